@@ -14,6 +14,12 @@ pub(crate) fn nanos(duration: Duration) -> Nanos {
     Nanos::try_from(duration.as_nanos()).unwrap_or(Nanos::MAX)
 }
 
+/// Tokio's time. With `test-util`, asking for that panics in a thread-local's destructor.
+#[inline]
+pub(crate) fn now() -> Instant {
+    if crate::per_thread::is_alive() { Instant::now() } else { std::time::Instant::now().into() }
+}
+
 #[derive(Debug)]
 pub(crate) struct Clock {
     start: Instant,
@@ -21,12 +27,17 @@ pub(crate) struct Clock {
 
 impl Clock {
     pub(crate) fn start() -> Self {
-        Self { start: Instant::now() }
+        Self { start: now() }
     }
 
     #[inline]
     pub(crate) fn now(&self) -> Nanos {
-        Instant::now().checked_duration_since(self.start).map_or(0, nanos)
+        self.moment(now())
+    }
+
+    #[inline]
+    pub(crate) fn moment(&self, instant: Instant) -> Nanos {
+        instant.checked_duration_since(self.start).map_or(0, nanos)
     }
 
     pub(crate) fn instant(&self, moment: Nanos) -> Instant {

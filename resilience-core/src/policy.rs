@@ -8,7 +8,6 @@ use std::task::Waker;
 
 use tokio::time::Instant;
 
-use crate::event::EventKind;
 use crate::reporter::Reporter;
 use crate::settings::Settings;
 
@@ -57,7 +56,8 @@ pub trait Core<P: Policy>: Send + Sync + Sized + 'static {
 #[derive(Default)]
 #[must_use]
 pub struct Deferred {
-    pub(crate) events: Vec<(Arc<Reporter>, EventKind)>,
+    /// Those with changes to flush.
+    pub(crate) reporters: Vec<Arc<Reporter>>,
     pub(crate) wakers: Vec<Waker>,
     /// Users' values, to be dropped.
     pub(crate) garbage: Vec<Arc<dyn Any + Send + Sync>>,
@@ -66,8 +66,8 @@ pub struct Deferred {
 impl Deferred {
     pub(crate) fn run(self) {
         self.wakers.into_iter().for_each(Waker::wake);
-        for (reporter, event) in self.events {
-            reporter.emit(None, &event);
+        for reporter in self.reporters {
+            reporter.flush();
         }
     }
 }

@@ -21,6 +21,8 @@ mod bulkhead;
 mod circuit_breaker;
 #[path = "../../resilience-core/src/clock.rs"]
 mod clock;
+#[path = "../../resilience-core/src/counters.rs"]
+mod counters;
 #[path = "../../resilience-core/src/error.rs"]
 mod error;
 #[path = "../../resilience-core/src/event/mod.rs"]
@@ -50,4 +52,5 @@ mod timeout;
 
 #[warn(dead_code, unused_imports)]
 mod models;
+mod per_thread;
 mod sync;

@@ -10,7 +10,7 @@ use std::ops::Deref;
 
 use super::returns::{Convert, Invariant, Witness};
 use crate::error::Cause;
-use crate::fallback::Standby;
+use crate::fallback::Responder;
 use crate::kind::FallbackForm;
 
 /// An output from which the caller's result can be made. `Kept` is what that takes.
@@ -32,7 +32,7 @@ pub trait Finish<C> {
     type Result;
 
     /// Counts the answer, and makes the result.
-    fn finish(self, output: Self::Output, standby: &Standby) -> Self::Result;
+    fn finish(self, output: Self::Output, responder: &Responder) -> Self::Result;
 }
 
 pub struct IsValue<T, E>(PhantomData<Invariant<(T, E)>>);
@@ -64,8 +64,8 @@ impl<C, T, E> Finish<C> for IsValue<T, E> {
     type Output = T;
     type Result = Result<T, E>;
 
-    fn finish(self, value: T, standby: &Standby) -> Result<T, E> {
-        standby.served(FallbackForm::Function);
+    fn finish(self, value: T, responder: &Responder) -> Result<T, E> {
+        responder.served(FallbackForm::Function);
         Ok(value)
     }
 }
@@ -74,8 +74,8 @@ impl<C, T, E> Finish<C> for IsResult<T, E> {
     type Output = Result<T, E>;
     type Result = Result<T, E>;
 
-    fn finish(self, result: Result<T, E>, standby: &Standby) -> Result<T, E> {
-        standby.served(FallbackForm::Function);
+    fn finish(self, result: Result<T, E>, responder: &Responder) -> Result<T, E> {
+        responder.served(FallbackForm::Function);
         result
     }
 }
@@ -84,9 +84,9 @@ impl<C: Convert<E>, T, E> Finish<C> for IsOption<T, E> {
     type Output = Option<T>;
     type Result = Result<T, E>;
 
-    fn finish(self, value: Option<T>, standby: &Standby) -> Result<T, E> {
+    fn finish(self, value: Option<T>, responder: &Responder) -> Result<T, E> {
         let Some(value) = value else { return self.0.into_result(C::convert) };
-        standby.served(FallbackForm::Function);
+        responder.served(FallbackForm::Function);
         Ok(value)
     }
 }
@@ -164,7 +164,7 @@ impl<C, R> Finish<C> for Unreached<R> {
     type Output = ();
     type Result = R;
 
-    fn finish(self, (): (), _: &Standby) -> R {
+    fn finish(self, (): (), _: &Responder) -> R {
         unreachable!("a fallback is either synchronous or asynchronous")
     }
 }

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use std::ops::{ControlFlow, Deref};
 
 use crate::error::Cause;
-use crate::fallback::{StaleSlot, Standby};
+use crate::fallback::{Responder, StaleSlot};
 use crate::outcome::Outcome;
 
 /// Finds the call's place in the cache.
@@ -14,11 +14,11 @@ use crate::outcome::Outcome;
 /// `_marker` is a closure written inside the function. Its type differs for each choice of the
 /// generic parameters of the function and of its `impl` or trait, so those are part of the key.
 pub fn stale_slot<Marker: 'static, K: Hash>(
-    standby: &Standby,
+    responder: &Responder,
     _marker: Marker,
     key: K,
 ) -> StaleSlot<'_, K> {
-    standby.stale_slot(TypeId::of::<Marker>(), key)
+    responder.stale_slot(TypeId::of::<Marker>(), key)
 }
 
 /// Under `only_unavailable`, any failure that the dependency itself gave may mean "deleted". That
@@ -36,9 +36,9 @@ pub fn withdraw_if_answered<K, T, E>(slot: &mut StaleSlot<'_, K>, outcome: &Outc
     note = "derive `Clone` for it, or return it in an `Arc`"
 )]
 pub trait StaleValue: Sized {
-    /// See [`Standby::screen_stale`].
+    /// See [`Responder::screen_stale`].
     fn screen<K: Eq + Send + Sync + 'static, E>(
-        standby: &Standby,
+        responder: &Responder,
         outcome: Outcome<Self, E>,
         only_unavailable: bool,
         slot: StaleSlot<'_, K>,
@@ -48,23 +48,23 @@ pub trait StaleValue: Sized {
 #[diagnostic::do_not_recommend]
 impl<T: Clone + Send + Sync + 'static> StaleValue for T {
     fn screen<K: Eq + Send + Sync + 'static, E>(
-        standby: &Standby,
+        responder: &Responder,
         outcome: Outcome<T, E>,
         only_unavailable: bool,
         slot: StaleSlot<'_, K>,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-        standby.screen_stale(outcome, only_unavailable, slot)
+        responder.screen_stale(outcome, only_unavailable, slot)
     }
 }
 
 /// Gives the caller's result, which may be the last good value, or the failure that is left.
 pub fn screen_stale<K: Eq + Send + Sync + 'static, T: StaleValue, E>(
-    standby: &Standby,
+    responder: &Responder,
     outcome: Outcome<T, E>,
     only_unavailable: bool,
     slot: StaleSlot<'_, K>,
 ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-    T::screen(standby, outcome, only_unavailable, slot)
+    T::screen(responder, outcome, only_unavailable, slot)
 }
 
 /// An argument whose owned form can be part of a key.

@@ -11,6 +11,7 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::BulkheadSettings;
+use crate::counters::{Counter, Counters};
 use crate::error::{Unavailable, UnavailableKind};
 use crate::policy::{Core, Deferred, KeyedPolicy, Policy};
 use crate::reporter::Reporter;
@@ -27,9 +28,10 @@ fn has_room(word: u64) -> bool {
     word & IN_FLIGHT < (word & !QUEUED) >> MAX_SHIFT
 }
 
-enum Count {
-    Admitted,
-    Rejected,
+#[derive(Default)]
+struct Counts {
+    admitted: Counter,
+    rejected: Counter,
 }
 
 /// A bulkhead's use and counters, summed over its keys.
@@ -53,6 +55,7 @@ pub struct Pool {
     word: AtomicU64,
     key: Option<Arc<str>>,
     reporter: Arc<Reporter>,
+    counters: Counters<Counts>,
     queue: Mutex<Queue>,
 }
 
@@ -76,7 +79,7 @@ impl Pool {
         let take = |word| (word & QUEUED == 0 && has_room(word)).then_some(word + 1);
         let taken = self.word.fetch_update(Acquire, Relaxed, take).is_ok();
         if taken {
-            self.reporter.count(Count::Admitted as usize);
+            self.counters.count(|counts| &counts.admitted);
         }
         taken
     }
@@ -92,8 +95,8 @@ impl Pool {
     }
 
     pub(crate) fn refuse(&self) -> Unavailable {
-        let (counter, key) = (Count::Rejected as usize, self.key.as_ref());
-        self.reporter.refuse(counter, key, UnavailableKind::BulkheadFull, None)
+        self.counters.count(|counts| &counts.rejected);
+        self.reporter.refuse(self.key.as_ref(), UnavailableKind::BulkheadFull, None)
     }
 
     #[inline]
@@ -176,7 +179,7 @@ impl Future for Waiter<'_> {
             return Poll::Pending;
         }
         self.id = None;
-        self.pool.reporter.count(Count::Admitted as usize);
+        self.pool.counters.count(|counts| &counts.admitted);
         Poll::Ready(())
     }
 }
@@ -212,6 +215,7 @@ impl Core<BulkheadSettings> for Pool {
             word: AtomicU64::new(u64::from(settings.max) << MAX_SHIFT),
             key: None,
             reporter,
+            counters: Counters::default(),
             queue: Mutex::new(Queue { settings: *settings, waiters: VecDeque::new(), next_id: 0 }),
         }
     }
@@ -230,8 +234,8 @@ impl Core<BulkheadSettings> for Pool {
             in_flight: pools().map(Self::in_flight).sum(),
             available: pools().map(Self::available).min().unwrap_or_default(),
             queued: pools().map(|pool| pool.queue.lock().waiters.len() as u64).sum(),
-            admitted: self.reporter.total(Count::Admitted as usize),
-            rejected: self.reporter.total(Count::Rejected as usize),
+            admitted: self.counters.total(|counts| &counts.admitted),
+            rejected: self.counters.total(|counts| &counts.rejected),
         }
     }
 
@@ -239,6 +243,7 @@ impl Core<BulkheadSettings> for Pool {
         let settings = self.queue.lock().settings;
         Self {
             key: Some(Arc::clone(key)),
+            counters: self.counters.clone(),
             ..Self::new(&settings, Arc::clone(&self.reporter), true)
         }
     }

@@ -4,16 +4,17 @@ use std::time::Duration;
 
 use super::machine::Machine;
 use crate::clock::Nanos;
-use crate::reporter::Reporter;
+use crate::counters::{Counter, Counters};
 use crate::state::{Reason, State};
 
-pub(super) enum Count {
-    Successes,
-    Failures,
-    Ignored,
-    Dropped,
-    Rejected,
-    Slow,
+#[derive(Default)]
+pub(super) struct Counts {
+    pub(super) successes: Counter,
+    pub(super) failures: Counter,
+    pub(super) ignored: Counter,
+    pub(super) dropped: Counter,
+    pub(super) rejected: Counter,
+    pub(super) slow: Counter,
 }
 
 /// A circuit breaker's state and counters.
@@ -108,19 +109,23 @@ impl CircuitBreakerStats {
     }
 
     #[allow(clippy::cast_precision_loss, reason = "a rate is for people to read")]
-    pub(super) fn complete(self, min_calls: u32, reporter: &Reporter, lane_successes: u64) -> Self {
+    pub(super) fn complete(
+        self,
+        min_calls: u32,
+        counters: &Counters<Counts>,
+        lane_successes: u64,
+    ) -> Self {
         let is_judged = self.window_calls >= min_calls.into();
         let rate = |count: u64| is_judged.then(|| 100.0 * count as f64 / self.window_calls as f64);
-        let total = |count: Count| reporter.total(count as usize);
         Self {
             failure_rate: rate(self.window_failures),
             slow_call_rate: rate(self.window_slow_calls),
-            successes: total(Count::Successes) + lane_successes,
-            failures: total(Count::Failures),
-            ignored: total(Count::Ignored),
-            dropped: total(Count::Dropped),
-            rejected: total(Count::Rejected),
-            slow_calls: total(Count::Slow),
+            successes: counters.total(|counts| &counts.successes) + lane_successes,
+            failures: counters.total(|counts| &counts.failures),
+            ignored: counters.total(|counts| &counts.ignored),
+            dropped: counters.total(|counts| &counts.dropped),
+            rejected: counters.total(|counts| &counts.rejected),
+            slow_calls: counters.total(|counts| &counts.slow),
             ..self
         }
     }

@@ -31,13 +31,13 @@ pub(super) fn plan(
 
     let mut layering = Layering::default();
     for kind in KINDS {
-        let defaults = Stack::default().with(tables_of(kind, None), &mut mistakes);
+        let defaults = Layers::default().with(tables_of(kind, None), &mut mistakes);
         defaults.check_rules(kind, None, &mut mistakes);
         layering.defaults.insert(kind, defaults.values);
         for name in declared.iter().filter(|name| name.kind() == kind) {
-            let stack = defaults.with(tables_of(kind, Some(name.name())), &mut mistakes);
-            stack.check_rules(kind, Some(name), &mut mistakes);
-            layering.names.insert((kind, name.name()), stack.values);
+            let layers = defaults.with(tables_of(kind, Some(name.name())), &mut mistakes);
+            layers.check_rules(kind, Some(name), &mut mistakes);
+            layering.names.insert((kind, name.name()), layers.values);
         }
     }
 
@@ -103,14 +103,14 @@ fn nearest_name(written: &str, names: impl Iterator<Item = &'static str>) -> Opt
 
 /// What the configuration says about one name, or about the defaults of one policy.
 #[derive(Clone, Copy, Default)]
-struct Stack<'a> {
+struct Layers<'a> {
     values: Layered,
     /// The table and the place of each value.
     origins: [Option<(&'a Table, &'a Origin)>; MAX_SETTINGS],
     has_gaps: bool,
 }
 
-impl<'a> Stack<'a> {
+impl<'a> Layers<'a> {
     /// Lays `tables` on top, in order.
     fn with(mut self, tables: &[&'a Table], mistakes: &mut Mistakes) -> Self {
         for &table in tables {

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::settings::{Preset, Range, Rule, settings};
+use crate::settings::{BuiltIn, Range, Rule, settings};
 
 const STALE: &str = "#[fallback(stale = …)]";
 
@@ -9,9 +9,9 @@ settings! {
     /// `stale` form.
     FallbackSettings for Fallback {
         /// The greatest age at which a last good value is served.
-        stale(impl Into<Option<Duration>>): Option<Duration> = Preset::OFF, Range::TIME.or_off();
+        stale(impl Into<Option<Duration>>): Option<Duration> = BuiltIn::OFF, Range::TIME.or_off();
         /// The most last good values that are kept.
-        capacity(u32): u32 = Preset::number(10_000), Range::COUNT;
+        capacity(u32): u32 = BuiltIn::number(10_000), Range::COUNT;
     }
     rules = [
         Rule::NeedsKey { setting: at!(stale), argument: STALE },

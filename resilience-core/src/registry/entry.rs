@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::declaration::Use;
-use super::fault::Fault;
 use super::instance::{About, AnyInstance};
+use super::mistake::Mistake;
 use crate::event::Bus;
 use crate::kind::PolicyKind;
 use crate::policy::Deferred;
@@ -28,15 +28,15 @@ impl Entry {
     }
 
     /// The effective settings, if the declarations and the configuration agree on them.
-    pub(super) fn resolve(&self) -> Result<Layered, Vec<Fault>> {
-        let faults: Vec<_> = self.mixed_keys().into_iter().chain(self.conflicts()).collect();
-        if !faults.is_empty() {
-            return Err(faults);
+    pub(super) fn resolve(&self) -> Result<Layered, Vec<Mistake>> {
+        let mistakes: Vec<_> = self.mixed_keys().into_iter().chain(self.conflicts()).collect();
+        if !mistakes.is_empty() {
+            return Err(mistakes);
         }
         let declaration = self.declaration();
         let place = declaration.place;
         if self.name.is_empty() {
-            return Err(vec![Fault::EmptyName(place)]);
+            return Err(vec![Mistake::EmptyName(place)]);
         }
 
         let mut values = self.configured;
@@ -44,9 +44,9 @@ impl Entry {
         let schema = self.kind.schema();
         let values = schema
             .settle(values, declaration.keyed)
-            .map_err(|problem| vec![Fault::Invalid { problem, place }])?;
+            .map_err(|problem| vec![Mistake::Invalid { problem, place }])?;
         match schema.settings.iter().zip(values).find(|(_, value)| value.is_none()) {
-            Some((setting, _)) => Err(vec![Fault::Missing { setting: setting.name, place }]),
+            Some((setting, _)) => Err(vec![Mistake::Missing { setting: setting.name, place }]),
             None => Ok(values),
         }
     }
@@ -66,18 +66,22 @@ impl Entry {
         }
     }
 
-    /// The messages of all faults, or of those that affect one function.
+    /// The messages of all mistakes, or of those that affect one function.
     pub(super) fn errors(&self, only_function: Option<usize>) -> Vec<String> {
-        let mut faults = self.resolve().err().unwrap_or_default();
+        let mut mistakes = self.resolve().err().unwrap_or_default();
         if let Some(marked) = self.uses.iter().find(|other| other.critical) {
-            faults.extend(self.uses.iter().filter_map(|other| {
+            mistakes.extend(self.uses.iter().filter_map(|other| {
                 let ((id, function), hazard) = (other.function?, other.hazard?);
-                let fault =
-                    Fault::Critical { hazard, function, place: other.place, marked: marked.place };
-                only_function.is_none_or(|only| only == id).then_some(fault)
+                let mistake = Mistake::Critical {
+                    hazard,
+                    function,
+                    place: other.place,
+                    marked: marked.place,
+                };
+                only_function.is_none_or(|only| only == id).then_some(mistake)
             }));
         }
-        faults.iter().map(|fault| format!("{} `{}`: {fault}", self.kind, self.name)).collect()
+        mistakes.iter().map(|mistake| format!("{} `{}`: {mistake}", self.kind, self.name)).collect()
     }
 
     /// The first use with settings, or else the first use.
@@ -85,20 +89,20 @@ impl Entry {
         self.uses.iter().find(|other| other.declares()).unwrap_or(&self.uses[0])
     }
 
-    fn mixed_keys(&self) -> Option<Fault> {
+    fn mixed_keys(&self) -> Option<Mistake> {
         let place = |keyed| Some(self.uses.iter().find(|other| other.keyed == keyed)?.place);
-        Some(Fault::MixedKeys { with: place(true)?, without: place(false)? })
+        Some(Mistake::MixedKeys { with: place(true)?, without: place(false)? })
     }
 
     /// For each declaration that differs from the first, a setting that no later layer settles.
-    fn conflicts(&self) -> impl Iterator<Item = Fault> {
+    fn conflicts(&self) -> impl Iterator<Item = Mistake> {
         let first = self.declaration();
         let is_settled =
             |at: usize| self.configured[at].is_some_and(|(_, from)| from > Source::Attribute);
         self.uses.iter().filter(|other| other.declares()).filter_map(move |other| {
             let at = (0..MAX_SETTINGS)
                 .find(|&at| first.written[at] != other.written[at] && !is_settled(at))?;
-            Some(Fault::Conflict {
+            Some(Mistake::Conflict {
                 setting: self.kind.schema().settings[at].name,
                 sides: [first, other].map(|side| (side.written[at], side.place)),
             })

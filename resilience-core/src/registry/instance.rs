@@ -138,9 +138,10 @@ impl<P: Policy> AnyInstance for Instance<P> {
         if changes.is_empty() {
             return;
         }
-        deferred
-            .events
-            .extend(changes.into_iter().map(|change| (Arc::clone(&self.reporter), change)));
+        for change in changes {
+            self.reporter.post(None, change);
+        }
+        deferred.reporters.push(Arc::clone(&self.reporter));
         let settings = about.settings();
         self.change_all(|core| core.reconfigure(&settings, deferred));
         if let (Some(keys), Some(max)) = (&self.keys, about.max_keys::<P>()) {

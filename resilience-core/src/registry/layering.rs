@@ -46,9 +46,9 @@ impl Declared<'_> {
 
     /// How `configured` would break this name. Nothing breaks one that has never worked.
     pub(crate) fn broken_by(&self, configured: &Layered) -> Vec<String> {
-        let faults = Entry { configured: *configured, ..self.0.clone() }.resolve().err();
-        let faults = faults.filter(|_| self.0.instance.is_some());
-        faults.iter().flatten().map(ToString::to_string).collect()
+        let mistakes = Entry { configured: *configured, ..self.0.clone() }.resolve().err();
+        let mistakes = mistakes.filter(|_| self.0.instance.is_some());
+        mistakes.iter().flatten().map(ToString::to_string).collect()
     }
 }
 

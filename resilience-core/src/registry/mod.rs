@@ -4,12 +4,12 @@ mod catalog;
 mod current;
 mod declaration;
 mod entry;
-mod fault;
 mod instance;
 mod keys;
 mod kinds;
 #[cfg(feature = "config")]
 mod layering;
+mod mistake;
 mod snapshot;
 
 use std::any::Any;
@@ -22,11 +22,11 @@ pub use current::registry;
 pub(crate) use current::{is_global_everywhere, isolated, leave, use_on_this_thread};
 use declaration::Use;
 pub use declaration::{Attribute, Function, Hazard, Linked};
-pub use fault::DeclarationError;
 pub(crate) use instance::Instance;
 pub use keys::{Key, KeyStats, Lease};
 #[cfg(feature = "config")]
 pub(crate) use layering::{Declared, Layering};
+pub use mistake::DeclarationError;
 pub use snapshot::{EffectiveSetting, InstanceSnapshot, Snapshot};
 
 use crate::event::{Bus, Events};

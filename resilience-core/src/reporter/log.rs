@@ -5,22 +5,29 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tracing::Level;
 
-use super::Reporter;
-use crate::clock::{Nanos, SECOND};
+use crate::clock::{Clock, Nanos, SECOND};
 use crate::error::UnavailableKind;
 use crate::event::EventKind;
-use crate::kind::FallbackForm;
+use crate::kind::{FallbackForm, PolicyKind};
 use crate::state::{Reason, State};
 use crate::sync::AtomicU64;
 
 /// A [`Topic`] earns one line above the debug level in this time.
 const QUIET_PERIOD: Nanos = 10 * SECOND;
 
-/// One for each [`Topic`].
-#[derive(Default)]
-pub(super) struct Throttles([Throttle; Topic::COUNT]);
+/// Writes the lines of one name.
+pub(super) struct Logger {
+    pub(super) policy: PolicyKind,
+    pub(super) name: &'static str,
+    clock: Clock,
+    throttles: [Throttle; Topic::COUNT],
+}
 
-impl Reporter {
+impl Logger {
+    pub(super) fn new(policy: PolicyKind, name: &'static str) -> Self {
+        Self { policy, name, clock: Clock::start(), throttles: Default::default() }
+    }
+
     pub(super) fn log(&self, key: Option<&str>, kind: &EventKind) {
         macro_rules! log {
             ($level:expr, $suppressed:expr) => {
@@ -53,7 +60,7 @@ impl Reporter {
             }
         };
         let turn = Topic::of(kind).map_or(Some(0), |topic| {
-            self.throttles.0[topic as usize].take_turn(self.clock.now(), topic.burst())
+            self.throttles[topic as usize].take_turn(self.clock.now(), topic.burst())
         });
         match turn {
             None => log!(Level::DEBUG, 0),

@@ -6,20 +6,22 @@ use tokio::time::Instant;
 
 use super::RetrySettings;
 use super::budget::Budget;
+use crate::counters::{Counter, Counters};
 use crate::event::EventKind;
 use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, Policy};
 use crate::reporter::Reporter;
 use crate::sync::{AtomicBool, AtomicU32, Mutex};
 
-enum Count {
-    SuccessesWithoutRetry,
-    SuccessesWithRetry,
-    FailuresWithoutRetry,
-    FailuresWithRetry,
-    Ignored,
-    Retries,
-    BudgetExhausted,
+#[derive(Default)]
+struct Counts {
+    successes_without_retry: Counter,
+    successes_with_retry: Counter,
+    failures_without_retry: Counter,
+    failures_with_retry: Counter,
+    ignored: Counter,
+    retries: Counter,
+    budget_exhausted: Counter,
 }
 
 /// A retry's counters. A call that is dropped is in none of those for calls.
@@ -54,6 +56,7 @@ pub struct Retrier {
     settings: Mutex<RetrySettings>,
     budget: Budget,
     reporter: Arc<Reporter>,
+    counters: Counters<Counts>,
 }
 
 /// The attempts of one call.
@@ -89,7 +92,7 @@ impl Attempts<'_> {
     /// Schedules another attempt and gives its delay, unless a limit forbids it. `requested` is
     /// the delay that the server asked for.
     pub(crate) fn schedule(&mut self, requested: Option<Duration>) -> Option<Duration> {
-        let Retrier { settings, budget, reporter, .. } = self.retrier;
+        let Retrier { settings, budget, reporter, counters, .. } = self.retrier;
         let settings = *settings.lock();
         let delay = requested.unwrap_or_else(|| settings.back_off(self.current));
         if delay > settings.max_delay {
@@ -101,11 +104,11 @@ impl Attempts<'_> {
             return None;
         }
         if settings.budget.is_some() && !budget.try_withdraw() {
-            reporter.count(Count::BudgetExhausted as usize);
+            counters.count(|counts| &counts.budget_exhausted);
             reporter.emit(None, &EventKind::BudgetExhausted);
             return None;
         }
-        reporter.count(Count::Retries as usize);
+        counters.count(|counts| &counts.retries);
         reporter.emit(None, &EventKind::Retrying { attempt: self.current, delay });
         self.current += 1;
         Some(delay)
@@ -113,14 +116,13 @@ impl Attempts<'_> {
 
     #[inline]
     pub(crate) fn end(&self, verdict: Verdict) {
-        let count = match (verdict, self.current > 1) {
-            (Verdict::Success, false) => Count::SuccessesWithoutRetry,
-            (Verdict::Success, true) => Count::SuccessesWithRetry,
-            (Verdict::Ignored, _) => Count::Ignored,
-            (_, false) => Count::FailuresWithoutRetry,
-            (_, true) => Count::FailuresWithRetry,
-        };
-        self.retrier.reporter.count(count as usize);
+        self.retrier.counters.count(|counts| match (verdict, self.current > 1) {
+            (Verdict::Success, false) => &counts.successes_without_retry,
+            (Verdict::Success, true) => &counts.successes_with_retry,
+            (Verdict::Ignored, _) => &counts.ignored,
+            (_, false) => &counts.failures_without_retry,
+            (_, true) => &counts.failures_with_retry,
+        });
     }
 }
 
@@ -138,6 +140,7 @@ impl Core<RetrySettings> for Retrier {
             settings: Mutex::new(*settings),
             budget: Budget::full(),
             reporter,
+            counters: Counters::default(),
         }
     }
 
@@ -149,15 +152,14 @@ impl Core<RetrySettings> for Retrier {
     }
 
     fn stats(&self, _keys: &[&Self]) -> RetryStats {
-        let total = |count: Count| self.reporter.total(count as usize);
         RetryStats {
-            successes_without_retry: total(Count::SuccessesWithoutRetry),
-            successes_with_retry: total(Count::SuccessesWithRetry),
-            failures_without_retry: total(Count::FailuresWithoutRetry),
-            failures_with_retry: total(Count::FailuresWithRetry),
-            ignored: total(Count::Ignored),
-            retries: total(Count::Retries),
-            budget_exhausted: total(Count::BudgetExhausted),
+            successes_without_retry: self.counters.total(|counts| &counts.successes_without_retry),
+            successes_with_retry: self.counters.total(|counts| &counts.successes_with_retry),
+            failures_without_retry: self.counters.total(|counts| &counts.failures_without_retry),
+            failures_with_retry: self.counters.total(|counts| &counts.failures_with_retry),
+            ignored: self.counters.total(|counts| &counts.ignored),
+            retries: self.counters.total(|counts| &counts.retries),
+            budget_exhausted: self.counters.total(|counts| &counts.budget_exhausted),
             budget_left: self.settings.lock().budget.map(|_| self.budget.retries_left()),
         }
     }

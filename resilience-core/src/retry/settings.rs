@@ -1,25 +1,25 @@
 use std::time::Duration;
 
 use crate::clock::nanos;
-use crate::settings::{Preset, Range, Rule, settings};
+use crate::settings::{BuiltIn, Range, Rule, settings};
 
 settings! {
     /// The effective settings of a retry. [`retry`](macro@crate::retry) lists the defaults.
     RetrySettings for Retry {
         /// The most attempts of one call, the first included.
-        attempts(u32): u32 = Preset::number(3), Range::COUNT;
+        attempts(u32): u32 = BuiltIn::number(3), Range::COUNT;
         /// The delay before the first retry.
-        delay(Duration): Duration = Preset::millis(100), Range::TIME_OR_ZERO;
+        delay(Duration): Duration = BuiltIn::millis(100), Range::TIME_OR_ZERO;
         /// Each later delay is this many times the one before.
-        multiplier(u32): u32 = Preset::number(2), Range::numbers(1, 1000, "a whole number from 1 to 1000");
+        multiplier(u32): u32 = BuiltIn::number(2), Range::numbers(1, 1000, "a whole number from 1 to 1000");
         /// No delay is longer.
-        max_delay(Duration): Duration = Preset::millis(10_000), Range::TIME_OR_ZERO;
+        max_delay(Duration): Duration = BuiltIn::millis(10_000), Range::TIME_OR_ZERO;
         /// Each delay is shortened at random by up to this percentage.
-        jitter(u32): u32 = Preset::number(50), Range::numbers(0, 100, "a percentage from 0 to 100, such as 50");
+        jitter(u32): u32 = BuiltIn::number(50), Range::numbers(0, 100, "a percentage from 0 to 100, such as 50");
         /// No retry starts later than this after the call began.
-        max_elapsed(impl Into<Option<Duration>>): Option<Duration> = Preset::OFF, Range::TIME.or_off();
+        max_elapsed(impl Into<Option<Duration>>): Option<Duration> = BuiltIn::OFF, Range::TIME.or_off();
         /// The percentage of one retry that each call adds to a bucket of 100.
-        budget(impl Into<Option<u32>>): Option<u32> = Preset::number(20),
+        budget(impl Into<Option<u32>>): Option<u32> = BuiltIn::number(20),
             Range::numbers(1, 100, "a percentage from 1 to 100, or \"off\"").or_off();
     }
     rules = [Rule::AtMost { lower: at!(delay), upper: at!(max_delay), firm: false }];

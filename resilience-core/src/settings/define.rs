@@ -9,7 +9,7 @@ macro_rules! settings {
     (
         $(#[$doc:meta])*
         $Settings:ident for $Kind:ident {
-            $($(#[$field_doc:meta])* $field:ident($argument:ty): $Type:ty = $preset:expr, $range:expr;)+
+            $($(#[$field_doc:meta])* $field:ident($argument:ty): $Type:ty = $built_in:expr, $range:expr;)+
         }
         rules = [$($rule:expr),* $(,)?];
     ) => {
@@ -46,7 +46,7 @@ macro_rules! settings {
             impl Settings for $Settings {
                 const KIND: $crate::kind::PolicyKind = $crate::kind::PolicyKind::$Kind;
                 const SCHEMA: &'static Schema = &Schema {
-                    settings: &[$(Setting { name: stringify!($field), preset: $preset, range: $range }),+],
+                    settings: &[$(Setting { name: stringify!($field), built_in: $built_in, range: $range }),+],
                     rules: &[$($rule),*],
                 };
 

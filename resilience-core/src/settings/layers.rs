@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use super::{Preset, Rule, Schema, SettingValue};
+use super::{BuiltIn, Rule, Schema, SettingValue};
 
 /// The most settings that a policy has.
 pub(crate) const MAX_SETTINGS: usize = 12;
@@ -89,11 +89,11 @@ impl Schema {
         let mut at = 0;
         while at < self.settings.len() {
             let setting = &self.settings[at];
-            match (values[at], setting.preset) {
+            match (values[at], setting.built_in) {
                 (Some((value, _)), _) if !setting.range.accepts(value) => {
                     return Err(self.blame(at, "` must be ", setting.range.expected, ""));
                 }
-                (None, Preset::Value(value)) => values[at] = Some((value, Source::BuiltIn)),
+                (None, BuiltIn::Value(value)) => values[at] = Some((value, Source::BuiltIn)),
                 _ => {}
             }
             at += 1;
@@ -109,7 +109,7 @@ impl Schema {
 
         let mut at = 0;
         while at < self.settings.len() {
-            if let (None, Preset::SameAs(other)) = (values[at], self.settings[at].preset)
+            if let (None, BuiltIn::SameAs(other)) = (values[at], self.settings[at].built_in)
                 && let Some((value, _)) = values[other]
             {
                 values[at] = Some((value, Source::BuiltIn));

@@ -11,7 +11,7 @@ pub use builder::Builder;
 pub(crate) use define::settings;
 pub use layers::{Layered, Problem, Source, Written};
 pub(crate) use layers::{MAX_SETTINGS, overlay};
-pub(crate) use schema::{Preset, Range, Rule, Setting};
+pub(crate) use schema::{BuiltIn, Range, Rule, Setting};
 pub use schema::{Schema, Settings};
 pub(crate) use value::Field;
 pub use value::{SettingValue, Window};

@@ -27,19 +27,19 @@ pub struct Schema {
 #[derive(Debug)]
 pub(crate) struct Setting {
     pub(crate) name: &'static str,
-    pub(crate) preset: Preset,
+    pub(crate) built_in: BuiltIn,
     pub(crate) range: Range,
 }
 
 /// A setting's built-in default.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Preset {
+pub(crate) enum BuiltIn {
     Required,
     Value(SettingValue),
     SameAs(usize),
 }
 
-impl Preset {
+impl BuiltIn {
     pub(crate) const OFF: Self = Self::Value(SettingValue::Off);
 
     pub(crate) const fn number(number: u64) -> Self {

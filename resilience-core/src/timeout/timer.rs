@@ -8,17 +8,19 @@ use tokio::time::{Instant, Sleep};
 
 use super::TimeoutSettings;
 use crate::clock::nanos;
+use crate::counters::{Counter, Counters};
 use crate::error::{Unavailable, UnavailableKind};
 use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, Policy};
 use crate::reporter::Reporter;
 use crate::sync::AtomicU64;
 
-enum Count {
-    Successes,
-    Failures,
-    Ignored,
-    TimedOut,
+#[derive(Default)]
+struct Counts {
+    successes: Counter,
+    failures: Counter,
+    ignored: Counter,
+    timed_out: Counter,
 }
 
 /// A timeout's counters.
@@ -39,6 +41,7 @@ pub struct TimeoutStats {
 pub struct Timer {
     after: AtomicU64,
     reporter: Arc<Reporter>,
+    counters: Counters<Counts>,
 }
 
 impl Timer {
@@ -57,22 +60,17 @@ impl Timer {
             // A busy body may spend the task's whole cooperative budget on every poll.
             ready!(pin!(tokio::task::coop::unconstrained(alarm)).poll(context));
         }
-        Poll::Ready(self.reporter.refuse(
-            Count::TimedOut as usize,
-            None,
-            UnavailableKind::TimedOut,
-            None,
-        ))
+        self.counters.count(|counts| &counts.timed_out);
+        Poll::Ready(self.reporter.refuse(None, UnavailableKind::TimedOut, None))
     }
 
     #[inline]
     pub(crate) fn count_in_time(&self, verdict: Verdict) {
-        let count = match verdict {
-            Verdict::Success => Count::Successes,
-            Verdict::Ignored => Count::Ignored,
-            _ => Count::Failures,
-        };
-        self.reporter.count(count as usize);
+        self.counters.count(|counts| match verdict {
+            Verdict::Success => &counts.successes,
+            Verdict::Ignored => &counts.ignored,
+            _ => &counts.failures,
+        });
     }
 }
 
@@ -83,7 +81,11 @@ impl Policy for TimeoutSettings {
 
 impl Core<TimeoutSettings> for Timer {
     fn new(settings: &TimeoutSettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
-        Self { after: AtomicU64::new(nanos(settings.after)), reporter }
+        Self {
+            after: AtomicU64::new(nanos(settings.after)),
+            reporter,
+            counters: Counters::default(),
+        }
     }
 
     fn reconfigure(&self, settings: &TimeoutSettings, _deferred: &mut Deferred) {
@@ -92,10 +94,10 @@ impl Core<TimeoutSettings> for Timer {
 
     fn stats(&self, _keys: &[&Self]) -> TimeoutStats {
         TimeoutStats {
-            successes: self.reporter.total(Count::Successes as usize),
-            failures: self.reporter.total(Count::Failures as usize),
-            ignored: self.reporter.total(Count::Ignored as usize),
-            timed_out: self.reporter.total(Count::TimedOut as usize),
+            successes: self.counters.total(|counts| &counts.successes),
+            failures: self.counters.total(|counts| &counts.failures),
+            ignored: self.counters.total(|counts| &counts.ignored),
+            timed_out: self.counters.total(|counts| &counts.timed_out),
         }
     }
 }

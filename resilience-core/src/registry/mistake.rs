@@ -7,7 +7,7 @@ use crate::settings::{Problem, SettingValue};
 
 /// Why a name has no valid settings, or a function may not use it.
 #[derive(Clone, Debug)]
-pub(crate) enum Fault {
+pub(crate) enum Mistake {
     EmptyName(Place),
     Conflict { setting: &'static str, sides: [(Option<SettingValue>, Place); 2] },
     MixedKeys { with: Place, without: Place },
@@ -16,7 +16,7 @@ pub(crate) enum Fault {
     Critical { hazard: Hazard, function: &'static str, place: Place, marked: Place },
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for Mistake {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::EmptyName(place) => write!(f, "the name at {place} is empty"),

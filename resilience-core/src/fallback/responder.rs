@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::stale::StaleCache;
 use super::{FallbackSettings, StaleSlot};
+use crate::counters::{Counter, Counters};
 use crate::error::Cause;
 use crate::event::EventKind;
 use crate::kind::FallbackForm;
@@ -12,8 +13,25 @@ use crate::outcome::Outcome;
 use crate::policy::{Core, Deferred, Policy};
 use crate::reporter::Reporter;
 
-/// The counter of all calls. Those before it are the forms', in their order.
-const CALLS: usize = FallbackForm::Stale as usize + 1;
+#[derive(Default)]
+struct Counts {
+    calls: Counter,
+    served_fn: Counter,
+    served_value: Counter,
+    served_error: Counter,
+    served_stale: Counter,
+}
+
+impl Counts {
+    fn served(&self, form: FallbackForm) -> &Counter {
+        match form {
+            FallbackForm::Function => &self.served_fn,
+            FallbackForm::Value => &self.served_value,
+            FallbackForm::Error => &self.served_error,
+            FallbackForm::Stale => &self.served_stale,
+        }
+    }
+}
 
 /// What a fallback has served.
 #[derive(Clone, Debug)]
@@ -41,12 +59,13 @@ impl FallbackStats {
 }
 
 /// The fallback of one function.
-pub struct Standby {
+pub struct Responder {
     cache: Option<StaleCache>,
     reporter: Arc<Reporter>,
+    counters: Counters<Counts>,
 }
 
-impl Standby {
+impl Responder {
     /// Gives the caller's result, or the failure that the fallback is to answer.
     #[inline]
     pub fn screen<T, E>(
@@ -54,7 +73,7 @@ impl Standby {
         outcome: Outcome<T, E>,
         only_unavailable: bool,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-        self.reporter.count(CALLS);
+        self.counters.count(|counts| &counts.calls);
         match outcome {
             Outcome::Success(value) => Break(Ok(value)),
             Outcome::Ignored(error) => Break(Err(error)),
@@ -97,19 +116,23 @@ impl Standby {
 
     /// Counts and announces an answer.
     pub fn served(&self, form: FallbackForm) {
-        self.reporter.count(form as usize);
+        self.counters.count(|counts| counts.served(form));
         self.reporter.emit(None, &EventKind::FallbackServed(form));
     }
 }
 
 impl Policy for FallbackSettings {
     type Stats = FallbackStats;
-    type Core = Standby;
+    type Core = Responder;
 }
 
-impl Core<FallbackSettings> for Standby {
+impl Core<FallbackSettings> for Responder {
     fn new(settings: &FallbackSettings, reporter: Arc<Reporter>, keyed: bool) -> Self {
-        Self { cache: keyed.then(|| StaleCache::new(settings)), reporter }
+        Self {
+            cache: keyed.then(|| StaleCache::new(settings)),
+            reporter,
+            counters: Counters::default(),
+        }
     }
 
     fn reconfigure(&self, settings: &FallbackSettings, deferred: &mut Deferred) {
@@ -119,13 +142,13 @@ impl Core<FallbackSettings> for Standby {
     }
 
     fn stats(&self, _keys: &[&Self]) -> FallbackStats {
-        let served = |form: FallbackForm| self.reporter.total(form as usize);
+        let served = |form: FallbackForm| self.counters.total(|counts| counts.served(form));
         FallbackStats {
             served_fn: served(FallbackForm::Function),
             served_value: served(FallbackForm::Value),
             served_error: served(FallbackForm::Error),
             served_stale: served(FallbackForm::Stale),
-            calls: self.reporter.total(CALLS),
+            calls: self.counters.total(|counts| &counts.calls),
             stale_entries: self.cache.as_ref().map_or(0, StaleCache::len) as u64,
         }
     }

@@ -1,0 +1,47 @@
+//! Lifetime counters, which each thread keeps for itself and a snapshot sums up.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::per_thread::PerThread;
+use crate::sync::AtomicU64;
+
+/// A counter that one thread writes and any thread reads.
+#[derive(Default)]
+pub(crate) struct Counter(AtomicU64);
+
+impl Counter {
+    /// With one writer, a load and a store are exact, and far cheaper than `fetch_add`.
+    #[inline]
+    pub(crate) fn increment(&self) {
+        self.0.store(self.0.load(Relaxed) + 1, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+/// The counters of one name: a policy's own struct of [`Counter`]s. Its keys share them as clones.
+#[derive(Default)]
+pub(crate) struct Counters<C>(Arc<PerThread<C>>);
+
+impl<C: Default> Counters<C> {
+    #[inline]
+    pub(crate) fn count(&self, pick: impl FnOnce(&C) -> &Counter) {
+        self.0.with(|counts| pick(counts).increment());
+    }
+
+    pub(crate) fn total(&self, pick: impl Fn(&C) -> &Counter) -> u64 {
+        let mut total = 0;
+        self.0.for_each(|counts| total += pick(counts).get());
+        total
+    }
+}
+
+impl<C> Clone for Counters<C> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
