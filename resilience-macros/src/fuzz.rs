@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 use proc_macro2::TokenStream;
+use resilience_grammar::{Parameter, Policy};
 
-use crate::grammar::{Parameter, Policy};
 use crate::{finish, stack};
 
 #[rustfmt::skip]

@@ -8,7 +8,6 @@ mod expand;
 mod finish;
 #[cfg(test)]
 mod fuzz;
-mod grammar;
 mod model;
 mod parse;
 mod stack;
@@ -16,8 +15,7 @@ mod tokens;
 mod validate;
 
 use proc_macro::TokenStream;
-
-use grammar::Policy;
+use resilience_grammar::Policy;
 
 macro_rules! attributes {
     ($($name:ident => $Policy:ident,)+) => {$(

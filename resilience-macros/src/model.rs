@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use proc_macro2::{Ident, Span};
+use resilience_grammar::{Parameter, Policy};
 use syn::{Block, Expr, ItemFn, Lifetime, LitStr, Pat, Type};
 
-use crate::grammar::{Parameter, Policy};
 use crate::tokens::{bare_expr, mentions};
 
 /// A function's attributes in written order: at least one, and at most one of each policy.

@@ -5,10 +5,10 @@
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::quote;
+use resilience_grammar::Policy;
 use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, Meta};
 
-use crate::grammar::Policy;
 use crate::tokens::is_named;
 
 const FINISH: &str = "__resilience_finish";

@@ -7,9 +7,9 @@
 
 use proc_macro2::{Ident, Literal as Token, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
+use resilience_grammar::Policy;
 
 use super::Expansion;
-use crate::grammar::Policy;
 use crate::model::{Attribute, Literal};
 
 impl Expansion<'_> {

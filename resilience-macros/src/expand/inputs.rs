@@ -6,10 +6,10 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
+use resilience_grammar::Policy;
 use syn::{Block, Expr};
 
 use super::{Expansion, receiver, signature};
-use crate::grammar::Policy;
 use crate::model::{Input, Passing};
 use crate::tokens::locate;
 

@@ -2,13 +2,13 @@
 
 use proc_macro2::{Ident, TokenStream};
 use quote::ToTokens;
+use resilience_grammar::{Parameter, Policy, Shape};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Result, Token, parenthesized, token};
 
 use super::{unknown, value};
-use crate::grammar::{Parameter, Policy, Shape};
 use crate::model::{Argument, Attribute, Attributes, Value};
 
 pub fn attributes(tokens: TokenStream) -> Result<Attributes> {

@@ -1,9 +1,8 @@
 //! What to say about an argument that an attribute does not have.
 
 use proc_macro2::Ident;
+use resilience_grammar::{Parameter, Policy};
 use syn::Error;
-
-use crate::grammar::{Parameter, Policy};
 
 pub fn argument(policy: Policy, name: &Ident) -> Error {
     let advice = advice(policy, &name.to_string()).unwrap_or_else(|| {
@@ -23,7 +22,7 @@ pub fn bare_word(policy: Policy, word: &Ident) -> Error {
 }
 
 fn advice(policy: Policy, name: &str) -> Option<String> {
-    if let Some(ours) = translation(policy, name) {
+    if let Some(ours) = policy.translation(name) {
         return Some(format!(
             "that is Resilience4j's name for `{}`, as in `{}`",
             ours.name,
@@ -42,12 +41,12 @@ fn advice(policy: Policy, name: &str) -> Option<String> {
             ))
         })
     };
-    if let Some(other) = Policy::ALL.into_iter().find(|other| other.name() == name) {
+    if let Some(other) = Policy::named(name) {
         return Some(format!("write `#[{}(…)]` as an attribute of its own", other.name()));
     }
     on_another(Policy::parameter)
-        .or_else(|| Some(format!("did you mean `{}`?", nearest(policy, name)?.name)))
-        .or_else(|| on_another(translation))
+        .or_else(|| Some(format!("did you mean `{}`?", nearest(policy, name)?)))
+        .or_else(|| on_another(Policy::translation))
 }
 
 /// Names for which the nearest spelling would be bad advice.
@@ -70,19 +69,6 @@ fn false_friend(policy: Policy, name: &str) -> Option<&'static str> {
     })
 }
 
-/// Our parameter for one of Resilience4j's, in any case style.
-fn translation(policy: Policy, name: &str) -> Option<&'static Parameter> {
-    let name = name.replace('_', "");
-    let is_theirs = |theirs: &&str| theirs.eq_ignore_ascii_case(&name);
-    policy.parameters().iter().find(|parameter| parameter.elsewhere.iter().any(is_theirs))
-}
-
-fn nearest(policy: Policy, name: &str) -> Option<&'static Parameter> {
-    const CLOSE_ENOUGH: f64 = 0.8;
-    let name = name.to_lowercase();
-    (policy.parameters().iter())
-        .map(|parameter| (strsim::jaro_winkler(&name, parameter.name), parameter))
-        .filter(|&(likeness, _)| likeness >= CLOSE_ENOUGH)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, parameter)| parameter)
+fn nearest(policy: Policy, name: &str) -> Option<&'static str> {
+    resilience_grammar::nearest(name, policy.parameters().iter().map(|parameter| parameter.name))
 }

@@ -1,8 +1,8 @@
 //! Whether a value has its argument's shape. Ranges are left to the compiler.
 
+use resilience_grammar::{Parameter, Shape, Unit};
 use syn::{Error, Expr, Lit, Result};
 
-use crate::grammar::{Parameter, Shape, Unit};
 use crate::model::{Literal, Value};
 use crate::tokens::bare_expr;
 
@@ -106,15 +106,7 @@ fn read(literal: &Lit, unit: Unit, parameter: &Parameter) -> std::result::Result
 }
 
 fn duration(text: &str) -> std::result::Result<std::time::Duration, String> {
-    // The parser reads a capital M as months, where minutes are almost surely meant, and it panics
-    // on some sums near the largest `Duration`.
-    let is_modest = text.len() <= 64
-        && text
-            .split(|c: char| !c.is_ascii_digit() && c != ' ')
-            .all(|number| number.trim().len() <= 10);
-    let parsed =
-        (is_modest && !text.contains('M')).then(|| humantime::parse_duration(text).ok()).flatten();
-    parsed.ok_or_else(|| {
+    resilience_grammar::duration(text).ok_or_else(|| {
         format!(
             "cannot be {text:?}; write a duration such as \"250ms\", \"30s\", \"1m 30s\" or \"2h\""
         )

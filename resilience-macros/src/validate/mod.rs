@@ -4,9 +4,9 @@ mod reuse;
 mod stale;
 
 use proc_macro2::{Span, TokenTree};
+use resilience_grammar::Policy;
 use syn::{Error, Expr, Result};
 
-use crate::grammar::Policy;
 use crate::model::{Attribute, Attributes, Function};
 use crate::tokens::flatten;
 

@@ -1,0 +1,16 @@
+//! What the attributes of `resilience-core` and its settings files read alike: the names of the
+//! arguments, and durations. Depend on that crate; this one makes no promise of stability.
+//!
+//! Defaults and ranges are not here. The compiler takes them from the tables in `resilience-core`.
+#![warn(missing_docs)]
+
+mod duration;
+mod nearest;
+mod parameter;
+mod policy;
+mod table;
+
+pub use duration::duration;
+pub use nearest::nearest;
+pub use parameter::{Parameter, Role, Shape, Unit};
+pub use policy::Policy;

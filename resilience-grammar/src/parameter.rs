@@ -1,0 +1,89 @@
+/// One argument that an attribute takes.
+#[derive(Debug)]
+pub struct Parameter {
+    /// As written in the attribute.
+    pub name: &'static str,
+    /// What the macros do with it.
+    pub role: Role,
+    /// What its value looks like.
+    pub shape: Shape,
+    /// A value to show in messages.
+    pub example: &'static str,
+    /// Resilience4j's names for it.
+    pub resilience4j: &'static [&'static str],
+}
+
+/// What an argument means to the macros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "most are named after their argument")]
+pub enum Role {
+    /// A setting that is only passed on to the instance.
+    Setting,
+    /// The same, but it has no default.
+    RequiredSetting,
+    Name,
+    Crate,
+    Key,
+    Critical,
+    Idempotent,
+    Ignore,
+    FailIf,
+    When,
+    RetryAfter,
+    Function,
+    Value,
+    Error,
+    OnlyUnavailable,
+    Stale,
+    Capacity,
+    Skip,
+    Scope,
+}
+
+/// What an argument's value looks like.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// A value that declares the instance.
+    Setting(Unit),
+    /// The same, or `"off"`.
+    OptionalSetting(Unit),
+    /// A string, or a constant that is one.
+    Name,
+    /// No value.
+    Flag,
+    /// Any expression.
+    Expr,
+    /// A path or a closure.
+    Callable,
+    /// A path.
+    Path,
+    /// `skip(a, b)`
+    List,
+}
+
+/// What a setting measures.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Unit {
+    Percent,
+    Count,
+    Duration,
+    CountOrDuration,
+}
+
+impl Parameter {
+    /// Whether a settings file can hold it too. The others exist only in code.
+    pub fn is_setting(&self) -> bool {
+        matches!(self.shape, Shape::Setting(_) | Shape::OptionalSetting(_))
+    }
+
+    /// How it is written, such as `max = 40`.
+    pub fn usage(&self) -> String {
+        let Self { name, example, .. } = self;
+        match self.shape {
+            Shape::Flag => (*name).to_owned(),
+            Shape::List => format!("{name}({example})"),
+            _ => format!("{name} = {example}"),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! The arguments of each attribute. A new setting needs a row here, and nothing else in the macros.
+
+use crate::parameter::{Parameter, Role, Shape, Unit};
+
+type Names = &'static [&'static str];
+
+const fn row(
+    name: &'static str,
+    role: Role,
+    shape: Shape,
+    example: &'static str,
+    resilience4j: Names,
+) -> Parameter {
+    Parameter { name, role, shape, example, resilience4j }
+}
+
+const fn setting(name: &'static str, shape: Shape, example: &'static str, r4j: Names) -> Parameter {
+    row(name, Role::Setting, shape, example, r4j)
+}
+
+const fn flag(name: &'static str, role: Role) -> Parameter {
+    row(name, role, Shape::Flag, "", &[])
+}
+
+const PERCENT: Shape = Shape::Setting(Unit::Percent);
+const COUNT: Shape = Shape::Setting(Unit::Count);
+const DURATION: Shape = Shape::Setting(Unit::Duration);
+
+const NAME: Parameter = row("name", Role::Name, Shape::Name, "\"payment\"", &[]);
+const CRATE: Parameter = row("crate", Role::Crate, Shape::Path, "my_resilience", &[]);
+const KEY: Parameter = row("key", Role::Key, Shape::Expr, "host", &[]);
+const MAX_KEYS: Parameter = setting("max_keys", COUNT, "1000", &[]);
+const IGNORE: Parameter = row(
+    "ignore",
+    Role::Ignore,
+    Shape::Callable,
+    "MyError::is_not_found",
+    &["ignoreExceptions", "ignoreExceptionPredicate"],
+);
+const FAIL_IF: Parameter = row(
+    "fail_if",
+    Role::FailIf,
+    Shape::Callable,
+    "|reply| reply.is_empty()",
+    &["recordResultPredicate", "resultPredicate"],
+);
+
+#[rustfmt::skip]
+pub(crate) const FALLBACK: &[Parameter] = &[
+    row("fn", Role::Function, Shape::Path, "cached_price", &["fallbackMethod"]),
+    row("value", Role::Value, Shape::Expr, "Vec::new()", &[]),
+    row("error", Role::Error, Shape::Callable, "|_| MyError::Busy", &[]),
+    row("stale", Role::Stale, DURATION, "\"5m\"", &[]),
+    row("capacity", Role::Capacity, COUNT, "1000", &[]),
+    row("skip", Role::Skip, Shape::List, "client", &[]),
+    row("scope", Role::Scope, Shape::Expr, "self.tenant", &[]),
+    flag("only_unavailable", Role::OnlyUnavailable),
+    IGNORE, FAIL_IF, CRATE,
+];
+
+#[rustfmt::skip]
+pub(crate) const RETRY: &[Parameter] = &[
+    NAME,
+    setting("attempts", COUNT, "3", &["maxAttempts"]),
+    setting("delay", DURATION, "\"100ms\"", &["waitDuration"]),
+    setting("multiplier", COUNT, "2", &["exponentialBackoffMultiplier", "enableExponentialBackoff"]),
+    setting("max_delay", DURATION, "\"10s\"", &["exponentialMaxWaitDuration"]),
+    setting("jitter", PERCENT, "50", &["randomizedWaitFactor", "enableRandomizedWait"]),
+    setting("max_elapsed", Shape::OptionalSetting(Unit::Duration), "\"5s\"", &[]),
+    setting("budget", Shape::OptionalSetting(Unit::Percent), "20", &[]),
+    row("when", Role::When, Shape::Callable, "is_transient", &["retryExceptions", "retryExceptionPredicate"]),
+    row("retry_after", Role::RetryAfter, Shape::Callable, "requested_delay", &["intervalBiFunction"]),
+    flag("idempotent", Role::Idempotent),
+    IGNORE, FAIL_IF, CRATE,
+];
+
+#[rustfmt::skip]
+pub(crate) const CIRCUIT_BREAKER: &[Parameter] = &[
+    NAME,
+    setting("failure_rate", PERCENT, "50", &["failureRateThreshold"]),
+    setting("window", Shape::Setting(Unit::CountOrDuration), "20", &["slidingWindowSize", "slidingWindowType"]),
+    setting("min_calls", COUNT, "10", &["minimumNumberOfCalls"]),
+    setting("slow_call", Shape::OptionalSetting(Unit::Duration), "\"2s\"", &["slowCallDurationThreshold"]),
+    setting("slow_call_rate", PERCENT, "50", &["slowCallRateThreshold"]),
+    setting("consecutive_failures", Shape::OptionalSetting(Unit::Count), "5", &[]),
+    setting("cooldown", DURATION, "\"30s\"", &["waitDurationInOpenState"]),
+    setting("max_cooldown", DURATION, "\"5m\"", &["exponentialMaxWaitDurationInOpenState"]),
+    setting("probes", COUNT, "3", &["permittedNumberOfCallsInHalfOpenState"]),
+    setting("probe_lease", DURATION, "\"60s\"", &["maxWaitDurationInHalfOpenState"]),
+    flag("critical", Role::Critical),
+    KEY, MAX_KEYS, IGNORE, FAIL_IF, CRATE,
+];
+
+#[rustfmt::skip]
+pub(crate) const RATE_LIMIT: &[Parameter] = &[
+    NAME,
+    row("rate", Role::RequiredSetting, COUNT, "100", &["limitForPeriod"]),
+    setting("per", DURATION, "\"1s\"", &["limitRefreshPeriod"]),
+    setting("wait", DURATION, "\"250ms\"", &["timeoutDuration"]),
+    KEY, MAX_KEYS, CRATE,
+];
+
+#[rustfmt::skip]
+pub(crate) const BULKHEAD: &[Parameter] = &[
+    NAME,
+    row("max", Role::RequiredSetting, COUNT, "40", &["maxConcurrentCalls", "maxThreadPoolSize"]),
+    setting("wait", DURATION, "\"250ms\"", &["maxWaitDuration"]),
+    setting("queue", COUNT, "100", &["queueCapacity"]),
+    KEY, MAX_KEYS, CRATE,
+];
+
+pub(crate) const TIMEOUT: &[Parameter] =
+    &[NAME, row("after", Role::RequiredSetting, DURATION, "\"2s\"", &["timeoutDuration"]), CRATE];
