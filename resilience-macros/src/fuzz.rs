@@ -4,7 +4,7 @@ use fastrand::Rng;
 use proc_macro2::TokenStream;
 use resilience_grammar::{Parameter, Policy};
 
-use crate::{finish, stack};
+use crate::{finish, gather};
 
 #[rustfmt::skip]
 const VALUES: &[&str] = &[
@@ -43,7 +43,7 @@ fn expand(attributes: &[(Policy, String)], item: &str) -> TokenStream {
     let item: TokenStream = item.parse().unwrap();
     let mut gathered = TokenStream::new();
     for (policy, arguments) in attributes {
-        assert!(!stack::push(*policy, &arguments.parse().unwrap(), item.clone()).is_empty());
+        assert!(!gather::push(*policy, &arguments.parse().unwrap(), item.clone()).is_empty());
         gathered.extend(format!("{}({arguments})", policy.name()).parse::<TokenStream>().unwrap());
     }
     finish::finish(gathered, item)

@@ -4,13 +4,14 @@
 //! expands them all together.
 #![warn(missing_docs)]
 
+mod error;
 mod expand;
 mod finish;
 #[cfg(test)]
 mod fuzz;
+mod gather;
 mod model;
 mod parse;
-mod stack;
 mod tokens;
 mod validate;
 
@@ -22,7 +23,7 @@ macro_rules! attributes {
         #[allow(missing_docs, reason = "rustdoc would append these to the docs in `resilience-core`")]
         #[proc_macro_attribute]
         pub fn $name(arguments: TokenStream, item: TokenStream) -> TokenStream {
-            stack::push(Policy::$Policy, &arguments.into(), item.into()).into()
+            gather::push(Policy::$Policy, &arguments.into(), item.into()).into()
         }
     )+};
 }

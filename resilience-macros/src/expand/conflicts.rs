@@ -9,12 +9,12 @@ use proc_macro2::{Ident, Literal as Token, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use resilience_grammar::Policy;
 
-use super::Expansion;
+use super::context::Expansion;
 use crate::model::{Attribute, Literal};
 
 impl Expansion<'_> {
     pub(super) fn conflicts(&self) -> TokenStream {
-        self.attributes.0.iter().filter_map(|attribute| self.claims(attribute)).collect()
+        self.attributes.written.iter().filter_map(|attribute| self.claims(attribute)).collect()
     }
 
     fn claims(&self, attribute: &Attribute) -> Option<TokenStream> {
@@ -38,9 +38,9 @@ impl Expansion<'_> {
             });
         };
 
-        let settings: Option<Vec<_>> = (attribute.settings())
-            .map(|(setting, _, literal)| {
-                Some(self.setting_type(attribute.policy, setting, literal?))
+        let settings: Option<Vec<_>> = (attribute.settings.iter())
+            .map(|setting| {
+                Some(self.setting_type(attribute.policy, setting.parameter.name, setting.literal?))
             })
             .collect();
         if let Some(settings) = settings.filter(|settings| !settings.is_empty()) {
@@ -50,22 +50,22 @@ impl Expansion<'_> {
                 settings,
             );
         }
-        if attribute.policy.parameter("key").is_some() {
-            let has_key = marker(if attribute.has("key") { "has_a_key" } else { "has_no_key" });
+        if attribute.policy.takes_key() {
+            let has_key = marker(if attribute.key.is_some() { "has_a_key" } else { "has_no_key" });
             claim(name.span(), "give every use a key, or none", has_key);
         }
         if attribute.policy == Policy::CircuitBreaker {
             const NO_FAKES: &str = "critical: its only fallback may be `error = …`";
             const NO_REPEATS: &str = "critical: a retry must say `idempotent`";
-            if let Some(critical) = attribute.get("critical") {
-                claim(critical.span, NO_FAKES, marker("is_critical"));
-                claim(critical.span, NO_REPEATS, marker("is_critical"));
+            if let Some(critical) = attribute.critical {
+                claim(critical, NO_FAKES, marker("is_critical"));
+                claim(critical, NO_REPEATS, marker("is_critical"));
             }
             if let Some(form) = self.attributes.fakes_success() {
-                claim(form.span, NO_FAKES, marker("has_a_fallback_that_could_fake_success"));
+                claim(form, NO_FAKES, marker("has_a_fallback_that_could_fake_success"));
             }
             if let Some(retry) = self.attributes.runs_twice() {
-                let span = retry.arguments.first().map_or(name.span(), |argument| argument.span);
+                let span = retry.first_argument.unwrap_or(name.span());
                 claim(span, NO_REPEATS, marker("retries_without_idempotent"));
             }
         }

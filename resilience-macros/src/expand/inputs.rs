@@ -9,9 +9,10 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use resilience_grammar::Policy;
 use syn::{Block, Expr};
 
-use super::{Expansion, receiver, signature};
-use crate::model::{Input, Passing};
-use crate::tokens::locate;
+use super::context::Expansion;
+use super::{receiver, signature};
+use crate::model::{Form, Input, Passing};
+use crate::tokens::{bare_expr, locate};
 
 impl Input {
     /// Its `#[cfg]` attributes, which every mention of it needs.
@@ -93,6 +94,36 @@ impl Expansion<'_> {
         self.fallback_need(input).unwrap_or_else(|| quote!(#private::Unneeded))
     }
 
+    /// If the fallback may use `input`: an expression whose type says whether it must outlast the body.
+    fn fallback_need(&self, input: &Input) -> Option<TokenStream> {
+        let (private, fallback) = (self.private(), self.fallback()?);
+        let need = if let Some(expr) = fallback.inline_answer() {
+            input.is_mentioned_in(expr).then(|| quote!(#private::Needed))?
+        } else if !input.is_receiver() {
+            fallback
+                .answer_in(Form::Function)
+                .map(|_| quote_spanned!(Span::mixed_site()=> argument_need))?
+        } else {
+            self.fallback_receiver().map(|_| quote_spanned!(Span::mixed_site()=> receiver_need))?
+        };
+        // Without a timeout, an attempt is unavailable only if its body never started.
+        let is_only_for_refusals =
+            fallback.only_unavailable || fallback.answer_in(Form::Error).is_some();
+        Some(if is_only_for_refusals && !self.has(Policy::Timeout) {
+            quote!(#private::Unneeded)
+        } else {
+            need
+        })
+    }
+
+    /// `self`, if the fallback is a `Self::name` on a method.
+    pub(super) fn fallback_receiver(&self) -> Option<&Input> {
+        let Expr::Path(function) = bare_expr(self.fallback()?.answer_in(Form::Function)?) else {
+            return None;
+        };
+        self.function.receiver().filter(|_| function.path.segments[0].ident == "Self")
+    }
+
     /// The first statements of the body, which bind the arguments as the signature did.
     pub(super) fn bind_inputs(&self, body: &mut Block) -> TokenStream {
         let mut statements = TokenStream::new();
@@ -117,10 +148,8 @@ impl Expansion<'_> {
                 }
             });
             // An argument that only an attribute uses is not unused.
-            let exprs = ["key", "scope", "value", "error"]
-                .map(|name| self.attributes.0.iter().filter_map(move |a| a.expr(name)));
             if !input.is_receiver()
-                && exprs.into_iter().flatten().any(|expr| input.is_mentioned_in(expr))
+                && self.attributes.exprs_over_inputs().any(|expr| input.is_mentioned_in(expr))
             {
                 let bindings = &input.bindings;
                 statements.extend(input.statement(&quote!(let _ = (#(&#bindings,)*);)));

@@ -4,11 +4,9 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::format_ident;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{
-    Block, Error, Expr, FnArg, ItemFn, Pat, PatIdent, ReceiverKind, Result, ReturnType, Stmt, Type,
-};
+use syn::{Error, FnArg, ItemFn, Pat, PatIdent, ReceiverKind, Result, ReturnType, Type};
 
-use crate::model::{Attribute, Function, Input, Passing};
+use crate::model::{Attribute, Function, Input, Passing, async_body};
 use crate::tokens::bare_type;
 
 /// `attribute` is named in the messages.
@@ -43,7 +41,7 @@ pub fn function(tokens: TokenStream, attribute: &Attribute) -> Result<Function> 
             Error::new(item.sig.ident.span(), message)
         })?
     } else {
-        output.and_then(future_output).filter(|_| boxed_body(&mut item.block).is_some()).ok_or_else(|| {
+        output.and_then(future_output).filter(|_| async_body(&mut item).is_some()).ok_or_else(|| {
             let message = format!(
                 "`#[{name}]` needs an `async fn`; add `async`, or call through a handle from `registry()`"
             );
@@ -58,17 +56,6 @@ pub fn function(tokens: TokenStream, attribute: &Attribute) -> Result<Function> 
         .map(|(index, input)| self::input(index, input))
         .collect();
     Ok(Function { item, output, inputs })
-}
-
-/// The block in a lone `Box::pin(async move { … })`, which is what `#[async_trait]` leaves. A
-/// statement before it could give an argument's name to something else, and so change a key.
-pub fn boxed_body(block: &mut Block) -> Option<&mut Block> {
-    let [Stmt::Expr(Expr::Call(call), None)] = &mut block.stmts[..] else { return None };
-    let Expr::Path(callee) = &*call.func else { return None };
-    match call.args.first_mut()? {
-        Expr::Async(body) if callee.path.segments.last()?.ident == "pin" => Some(&mut body.block),
-        _ => None,
-    }
 }
 
 /// The `T` in `Pin<Box<dyn Future<Output = T>>>`.

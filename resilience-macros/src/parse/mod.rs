@@ -1,9 +1,11 @@
-//! From tokens to the model. Each mistake that one token shows is reported here.
+//! From tokens to the model. What the model cannot hold is reported here.
 
-mod attribute;
+mod arguments;
+mod attributes;
+mod fallback;
 mod function;
 mod unknown;
 mod value;
 
-pub use attribute::attributes;
-pub use function::{boxed_body, function};
+pub use attributes::attributes;
+pub use function::function;

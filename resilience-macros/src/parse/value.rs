@@ -1,10 +1,18 @@
 //! Whether a value has its argument's shape. Ranges are left to the compiler.
 
-use resilience_grammar::{Parameter, Shape, Unit};
-use syn::{Error, Expr, Lit, Result};
+use resilience_grammar::{Parameter, Role, Shape, Unit};
+use syn::{Error, Expr, Ident, Lit, Result};
 
-use crate::model::{Literal, Value};
+use crate::model::Literal;
 use crate::tokens::bare_expr;
+
+pub enum Value {
+    Flag,
+    Expr(Expr),
+    List(Vec<Ident>),
+    /// A setting as written, and its value if it is a literal.
+    Setting(Expr, Option<Literal>),
+}
 
 pub fn of(parameter: &Parameter, expr: Expr) -> Result<Value> {
     let Parameter { name, shape, .. } = *parameter;
@@ -40,7 +48,8 @@ fn misfit(parameter: &Parameter, expr: &Expr) -> Option<String> {
     let is_module = |path: &syn::ExprPath| {
         path.qself.is_none() && path.path.segments.iter().all(|segment| segment.arguments.is_none())
     };
-    let is_path = matches!(expr, Expr::Path(path) if parameter.name == "fn" || is_module(path));
+    let is_path =
+        matches!(expr, Expr::Path(path) if parameter.role == Role::Function || is_module(path));
     match (parameter.shape, literal) {
         (Shape::Name, Some(Lit::Str(_))) => None,
         (Shape::Name, Some(_)) => Some(format!("must be a string; write `{usage}`")),
@@ -48,8 +57,8 @@ fn misfit(parameter: &Parameter, expr: &Expr) -> Option<String> {
             Some(format!("takes no quotes; write `{} = {}`", parameter.name, text.value()))
         }
         (Shape::Callable, Some(_)) => Some(format!("must be a path or a closure; write `{usage}`")),
-        (Shape::Path, _) if !is_path => Some(match parameter.name {
-            "fn" => format!(
+        (Shape::Path, _) if !is_path => Some(match parameter.role {
+            Role::Function => format!(
                 "must name a function, as in `{usage}` or `fn = Self::method`; for an expression, write `value = …`"
             ),
             _ => format!("must be a path; write `{usage}`"),

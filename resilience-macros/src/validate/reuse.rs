@@ -4,7 +4,7 @@ use proc_macro2::Span;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Lifetime, Result, TypeReference};
 
-use super::reject;
+use crate::error::reject;
 use crate::model::{Attributes, Function, Input, Passing};
 use crate::tokens::{flatten, is_punct};
 
@@ -15,8 +15,8 @@ pub(super) fn self_in_rules(attributes: &Attributes, function: &Function) -> Res
     else {
         return Ok(());
     };
-    for name in ["ignore", "fail_if", "when", "retry_after"] {
-        if let Some(rule) = attributes.expr(name).filter(|rule| receiver.is_mentioned_in(rule)) {
+    for (name, rule) in attributes.rules.written() {
+        if receiver.is_mentioned_in(rule) {
             let message = format!(
                 "`{name}` can use `self` only on a `&self` method; decide from its parameter alone"
             );

@@ -2,30 +2,17 @@
 
 use syn::Result;
 
-use super::reject;
-use crate::model::{Attribute, Attributes, Function, Input, Passing};
+use crate::error::reject;
+use crate::model::{Attributes, Fallback, Function, Input, Passing, Stale};
 
-pub(super) fn validate(
-    fallback: &Attribute,
-    attributes: &Attributes,
-    function: &Function,
-) -> Result<()> {
-    let Some(stale) = fallback.get("stale") else {
-        return match ["capacity", "skip", "scope"].into_iter().find_map(|name| fallback.get(name)) {
-            Some(stray) => {
-                let name = stray.parameter.name;
-                reject(
-                    stray.span,
-                    format!("`{name}` has no effect without `stale`; add that, or remove this"),
-                )
-            }
-            None => Ok(()),
-        };
+pub(super) fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
+    let Some(Fallback { stale: Some(stale), only_unavailable, .. }) = &attributes.fallback else {
+        return Ok(());
     };
-    skipped(fallback, function)?;
+    skipped(stale, function)?;
 
     let is_written_to =
-        |input: &&Input| matches!(input.passing, Passing::Mutable(_)) && !fallback.skips(input);
+        |input: &&Input| matches!(input.passing, Passing::Mutable(_)) && !stale.skips(input);
     if let Some(output) = function.arguments().find(is_written_to) {
         return reject(
             output.span,
@@ -36,12 +23,12 @@ pub(super) fn validate(
 
     let hidden_input = if function.receiver().is_some() {
         Some("on a method")
-    } else if fallback.has("skip") {
+    } else if !stale.skipped.is_empty() {
         Some("with `skip`")
     } else {
         function.inputs.is_empty().then_some("with no arguments")
     };
-    if let Some(place) = hidden_input.filter(|_| !fallback.has("scope")) {
+    if let Some(place) = hidden_input.filter(|_| stale.scope.is_none()) {
         let example = if function.receiver().is_some() { "self.tenant" } else { "current_user()" };
         return reject(
             stale.span,
@@ -52,7 +39,7 @@ pub(super) fn validate(
         );
     }
 
-    if attributes.expr("ignore").is_none() && !fallback.has("only_unavailable") {
+    if attributes.rules.ignore.is_none() && !only_unavailable {
         let alternative = if attributes.can_refuse() { ", or add `only_unavailable`" } else { "" };
         return reject(
             stale.span,
@@ -65,8 +52,8 @@ pub(super) fn validate(
     Ok(())
 }
 
-fn skipped(fallback: &Attribute, function: &Function) -> Result<()> {
-    for name in fallback.skipped() {
+fn skipped(stale: &Stale, function: &Function) -> Result<()> {
+    for name in &stale.skipped {
         let named: Vec<_> =
             function.inputs.iter().filter(|input| input.bindings.contains(name)).collect();
         let problem = match named[..] {
@@ -74,9 +61,7 @@ fn skipped(fallback: &Attribute, function: &Function) -> Result<()> {
             [input] if input.is_receiver() => {
                 "`self` is never part of the key; remove it here, and use `scope`".into()
             }
-            [input]
-                if input.bindings.iter().all(|binding| fallback.skipped().contains(binding)) =>
-            {
+            [input] if input.bindings.iter().all(|binding| stale.skipped.contains(binding)) => {
                 continue;
             }
             [_] => "an argument is skipped as a whole; list every variable of its pattern".into(),

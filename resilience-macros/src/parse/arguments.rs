@@ -1,47 +1,74 @@
-//! The attributes that `stack` has gathered: `policy(arguments) policy(arguments) …`.
+//! The attributes that `gather` has put together: `policy(arguments) policy(arguments) …`.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::ToTokens;
-use resilience_grammar::{Parameter, Policy, Shape};
+use resilience_grammar::{Parameter, Policy, Role, Shape};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Result, Token, parenthesized, token};
 
-use super::{unknown, value};
-use crate::model::{Argument, Attribute, Attributes, Value};
+use super::unknown;
+use super::value::{self, Value};
 
-pub fn attributes(tokens: TokenStream) -> Result<Attributes> {
+/// An attribute, with arguments that it has and that have the right shape.
+pub struct Written {
+    pub policy: Policy,
+    pub span: Span,
+    pub arguments: Vec<Argument>,
+}
+
+pub struct Argument {
+    pub parameter: &'static Parameter,
+    /// The span of its name.
+    pub span: Span,
+    pub value: Value,
+}
+
+impl Written {
+    pub fn get(&self, parameter: &Parameter) -> Option<&Argument> {
+        self.arguments.iter().find(|argument| argument.parameter.name == parameter.name)
+    }
+
+    pub fn with_role(&self, role: Role) -> Option<&Argument> {
+        self.arguments.iter().find(|argument| argument.parameter.role == role)
+    }
+}
+
+impl Argument {
+    /// Its value, if that is code.
+    pub fn expr(&self) -> Option<Expr> {
+        match &self.value {
+            Value::Expr(expr) => Some(expr.clone()),
+            _ => None,
+        }
+    }
+}
+
+/// Gives at least one.
+pub fn of_each_attribute(tokens: TokenStream) -> Result<Vec<Written>> {
     let all = |input: ParseStream| {
-        let mut attributes = Attributes(vec![attribute(input)?]);
+        let mut attributes = vec![attribute(input)?];
         while !input.is_empty() {
-            let next = attribute(input)?;
-            if attributes.has(next.policy) {
-                let message = format!(
-                    "`#[{}]` is on this function twice; keep one, or move one to a function that calls this",
-                    next.policy.name()
-                );
-                return Err(Error::new(next.span, message));
-            }
-            attributes.0.push(next);
+            attributes.push(attribute(input)?);
         }
         Ok(attributes)
     };
     all.parse2(tokens)
 }
 
-fn attribute(input: ParseStream) -> Result<Attribute> {
+fn attribute(input: ParseStream) -> Result<Written> {
     let name: Ident = input.parse()?;
-    let policy = Policy::ALL.into_iter().find(|policy| name == policy.name());
+    let policy = Policy::named(&name.to_string());
     let policy = policy.ok_or_else(|| Error::new(name.span(), "not a resilience attribute"))?;
-    let mut attribute = Attribute { policy, span: name.span(), arguments: Vec::new() };
+    let mut attribute = Written { policy, span: name.span(), arguments: Vec::new() };
 
     let content;
     parenthesized!(content in input);
     while !content.is_empty() {
         let argument = argument(&content, policy)?;
         let name = argument.parameter.name;
-        if attribute.has(name) {
+        if attribute.get(argument.parameter).is_some() {
             return Err(Error::new(argument.span, format!("`{name}` is written twice; keep one")));
         }
         attribute.arguments.push(argument);

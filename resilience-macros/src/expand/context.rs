@@ -1,0 +1,81 @@
+//! What the parts of the expansion share.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote_spanned};
+use resilience_grammar::Policy;
+use syn::Type;
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+
+use crate::model::{Attributes, Fallback, Function, Stale};
+
+pub(super) struct Expansion<'a> {
+    pub attributes: &'a Attributes,
+    pub function: &'a Function,
+    /// The statements that put together arguments whose patterns stayed in the signature.
+    pub rebuilt: TokenStream,
+    /// The return type, with each `impl Trait` left to inference.
+    pub output: Type,
+}
+
+impl<'a> Expansion<'a> {
+    pub(super) fn new(
+        attributes: &'a Attributes,
+        function: &'a Function,
+        rebuilt: TokenStream,
+    ) -> Self {
+        struct InferImplTrait;
+        impl VisitMut for InferImplTrait {
+            fn visit_type_mut(&mut self, ty: &mut Type) {
+                match ty {
+                    Type::ImplTrait(_) => *ty = Type::Verbatim(quote_spanned!(ty.span()=> _)),
+                    _ => visit_mut::visit_type_mut(self, ty),
+                }
+            }
+        }
+        let mut output = function.output.clone();
+        InferImplTrait.visit_type_mut(&mut output);
+        Self { attributes, function, rebuilt, output }
+    }
+
+    /// The module of the steps, with `span` as the place for errors about them.
+    pub(super) fn private_at(&self, span: Span) -> TokenStream {
+        match &self.attributes.core {
+            Some(core) => quote_spanned!(span=> #core::__private),
+            None => quote_spanned!(span=> ::resilience_core::__private),
+        }
+    }
+
+    pub(super) fn private(&self) -> TokenStream {
+        self.private_at(Span::mixed_site())
+    }
+
+    /// A call of a method of `IsResult`. It spans exactly the return type, so that the compiler sees
+    /// the complaints about one that is no `Result` as one.
+    pub(super) fn result_method(&self, method: &str, argument: Option<&str>) -> TokenStream {
+        let output = &self.output;
+        let first = output.span();
+        let last = output.to_token_stream().into_iter().last().map_or(first, |token| token.span());
+        let (private, method) = (self.private_at(last), Ident::new(method, last));
+        let argument = argument.map(|argument| Ident::new(argument, at(&last)));
+        let rest = quote_spanned!(last=> as #private::IsResult>::#method(#argument));
+        quote_spanned!(first=> <#output #rest)
+    }
+
+    pub(super) fn has(&self, policy: Policy) -> bool {
+        self.attributes.has(policy)
+    }
+
+    pub(super) fn fallback(&self) -> Option<&'a Fallback> {
+        self.attributes.fallback.as_ref()
+    }
+
+    pub(super) fn stale(&self) -> Option<&'a Stale> {
+        self.fallback()?.stale.as_ref()
+    }
+}
+
+/// A span for generated code that hides its variables from the user's, and points at theirs.
+pub(super) fn at(place: &impl Spanned) -> Span {
+    Span::mixed_site().located_at(place.span())
+}

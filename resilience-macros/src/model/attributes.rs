@@ -1,0 +1,117 @@
+//! What a function's attributes say.
+
+use std::time::Duration;
+
+use proc_macro2::Span;
+use resilience_grammar::{Parameter, Policy};
+use syn::{Expr, LitStr};
+
+use super::fallback::Fallback;
+use crate::tokens::bare_expr;
+
+/// Each attribute's instance, and what they say about the function as a whole.
+#[derive(Default)]
+pub struct Attributes {
+    /// In written order: at least one, and at most one of each policy.
+    pub written: Vec<Attribute>,
+    /// The path of `resilience-core`, if it has another.
+    pub core: Option<Expr>,
+    pub rules: Rules,
+    pub retry: Option<Retry>,
+    pub fallback: Option<Fallback>,
+}
+
+/// What one attribute says about its instance.
+pub struct Attribute {
+    pub policy: Policy,
+    pub span: Span,
+    pub name: Option<Expr>,
+    pub key: Option<Expr>,
+    pub critical: Option<Span>,
+    /// In the order of the grammar, so that equal declarations look the same.
+    pub settings: Vec<Setting>,
+}
+
+pub struct Setting {
+    pub parameter: &'static Parameter,
+    pub expr: Expr,
+    /// Its value, unless only the compiler knows it.
+    pub literal: Option<Literal>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Literal {
+    Number(u64),
+    Duration(Duration),
+    Off,
+}
+
+/// The user's functions that say what an outcome means.
+#[derive(Default)]
+pub struct Rules {
+    pub ignore: Option<Expr>,
+    pub fail_if: Option<Expr>,
+    pub when: Option<Expr>,
+    pub retry_after: Option<Expr>,
+}
+
+pub struct Retry {
+    pub span: Span,
+    /// Unlike `span`, this is the user's own code to a lint.
+    pub first_argument: Option<Span>,
+    pub idempotent: bool,
+}
+
+impl Attributes {
+    pub fn get(&self, policy: Policy) -> Option<&Attribute> {
+        self.written.iter().find(|attribute| attribute.policy == policy)
+    }
+
+    pub fn has(&self, policy: Policy) -> bool {
+        self.get(policy).is_some()
+    }
+
+    /// Whether any policy can make a call `Unavailable`.
+    pub fn can_refuse(&self) -> bool {
+        self.written.iter().any(|attribute| attribute.policy.is_gate())
+    }
+
+    pub fn is_critical(&self) -> bool {
+        self.written.iter().any(|attribute| attribute.critical.is_some())
+    }
+
+    /// The argument by which the fallback can answer with a success.
+    pub fn fakes_success(&self) -> Option<Span> {
+        self.fallback.as_ref()?.fakes_success()
+    }
+
+    /// The retry, if nothing says that running the body twice is harmless.
+    pub fn runs_twice(&self) -> Option<&Retry> {
+        self.retry.as_ref().filter(|retry| !retry.idempotent)
+    }
+
+    /// The expressions that run outside the body, and see the function's arguments.
+    pub fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
+        let keys = self.written.iter().filter_map(|attribute| attribute.key.as_ref());
+        keys.chain(self.fallback.iter().flat_map(Fallback::exprs_over_inputs))
+    }
+}
+
+impl Attribute {
+    pub fn literal_name(&self) -> Option<&LitStr> {
+        match bare_expr(self.name.as_ref()?) {
+            Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(name), .. }) => Some(name),
+            _ => None,
+        }
+    }
+}
+
+impl Rules {
+    /// Those that are written, each with its name for messages.
+    pub fn written(&self) -> impl Iterator<Item = (&'static str, &Expr)> {
+        let Self { ignore, fail_if, when, retry_after } = self;
+        [("ignore", ignore), ("fail_if", fail_if), ("when", when), ("retry_after", retry_after)]
+            .into_iter()
+            .filter_map(|(name, rule)| Some((name, rule.as_ref()?)))
+    }
+}

@@ -1,0 +1,60 @@
+//! What a fallback serves.
+
+use proc_macro2::{Ident, Span};
+use syn::Expr;
+
+use super::function::Input;
+
+/// It has an answer, a stale value to try first, or both.
+pub struct Fallback {
+    pub answer: Option<Answer>,
+    pub stale: Option<Stale>,
+    pub only_unavailable: bool,
+}
+
+pub struct Answer {
+    pub form: Form,
+    pub expr: Expr,
+    /// The span of the argument's name.
+    pub span: Span,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Function,
+    Value,
+    Error,
+}
+
+pub struct Stale {
+    pub span: Span,
+    pub scope: Option<Expr>,
+    pub skipped: Vec<Ident>,
+}
+
+impl Fallback {
+    /// The expression of the answer, if it has this form.
+    pub fn answer_in(&self, form: Form) -> Option<&Expr> {
+        self.answer.as_ref().filter(|answer| answer.form == form).map(|answer| &answer.expr)
+    }
+
+    /// The answer, if it is an expression that may use the function's arguments.
+    pub fn inline_answer(&self) -> Option<&Expr> {
+        self.answer_in(Form::Value).or(self.answer_in(Form::Error))
+    }
+
+    pub(super) fn fakes_success(&self) -> Option<Span> {
+        let answer = self.answer.as_ref().filter(|answer| answer.form != Form::Error);
+        answer.map(|answer| answer.span).or(self.stale.as_ref().map(|stale| stale.span))
+    }
+
+    pub(super) fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
+        self.stale.iter().filter_map(|stale| stale.scope.as_ref()).chain(self.inline_answer())
+    }
+}
+
+impl Stale {
+    pub fn skips(&self, input: &Input) -> bool {
+        input.bindings.iter().any(|name| self.skipped.contains(name))
+    }
+}

@@ -1,0 +1,9 @@
+//! An annotated function, as parsed. From here on, nothing is looked up by its name.
+
+mod attributes;
+mod fallback;
+mod function;
+
+pub use attributes::{Attribute, Attributes, Literal, Retry, Setting};
+pub use fallback::{Answer, Fallback, Form, Stale};
+pub use function::{Function, Input, Passing, async_body};

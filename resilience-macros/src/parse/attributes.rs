@@ -1,0 +1,94 @@
+//! Puts each argument of the gathered attributes in its place in the model.
+
+use proc_macro2::TokenStream;
+use resilience_grammar::{Policy, Role};
+use syn::Result;
+
+use super::arguments::{self, Argument, Written};
+use super::fallback;
+use super::value::Value;
+use crate::error::reject;
+use crate::model::{Attribute, Attributes, Retry, Setting};
+
+pub fn attributes(tokens: TokenStream) -> Result<Attributes> {
+    let mut attributes = Attributes::default();
+    for written in arguments::of_each_attribute(tokens)? {
+        add(&mut attributes, &written)?;
+    }
+    Ok(attributes)
+}
+
+fn add(all: &mut Attributes, written: &Written) -> Result<()> {
+    let Written { policy, span, ref arguments } = *written;
+    if all.has(policy) {
+        let message = format!(
+            "`#[{}]` is on this function twice; keep one, or move one to a function that calls this",
+            policy.name()
+        );
+        return reject(span, message);
+    }
+    let mut attribute = Attribute {
+        policy,
+        span,
+        name: None,
+        key: None,
+        critical: None,
+        settings: settings(written),
+    };
+    let mut idempotent = false;
+    for argument in arguments {
+        match argument.parameter.role {
+            Role::Name => attribute.name = argument.expr(),
+            Role::Key => attribute.key = argument.expr(),
+            Role::Critical => attribute.critical = Some(argument.span),
+            Role::Idempotent => idempotent = true,
+            Role::Crate => all.core = all.core.take().or_else(|| argument.expr()),
+            Role::Ignore => set_once(&mut all.rules.ignore, argument)?,
+            Role::FailIf => set_once(&mut all.rules.fail_if, argument)?,
+            Role::When => set_once(&mut all.rules.when, argument)?,
+            Role::RetryAfter => set_once(&mut all.rules.retry_after, argument)?,
+            // `settings` and `fallback::read` take these.
+            Role::Setting
+            | Role::RequiredSetting
+            | Role::Function
+            | Role::Value
+            | Role::Error
+            | Role::OnlyUnavailable
+            | Role::Stale
+            | Role::Capacity
+            | Role::Skip
+            | Role::Scope => {}
+        }
+    }
+    match policy {
+        Policy::Fallback => all.fallback = Some(fallback::read(written)?),
+        Policy::Retry => {
+            let first_argument = arguments.first().map(|argument| argument.span);
+            all.retry = Some(Retry { span, first_argument, idempotent });
+        }
+        _ => {}
+    }
+    all.written.push(attribute);
+    Ok(())
+}
+
+fn settings(written: &Written) -> Vec<Setting> {
+    let setting = |parameter| match &written.get(parameter)?.value {
+        Value::Setting(expr, literal) => {
+            Some(Setting { parameter, expr: expr.clone(), literal: *literal })
+        }
+        _ => None,
+    };
+    written.policy.parameters().iter().filter_map(setting).collect()
+}
+
+fn set_once(rule: &mut Option<syn::Expr>, argument: &Argument) -> Result<()> {
+    if rule.is_some() {
+        let name = argument.parameter.name;
+        let message =
+            format!("`{name}` applies to the whole function; write it on one attribute only");
+        return reject(argument.span, message);
+    }
+    *rule = argument.expr();
+    Ok(())
+}
