@@ -9,7 +9,7 @@ use resilience_core::fallback;
 static PRICING_IS_UP: AtomicBool = AtomicBool::new(true);
 
 /// "Not found" is an answer, not an outage, so it is never replaced.
-#[fallback(stale = "5m", fn = list_price, ignore = |e| e.kind() == ErrorKind::NotFound)]
+#[fallback(stale = "5m", scope = (), fn = list_price, ignore = |e| e.kind() == ErrorKind::NotFound)]
 async fn price(sku: &str) -> io::Result<u32> {
     match sku {
         _ if !PRICING_IS_UP.load(Relaxed) => Err(ErrorKind::ConnectionRefused.into()),

@@ -7,7 +7,7 @@ use resilience_core::{retry, timeout};
 use tokio::time::Instant;
 
 /// The timeout is for each attempt. Without `jitter = 0`, each delay would be shortened at random.
-#[retry(attempts = 3, delay = "100ms", jitter = 0)]
+#[retry(attempts = 3, delay = "100ms", jitter = 0, idempotent)]
 #[timeout("2s")]
 async fn exchange_rate(attempt: &mut u32, start: Instant) -> anyhow::Result<f64> {
     *attempt += 1;

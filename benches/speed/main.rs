@@ -46,7 +46,7 @@ macro_rules! breaker {
 macro_rules! stack {
     ($case:literal, threads: $threads:literal, yields: $yields:literal) => {
         row!($case, threads: $threads, body: <0, $yields>,
-            n: #[fallback(value = 0)] #[retry] #[circuit_breaker(window = 100)] #[bulkhead(max = 40)] #[timeout("2s")],
+            n: #[fallback(value = 0)] #[retry(idempotent)] #[circuit_breaker(window = 100)] #[bulkhead(max = 40)] #[timeout("2s")],
             peers::stacks::<$yields>())
     };
 }

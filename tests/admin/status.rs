@@ -15,7 +15,7 @@ use crate::support::{
 };
 
 #[fallback(value = 0)]
-#[retry(name = "quote", attempts = 2, delay = "0s")]
+#[retry(name = "quote", attempts = 2, delay = "0s", idempotent)]
 #[circuit_breaker(name = "quote", window = 4, cooldown = "1m")]
 #[rate_limit(name = "quote", rate = 100, per = "1h")]
 #[bulkhead(name = "quote", max = 5)]
@@ -152,7 +152,7 @@ async fn metrics_are_served_for_prometheus() {
     assert!(text.ends_with("# EOF\n"));
 }
 
-#[retry(name = "lookup", ignore = |error| error.kind() == io::ErrorKind::NotFound)]
+#[retry(name = "lookup", ignore = |error| error.kind() == io::ErrorKind::NotFound, idempotent)]
 #[timeout(name = "lookup", after = "2s")]
 async fn lookup() -> io::Result<()> {
     Err(io::ErrorKind::NotFound.into())

@@ -9,7 +9,7 @@ use resilience_core::{
 
 use crate::support::*;
 
-#[retry(attempts = 2, jitter = 0)]
+#[retry(attempts = 2, jitter = 0, idempotent)]
 #[circuit_breaker(name = "errors.breaker", window = 2)]
 #[rate_limit(name = "errors.limit", rate = 2, per = "1m")]
 #[bulkhead(name = "errors.pool", max = 1)]

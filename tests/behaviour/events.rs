@@ -55,7 +55,7 @@ async fn each_state_change_is_announced_once_with_its_reason() {
 
 #[tokio::test(start_paused = true)]
 async fn refusals_retries_and_fallbacks_reach_every_subscriber_in_order() {
-    #[retry(attempts = 2, jitter = 0)]
+    #[retry(attempts = 2, jitter = 0, idempotent)]
     #[timeout("1s")]
     #[fallback(value = 0)]
     async fn hang() -> Result {

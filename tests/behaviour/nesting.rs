@@ -12,7 +12,7 @@ use crate::support::*;
 macro_rules! stacked {
     ([$($done:tt)*]) => { $($done)* async fn call(reply: Reply) -> Result { answer(reply).await } };
     ([$($done:tt)*] F $($rest:tt)*) => { stacked!([$($done)* #[fallback(value = 0)]] $($rest)*); };
-    ([$($done:tt)*] R $($rest:tt)*) => { stacked!([$($done)* #[retry(jitter = 0)]] $($rest)*); };
+    ([$($done:tt)*] R $($rest:tt)*) => { stacked!([$($done)* #[retry(jitter = 0, idempotent)]] $($rest)*); };
     ([$($done:tt)*] C $($rest:tt)*) => { stacked!([$($done)* #[circuit_breaker(name = "nesting", window = 4)]] $($rest)*); };
     ([$($done:tt)*] L $($rest:tt)*) => { stacked!([$($done)* #[rate_limit(name = "nesting", rate = 5, per = "1h")]] $($rest)*); };
     ([$($done:tt)*] B $($rest:tt)*) => { stacked!([$($done)* #[bulkhead(name = "nesting", max = 1, wait = "5s")]] $($rest)*); };

@@ -186,7 +186,7 @@ async fn a_call_dropped_during_its_delay_never_runs_again() {
 
 #[tokio::test(start_paused = true)]
 async fn an_ignored_error_is_not_counted_as_a_failure() {
-    #[retry(name = "ignoring", ignore = Error::is_not_found)]
+    #[retry(name = "ignoring", ignore = Error::is_not_found, idempotent)]
     #[resilience_core::timeout(name = "ignoring", after = "1s")]
     async fn find() -> Result {
         answer(NOT_FOUND).await

@@ -159,7 +159,7 @@ async fn keys_that_hash_alike_are_not_mixed_up() {
 
 #[tokio::test(start_paused = true)]
 async fn an_error_in_any_attempt_withdraws_the_value_and_a_later_attempt_can_renew_it() {
-    #[resilience_core::retry]
+    #[resilience_core::retry(idempotent)]
     #[timeout("1s")]
     #[fallback(stale = "5m", skip(script), scope = (), only_unavailable)]
     async fn retried(script: &Script) -> Result {

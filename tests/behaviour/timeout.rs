@@ -25,7 +25,7 @@ async fn only_a_body_that_runs_past_the_limit_is_cut_short() {
 
 #[tokio::test(start_paused = true)]
 async fn the_body_is_dropped_before_the_next_attempt_and_the_fallback() {
-    #[retry]
+    #[retry(idempotent)]
     #[timeout("1s")]
     #[fallback(value = Arc::strong_count(pool) - 1)]
     async fn connections_held(pool: &Arc<()>) -> Result<usize> {
@@ -39,7 +39,7 @@ async fn the_body_is_dropped_before_the_next_attempt_and_the_fallback() {
 
 #[tokio::test(start_paused = true)]
 async fn each_attempt_has_the_whole_time() {
-    #[retry(jitter = 0)]
+    #[retry(jitter = 0, idempotent)]
     #[timeout("1s")]
     async fn call(script: &Script) -> Result {
         script.answer().await

@@ -35,7 +35,7 @@ async fn charge(succeeds: bool) -> Result<(), Error> {
 
 /// Uses every policy, with keys wherever there can be any.
 #[fallback(stale = "1m", skip(succeeds), scope = (), ignore = |error| *error == Error::Forbidden)]
-#[retry(name = "quotes", attempts = 1)]
+#[retry(name = "quotes", attempts = 1, idempotent)]
 #[circuit_breaker(name = "quotes", key = sku)]
 #[rate_limit(name = "quotes", key = sku, rate = 1000)]
 #[bulkhead(name = "quotes", key = sku, max = 10)]

@@ -43,7 +43,7 @@ fn the_count_sees_an_allocation() {
 #[test]
 fn all_six_attributes_allocate_nothing() {
     #[fallback(fn = list_price)]
-    #[retry]
+    #[retry(idempotent)]
     #[circuit_breaker]
     #[rate_limit(rate = 200)]
     #[bulkhead(max = 10)]
@@ -60,7 +60,7 @@ fn all_six_attributes_allocate_nothing() {
 #[test]
 fn time_windows_high_rates_and_every_optional_setting_allocate_nothing() {
     #[fallback(value = 0, ignore = |_| false, fail_if = |value| *value == 0)]
-    #[retry(max_elapsed = "1m")]
+    #[retry(max_elapsed = "1m", idempotent)]
     #[circuit_breaker(window = "30s", slow_call = "1s", consecutive_failures = 5)]
     #[rate_limit(rate = 100_000, per = "15s", wait = "1s")]
     #[bulkhead(max = 10, wait = "1s")]
@@ -74,7 +74,7 @@ fn time_windows_high_rates_and_every_optional_setting_allocate_nothing() {
 #[test]
 fn known_keys_of_any_length_allocate_nothing() {
     #[fallback(value = 0)]
-    #[retry]
+    #[retry(idempotent)]
     #[circuit_breaker(key = host, window = "10s")]
     #[rate_limit(key = user, rate = 200)]
     #[bulkhead(key = host, max = 10)]

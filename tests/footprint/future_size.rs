@@ -20,7 +20,7 @@ async fn plain<const BYTES: usize>(sku: &str) -> Result {
 }
 
 #[fallback(fn = list_price)]
-#[retry]
+#[retry(idempotent)]
 #[circuit_breaker]
 #[rate_limit(rate = 100, wait = "1s")]
 #[bulkhead(max = 10, wait = "1s")]
@@ -30,7 +30,7 @@ async fn all_six<const BYTES: usize>(sku: &str) -> Result {
 }
 
 #[fallback(fn = list_price)]
-#[retry]
+#[retry(idempotent)]
 #[circuit_breaker(key = sku)]
 #[rate_limit(key = sku, rate = 100, wait = "1s")]
 #[bulkhead(key = sku, max = 10, wait = "1s")]
@@ -39,8 +39,8 @@ async fn keyed<const BYTES: usize>(sku: &str) -> Result {
     body::<BYTES>(sku).await
 }
 
-#[fallback(stale = "1m", only_unavailable)]
-#[retry]
+#[fallback(stale = "1m", scope = (), only_unavailable)]
+#[retry(idempotent)]
 #[circuit_breaker]
 #[rate_limit(rate = 100, wait = "1s")]
 #[bulkhead(max = 10, wait = "1s")]
@@ -78,7 +78,7 @@ fn an_owned_argument_adds_one_copy_of_itself() {
     }
 
     #[fallback(value = request[0].into())]
-    #[retry]
+    #[retry(idempotent)]
     #[circuit_breaker]
     #[rate_limit(rate = 100, wait = "1s")]
     #[bulkhead(max = 10, wait = "1s")]

@@ -88,7 +88,7 @@ fn a_rate_limits_keys_leave_memory_flat_as_their_turns_expire() {
 
 #[test]
 fn stale_values_leave_memory_flat_at_their_capacity() {
-    #[fallback(stale = "1h", capacity = MAX_KEYS, only_unavailable)]
+    #[fallback(stale = "1h", scope = (), capacity = MAX_KEYS, only_unavailable)]
     #[bulkhead(max = 1)]
     async fn call(sku: u32) -> Result {
         Ok(sku)

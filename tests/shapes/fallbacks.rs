@@ -146,7 +146,7 @@ async fn a_fallback_of_a_method_can_use_self() {
 async fn a_result_that_is_not_send_leaves_the_future_send() {
     type Local = std::result::Result<Rc<u32>, Box<dyn std::error::Error>>;
 
-    #[retry]
+    #[retry(idempotent)]
     #[timeout("1s")]
     #[fallback(fn = later)]
     async fn with_async_fallback() -> Local {

@@ -48,7 +48,7 @@ mod retried {
     shapes_under!(
         [
             #[resilience_core::timeout("1s")]
-            #[resilience_core::retry(attempts = 2)]
+            #[resilience_core::retry(attempts = 2, idempotent)]
             #[resilience_core::circuit_breaker(window = 1000)]
             #[resilience_core::rate_limit(rate = 1000)]
             #[resilience_core::bulkhead(max = 9)]

@@ -16,7 +16,7 @@ fn answer(text: impl Into<String>) -> Result<String> {
 #[tokio::test]
 async fn borrowed_arguments_are_keys_by_their_content() {
     #[allow(clippy::many_single_char_names)]
-    #[fallback(stale = "1m", ignore = Error::is_forbidden)]
+    #[fallback(stale = "1m", scope = (), ignore = Error::is_forbidden)]
     async fn find(
         a: &str,
         b: Option<&str>,
@@ -45,7 +45,7 @@ async fn borrowed_arguments_are_keys_by_their_content() {
 
 #[tokio::test]
 async fn each_instantiation_of_generic_code_has_its_own_values() {
-    #[fallback(stale = "1m", ignore = Error::is_forbidden)]
+    #[fallback(stale = "1m", scope = (), ignore = Error::is_forbidden)]
     async fn function<T, const N: usize>(id: u32) -> Result<String> {
         answer(format!("{}{N}{id}", std::any::type_name::<T>()))
     }
@@ -53,7 +53,7 @@ async fn each_instantiation_of_generic_code_has_its_own_values() {
     struct Table<'a, T>(&'a [T]);
 
     impl<T> Table<'_, T> {
-        #[fallback(stale = "1m", ignore = Error::is_forbidden)]
+        #[fallback(stale = "1m", scope = (), ignore = Error::is_forbidden)]
         async fn associated(id: u32) -> Result<String> {
             answer(id.to_string())
         }
@@ -120,7 +120,7 @@ async fn keys_whose_hashes_collide_are_never_confused() {
         fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
     }
 
-    #[fallback(stale = "1m", ignore = Error::is_forbidden)]
+    #[fallback(stale = "1m", scope = (), ignore = Error::is_forbidden)]
     async fn inbox(user: User) -> Result<String> {
         answer(user.0.to_string())
     }

@@ -17,9 +17,9 @@ impl Expansion<'_> {
             quote_spanned!(here=> #private::key_part(#borrowed).owned())
         };
         // A tuple is taken apart, so that its fields may be references too.
-        let scope = match stale.scope.as_ref().map(bare_expr) {
-            Some(Expr::Tuple(tuple)) => tuple.elems.iter().collect(),
-            other => Vec::from_iter(other),
+        let scope = match bare_expr(&stale.scope) {
+            Expr::Tuple(tuple) => tuple.elems.iter().collect(),
+            other => vec![other],
         };
         let scope = scope.into_iter().map(|scope| {
             let (bindings, part) = (self.borrow_bindings_for(scope), part(at(scope), quote!(&(#scope))));

@@ -28,7 +28,7 @@ pub enum Form {
 
 pub struct Stale {
     pub span: Span,
-    pub scope: Option<Expr>,
+    pub scope: Expr,
     pub skipped: Vec<Ident>,
 }
 
@@ -49,7 +49,7 @@ impl Fallback {
     }
 
     pub(super) fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
-        self.stale.iter().filter_map(|stale| stale.scope.as_ref()).chain(self.inline_answer())
+        self.stale.iter().map(|stale| &stale.scope).chain(self.inline_answer())
     }
 }
 

@@ -48,11 +48,19 @@ fn stale(written: &Written) -> Result<Option<Stale>> {
         [Role::Stale, Role::Capacity, Role::Skip, Role::Scope].map(|role| written.with_role(role));
     match (stale, capacity.or(skip).or(scope)) {
         (Some(stale), _) => {
+            let Some(scope) = scope.and_then(Argument::expr) else {
+                return reject(
+                    stale.span,
+                    "`stale` could serve one caller's value to another, as the body may read more than its \
+                     arguments; say whose it is, as in `scope = self.tenant` or `scope = current_user()`, or \
+                     write `scope = ()` if equal arguments give everyone the same",
+                );
+            };
             let skipped = match skip.map(|skip| &skip.value) {
                 Some(Value::List(names)) => names.clone(),
                 _ => Vec::new(),
             };
-            Ok(Some(Stale { span: stale.span, scope: scope.and_then(Argument::expr), skipped }))
+            Ok(Some(Stale { span: stale.span, scope, skipped }))
         }
         (None, Some(stray)) => {
             let name = stray.parameter.name;

@@ -15,6 +15,7 @@ pub fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
         declaration::constants(attribute, function)?;
     }
     repeats::critical(attributes)?;
+    repeats::timed_out(attributes)?;
     stale::validate(attributes, function)?;
     if attributes.retry.is_some() {
         reuse::returned_borrow(function)?;

@@ -1,5 +1,6 @@
 //! The rules that keep work from being done twice, or from being faked.
 
+use resilience_grammar::Policy;
 use syn::Result;
 
 use crate::error::reject;
@@ -23,5 +24,20 @@ pub(super) fn critical(attributes: &Attributes) -> Result<()> {
              running the body again does no harm",
         ),
         None => Ok(()),
+    }
+}
+
+/// Neither default would be right: one repeats a slow write, and the other never retries a slow read.
+pub(super) fn timed_out(attributes: &Attributes) -> Result<()> {
+    match attributes.runs_twice() {
+        Some(retry) if attributes.has(Policy::Timeout) && attributes.rules.when.is_none() => {
+            reject(
+                retry.span,
+                "an attempt that timed out may have taken effect, so `#[retry]` beside `#[timeout]` needs a \
+             choice; add `idempotent` if running the body twice does no harm, and timed-out attempts are \
+             retried too, or `when = |cause| …` to pick among the other failures, and they never are",
+            )
+        }
+        _ => Ok(()),
     }
 }

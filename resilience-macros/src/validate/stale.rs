@@ -21,24 +21,6 @@ pub(super) fn validate(attributes: &Attributes, function: &Function) -> Result<(
         );
     }
 
-    let hidden_input = if function.receiver().is_some() {
-        Some("on a method")
-    } else if !stale.skipped.is_empty() {
-        Some("with `skip`")
-    } else {
-        function.inputs.is_empty().then_some("with no arguments")
-    };
-    if let Some(place) = hidden_input.filter(|_| stale.scope.is_none()) {
-        let example = if function.receiver().is_some() { "self.tenant" } else { "current_user()" };
-        return reject(
-            stale.span,
-            format!(
-                "{place}, `stale` could serve one caller's value to another; say whose it is, as in \
-                 `scope = {example}`, or write `scope = ()` if it is the same for everyone"
-            ),
-        );
-    }
-
     if attributes.rules.ignore.is_none() && !only_unavailable {
         let alternative = if attributes.can_refuse() { ", or add `only_unavailable`" } else { "" };
         return reject(

@@ -2,18 +2,8 @@ use resilience_core::{Unavailable, fallback};
 
 struct Client;
 
-#[fallback(stale = "5m")] // mistake
+#[fallback(stale = "5m", scope = ())] // mistake
 async fn no_ignore(_id: u32) -> Result<u32, Unavailable> {
-    todo!()
-}
-
-#[fallback(stale = "5m", only_unavailable)] // mistake
-async fn no_arguments() -> Result<u32, Unavailable> {
-    todo!()
-}
-
-#[fallback(stale = "5m", only_unavailable, skip(_id))] // mistake
-async fn skips(_id: u32) -> Result<u32, Unavailable> {
     todo!()
 }
 
@@ -27,29 +17,22 @@ async fn stray_scope(_id: u32) -> Result<u32, Unavailable> {
     todo!()
 }
 
-impl Client {
-    #[fallback(stale = "5m", only_unavailable)] // mistake
-    async fn method(&self, _id: u32) -> Result<u32, Unavailable> {
-        Ok(1)
-    }
-}
-
-#[fallback(stale = "5m", only_unavailable)]
+#[fallback(stale = "5m", only_unavailable, scope = ())]
 async fn key_is_not_hash(_ratio: f64) -> Result<u32, Unavailable> { // mistake
     todo!()
 }
 
-#[fallback(stale = "5m", only_unavailable)]
+#[fallback(stale = "5m", only_unavailable, scope = ())]
 async fn key_is_not_clone(_client: &Client) -> Result<u32, Unavailable> { // mistake
     todo!()
 }
 
-#[fallback(stale = "5m", only_unavailable)]
+#[fallback(stale = "5m", only_unavailable, scope = ())]
 async fn value_is_not_clone(_id: u32) -> Result<Client, Unavailable> { // mistake
     todo!()
 }
 
-#[fallback(stale = "5m", only_unavailable)]
+#[fallback(stale = "5m", only_unavailable, scope = ())]
 async fn writes_to(_out: &mut Vec<u8>) -> Result<u32, Unavailable> { // mistake
     todo!()
 }

@@ -27,7 +27,7 @@ pub async fn tax_rate() -> Result<u32> {
 
 /// Fails until `failures` is used up, under all six attributes. `crate` is in the middle.
 #[fallback(stale = "1m", fn = no_discount, skip(failures), scope = (), only_unavailable)]
-#[retry(attempts = 2)]
+#[retry(attempts = 2, idempotent)]
 #[circuit_breaker(name = "discounts", key = code)]
 #[rate_limit(crate = guards, rate = 100)]
 #[bulkhead(max = 4)]
@@ -71,7 +71,7 @@ pub struct Invoice(pub RefCell<Vec<u32>>);
 
 impl Invoice {
     /// The argument is `self`.
-    #[retry(crate = guards)]
+    #[retry(crate = guards, idempotent)]
     #[timeout("1s")]
     pub async fn total(self) -> Result<u32> {
         Ok(self.0.borrow().iter().sum())
