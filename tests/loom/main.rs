@@ -49,6 +49,8 @@ mod settings;
 mod state;
 #[path = "../../resilience-core/src/timeout/mod.rs"]
 mod timeout;
+#[path = "../../resilience-core/src/waiters.rs"]
+mod waiters;
 
 #[warn(dead_code, unused_imports)]
 mod models;

@@ -3,19 +3,18 @@
 //! Tokio's semaphore would not do: it cannot shrink below the permits in use, takes a lock on every
 //! release, and yields to the scheduler when a permit is free.
 
-use std::collections::VecDeque;
-use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::task::{Context, Poll, Waker};
-use std::time::Duration;
+use std::task::Waker;
 
 use super::BulkheadSettings;
+use crate::clock::{Clock, nanos};
 use crate::counters::{Counter, Counters};
 use crate::error::{Unavailable, UnavailableKind};
 use crate::policy::{Core, Deferred, KeyedPolicy, Policy};
 use crate::reporter::Reporter;
 use crate::sync::{AtomicU64, Mutex};
+use crate::waiters::{Place, Wait, Waiter, WaiterId, Waiters};
 
 // One word holds the permits in use, `max`, and whether anyone queues. So no permit is taken
 // against an outdated `max` or ahead of the queue, and no release misses a waiter.
@@ -53,6 +52,7 @@ pub struct BulkheadStats {
 /// One bulkhead, or one key of it.
 pub struct Pool {
     word: AtomicU64,
+    clock: Clock,
     key: Option<Arc<str>>,
     reporter: Arc<Reporter>,
     counters: Counters<Counts>,
@@ -61,15 +61,8 @@ pub struct Pool {
 
 struct Queue {
     settings: BulkheadSettings,
-    /// In order of arrival, and so of id. A waiter that is no longer here holds a permit.
-    waiters: VecDeque<(u64, Waker)>,
-    next_id: u64,
-}
-
-impl Queue {
-    fn position(&self, id: u64) -> Option<usize> {
-        self.waiters.binary_search_by_key(&id, |&(id, _)| id).ok()
-    }
+    /// A waiter that is no longer here has been handed a permit.
+    waiters: Waiters<()>,
 }
 
 impl Pool {
@@ -84,14 +77,38 @@ impl Pool {
         taken
     }
 
-    /// Waits for a permit, as far as the settings allow, after [`Self::try_take`] failed.
-    pub(crate) async fn wait(&self) -> Result<(), Unavailable> {
-        if let Some((waiter, patience)) = self.enqueue()
-            && tokio::time::timeout(patience, waiter).await.is_ok()
-        {
-            return Ok(());
+    /// Queues for a permit after [`Self::try_take`] failed, as far as the settings allow, or asks
+    /// whether it has come.
+    pub(crate) fn wait(&self, place: &mut Place, waker: &Waker) -> Wait {
+        let Some(id) = place.id.or_else(|| self.enqueue(place)) else {
+            return Wait::Refused(self.refuse());
+        };
+        let is_over = self.clock.now() >= place.deadline;
+        let mut waker = Some(waker.clone());
+        let mut queue = self.queue.lock();
+        let Some(waiter) = queue.waiters.get_mut(id) else {
+            drop(queue);
+            place.id = None;
+            self.counters.count(|counts| &counts.admitted);
+            return Wait::Admitted;
+        };
+        std::mem::swap(&mut waiter.waker, &mut waker);
+        if !is_over {
+            return Wait::Until(self.clock.instant(place.deadline));
         }
-        Err(self.refuse())
+        place.id = None;
+        let _waiter = self.dequeue(&mut queue, id);
+        drop(queue);
+        Wait::Refused(self.refuse())
+    }
+
+    /// Gives up waiting. A permit that was handed over meanwhile goes to the next.
+    pub(crate) fn leave(&self, place: &mut Place) {
+        let Some(id) = place.id.take() else { return };
+        let waiter = self.dequeue(&mut self.queue.lock(), id);
+        if waiter.is_none() {
+            self.release();
+        }
     }
 
     pub(crate) fn refuse(&self) -> Unavailable {
@@ -107,46 +124,46 @@ impl Pool {
     }
 
     /// Joins the queue, unless it is full or not in use.
-    pub(crate) fn enqueue(&self) -> Option<(Waiter<'_>, Duration)> {
+    fn enqueue(&self, place: &mut Place) -> Option<WaiterId> {
         let mut queue = self.queue.lock();
         let BulkheadSettings { wait, queue: room, .. } = queue.settings;
         // Waiters whose permits are free, and only not handed over yet, take no room.
-        if wait.is_zero() || queue.waiters.len() as u64 >= u64::from(room) + self.available() {
+        if wait.is_zero() || queue.waiters.len() >= u64::from(room) + self.available() {
             return None;
         }
-        let id = queue.next_id;
-        queue.next_id += 1;
-        queue.waiters.push_back((id, Waker::noop().clone()));
+        let id = queue.waiters.join(());
         let word = self.word.fetch_or(QUEUED, AcqRel);
         drop(queue);
-        let waiter = Waiter { pool: self, id: Some(id) };
+        *place = Place { id: Some(id), deadline: self.clock.now().saturating_add(nanos(wait)) };
         // A permit released before the flag was set has woken nobody.
         if has_room(word) {
             self.hand_over();
         }
-        Some((waiter, wait))
+        Some(id)
     }
 
     #[cold]
     fn hand_over(&self) {
         loop {
-            let Some(waker) = self.grant_next(&mut self.queue.lock()) else { return };
-            waker.wake();
+            let Some(waiter) = self.grant_next(&mut self.queue.lock()) else { return };
+            if let Some(waker) = waiter.waker {
+                waker.wake();
+            }
         }
     }
 
-    fn grant_next(&self, queue: &mut Queue) -> Option<Waker> {
-        queue.waiters.front()?;
+    fn grant_next(&self, queue: &mut Queue) -> Option<Waiter<()>> {
+        let first = queue.waiters.first()?;
         self.word.fetch_update(AcqRel, Acquire, |word| has_room(word).then_some(word + 1)).ok()?;
-        self.dequeue(queue, 0)
+        self.dequeue(queue, first)
     }
 
-    fn dequeue(&self, queue: &mut Queue, position: usize) -> Option<Waker> {
-        let (_, waker) = queue.waiters.remove(position)?;
+    fn dequeue(&self, queue: &mut Queue, id: WaiterId) -> Option<Waiter<()>> {
+        let waiter = queue.waiters.remove(id)?;
         if queue.waiters.is_empty() {
             self.word.fetch_and(!QUEUED, AcqRel);
         }
-        Some(waker)
+        Some(waiter)
     }
 
     fn in_flight(&self) -> u64 {
@@ -156,43 +173,6 @@ impl Pool {
     fn available(&self) -> u64 {
         let word = self.word.load(Relaxed);
         ((word & !QUEUED) >> MAX_SHIFT).saturating_sub(word & IN_FLIGHT)
-    }
-}
-
-/// A place in the queue. It resolves to a permit; dropped earlier, it leaves nothing behind.
-pub(crate) struct Waiter<'a> {
-    pool: &'a Pool,
-    /// `None` once the permit has passed to the caller.
-    id: Option<u64>,
-}
-
-impl Future for Waiter<'_> {
-    type Output = ();
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<()> {
-        let Some(id) = self.id else { return Poll::Ready(()) };
-        // A waker is other people's code: it is cloned before the lock and dropped after.
-        let mut waker = context.waker().clone();
-        let mut queue = self.pool.queue.lock();
-        if let Some(position) = queue.position(id) {
-            std::mem::swap(&mut queue.waiters[position].1, &mut waker);
-            return Poll::Pending;
-        }
-        self.id = None;
-        self.pool.counters.count(|counts| &counts.admitted);
-        Poll::Ready(())
-    }
-}
-
-impl Drop for Waiter<'_> {
-    fn drop(&mut self) {
-        let Some(id) = self.id else { return };
-        let mut queue = self.pool.queue.lock();
-        let waker = queue.position(id).and_then(|position| self.pool.dequeue(&mut queue, position));
-        drop(queue);
-        if waker.is_none() {
-            self.pool.release();
-        }
     }
 }
 
@@ -213,10 +193,11 @@ impl Core<BulkheadSettings> for Pool {
     fn new(settings: &BulkheadSettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
         Self {
             word: AtomicU64::new(u64::from(settings.max) << MAX_SHIFT),
+            clock: Clock::start(),
             key: None,
             reporter,
             counters: Counters::default(),
-            queue: Mutex::new(Queue { settings: *settings, waiters: VecDeque::new(), next_id: 0 }),
+            queue: Mutex::new(Queue { settings: *settings, waiters: Waiters::new() }),
         }
     }
 
@@ -225,7 +206,8 @@ impl Core<BulkheadSettings> for Pool {
         let old = std::mem::replace(&mut queue.settings, *settings);
         let change = u64::from(settings.max).wrapping_sub(old.max.into()) << MAX_SHIFT;
         self.word.fetch_add(change, AcqRel);
-        deferred.wakers.extend(std::iter::from_fn(|| self.grant_next(&mut queue)));
+        let granted = std::iter::from_fn(|| self.grant_next(&mut queue));
+        deferred.wakers.extend(granted.filter_map(|waiter| waiter.waker));
     }
 
     fn stats(&self, keys: &[&Self]) -> BulkheadStats {
@@ -233,7 +215,7 @@ impl Core<BulkheadSettings> for Pool {
         BulkheadStats {
             in_flight: pools().map(Self::in_flight).sum(),
             available: pools().map(Self::available).min().unwrap_or_default(),
-            queued: pools().map(|pool| pool.queue.lock().waiters.len() as u64).sum(),
+            queued: pools().map(|pool| pool.queue.lock().waiters.len()).sum(),
             admitted: self.counters.total(|counts| &counts.admitted),
             rejected: self.counters.total(|counts| &counts.rejected),
         }

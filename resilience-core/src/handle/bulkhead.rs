@@ -40,7 +40,7 @@ impl Bulkhead {
     /// The queue is full, or the wait ran out.
     pub async fn acquire(&self) -> Result<BulkheadPermit, Unavailable> {
         if !self.core.try_take() {
-            self.core.wait().await?;
+            crate::pipeline::wait_for_permit(&self.core).await?;
         }
         Ok(BulkheadPermit(self.core.clone()))
     }

@@ -1,7 +1,7 @@
 use super::{Handle, call_through};
 use crate::error::Unavailable;
 use crate::pipeline::Gates;
-use crate::rate_limit::RateLimitSettings;
+use crate::rate_limit::{RateLimitSettings, Turn};
 
 /// A rate limit. [`rate_limit`](macro@crate::rate_limit) describes how it behaves.
 ///
@@ -37,7 +37,7 @@ impl RateLimit {
     ///
     /// No turn comes in time.
     pub async fn acquire(&self) -> Result<(), Unavailable> {
-        self.core.wait().await
+        crate::pipeline::wait_for_turn(&self.core, Turn::Spend).await
     }
 
     /// Takes a turn without waiting. It needs no runtime.
@@ -46,6 +46,6 @@ impl RateLimit {
     ///
     /// There is none now.
     pub fn try_acquire(&self) -> Result<(), Unavailable> {
-        self.core.try_pass().map_err(|wait| self.core.refuse(wait))
+        if self.core.try_take(Turn::Spend) { Ok(()) } else { Err(self.core.refuse()) }
     }
 }

@@ -12,3 +12,5 @@ mod run;
 pub use call::Call;
 pub(crate) use gates::Gates;
 pub use gates::{Absent, GateSet};
+mod queueing;
+pub(crate) use queueing::{wait_for_permit, wait_for_turn};

@@ -1,8 +1,11 @@
 //! The rate limit: a log of recent admissions, and the calls waiting for a turn.
 
+mod credit;
 mod limiter;
 mod log;
+mod schedule;
 mod settings;
 
 pub use limiter::{Limiter, RateLimitStats};
+pub(crate) use schedule::Turn;
 pub use settings::{RateLimitSettings, names};

@@ -1,12 +1,15 @@
 //! Permits and wake-ups, under cancellation and resizing.
 
+use std::future::poll_fn;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Poll, Waker};
 
-use super::{block_on, bulkhead_settings, instance, model, poll_once, race, reconfigure, spawn};
+use super::{block_on, bulkhead_settings, instance, model, race, reconfigure, spawn};
 use crate::bulkhead::Pool;
 use crate::policy::Core;
 use crate::sync::AtomicU32;
+use crate::waiters::{Place, Wait};
 
 fn pool(max: u32, taken: u32) -> Arc<Pool> {
     let pool = instance(&bulkhead_settings(max), Arc::default(), false);
@@ -18,15 +21,38 @@ fn pool(max: u32, taken: u32) -> Arc<Pool> {
 
 fn acquire(pool: &Pool) {
     if !pool.try_take() {
-        block_on(pool.wait()).unwrap();
+        wait_in(pool, Place::default());
     }
 }
 
-/// Queues for a permit and gives up at once.
-fn give_up(pool: &Pool) {
-    if poll_once(pool.wait()) == std::task::Poll::Ready(Ok(())) {
+/// Waits until the permit comes. There is no alarm, so a lost wake-up hangs.
+fn wait_in(pool: &Pool, mut place: Place) {
+    block_on(poll_fn(|context| match pool.wait(&mut place, context.waker()) {
+        Wait::Admitted => Poll::Ready(()),
+        Wait::Until(_) => Poll::Pending,
+        Wait::Refused(refusal) => panic!("{refusal}"),
+    }));
+}
+
+fn is_admitted(pool: &Pool, place: &mut Place) -> bool {
+    matches!(pool.wait(place, Waker::noop()), Wait::Admitted)
+}
+
+fn enqueue(pool: &Pool) -> Place {
+    let mut place = Place::default();
+    assert!(matches!(pool.wait(&mut place, Waker::noop()), Wait::Until(_)));
+    place
+}
+
+/// Queues for a permit and gives up at once. Tells whether it had one.
+fn give_up(pool: &Pool) -> bool {
+    let mut place = Place::default();
+    let is_admitted = is_admitted(pool, &mut place);
+    if is_admitted {
         pool.release();
     }
+    pool.leave(&mut place);
+    is_admitted
 }
 
 /// Nothing is held or queued, and exactly `max` permits can be taken.
@@ -70,7 +96,7 @@ fn one_permit_is_held_by_one_call_at_a_time() {
 fn a_waiter_that_is_dropped_as_it_gets_the_permit_gives_it_back() {
     model(|| {
         let pool = pool(1, 1);
-        race(&pool, [|pool| give_up(pool), |pool| pool.release()]);
+        race(&pool, [|pool| _ = give_up(pool), |pool| pool.release()]);
 
         assert_whole(&pool, 1);
     });
@@ -80,11 +106,11 @@ fn a_waiter_that_is_dropped_as_it_gets_the_permit_gives_it_back() {
 fn a_dropped_waiter_passes_its_wake_up_to_the_next() {
     model(|| {
         let pool = pool(1, 1);
-        let first = pool.enqueue().unwrap();
+        let mut first = enqueue(&pool);
 
         let second = spawn(1, &pool, |pool| acquire(pool));
         let holder = spawn(2, &pool, |pool| pool.release());
-        drop(first);
+        pool.leave(&mut first);
         second.join().unwrap();
         holder.join().unwrap();
 
@@ -97,11 +123,11 @@ fn a_dropped_waiter_passes_its_wake_up_to_the_next() {
 fn two_releases_wake_two_waiters() {
     model(|| {
         let pool = pool(2, 2);
-        let (first, _) = pool.enqueue().unwrap();
+        let first = enqueue(&pool);
 
         let holders = [1, 2].map(|thread| spawn(thread, &pool, |pool| pool.release()));
         acquire(&pool);
-        block_on(first);
+        wait_in(&pool, first);
         for holder in holders {
             holder.join().unwrap();
         }
@@ -115,14 +141,14 @@ fn two_releases_wake_two_waiters() {
 fn a_newcomer_never_passes_a_waiter() {
     model(|| {
         let pool = pool(1, 1);
-        let (waiter, _) = pool.enqueue().unwrap();
+        let mut waiter = enqueue(&pool);
 
         let holder = spawn(1, &pool, |pool| pool.release());
         let newcomer = spawn(2, &pool, |pool| pool.try_take());
         holder.join().unwrap();
 
         assert!(!newcomer.join().unwrap());
-        assert!(poll_once(waiter).is_ready());
+        assert!(is_admitted(&pool, &mut waiter));
     });
 }
 
@@ -144,7 +170,7 @@ fn a_shrunk_bulkhead_drains_before_it_admits() {
         let pool = pool(2, 2);
 
         let newcomer = spawn(1, &pool, |pool| {
-            let admitted = pool.try_take() || poll_once(pool.wait()).is_ready();
+            let admitted = pool.try_take() || give_up(pool);
             assert!(!admitted);
         });
         reconfigure(&*pool, &bulkhead_settings(1));
@@ -160,14 +186,14 @@ fn a_shrunk_bulkhead_drains_before_it_admits() {
 fn resizing_loses_no_permit_to_a_release_or_a_cancellation() {
     model(|| {
         let pool = pool(1, 1);
-        let cancelled = pool.enqueue().unwrap();
+        let mut cancelled = enqueue(&pool);
 
         let holder = spawn(1, &pool, |pool| pool.release());
         let operator = spawn(2, &pool, |pool| {
             reconfigure(&**pool, &bulkhead_settings(3));
             reconfigure(&**pool, &bulkhead_settings(2));
         });
-        drop(cancelled);
+        pool.leave(&mut cancelled);
         holder.join().unwrap();
         operator.join().unwrap();
 
