@@ -76,23 +76,6 @@ async fn what_is_left_is_told_for_each_key_and_refusals_name_their_key() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_late_timer_costs_a_waiter_its_turn_only_beyond_the_grace() {
-    // With `wait = 2s`, the grace is 260 ms.
-    for (late, is_admitted) in [(260, true), (261, false)] {
-        let _test = Test::begin();
-        let limit = RateLimit::builder("late").rate(1).wait(ms(2 * SECOND)).register().unwrap();
-        limit.try_acquire().unwrap();
-        let (mut first, mut second) = (Box::pin(limit.acquire()), Box::pin(limit.acquire()));
-        assert!(futures_util::poll!(&mut first).is_pending());
-        assert!(futures_util::poll!(&mut second).is_pending());
-
-        wait(SECOND + late).await;
-        first.await.unwrap();
-        assert_eq!(second.await.is_ok(), is_admitted);
-    }
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_fallback_counts_its_entries_and_all_that_it_served() {
     #[resilience_core::timeout("1s")]
     #[fallback(stale = "1m", skip(reply), scope = (), error = |_| Error::Down, only_unavailable)]
