@@ -11,7 +11,7 @@ use tokio::time::Instant;
 use crate::reporter::Reporter;
 use crate::settings::Settings;
 
-/// One of the six policies, named by its settings type. It cannot be implemented outside this crate.
+/// One of the policies, named by its settings type. It cannot be implemented outside this crate.
 pub trait Policy: Settings {
     /// The policy's state and counters in a snapshot.
     type Stats: Clone + Debug + Send + Sync;

@@ -71,7 +71,7 @@ async fn changes_come_one_by_one_and_refusals_as_counts() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_client_that_lags_is_told_so_and_still_gets_the_cause() {
+async fn a_flood_of_refusals_is_counted_in_full_after_its_cause() {
     let (_isolation, _clock) = (isolate(), still_clock());
     let (server, db) = (Server::start().await, breaker("db"));
     let mut stream = Stream::open(server.get("/events")).await;
@@ -79,9 +79,11 @@ async fn a_client_that_lags_is_told_so_and_still_gets_the_cause() {
     be_refused(&db, 5000);
     pass(2).await;
 
-    assert_eq!(stream.next().await, json!({ "type": "lagged", "missed": 5002 - 1024 }));
     assert_eq!(stream.next().await["to"], "open");
-    assert_eq!(stream.next().await["type"], "refused");
+    assert_eq!(stream.next().await["count"], 5001);
+    be_refused(&db, 7);
+    pass(2).await;
+    assert_eq!(stream.next().await["count"], 7);
 }
 
 #[tokio::test(start_paused = true)]
@@ -90,9 +92,6 @@ async fn a_storm_of_changes_is_cut_to_the_latest_with_a_notice() {
     let (server, hooks) = (Server::start().await, keyed_breaker("hooks"));
     let mut stream = Stream::open(server.get("/events").bearer_auth(TOKEN)).await;
     (0..250).for_each(|key| trip(&hooks.for_key(key)));
-    // Lets the stream read them all before its second is over.
-    server.get("/health").ok().await;
-    server.get("/health").ok().await;
     pass(2).await;
 
     assert_eq!(stream.next().await, json!({ "type": "lagged", "missed": 50 }));

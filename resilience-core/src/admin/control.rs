@@ -11,8 +11,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::access::Operator;
-use super::json::Refusal;
-use super::{Shared, audit};
+use super::audit;
+use super::refusal::Refusal;
+use super::shared::Shared;
 use crate::{CircuitBreaker, PolicyKind};
 
 pub(super) const MAX_BODY: usize = 64 * 1024;

@@ -1,7 +1,7 @@
 //! The event stream: once a second, each change by itself and everything else as counts.
 //!
-//! The changes are read from the registry's own record of them, not from the subscription, where
-//! the refusals of an outage could push out its cause. The same record lets a client resume.
+//! The changes come from the journal and the counts from the counters. A subscription would make
+//! each refusal of an outage pay for the stream, and could push out the outage's cause.
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
@@ -13,27 +13,23 @@ use axum::http::HeaderMap;
 use axum::response::IntoResponse;
 use axum::response::sse::{Event as Message, KeepAlive, Sse};
 use futures_util::{StreamExt, stream};
-use serde_json::json;
-use tokio::time::{Instant, sleep, timeout_at};
+use serde_json::{Value, json};
+use tokio::time::sleep;
 
-use super::Shared;
 use super::access::Access;
+use super::journal::{ChangeId, Journal, Unsent};
 use super::json::{self, millis, since_epoch};
+use super::shared::Shared;
 use super::traffic::InstanceId;
-use crate::{Event, EventKind, Events};
+use crate::kind::{PolicyKind, with_policy};
+use crate::policy::Core;
+use crate::readout::Readout;
+use crate::registry::Registry;
 
 const BATCH: Duration = Duration::from_secs(1);
 /// With no shutdown signal. It is within the 30 seconds that Kubernetes gives a process to stop.
 const LIFETIME: Duration = Duration::from_secs(20);
 const RECONNECT: Duration = Duration::from_millis(500);
-
-/// A change's time in nanoseconds.
-type ChangeId = u128;
-const BEFORE_ALL_CHANGES: ChangeId = 0;
-
-fn id_of(change: &Event) -> ChangeId {
-    since_epoch(change.time).as_nanos()
-}
 
 pub(super) async fn serve(
     State(shared): State<Arc<Shared>>,
@@ -41,9 +37,9 @@ pub(super) async fn serve(
     headers: HeaderMap,
 ) -> impl IntoResponse {
     let resumed = headers.get("last-event-id").and_then(|id| id.to_str().ok()?.parse().ok());
-    let events = shared.registry.subscribe();
-    let last_sent = resumed
-        .unwrap_or_else(|| events.unabridged_changes().last().map_or(BEFORE_ALL_CHANGES, id_of));
+    let (registry, journal) = (shared.registry.clone(), Arc::clone(&shared.journal));
+    let counted = counts(&registry);
+    let last_sent = resumed.unwrap_or_else(|| journal.latest());
     let greeting = Message::default()
         .id(last_sent.to_string())
         .retry(RECONNECT)
@@ -57,9 +53,10 @@ pub(super) async fn serve(
             None => sleep(LIFETIME).await,
         }
     };
-    let feed = Feed { access, events, last_sent, may_be_behind: resumed.is_some() };
+    let feed = Feed { access, registry, journal, last_sent, counted };
     let batches = stream::unfold(feed, |mut feed| async {
-        Some((stream::iter(feed.next_batch().await), feed))
+        sleep(BATCH).await;
+        Some((stream::iter(feed.next_batch()), feed))
     });
     let messages = stream::iter([greeting]).chain(batches.take_until(end).flatten());
     let stream = Sse::new(messages.map(Ok::<_, Infallible>)).keep_alive(KeepAlive::default());
@@ -70,75 +67,55 @@ pub(super) async fn serve(
 /// One client's place in the events.
 struct Feed {
     access: Access,
-    events: Events,
+    registry: Registry,
+    journal: Arc<Journal>,
     last_sent: ChangeId,
-    /// Whether there may be changes from before the subscription.
-    may_be_behind: bool,
-}
-
-/// What the subscription gave in one batch.
-#[derive(Default)]
-struct Tally {
-    counts: BTreeMap<(InstanceId, &'static str), u64>,
-    changes: u64,
-    missed: u64,
+    counted: Counts,
 }
 
 impl Feed {
-    async fn next_batch(&mut self) -> Vec<Message> {
-        let Tally { counts, changes, mut missed } = self.listen().await;
+    fn next_batch(&mut self) -> Vec<Message> {
+        // Counted first, so that refusals never come before the change that caused them.
+        let earlier = std::mem::replace(&mut self.counted, counts(&self.registry));
+        let Unsent { changes, missed } = self.journal.take_after(&mut self.last_sent);
+        let message = |data: Value| Message::default().data(data.to_string());
+
         let mut messages = Vec::new();
-        let mut has_lagged = missed > 0;
-
-        if std::mem::take(&mut self.may_be_behind) || changes > 0 || has_lagged {
-            let record = self.events.unabridged_changes();
-            let place = record.iter().rposition(|change| id_of(change) == self.last_sent);
-            if place.is_none() {
-                missed += changes.saturating_sub(record.len() as u64);
-                has_lagged = missed > 0 || self.last_sent != BEFORE_ALL_CHANGES;
-            }
-            for change in &record[place.map_or(0, |place| place + 1)..] {
-                let data = json::change(change, self.access).to_string();
-                messages.push(Message::default().id(id_of(change).to_string()).data(data));
-            }
-            self.last_sent = record.last().map_or(BEFORE_ALL_CHANGES, id_of);
+        messages
+            .extend(missed.map(|missed| message(json!({ "type": "lagged", "missed": missed }))));
+        for (id, change) in changes {
+            messages.push(message(json::change(&change, self.access)).id(id.to_string()));
         }
-        if has_lagged {
-            let data = json!({ "type": "lagged", "missed": missed });
-            messages.insert(0, Message::default().data(data.to_string()));
-        }
-
         let time_ms = millis(since_epoch(SystemTime::now()));
-        messages.extend(counts.into_iter().map(|(((policy, name), kind), count)| {
-            let policy = policy.as_str();
-            let data = json!({
-                "type": kind, "time_ms": time_ms, "policy": policy, "name": name, "count": count
-            });
-            Message::default().data(data.to_string())
-        }));
+        for (subject @ ((policy, name), kind), total) in &self.counted {
+            let count = total.saturating_sub(earlier.get(subject).copied().unwrap_or(0));
+            if count > 0 {
+                let policy = policy.as_str();
+                messages.push(message(json!({
+                    "type": kind, "time_ms": time_ms, "policy": policy, "name": name, "count": count
+                })));
+            }
+        }
         messages
     }
+}
 
-    async fn listen(&mut self) -> Tally {
-        let mut tally = Tally::default();
-        let deadline = Instant::now() + BATCH;
-        while let Ok(received) = timeout_at(deadline, self.events.recv()).await {
-            match received {
-                Ok(Event {
-                    kind: EventKind::StateChanged { .. } | EventKind::SettingChanged { .. },
-                    ..
-                }) => tally.changes += 1,
-                Ok(Event { policy, name, kind, .. }) => {
-                    *tally.counts.entry(((policy, name), json::event_type(&kind))).or_default() +=
-                        1;
-                }
-                Err(lagged) => tally.missed += lagged.missed,
-            }
-            // A flood is always ready, and so might never time out.
-            if Instant::now() > deadline {
-                break;
-            }
+/// How often each type of event has happened to each instance.
+type Counts = BTreeMap<(InstanceId, &'static str), u64>;
+
+fn counts(registry: &Registry) -> Counts {
+    let mut counts = Counts::new();
+    for kind in PolicyKind::all() {
+        with_policy!(kind, P => add_counts::<P>(registry, &mut counts));
+    }
+    counts
+}
+
+fn add_counts<P: Readout>(registry: &Registry, counts: &mut Counts) {
+    for instance in registry.all::<P>() {
+        // Keys share their name's counters, so none of them need be locked.
+        for (kind, count) in P::events(&instance.main.stats(&[])) {
+            counts.insert(((P::KIND, instance.name()), kind), count);
         }
-        tally
     }
 }

@@ -4,16 +4,13 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use axum::Json;
-use axum::extract::rejection::QueryRejection;
-use axum::extract::{Query, State};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, interval_at};
 
-use super::Shared;
-use super::json::{Refusal, millis, since_epoch};
-use super::traffic::{InstanceId, Traffic};
+use super::json::{millis, since_epoch};
+use super::traffic::{self, InstanceId};
+use crate::readout::Traffic;
 use crate::sync::Mutex;
 use crate::{Registry, Snapshot};
 
@@ -44,7 +41,7 @@ impl Series {
 impl History {
     /// A history that a new task in `tasks` keeps up to date.
     pub(super) fn record(registry: Registry, tasks: &mut JoinSet<()>) -> Arc<Mutex<Self>> {
-        let series = Traffic::totals(&registry.snapshot())
+        let series = traffic::totals(&registry.snapshot())
             .map(|(id, total)| (id, Series { total, steps: VecDeque::new() }))
             .collect();
         let history = Self { started: SystemTime::now(), steps_taken: 0, series };
@@ -65,7 +62,7 @@ impl History {
 
     fn add_step(&mut self, snapshot: &Snapshot) {
         self.steps_taken += 1;
-        for (id, total) in Traffic::totals(snapshot) {
+        for (id, total) in traffic::totals(snapshot) {
             let series = self.series.entry(id).or_default();
             if series.steps.len() == STEPS_KEPT {
                 series.steps.pop_front();
@@ -84,10 +81,10 @@ impl History {
             }
             None => (id, total),
         };
-        Traffic::totals(now).map(recent).collect()
+        traffic::totals(now).map(recent).collect()
     }
 
-    fn after(&self, step: usize) -> Excerpt {
+    pub(super) fn after(&self, step: usize) -> Excerpt {
         let steps = self.steps_taken.saturating_sub(step).min(STEPS_KEPT);
         let busy = self.series.iter().filter(|(_, series)| {
             series.last(steps).any(|traffic| traffic.calls > 0 || traffic.intervened > 0)
@@ -117,13 +114,6 @@ impl History {
     }
 }
 
-#[derive(Deserialize)]
-pub(super) struct Range {
-    /// The `last_step` that the client has already.
-    #[serde(default)]
-    after: usize,
-}
-
 #[derive(Serialize)]
 pub(super) struct Excerpt {
     started_ms: u64,
@@ -143,12 +133,4 @@ struct Columns {
     calls: Vec<u64>,
     failed: Vec<u64>,
     intervened: Vec<u64>,
-}
-
-pub(super) async fn serve(
-    State(shared): State<Arc<Shared>>,
-    range: Result<Query<Range>, QueryRejection>,
-) -> Result<Json<Excerpt>, Refusal> {
-    let after = range?.after;
-    Ok(Json(shared.history.lock().after(after)))
 }

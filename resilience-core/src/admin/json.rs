@@ -2,33 +2,19 @@
 
 use std::time::{Duration, SystemTime};
 
-use axum::Json;
-use axum::extract::rejection::QueryRejection;
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::access::Access;
-use crate::{Event, EventKind, PolicyKind, SettingValue, UnavailableKind};
+use crate::readout::Datum;
+use crate::{Event, EventKind, SettingValue};
 
-/// A request that cannot be served, and why.
-pub(super) struct Refusal(pub(super) StatusCode, pub(super) String);
-
-impl Refusal {
-    pub(super) fn unknown(policy: PolicyKind, name: &str) -> Self {
-        Self(StatusCode::NOT_FOUND, format!("no {policy} is named `{name}`"))
-    }
-}
-
-impl From<QueryRejection> for Refusal {
-    fn from(rejection: QueryRejection) -> Self {
-        Self(rejection.status(), rejection.body_text())
-    }
-}
-
-impl IntoResponse for Refusal {
-    fn into_response(self) -> Response {
-        (self.0, Json(json!({ "error": self.1 }))).into_response()
+pub(super) fn datum(datum: Datum) -> Value {
+    match datum {
+        Datum::Count(count) => count.into(),
+        Datum::Decimal(number) => number.into(),
+        Datum::Text(text) => text.into(),
+        Datum::Time(time) => millis(time).into(),
+        Datum::Absent => Value::Null,
     }
 }
 
@@ -48,30 +34,19 @@ pub(super) fn setting(value: SettingValue) -> Value {
     }
 }
 
-pub(super) fn event_type(kind: &EventKind) -> &'static str {
-    match kind {
-        EventKind::StateChanged { .. } => "state_changed",
-        EventKind::SettingChanged { .. } => "setting_changed",
-        EventKind::Refused(UnavailableKind::TimedOut) => "timed_out",
-        EventKind::Refused(_) => "refused",
-        EventKind::Retrying { .. } => "retrying",
-        EventKind::BudgetExhausted => "budget_exhausted",
-        EventKind::FallbackServed(_) => "fallback_served",
-    }
-}
-
 /// A state or setting change. This is the only way from an event's key to a client.
 pub(super) fn change(event: &Event, access: Access) -> Value {
     let mut change = match event.kind {
         EventKind::StateChanged { from, to, reason } => {
-            json!({ "from": from.as_str(), "to": to.as_str(), "reason": reason.to_string() })
+            let (from, to, reason) = (from.as_str(), to.as_str(), reason.to_string());
+            json!({ "type": "state_changed", "from": from, "to": to, "reason": reason })
         }
         EventKind::SettingChanged { setting: name, from, to } => {
-            json!({ "setting": name, "from": setting(from), "to": setting(to) })
+            let (from, to) = (setting(from), setting(to));
+            json!({ "type": "setting_changed", "setting": name, "from": from, "to": to })
         }
         _ => json!({}),
     };
-    change["type"] = event_type(&event.kind).into();
     change["time_ms"] = millis(since_epoch(event.time)).into();
     change["policy"] = event.policy.as_str().into();
     change["name"] = event.name.into();

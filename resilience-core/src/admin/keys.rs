@@ -1,78 +1,60 @@
 //! The keys of one instance, worst first.
 
-use std::cmp::Reverse;
 use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
-use axum::extract::{self, Query};
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Shared;
 use super::access::Operator;
-use super::json::Refusal;
-use crate::{PolicyKind, State};
+use super::json;
+use super::refusal::Refusal;
+use super::shared::Shared;
+use crate::kind::{PolicyKind, with_policy};
+use crate::readout::{KeyRow, Readout};
+use crate::registry::Registry;
 
 const MAX_LISTED: usize = 100;
 
 #[derive(Deserialize)]
 pub(super) struct Search {
-    policy: Keyed,
+    policy: String,
     name: String,
     /// Finds a key that is not among the worst.
     #[serde(default)]
     contains: String,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Keyed {
-    CircuitBreaker,
-    Bulkhead,
-    RateLimit,
-}
-
 pub(super) async fn serve(
-    extract::State(shared): extract::State<Arc<Shared>>,
+    State(shared): State<Arc<Shared>>,
     _: Operator,
     search: Result<Query<Search>, QueryRejection>,
 ) -> Result<Json<Value>, Refusal> {
     let Query(Search { policy, name, contains }) = search?;
-    let registry = &shared.registry;
-    let unknown = |policy| Refusal::unknown(policy, &name);
-    Ok(Json(match policy {
-        Keyed::CircuitBreaker => {
-            let breaker = registry
-                .circuit_breaker(&name)
-                .ok_or_else(|| unknown(PolicyKind::CircuitBreaker))?;
-            let rank = |state| (state != State::Open, state != State::HalfOpen);
-            list(breaker.keys(), &contains, rank, |state| json!({ "state": state.as_str() }))
-        }
-        Keyed::Bulkhead => {
-            let bulkhead = registry.bulkhead(&name).ok_or_else(|| unknown(PolicyKind::Bulkhead))?;
-            list(bulkhead.keys(), &contains, Reverse, |calls| json!({ "in_flight": calls }))
-        }
-        Keyed::RateLimit => {
-            let limit = registry.rate_limit(&name).ok_or_else(|| unknown(PolicyKind::RateLimit))?;
-            list(limit.keys(), &contains, |calls| calls, |calls| json!({ "available": calls }))
-        }
-    }))
+    let kind = PolicyKind::named(&policy).ok_or_else(not_a_keyed_policy)?;
+    let mut keys = with_policy!(kind, P => read::<P>(&shared.registry, &name))?;
+
+    keys.retain(|(key, _)| key.contains(&contains));
+    keys.sort_unstable_by(|a, b| b.1.trouble.cmp(&a.1.trouble).then_with(|| a.0.cmp(&b.0)));
+    let total = keys.len();
+    let listed = keys.into_iter().take(MAX_LISTED).map(|(key, row)| {
+        let (field, datum) = row.fact;
+        json!({ "key": key, field: json::datum(datum) })
+    });
+    Ok(Json(json!({ "total": total, "keys": listed.collect::<Value>() })))
 }
 
-fn list<S: Copy, R: Ord>(
-    mut keys: Vec<(String, S)>,
-    contains: &str,
-    rank: impl Fn(S) -> R,
-    describe: impl Fn(S) -> Value,
-) -> Value {
-    keys.retain(|(key, _)| key.contains(contains));
-    keys.sort_unstable_by(|a, b| (rank(a.1), &a.0).cmp(&(rank(b.1), &b.0)));
-    let total = keys.len();
-    let listed = keys.into_iter().take(MAX_LISTED).map(|(key, state)| {
-        let mut described = describe(state);
-        described["key"] = key.into();
-        described
-    });
-    json!({ "total": total, "keys": listed.collect::<Value>() })
+fn read<P: Readout>(registry: &Registry, name: &str) -> Result<Vec<(String, KeyRow)>, Refusal> {
+    let row = P::KEY.ok_or_else(not_a_keyed_policy)?;
+    let instance = registry.find::<P>(name).ok_or_else(|| Refusal::unknown(P::KIND, name))?;
+    Ok(instance.read_keys(row))
+}
+
+fn not_a_keyed_policy() -> Refusal {
+    let keyed = PolicyKind::all().filter(|&kind| with_policy!(kind, P => P::KEY.is_some()));
+    let keyed: Vec<_> = keyed.map(|kind| format!("`{kind}`")).collect();
+    Refusal(StatusCode::BAD_REQUEST, format!("`policy` must be one of {}", keyed.join(", ")))
 }

@@ -7,7 +7,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use prometheus_client::encoding::text;
 
-use super::Shared;
+use super::shared::Shared;
 use crate::telemetry::PrometheusCollector;
 
 const OPEN_METRICS: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";

@@ -24,147 +24,22 @@
 
 mod access;
 mod audit;
+mod charts;
 mod control;
 mod events;
 mod health;
 mod history;
+mod journal;
 mod json;
 mod keys;
 mod metrics;
 mod page;
+mod refusal;
+mod router;
+mod shared;
 mod status;
+mod token;
 mod traffic;
 
-use std::fmt;
-use std::pin::Pin;
-use std::sync::Arc;
-
-use axum::Router;
-use axum::extract::DefaultBodyLimit;
-use axum::http::{HeaderName, Method, StatusCode, header};
-use axum::middleware::map_response;
-use axum::response::Response;
-use axum::routing::{any, get, post};
-use tokio::sync::watch;
-use tokio::task::JoinSet;
-
-pub use access::InvalidToken;
-use access::Token;
-use audit::DenialLog;
-use history::History;
-use json::Refusal;
-
-use crate::Registry;
-use crate::sync::Mutex;
-
-/// Builds the router. Without a [`token`](Self::token) it is read-only and shows no keys.
-#[must_use = "call `router` to get something to serve"]
-pub struct Admin {
-    registry: Registry,
-    token: Option<Token>,
-    shutdown: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
-}
-
-/// What the routes share.
-struct Shared {
-    registry: Registry,
-    token: Option<Token>,
-    denials: DenialLog,
-    history: Arc<Mutex<History>>,
-    /// Turns true at shutdown. `None` if the service gave no signal.
-    shutdown: Option<watch::Receiver<bool>>,
-    /// Aborted when the last clone of the router is dropped.
-    _tasks: JoinSet<()>,
-}
-
-impl Admin {
-    /// Shows the instances of `registry`, those that are registered later included.
-    pub fn new(registry: Registry) -> Self {
-        Self { registry, token: None, shutdown: None }
-    }
-
-    /// Adds the controls and the keys, for requests with `Authorization: Bearer <token>`.
-    ///
-    /// White space around the token, such as a file's last newline, is not part of it.
-    ///
-    /// # Errors
-    ///
-    /// The token is empty or blank, or has a character that a header cannot carry.
-    pub fn token(mut self, token: impl AsRef<str>) -> Result<Self, InvalidToken> {
-        self.token = Some(Token::new(token.as_ref())?);
-        Ok(self)
-    }
-
-    /// Keeps event streams open until `signal` completes. Give it the signal of the server's
-    /// graceful shutdown, which waits for every response to end.
-    ///
-    /// Without one, each stream ends after 20 seconds, and its client resumes on a new one.
-    pub fn shutdown_on(mut self, signal: impl Future<Output = ()> + Send + 'static) -> Self {
-        self.shutdown = Some(Box::pin(signal));
-        self
-    }
-
-    /// Gives the router, to nest at any path, merge, or serve alone. [`Router::nest`] puts the page
-    /// at the path exactly as written, and [`Router::nest_service`] both with and without a
-    /// trailing slash. [`Router::merge`] panics if the service has one of the [routes](self)
-    /// already, such as `/`, `/health` or `/metrics`.
-    ///
-    /// A task reads the counters every five seconds for the charts, until the router is dropped.
-    ///
-    /// # Panics
-    ///
-    /// Outside a tokio runtime.
-    pub fn router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
-        let Self { registry, token, shutdown } = self;
-        let mut tasks = JoinSet::new();
-        let history = History::record(registry.clone(), &mut tasks);
-        let shutdown = shutdown.map(|signal| {
-            let (sender, receiver) = watch::channel(false);
-            tasks.spawn(async move {
-                signal.await;
-                sender.send_replace(true);
-            });
-            receiver
-        });
-
-        let mut router = Router::new()
-            .route("/", get(page::serve))
-            .route("/status", get(status::serve))
-            .route("/history", get(history::serve))
-            .route("/health", get(health::serve))
-            .route("/metrics", get(metrics::serve))
-            .route("/events", get(events::serve));
-        if token.is_some() {
-            let control = post(control::serve).layer(DefaultBodyLimit::max(control::MAX_BODY));
-            router = router.route("/keys", get(keys::serve)).route("/control", control);
-        } else {
-            router = router.route("/keys", any(no_token_set)).route("/control", any(no_token_set));
-        }
-        let denials = DenialLog::default();
-        let shared = Shared { registry, token, denials, history, shutdown, _tasks: tasks };
-        router
-            .method_not_allowed_fallback(wrong_method)
-            .route_layer(map_response(keep_private))
-            .with_state(Arc::new(shared))
-    }
-}
-
-impl fmt::Debug for Admin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Admin").field("has_token", &self.token.is_some()).finish_non_exhaustive()
-    }
-}
-
-async fn no_token_set() -> Refusal {
-    let cause = "controls and keys are off, as the service has set no admin token";
-    Refusal(StatusCode::NOT_FOUND, cause.into())
-}
-
-async fn wrong_method(method: Method) -> Refusal {
-    Refusal(StatusCode::METHOD_NOT_ALLOWED, format!("this route does not take {method}"))
-}
-
-/// No cache may keep an answer, and no browser may take one for another type.
-async fn keep_private(response: Response) -> ([(HeaderName, &'static str); 2], Response) {
-    ([(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], response)
-}
+pub use router::Admin;
+pub use token::InvalidToken;

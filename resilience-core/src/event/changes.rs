@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::{Event, EventKind};
+use super::record::{Event, EventKind};
 use crate::kind::PolicyKind;
 use crate::state::State;
 
@@ -11,43 +11,41 @@ const HISTORY: usize = 200;
 /// A name with more changes than this makes room for new ones before any other name does.
 const FAIR_SHARE: usize = 20;
 
-/// The state and setting changes that are remembered, oldest first.
-#[derive(Debug, Default)]
-pub(super) struct Changes {
-    /// For people: neither a long outage nor a storm of keys pushes out the rest.
-    pub(super) abridged: VecDeque<Event>,
-    /// For event streams, which resume where they left off.
-    #[cfg(feature = "admin")]
-    pub(super) unabridged: VecDeque<Event>,
+/// Keeps a registry's state and setting changes in a way of its own.
+pub(crate) trait ChangeLog: Send + Sync + 'static {
+    /// Called in the order of the changes and under a lock, so it must only store.
+    fn record(&self, change: &Event);
 }
 
-impl Changes {
+/// The changes for people to read: neither a long outage nor a storm of keys pushes out the rest.
+#[derive(Debug, Default)]
+pub(super) struct RecentChanges(VecDeque<Event>);
+
+impl RecentChanges {
+    /// Oldest first.
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Event> {
+        self.0.iter()
+    }
+
     pub(super) fn record(&mut self, change: Event) {
-        #[cfg(feature = "admin")]
-        {
-            if self.unabridged.len() == HISTORY {
-                self.unabridged.pop_front();
-            }
-            self.unabridged.push_back(change.clone());
-        }
         if matches!(change.kind, EventKind::StateChanged { to: State::HalfOpen, .. }) {
-            self.abridged.retain(|old| {
+            self.0.retain(|old| {
                 !(old.is_trial() && old.name == change.name && old.key == change.key)
             });
         }
-        if self.abridged.len() == HISTORY {
+        if self.0.len() == HISTORY {
             self.make_room();
         }
-        self.abridged.push_back(change);
+        self.0.push_back(change);
     }
 
     fn make_room(&mut self) {
         let mut shares = BTreeMap::<_, usize>::new();
-        for change in &self.abridged {
+        for change in &self.0 {
             *shares.entry(change.source()).or_default() += 1;
         }
-        let crowding = self.abridged.iter().position(|old| shares[&old.source()] > FAIR_SHARE);
-        self.abridged.remove(crowding.unwrap_or(0));
+        let crowding = self.0.iter().position(|old| shares[&old.source()] > FAIR_SHARE);
+        self.0.remove(crowding.unwrap_or(0));
     }
 }
 

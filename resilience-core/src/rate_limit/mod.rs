@@ -3,6 +3,8 @@
 mod credit;
 mod limiter;
 mod log;
+#[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
+mod readout;
 mod schedule;
 mod settings;
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::declaration::{Function, Use, intern};
 use super::entry::Entry;
-use super::{DeclarationError, Instance};
+use super::instance::Instance;
+use super::mistake::DeclarationError;
 use crate::event::Bus;
 use crate::kind::PolicyKind;
 use crate::policy::{Deferred, Policy};

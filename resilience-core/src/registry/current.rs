@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use once_cell::sync::Lazy;
 
-use super::Registry;
+use super::root::Registry;
 
 static GLOBAL: Lazy<Registry> = Lazy::new(Registry::from_linked_attributes);
 

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use super::instance_snapshot::{EffectiveSetting, InstanceSnapshot};
 use super::keys::{Key, Keys, Lease};
-use super::snapshot::{EffectiveSetting, InstanceSnapshot};
 use crate::event::{Bus, EventKind};
 use crate::policy::{Core, Deferred, Policy};
 use crate::reporter::Reporter;

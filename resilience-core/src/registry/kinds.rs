@@ -4,30 +4,8 @@ use std::sync::Arc;
 
 use super::instance::{About, AnyInstance, Instance};
 use crate::event::Bus;
-use crate::kind::PolicyKind;
+use crate::kind::{PolicyKind, with_policy};
 use crate::settings::{Schema, Settings};
-
-/// Evaluates `$body` with `$P` as the settings type of `$kind`.
-macro_rules! with_policy {
-    ($kind:expr, $P:ident => $body:expr) => {
-        with_policy!(@arms $kind, $P, $body,
-            Fallback: FallbackSettings,
-            Retry: RetrySettings,
-            CircuitBreaker: CircuitBreakerSettings,
-            RateLimit: RateLimitSettings,
-            Bulkhead: BulkheadSettings,
-            Timeout: TimeoutSettings
-        )
-    };
-    (@arms $kind:expr, $P:ident, $body:expr, $($Kind:ident: $Settings:ident),+) => {
-        match $kind {
-            $(PolicyKind::$Kind => {
-                type $P = crate::$Settings;
-                $body
-            })+
-        }
-    };
-}
 
 impl PolicyKind {
     pub(crate) const fn schema(self) -> &'static Schema {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use super::Registry;
 use super::declaration::Place;
 use super::entry::Entry;
+use super::root::Registry;
 use crate::kind::PolicyKind;
 use crate::policy::Deferred;
 use crate::settings::{Layered, Source, overlay};

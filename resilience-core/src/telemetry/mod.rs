@@ -4,7 +4,6 @@
 //! for them, and every instance is exported before its first call. They export the same metrics
 //! under the same names; `docs/metrics.md` in the repository lists them.
 
-mod metric;
 #[cfg(feature = "opentelemetry")]
 mod opentelemetry;
 #[cfg(feature = "prometheus")]

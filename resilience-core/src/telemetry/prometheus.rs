@@ -7,8 +7,8 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 
-use super::metric::{Metric, Sample, Values};
-use super::table::METRICS;
+use super::table::{FAMILIES, Family, Samples};
+use crate::readout::Sample;
 use crate::registry::Registry;
 
 /// Exports a [`Registry`] through [`prometheus_client`], from one snapshot for each scrape.
@@ -43,10 +43,10 @@ impl PrometheusCollector {
 impl Collector for PrometheusCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let (snapshot, encoder) = (self.registry.snapshot(), &mut encoder);
-        METRICS.iter().try_for_each(|metric| match metric.values {
-            Values::Counter(read) => family(encoder, metric, &read(&snapshot), ConstCounter::new),
-            Values::Gauge(read) => family(encoder, metric, &read(&snapshot), ConstGauge::new),
-            Values::FloatGauge(read) => family(encoder, metric, &read(&snapshot), ConstGauge::new),
+        FAMILIES.iter().try_for_each(|metric| match &metric.samples {
+            Samples::Counter(read) => family(encoder, metric, &read(&snapshot), ConstCounter::new),
+            Samples::Gauge(read) => family(encoder, metric, &read(&snapshot), ConstGauge::new),
+            Samples::FloatGauge(read) => family(encoder, metric, &read(&snapshot), ConstGauge::new),
         })
     }
 }
@@ -54,7 +54,7 @@ impl Collector for PrometheusCollector {
 /// Writes a metric, unless it has no samples. The encoder escapes label values.
 fn family<T: Copy, M: EncodeMetric>(
     encoder: &mut DescriptorEncoder,
-    metric: &Metric,
+    metric: &Family,
     samples: &[Sample<T>],
     constant: fn(T) -> M,
 ) -> fmt::Result {

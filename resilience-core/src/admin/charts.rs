@@ -1,0 +1,27 @@
+//! The history, as the columns of the charts.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, State};
+use serde::Deserialize;
+
+use super::history::Excerpt;
+use super::refusal::Refusal;
+use super::shared::Shared;
+
+#[derive(Deserialize)]
+pub(super) struct Range {
+    /// The `last_step` that the client has already.
+    #[serde(default)]
+    after: usize,
+}
+
+pub(super) async fn serve(
+    State(shared): State<Arc<Shared>>,
+    range: Result<Query<Range>, QueryRejection>,
+) -> Result<Json<Excerpt>, Refusal> {
+    let after = range?.after;
+    Ok(Json(shared.history.lock().after(after)))
+}

@@ -1,0 +1,123 @@
+//! How a circuit breaker reads in metrics and on the status page.
+
+use super::settings::CircuitBreakerSettings;
+use crate::policy::KeyedPolicy;
+use crate::readout::Values::{Counter, FloatGauge, Gauge};
+use crate::readout::{Fact, KeyRow, Metric, Readout, Traffic, by, facts, one};
+use crate::state::State;
+
+const STATES: [State; 6] = [
+    State::Closed,
+    State::Open,
+    State::HalfOpen,
+    State::ForcedOpen,
+    State::Disabled,
+    State::MetricsOnly,
+];
+
+/// What Resilience4j reports for a window with too few calls to judge.
+const NO_RATE: f64 = -1.0;
+
+impl Readout for CircuitBreakerSettings {
+    const METRICS: &'static [Metric<Self>] = &[
+        Metric {
+            name: "resilience_circuitbreaker_state",
+            help: "1 for the state that the breaker is in, and 0 for the others.",
+            values: Gauge(|breaker| {
+                by("state", STATES.map(|state| (state.as_str(), u64::from(breaker.state == state))))
+            }),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_open_seconds",
+            help: "Time since the breaker opened, until it closes; failed trials do not restart it.",
+            values: FloatGauge(|breaker| {
+                one(match breaker.state {
+                    State::Open | State::HalfOpen => breaker.since.as_secs_f64(),
+                    _ => 0.0,
+                })
+            }),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_open_keys",
+            help: "Keys of a keyed breaker that are open.",
+            values: Gauge(|breaker| one(breaker.is_keyed.then_some(breaker.open_keys))),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_failure_rate",
+            help: "Failures as a percentage of the window, or -1 below min_calls.",
+            values: FloatGauge(|breaker| one(breaker.failure_rate.unwrap_or(NO_RATE))),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_slow_call_rate",
+            help: "Slow calls as a percentage of the window, or -1 below min_calls.",
+            values: FloatGauge(|breaker| one(breaker.slow_call_rate.unwrap_or(NO_RATE))),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_buffered_calls",
+            help: "Calls in the window.",
+            values: Gauge(|breaker| {
+                by(
+                    "kind",
+                    [
+                        ("successful", breaker.window_calls - breaker.window_failures),
+                        ("failed", breaker.window_failures),
+                    ],
+                )
+            }),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_calls",
+            help: "Calls that the breaker admitted, by how they ended.",
+            values: Counter(|breaker| {
+                by(
+                    "kind",
+                    [
+                        ("successful", breaker.successes),
+                        ("failed", breaker.failures),
+                        ("ignored", breaker.ignored),
+                        ("dropped", breaker.dropped),
+                    ],
+                )
+            }),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_slow_calls",
+            help: "Calls that took longer than slow_call.",
+            values: Counter(|breaker| one(breaker.slow_calls)),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_not_permitted_calls",
+            help: "Calls that the breaker refused.",
+            values: Counter(|breaker| by("kind", [("not_permitted", breaker.rejected)])),
+        },
+    ];
+
+    const KEY: Option<fn(&Self::Core) -> KeyRow> = Some(|breaker| {
+        let state = Self::key_state(breaker);
+        let trouble = match state {
+            State::Open => 2,
+            State::HalfOpen => 1,
+            _ => 0,
+        };
+        KeyRow { trouble, fact: ("state", state.as_str().into()) }
+    });
+
+    fn status(stats: &Self::Stats) -> Vec<Fact> {
+        facts!(stats: open_keys, window_calls, window_failures, window_slow_calls, failure_rate,
+            slow_call_rate, successes, failures, ignored, dropped, rejected, slow_calls;
+            "state": stats.state.as_str(),
+            "reason": stats.reason.map(|reason| reason.to_string()),
+            "failed_trial": stats.failed_trial.map(|reason| reason.to_string()),
+            "since_ms": stats.since,
+            "cooldown_left_ms": stats.cooldown_left)
+    }
+
+    fn traffic(stats: &Self::Stats) -> Traffic {
+        let passed = stats.successes + stats.ignored + stats.dropped;
+        Traffic { dropped: stats.dropped, ..Traffic::new(passed, stats.failures, stats.rejected) }
+    }
+
+    fn events(stats: &Self::Stats) -> Vec<(&'static str, u64)> {
+        vec![("refused", stats.rejected)]
+    }
+}

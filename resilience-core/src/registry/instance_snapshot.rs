@@ -1,0 +1,50 @@
+//! A copy of one instance.
+
+use std::ops::Deref;
+
+use super::keys::KeyStats;
+use crate::policy::Policy;
+use crate::settings::{SettingValue, Source};
+
+/// One instance at one moment.
+///
+/// It dereferences to its [`stats`](Self::stats), so a breaker's has `.failures` and a bulkhead's
+/// has `.in_flight`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct InstanceSnapshot<P: Policy> {
+    /// Its name.
+    pub name: &'static str,
+    /// Its effective settings.
+    pub settings: P,
+    /// The same settings as a list, each with the layer that it came from.
+    pub effective: Vec<EffectiveSetting>,
+    /// Whether it is a breaker marked `critical`.
+    pub critical: bool,
+    /// The paths of the functions that use it.
+    pub functions: Vec<&'static str>,
+    /// The use of its keys, if it has any.
+    pub keys: Option<KeyStats>,
+    /// Its state and counters.
+    pub stats: P::Stats,
+}
+
+impl<P: Policy> Deref for InstanceSnapshot<P> {
+    type Target = P::Stats;
+
+    fn deref(&self) -> &P::Stats {
+        &self.stats
+    }
+}
+
+/// One setting of an instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EffectiveSetting {
+    /// Its name, as in the attribute.
+    pub name: &'static str,
+    /// The value in force.
+    pub value: SettingValue,
+    /// The layer that the value came from.
+    pub source: Source,
+}

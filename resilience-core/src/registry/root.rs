@@ -1,0 +1,115 @@
+//! The registry itself: the catalog behind its lock, and the bus.
+
+use std::any::Any;
+use std::collections::HashMap;
+use std::fmt;
+use std::sync::Arc;
+
+use super::catalog::Catalog;
+use super::declaration::{self, Function, Use};
+use super::instance::Instance;
+use super::mistake::DeclarationError;
+use crate::event::{Bus, Events};
+use crate::policy::{Deferred, Policy};
+use crate::settings::Builder;
+use crate::sync::Mutex;
+
+/// All named instances of a program, or of one isolated test. [`registry()`](crate::registry())
+/// gives the current one.
+///
+/// It is a cheap handle: clones share everything. Every instance that an attribute declares is here
+/// from the start, and a look-up never creates one.
+#[derive(Clone)]
+pub struct Registry(pub(super) Arc<Shared>);
+
+pub(super) struct Shared {
+    bus: Arc<Bus>,
+    pub(super) catalog: Mutex<Catalog>,
+    pub(super) config_error: Mutex<Option<String>>,
+    /// What each function has looked up in an isolated registry.
+    cached: Mutex<HashMap<usize, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Registry {
+    /// A registry with fresh instances for all attributes that are linked into the program.
+    pub(crate) fn from_linked_attributes() -> Self {
+        let bus = Arc::<Bus>::default();
+        let catalog = Mutex::new(Catalog::of(&declaration::linked_functions(), Arc::clone(&bus)));
+        Self(Arc::new(Shared {
+            bus,
+            catalog,
+            config_error: Mutex::default(),
+            cached: Mutex::default(),
+        }))
+    }
+
+    /// Reports every mistake in the declarations that the compiler could not see. Call it at
+    /// start-up, after any configuration: a function with such a mistake panics when called.
+    ///
+    /// # Errors
+    ///
+    /// Declarations that conflict or break a `critical` rule, across crates or through constants,
+    /// and required settings that nothing supplies.
+    pub fn check(&self) -> Result<(), DeclarationError> {
+        DeclarationError::unless_empty(self.0.catalog.lock().errors())
+    }
+
+    /// Subscribes to state changes, setting changes, refusals, retries and fallbacks.
+    pub fn subscribe(&self) -> Events {
+        self.bus().subscribe()
+    }
+
+    pub(crate) fn bus(&self) -> &Arc<Bus> {
+        &self.0.bus
+    }
+
+    /// Every instance of a policy, sorted by name. Reading one can announce a state change, so it
+    /// is done on this list and not under the lock.
+    pub(crate) fn all<P: Policy>(&self) -> Vec<Arc<Instance<P>>> {
+        self.0.catalog.lock().all()
+    }
+
+    pub(crate) fn find<P: Policy>(&self, name: &str) -> Option<Arc<Instance<P>>> {
+        self.0.catalog.lock().find(name)
+    }
+
+    /// The instance that a function's attribute of this kind uses, if it has one.
+    pub(crate) fn find_for<P: Policy>(
+        &self,
+        function: &'static Function,
+    ) -> Result<Option<Arc<Instance<P>>>, DeclarationError> {
+        self.0.catalog.lock().find_for(function)
+    }
+
+    /// What `look_up` gave for this function the first time.
+    pub(crate) fn cached<T: Any + Send + Sync>(
+        &self,
+        function: &'static Function,
+        look_up: impl FnOnce() -> T,
+    ) -> Arc<T> {
+        let cached = self.0.cached.lock().get(&function.id()).cloned();
+        cached.and_then(|cached| cached.downcast().ok()).unwrap_or_else(|| {
+            let found = Arc::new(look_up());
+            self.0.cached.lock().insert(function.id(), found.clone());
+            found
+        })
+    }
+
+    #[track_caller]
+    pub(crate) fn declare<P: Policy>(
+        &self,
+        builder: &Builder<P>,
+    ) -> Result<Arc<Instance<P>>, DeclarationError> {
+        let declaration = Use::of_builder(builder, std::panic::Location::caller());
+        let mut deferred = Deferred::default();
+        let declared = self.0.catalog.lock().declare(&builder.name, declaration, &mut deferred);
+        deferred.run();
+        declared
+    }
+}
+
+impl fmt::Debug for Registry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Registry").finish_non_exhaustive()
+    }
+}
