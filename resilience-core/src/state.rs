@@ -41,6 +41,7 @@ impl fmt::Display for State {
 
 /// Whether a circuit breaker follows its calls or is held in one state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Mode {
     /// It opens and closes by itself.
     Auto,
@@ -69,6 +70,7 @@ impl Mode {
 #[non_exhaustive]
 pub enum Reason {
     /// Failures reached `failure_rate`, in the window or among the probes.
+    #[non_exhaustive]
     FailureRate {
         /// The calls that failed.
         failures: u64,
@@ -76,6 +78,7 @@ pub enum Reason {
         calls: u64,
     },
     /// Slow calls reached `slow_call_rate`, in the window or among the probes.
+    #[non_exhaustive]
     SlowCallRate {
         /// The calls that were slow.
         slow: u64,

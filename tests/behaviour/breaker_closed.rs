@@ -36,7 +36,10 @@ async fn old_failures_slide_out_of_a_count_window() {
     assert_eq!((breaker.state(), breaker.snapshot().window_failures), (Closed, 4));
     play("F", last_ten).await;
     assert_eq!(breaker.state(), Open);
-    assert_eq!(breaker.snapshot().reason, Some(Reason::FailureRate { failures: 5, calls: 10 }));
+    assert!(matches!(
+        breaker.snapshot().reason,
+        Some(Reason::FailureRate { failures: 5, calls: 10, .. })
+    ));
 }
 
 #[tokio::test(start_paused = true)]
@@ -98,7 +101,10 @@ async fn climbing_latency_opens_it_without_any_error() {
     assert_eq!((breaker.state(), breaker.snapshot().slow_calls), (Closed, 1));
     assert_eq!(timed(OK.after(1500)).await, Ok(1));
     assert_eq!((breaker.state(), breaker.snapshot().failures), (Open, 0));
-    assert_eq!(breaker.snapshot().reason, Some(Reason::SlowCallRate { slow: 2, calls: 4 }));
+    assert!(matches!(
+        breaker.snapshot().reason,
+        Some(Reason::SlowCallRate { slow: 2, calls: 4, .. })
+    ));
 }
 
 #[tokio::test(start_paused = true)]

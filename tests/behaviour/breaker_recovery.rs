@@ -256,9 +256,7 @@ async fn failed_trials_do_not_hide_why_it_first_opened() {
     wait(30 * SECOND).await;
     breaker.try_acquire().unwrap().failure();
     let snapshot = breaker.snapshot();
-    assert_eq!(
-        (snapshot.reason, snapshot.since),
-        (Some(FailureRate { failures: 1, calls: 2 }), ms(30 * SECOND))
-    );
-    assert_eq!(snapshot.failed_trial, Some(FailureRate { failures: 1, calls: 1 }));
+    assert!(matches!(snapshot.reason, Some(FailureRate { failures: 1, calls: 2, .. })));
+    assert_eq!(snapshot.since, ms(30 * SECOND));
+    assert!(matches!(snapshot.failed_trial, Some(FailureRate { failures: 1, calls: 1, .. })));
 }

@@ -3,11 +3,10 @@
 use std::fs;
 use std::sync::{Arc, Mutex};
 
-use resilience_core::State::{Closed, ForcedOpen, HalfOpen, Open};
-use resilience_core::UnavailableKind::{CircuitOpen, TimedOut};
+use resilience_core::State::{self, Closed, Open};
+use resilience_core::UnavailableKind::CircuitOpen;
 use resilience_core::{
-    CircuitBreaker, EventKind, FallbackForm, PolicyKind, Reason, SettingValue, State,
-    circuit_breaker, fallback, registry, retry, timeout,
+    CircuitBreaker, EventKind, PolicyKind, circuit_breaker, fallback, registry, retry, timeout,
 };
 use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 
@@ -16,10 +15,6 @@ use crate::support::*;
 #[circuit_breaker(name = "events", window = 2, probes = 1)]
 async fn call(reply: Reply) -> Result {
     answer(reply).await
-}
-
-fn changed(from: State, to: State, reason: Reason) -> EventKind {
-    EventKind::StateChanged { from, to, reason }
 }
 
 /// Sends this thread's log to `subscriber`.
@@ -43,12 +38,12 @@ async fn each_state_change_is_announced_once_with_its_reason() {
     let events = drain(&mut events);
     assert!(events.iter().all(|e| (e.policy, e.name) == (PolicyKind::CircuitBreaker, "events")));
     assert_eq!(
-        events.into_iter().map(|event| event.kind).collect::<Vec<_>>(),
+        events.into_iter().map(|event| event.kind.to_string()).collect::<Vec<_>>(),
         [
-            changed(Closed, Open, Reason::FailureRate { failures: 1, calls: 2 }),
-            changed(Open, HalfOpen, Reason::CooldownOver),
-            changed(HalfOpen, Closed, Reason::ProbesPassed),
-            changed(Closed, ForcedOpen, Reason::ByHand),
+            "closed -> open: 1 of 2 calls failed",
+            "open -> half_open: the cooldown ended",
+            "half_open -> closed: the probes passed",
+            "closed -> forced_open: set by hand",
         ]
     );
 }
@@ -66,12 +61,15 @@ async fn refusals_retries_and_fallbacks_reach_every_subscriber_in_order() {
     hang().await.unwrap();
     for mut events in subscribers {
         assert_eq!(
-            drain(&mut events).into_iter().map(|e| (e.policy, e.kind)).collect::<Vec<_>>(),
+            drain(&mut events)
+                .into_iter()
+                .map(|e| format!("{}: {}", e.policy, e.kind))
+                .collect::<Vec<_>>(),
             [
-                (PolicyKind::Timeout, EventKind::Refused(TimedOut)),
-                (PolicyKind::Retry, EventKind::Retrying { attempt: 1, delay: ms(100) }),
-                (PolicyKind::Timeout, EventKind::Refused(TimedOut)),
-                (PolicyKind::Fallback, EventKind::FallbackServed(FallbackForm::Value)),
+                "timeout: a call timed out",
+                "retry: attempt 1 failed; retrying in 100ms",
+                "timeout: a call timed out",
+                "fallback: served the `value` fallback",
             ]
         );
     }
@@ -93,9 +91,9 @@ fn a_setting_change_is_announced() {
     CircuitBreaker::builder("events.late").register().unwrap();
     let mut events = registry().subscribe();
     CircuitBreaker::builder("events.late").probes(5).register().unwrap();
-    let (from, to) = (SettingValue::Number(3), SettingValue::Number(5));
     let kinds: Vec<_> = drain(&mut events).into_iter().map(|event| event.kind).collect();
-    assert_eq!(kinds, [EventKind::SettingChanged { setting: "probes", from, to }]);
+    assert!(matches!(kinds[..], [EventKind::SettingChanged { setting: "probes", .. }]));
+    assert_eq!(kinds[0].to_string(), "probes: 3 -> 5");
 }
 
 #[tokio::test(start_paused = true)]
@@ -109,8 +107,8 @@ async fn a_slow_subscriber_loses_events_and_is_told_how_many() {
     assert_eq!(test.now(), 0);
     assert_eq!(events.recv().await.unwrap_err().missed, 2001 - 1024);
     assert_eq!(drain(&mut events).len(), 1024);
-    let cause = changed(Closed, Open, Reason::FailureRate { failures: 2, calls: 2 });
-    assert_eq!(registry().snapshot().recent_changes[0].kind, cause, "the snapshot keeps the cause");
+    let cause = registry().snapshot().recent_changes[0].kind.to_string();
+    assert_eq!(cause, "closed -> open: 2 of 2 calls failed", "the snapshot keeps the cause");
 }
 
 #[tokio::test(start_paused = true)]

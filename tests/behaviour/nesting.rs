@@ -2,8 +2,7 @@
 
 use resilience_core::UnavailableKind::{CircuitOpen, RateLimited, TimedOut};
 use resilience_core::{
-    Cause, EventKind, FallbackForm, bulkhead, circuit_breaker, fallback, rate_limit, registry,
-    retry, timeout,
+    Cause, bulkhead, circuit_breaker, fallback, rate_limit, registry, retry, timeout,
 };
 
 use crate::support::*;
@@ -34,10 +33,13 @@ async fn retry_breaker_and_fallback_give_three_bodies_then_one_fallback_in_every
         let mut events = registry().subscribe();
         assert_eq!((call(DOWN).await, test.bodies()), (Ok(0), 3), "{order}");
         assert_eq!(breaker("nesting").snapshot().failures, 3, "{order}");
-        let kinds: Vec<_> = drain(&mut events).into_iter().map(|event| event.kind).collect();
-        let retrying = |attempt, delay| EventKind::Retrying { attempt, delay: ms(delay) };
-        let served = EventKind::FallbackServed(FallbackForm::Value);
-        assert_eq!(kinds, [retrying(1, 100), retrying(2, 200), served], "{order}");
+        let told: Vec<_> = drain(&mut events).iter().map(|event| event.kind.to_string()).collect();
+        let expected = [
+            "attempt 1 failed; retrying in 100ms",
+            "attempt 2 failed; retrying in 200ms",
+            "served the `value` fallback",
+        ];
+        assert_eq!(told, expected, "{order}");
     }
     orders!(check: F R C, F C R, R F C, R C F, C F R, C R F);
 }

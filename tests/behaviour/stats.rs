@@ -40,7 +40,7 @@ async fn a_keyed_breaker_is_dated_by_the_key_in_trouble_longest() {
             drop(hosts.for_key(recently_used));
             let all = hosts.snapshot();
             assert_eq!((all.since, all.cooldown_left), (ms(5 * SECOND), Some(ms(25 * SECOND))));
-            assert_eq!(all.reason, Some(Reason::FailureRate { failures: 1, calls: 2 }));
+            assert!(matches!(all.reason, Some(Reason::FailureRate { failures: 1, calls: 2, .. })));
         }
     }
 }

@@ -1,8 +1,8 @@
 //! Which layer wins, and what a configuration does for a declaration that is incomplete.
 
 use resilience_core::{
-    Bulkhead, CircuitBreaker, Config, EventKind, Retry, SettingValue, Source, bulkhead,
-    circuit_breaker, registry, testing::isolate,
+    Bulkhead, CircuitBreaker, Config, Retry, Source, bulkhead, circuit_breaker, registry,
+    testing::isolate,
 };
 
 use crate::{
@@ -60,9 +60,7 @@ fn a_value_that_only_changes_its_layer_shows_that_and_is_no_event() {
     assert!(events.try_recv().unwrap().is_none());
 
     configure("circuit_breaker.payment.failure_rate = 61");
-    let (from, to) = (SettingValue::Number(60), SettingValue::Number(61));
-    let change = EventKind::SettingChanged { setting: "failure_rate", from, to };
-    assert_eq!(events.try_recv().unwrap().unwrap().kind, change);
+    assert_eq!(events.try_recv().unwrap().unwrap().kind.to_string(), "failure_rate: 60 -> 61");
 }
 
 #[test]

@@ -30,6 +30,7 @@ pub struct Event {
 #[non_exhaustive]
 pub enum EventKind {
     /// A circuit breaker changed state.
+    #[non_exhaustive]
     StateChanged {
         /// The state it left.
         from: State,
@@ -39,6 +40,7 @@ pub enum EventKind {
         reason: Reason,
     },
     /// A setting took a new effective value.
+    #[non_exhaustive]
     SettingChanged {
         /// The setting's name.
         setting: &'static str,
@@ -50,6 +52,7 @@ pub enum EventKind {
     /// A call was refused or timed out.
     Refused(UnavailableKind),
     /// An attempt failed, and another was scheduled.
+    #[non_exhaustive]
     Retrying {
         /// The attempt that failed, counted from 1.
         attempt: u32,

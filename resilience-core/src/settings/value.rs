@@ -63,6 +63,7 @@ impl fmt::Display for SettingValue {
 
 /// The calls over which a circuit breaker judges its rates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Window {
     /// The last so many calls.
     Calls(u32),

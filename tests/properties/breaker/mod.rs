@@ -79,7 +79,7 @@ impl Pair {
                     Some(Mode::ForcedOpen) => self.real.force_open(),
                     Some(Mode::Disabled) => self.real.disable(),
                     Some(Mode::MetricsOnly) => self.real.metrics_only(),
-                    Some(Mode::Auto) | None => self.real.reset(),
+                    _ => self.real.reset(),
                 }
                 self.model.set_by_hand(mode);
             }

@@ -191,6 +191,7 @@ impl Model {
             Mode::ForcedOpen => State::ForcedOpen,
             Mode::Disabled => State::Disabled,
             Mode::MetricsOnly => State::MetricsOnly,
+            other => unreachable!("the model has no {other:?}"),
         }
     }
 
