@@ -30,6 +30,7 @@ pub(super) fn since_epoch(time: SystemTime) -> Duration {
 pub(super) fn setting(value: SettingValue) -> Value {
     match value {
         SettingValue::Number(number) => number.into(),
+        SettingValue::Flag(flag) => flag.into(),
         other => other.to_string().into(),
     }
 }

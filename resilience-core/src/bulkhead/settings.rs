@@ -10,7 +10,7 @@ settings! {
         /// How long a call may queue.
         wait(Duration): Duration = BuiltIn::millis(0), Range::TIME_OR_ZERO;
         /// How many calls may queue.
-        queue(u32): u32 = BuiltIn::SameAs(at!(max)), Range::COUNT;
+        queue(u32): u32 = BuiltIn::Derived(|others| others.value(at!(max))), Range::COUNT;
         /// The most keys that have a pool of their own.
         max_keys(u32): u32 = BuiltIn::number(10_000), Range::COUNT;
     }

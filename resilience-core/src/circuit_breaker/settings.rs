@@ -22,7 +22,8 @@ settings! {
         /// The time spent open.
         cooldown(Duration): Duration = BuiltIn::millis(30_000), Range::TIME;
         /// Each failed trial doubles the cooldown, up to this.
-        max_cooldown(Duration): Duration = BuiltIn::SameAs(at!(cooldown)), Range::TIME;
+        max_cooldown(Duration): Duration = BuiltIn::Derived(|others| others.value(at!(cooldown))),
+            Range::TIME;
         /// The number of trial calls when half-open.
         probes(u32): u32 = BuiltIn::number(3), Range::numbers(1, 100_000, "a whole number from 1 to 100000");
         /// How long a running probe keeps its slot.

@@ -1,41 +1,11 @@
 //! What to say about a key that has no meaning where it stands.
 
-use super::KINDS;
+use resilience_grammar::{Policy, nearest};
+
 use super::error::as_key;
-use super::tables::{Table, kind_named, position};
+use super::table::{Table, position};
 use super::tree::{Item, Node};
 use crate::kind::PolicyKind;
-
-/// Arguments of the attributes that are not settings.
-#[rustfmt::skip]
-const ONLY_IN_CODE: [&str; 14] = [
-    "critical", "idempotent", "key", "ignore", "fail_if", "when", "retry_after", "crate",
-    "fn", "value", "error", "skip", "scope", "only_unavailable",
-];
-
-/// Resilience4j's names for our settings.
-const RESILIENCE4J: [(&str, &str); 20] = [
-    ("failureRateThreshold", "failure_rate"),
-    ("slidingWindowSize", "window"),
-    ("slidingWindowType", "window"),
-    ("minimumNumberOfCalls", "min_calls"),
-    ("slowCallDurationThreshold", "slow_call"),
-    ("slowCallRateThreshold", "slow_call_rate"),
-    ("waitDurationInOpenState", "cooldown"),
-    ("exponentialMaxWaitDurationInOpenState", "max_cooldown"),
-    ("permittedNumberOfCallsInHalfOpenState", "probes"),
-    ("maxConcurrentCalls", "max"),
-    ("maxWaitDuration", "wait"),
-    ("limitForPeriod", "rate"),
-    ("limitRefreshPeriod", "per"),
-    ("timeoutDuration", "wait"),
-    ("timeoutDuration", "after"),
-    ("maxAttempts", "attempts"),
-    ("waitDuration", "delay"),
-    ("exponentialBackoffMultiplier", "multiplier"),
-    ("exponentialMaxWaitDuration", "max_delay"),
-    ("randomizedWaitFactor", "jitter"),
-];
 
 pub(super) fn at_top_level(item: &Item) -> String {
     let Node::Table(items) = &item.node else {
@@ -45,7 +15,7 @@ pub(super) fn at_top_level(item: &Item) -> String {
     if nearest(&item.key, ["defaults"]).is_some() {
         return "no such policy; did you mean `defaults`?".into();
     }
-    let is_policy = |item: &Item| kind_named(&item.key).is_some() || item.key == "defaults";
+    let is_policy = |item: &Item| PolicyKind::named(&item.key).is_some() || item.key == "defaults";
     if items.iter().any(is_policy) {
         return "a heading begins with the policy, as in `[circuit_breaker.NAME]`".into();
     }
@@ -89,11 +59,12 @@ pub(super) fn in_table(table: &Table, item: &Item) -> String {
     if key == "name" {
         return format!("the name belongs in the heading, as in `[{kind}.NAME]`");
     }
-    if ONLY_IN_CODE.contains(&key) {
+    if is_only_in_code(key) {
         return "this is part of the code, not a setting; write it in the attribute".into();
     }
-    let advice = if let Some(ours) = translation(kind, key) {
-        format!("that is Resilience4j's name for `{}`", spell(ours))
+    let translation = grammar(kind).translation(key).filter(|ours| ours.is_setting());
+    let advice = if let Some(ours) = translation {
+        format!("that is Resilience4j's name for `{}`", spell(ours.name))
     } else if let Some(setting) = nearest(key, settings(kind)) {
         format!("did you mean `{}`?", spell(setting))
     } else {
@@ -107,23 +78,12 @@ pub(super) fn unknown_policy(name: &str) -> String {
     match nearest_policy(name) {
         Some(kind) => format!("no such policy; did you mean `{kind}`?"),
         None => {
-            format!("no such policy; there are {}", list(KINDS.iter().map(ToString::to_string)))
+            format!(
+                "no such policy; there are {}",
+                list(PolicyKind::all().map(|kind| kind.to_string()))
+            )
         }
     }
-}
-
-/// The candidate that `word` most resembles, if it resembles any.
-pub(super) fn nearest<'a>(
-    word: &str,
-    candidates: impl IntoIterator<Item = &'a str>,
-) -> Option<&'a str> {
-    const CLOSE_ENOUGH: f64 = 0.8;
-    let word = word.to_lowercase();
-    (candidates.into_iter())
-        .map(|candidate| (strsim::jaro_winkler(&word, candidate), candidate))
-        .filter(|&(likeness, _)| likeness >= CLOSE_ENOUGH)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, candidate)| candidate)
 }
 
 pub(super) fn list(words: impl Iterator<Item = String>) -> String {
@@ -134,16 +94,18 @@ fn nearest_policy(name: &str) -> Option<&'static str> {
     match name.to_lowercase().replace(['_', '-'], "").as_str() {
         "timelimiter" => Some(PolicyKind::Timeout.as_str()),
         "breaker" => Some(PolicyKind::CircuitBreaker.as_str()),
-        _ => nearest(name, KINDS.map(PolicyKind::as_str)),
+        _ => nearest(name, PolicyKind::all().map(PolicyKind::as_str)),
     }
 }
 
-/// Our setting for one of Resilience4j's, in any case style.
-fn translation(kind: PolicyKind, key: &str) -> Option<&'static str> {
-    let key = key.replace(['_', '-'], "");
-    (RESILIENCE4J.into_iter())
-        .find(|(theirs, ours)| theirs.eq_ignore_ascii_case(&key) && position(kind, ours).is_some())
-        .map(|(_, ours)| ours)
+fn grammar(kind: PolicyKind) -> Policy {
+    Policy::named(kind.as_str()).expect("every policy has an attribute")
+}
+
+/// Whether it is an argument of some attribute that is not a setting.
+fn is_only_in_code(key: &str) -> bool {
+    let mut parameters = Policy::ALL.into_iter().filter_map(|policy| policy.parameter(key));
+    parameters.any(|parameter| !parameter.is_setting())
 }
 
 fn settings(kind: PolicyKind) -> impl Iterator<Item = &'static str> {
@@ -152,7 +114,7 @@ fn settings(kind: PolicyKind) -> impl Iterator<Item = &'static str> {
 
 /// The first policy that has this setting.
 fn owner(setting: &str) -> Option<PolicyKind> {
-    KINDS.into_iter().find(|&kind| position(kind, setting).is_some())
+    PolicyKind::all().find(|&kind| position(kind, setting).is_some())
 }
 
 fn headings(kind: &str) -> String {

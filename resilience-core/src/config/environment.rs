@@ -2,17 +2,19 @@
 
 use std::collections::BTreeMap;
 
+use super::advice;
+use super::draft::Draft;
 use super::error::{Origin, tidy};
-use super::tables::{Table, kind_named};
+use super::table::Table;
 use super::tree::{Item, Node};
-use super::{Draft, advice};
+use crate::kind::PolicyKind;
 
 const PREFIX: &str = "RESILIENCE__";
 
 impl Draft {
     /// Replaces the variables that were read before, if any.
     pub(super) fn read_environment(&mut self) {
-        self.config.tables.retain(|table| !table.is_variable);
+        self.tables.retain(|table| !table.is_variable);
         let variables: BTreeMap<_, _> = std::env::vars_os().collect();
         for (variable, value) in variables {
             // What is not UTF-8 turns into U+FFFD, which no setting accepts.
@@ -33,7 +35,7 @@ impl Draft {
                 )
             });
         };
-        let Some(kind) = kind_named(policy) else {
+        let Some(kind) = PolicyKind::named(policy) else {
             return self.mistakes.add(&origin, || advice::unknown_policy(policy));
         };
         let name = name.map(as_variable);
@@ -41,7 +43,7 @@ impl Draft {
             Table { is_variable: true, ..Table::new(kind, name.as_deref(), origin.clone()) };
         let item = Item { key: setting.to_owned(), line: None, node: Node::Text(value.to_owned()) };
         self.read_setting(&mut table, &item, origin);
-        self.config.tables.push(table);
+        self.tables.push(table);
     }
 }
 

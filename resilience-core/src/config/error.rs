@@ -3,8 +3,6 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Config;
-
 /// More than anyone reads. It bounds the work and the log line that a wrong file causes.
 const MOST_MISTAKES: usize = 100;
 /// The most characters of the user's own text that a message repeats.
@@ -40,13 +38,6 @@ impl Origin {
         parts.dedup();
         parts.retain(|part| !part.is_empty());
         parts.join(": ")
-    }
-}
-
-impl Config {
-    /// The origin of what concerns no one line.
-    pub(super) fn whole(&self) -> Origin {
-        Origin { file: self.file.clone(), ..Origin::default() }
     }
 }
 

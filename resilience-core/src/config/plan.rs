@@ -2,22 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use super::advice;
+use super::draft::Draft;
 use super::environment::as_variable;
 use super::error::{ConfigError, Mistakes, Origin, as_key, tidy};
-use super::tables::Table;
-use super::{Config, KINDS, advice};
+use super::table::Table;
 use crate::kind::PolicyKind;
 use crate::registry::{Declared, Layering};
-use crate::settings::{Layered, MAX_SETTINGS, Rule, Schema, Source};
+use crate::settings::{Layered, Rule, Schema, Source};
 
-/// `mistakes` holds those of the earlier stages; with any, the plan fails too.
-pub(super) fn plan(
-    config: &Config,
-    declared: &[Declared<'_>],
-    mut mistakes: Mistakes,
-) -> Result<Layering, ConfigError> {
+/// If the earlier stages found a mistake, the plan fails too.
+pub(super) fn plan(draft: Draft, declared: &[Declared<'_>]) -> Result<Layering, ConfigError> {
+    let (whole, mut mistakes) = (draft.whole(), draft.mistakes);
     let mut tables = BTreeMap::<_, Vec<&Table>>::new();
-    for table in &config.tables {
+    for table in &draft.tables {
         let name = match &table.name {
             None => None,
             Some(written) => match find(table, written, declared, &mut mistakes) {
@@ -30,12 +28,12 @@ pub(super) fn plan(
     let tables_of = |kind, name| tables.get(&(kind, name)).map_or(&[][..], Vec::as_slice);
 
     let mut layering = Layering::default();
-    for kind in KINDS {
+    for kind in PolicyKind::all() {
         let defaults = Layers::default().with(tables_of(kind, None), &mut mistakes);
         defaults.check_rules(kind, None, &mut mistakes);
-        layering.defaults.insert(kind, defaults.values);
+        layering.defaults.insert(kind, defaults.values.clone());
         for name in declared.iter().filter(|name| name.kind() == kind) {
-            let layers = defaults.with(tables_of(kind, Some(name.name())), &mut mistakes);
+            let layers = defaults.clone().with(tables_of(kind, Some(name.name())), &mut mistakes);
             layers.check_rules(kind, Some(name), &mut mistakes);
             layering.names.insert((kind, name.name()), layers.values);
         }
@@ -46,7 +44,7 @@ pub(super) fn plan(
         for name in declared {
             let (kind, spelt) = (name.kind(), tidy(name.name()));
             for fault in name.broken_by(&layering.names[&(kind, name.name())]) {
-                mistakes.add(&config.whole(), || {
+                mistakes.add(&whole, || {
                     format!("{kind} `{spelt}` depends on a value that is no longer set: {fault}")
                 });
             }
@@ -102,11 +100,11 @@ fn nearest_name(written: &str, names: impl Iterator<Item = &'static str>) -> Opt
 }
 
 /// What the configuration says about one name, or about the defaults of one policy.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 struct Layers<'a> {
     values: Layered,
     /// The table and the place of each value.
-    origins: [Option<(&'a Table, &'a Origin)>; MAX_SETTINGS],
+    origins: BTreeMap<usize, (&'a Table, &'a Origin)>,
     has_gaps: bool,
 }
 
@@ -121,12 +119,12 @@ impl<'a> Layers<'a> {
                 _ => Source::Table,
             };
             for (at, value, origin) in &table.values {
-                if let Some((other, first)) = self.origins[*at].replace((table, origin))
+                if let Some((other, first)) = self.origins.insert(*at, (table, origin))
                     && (&other.name, other.is_variable) == (&table.name, table.is_variable)
                 {
                     mistakes.add(origin, || format!("{} sets this too; keep one", first.place()));
                 }
-                self.values[*at] = Some((*value, source));
+                self.values.set(*at, (*value, source));
             }
         }
         self
@@ -139,25 +137,21 @@ impl<'a> Layers<'a> {
             return;
         }
         let settings = kind.schema().settings;
-        let values = name.map_or(self.values, |name| name.under(self.values));
+        let values = name.map_or_else(|| self.values.clone(), |name| name.under(&self.values));
         let keyed = name.is_none_or(Declared::is_keyed);
         for rule in kind.schema().rules {
             // A schema stops at its first problem, so each rule is given one of its own.
             let alone = Schema { settings, rules: std::slice::from_ref(rule) };
-            let Err(problem) = alone.settle(values, keyed) else { continue };
-            let is_ours = |at: usize| {
-                name.is_none() || values[at].is_some_and(|(_, source)| source > Source::Attribute)
-            };
-            let Some((_, origin)) =
-                self.origins[problem.setting].filter(|_| is_ours(problem.setting))
-            else {
+            let Err(problem) = alone.settle(values.clone(), keyed) else { continue };
+            let is_ours = name.is_none() || values.outranks_code(problem.setting);
+            let Some((_, origin)) = self.origins.get(&problem.setting).filter(|_| is_ours) else {
                 continue;
             };
             mistakes.add(origin, || match *rule {
                 Rule::AtMost { lower, upper, .. } => {
-                    let plain = Schema { settings, rules: &[] }.settle(values, keyed);
+                    let plain = Schema { settings, rules: &[] }.settle(values.clone(), keyed);
                     let [lower, upper] = [lower, upper].map(|at| {
-                        let side = self.describe(&plain.unwrap_or(values), at, name);
+                        let side = self.describe(plain.as_ref().unwrap_or(&values), at, name);
                         format!("`{}` is {side}", settings[at].name)
                     });
                     format!("{problem} ({lower}; {upper})")
@@ -173,8 +167,8 @@ impl<'a> Layers<'a> {
 
     /// A value and its layer, such as "10 in the code at src/pay.rs:12".
     fn describe(&self, values: &Layered, at: usize, name: Option<&Declared<'_>>) -> String {
-        let Some((value, source)) = values[at] else { return "not set".into() };
-        match (source, name, self.origins[at]) {
+        let Some((value, source)) = values.get(at) else { return "not set".into() };
+        match (source, name, self.origins.get(&at)) {
             (Source::Attribute, Some(name), _) => {
                 format!("{value} in the code at {}", name.place())
             }

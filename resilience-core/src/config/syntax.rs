@@ -6,7 +6,7 @@ use std::sync::Arc;
 use toml::de::{DeTable, DeValue};
 use toml_parser::lexer::TokenKind;
 
-use super::Draft;
+use super::draft::Draft;
 use super::error::{Origin, tidy};
 use super::file::{MOST_BYTES, TOO_LARGE};
 use super::tree::{Item, Node};
@@ -24,7 +24,7 @@ impl Draft {
         if let Some(offset) = first_bracket_too_deep(text) {
             let mut draft = Self::empty(file);
             let line = Some(Document::new(text, &[]).line_at(offset));
-            draft.mistakes.add(&Origin { line, ..draft.config.whole() }, || {
+            draft.mistakes.add(&Origin { line, ..draft.whole() }, || {
                 format!(
                     "brackets are nested more than {MOST_OPEN_BRACKETS} deep, which is the limit; \
                      close those before this one"
@@ -41,7 +41,7 @@ impl Draft {
             let written = line.map_or("", |line| document.lines[line - 1].1.trim());
             // After a broken heading, nobody knows which table the next keys belong to.
             tables_are_certain &= written.contains('=') && !written.starts_with('[');
-            draft.mistakes.add(&Origin { line, ..draft.config.whole() }, || {
+            draft.mistakes.add(&Origin { line, ..draft.whole() }, || {
                 let what =
                     if written.is_empty() { "this".into() } else { format!("`{}`", tidy(written)) };
                 let fault = error.message();

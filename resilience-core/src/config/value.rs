@@ -1,54 +1,37 @@
 //! From what was written to a value within a setting's range.
 
-use std::time::Duration;
+use resilience_grammar::{duration, nearest};
 
-use super::advice::nearest;
 use super::tree::Node;
 use crate::settings::{Range, SettingValue};
 use crate::state::Mode;
-
-/// The values that are written as words.
-const WORDS: [SettingValue; 5] = [
-    SettingValue::Off,
-    SettingValue::Mode(Mode::Auto),
-    SettingValue::Mode(Mode::ForcedOpen),
-    SettingValue::Mode(Mode::Disabled),
-    SettingValue::Mode(Mode::MetricsOnly),
-];
 
 /// The value, or a message with the fix. A number may be in quotes, as templates write it.
 pub(super) fn read(node: &Node, range: &Range) -> Result<SettingValue, String> {
     let text = match node {
         Node::Number(text) | Node::Text(text) => text.trim(),
+        Node::Bool(true) => "true",
+        Node::Bool(false) => "false",
         _ => "",
     };
-    parse(text).filter(|&value| range.accepts(value)).ok_or_else(|| {
-        let can_be_off = range.accepts(SettingValue::Off);
-        let or_off =
-            if can_be_off && !range.expected.contains("off") { ", or \"off\"" } else { "" };
+    parse(text, range).ok_or_else(|| {
+        let words = range.words.iter().map(ToString::to_string);
+        let unsaid = words.filter(|word| !range.expected.contains(word));
+        let or_words: Vec<_> = unsaid.map(|word| format!(", or \"{word}\"")).collect();
         let fix = fix(text, range).map(|fix| format!("; {fix}")).unwrap_or_default();
-        format!("must be {}{or_off}, not {node}{fix}", range.expected)
+        format!("must be {}{}, not {node}{fix}", range.expected, or_words.concat())
     })
 }
 
-fn parse(text: &str) -> Option<SettingValue> {
+fn parse(text: &str, range: &Range) -> Option<SettingValue> {
     (text.parse().ok().map(SettingValue::Number))
-        .or_else(|| WORDS.into_iter().find(|word| word.to_string() == text))
+        .or_else(|| range.words.iter().copied().find(|word| word.to_string() == text))
         .or_else(|| duration(text).map(SettingValue::Duration))
-}
-
-fn duration(text: &str) -> Option<Duration> {
-    /// Enough for 100 years in nanoseconds. With more, a sum can make the parser panic.
-    const MOST_DIGITS: usize = 19;
-    // The parser reads a capital M as months, where minutes are almost surely meant.
-    if text.contains('M') || text.bytes().filter(u8::is_ascii_digit).count() > MOST_DIGITS {
-        return None;
-    }
-    humantime::parse_duration(text).ok()
+        .filter(|&value| range.accepts(value))
 }
 
 fn fix(text: &str, range: &Range) -> Option<String> {
-    let fits = |text: &str| parse(text).is_some_and(|value| range.accepts(value));
+    let fits = |text: &str| parse(text, range).is_some();
     let is_percentage = fits("100") && !fits("101");
     let lower = text.to_lowercase();
 
@@ -73,8 +56,31 @@ fn fix(text: &str, range: &Range) -> Option<String> {
         // The nearest in spelling would be its opposite, "forced_open".
         Some("to let every call through, write \"disabled\"".into())
     } else {
-        let words = WORDS.map(|word| word.to_string());
-        let word = nearest(text, words.iter().map(String::as_str).filter(|word| fits(word)))?;
+        let words: Vec<_> = range.words.iter().map(ToString::to_string).collect();
+        let word = nearest(text, words.iter().map(String::as_str))?;
         Some(format!("did you mean \"{word}\"?"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::settings::SettingValue::{Auto, Flag, Off};
+
+    #[test]
+    fn a_word_means_what_its_settings_range_says() {
+        let (auto, time) = (Node::Text("auto".into()), Range::TIME.or(&[Auto, Off]));
+        assert_eq!(read(&auto, &time), Ok(Auto));
+        assert_eq!(read(&auto, &Range::MODE), Ok(SettingValue::Mode(Mode::Auto)));
+        assert!(read(&auto, &Range::TIME.or_off()).is_err());
+        let message = read(&Node::Bool(true), &time).unwrap_err();
+        assert!(message.ends_with(r#", or "auto", or "off", not true"#), "{message}");
+    }
+
+    #[test]
+    fn a_flag_is_read_with_or_without_quotes() {
+        let flag = Range::words(&[Flag(true), Flag(false)], "true or false");
+        assert_eq!(read(&Node::Bool(true), &flag), Ok(Flag(true)));
+        assert_eq!(read(&Node::Text("false".into()), &flag), Ok(Flag(false)));
     }
 }

@@ -10,8 +10,9 @@ use std::time::Duration;
 use tokio::task::{JoinError, JoinHandle, spawn_blocking};
 use tokio::time::{Instant, sleep};
 
+use super::draft::Draft;
+use super::error::ConfigError;
 use super::file::{self, Content};
-use super::{ConfigError, Draft};
 use crate::registry::Registry;
 
 const POLL: Duration = Duration::from_millis(500);

@@ -100,7 +100,7 @@ impl Catalog {
     ) -> Result<Arc<Instance<P>>, DeclarationError> {
         let existing = self.entry(P::KIND, name).cloned();
         let mut entry = existing.unwrap_or_else(|| Entry {
-            configured: self.defaults.get(&P::KIND).copied().unwrap_or_default(),
+            configured: self.defaults.get(&P::KIND).cloned().unwrap_or_default(),
             ..Entry::new(P::KIND, intern(name))
         });
         if !entry.uses.contains(&declaration) {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::panic::Location;
 
 use crate::kind::PolicyKind;
-use crate::settings::{Builder, MAX_SETTINGS, SettingValue, Written};
+use crate::settings::{Builder, SettingValue, Written};
 use crate::sync::Mutex;
 
 /// An annotated function, as its generated code describes it.
@@ -75,18 +75,6 @@ impl Function {
     }
 }
 
-impl Attribute {
-    pub(crate) const fn written(&self) -> Written {
-        let mut written = [None; MAX_SETTINGS];
-        let mut rest = self.settings;
-        while let [(position, value), others @ ..] = rest {
-            written[*position] = Some(*value);
-            rest = others;
-        }
-        written
-    }
-}
-
 /// One use of a name, by an attribute or a builder.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) struct Use {
@@ -102,19 +90,20 @@ pub(super) struct Use {
 impl Use {
     pub(super) fn of_attribute(attribute: &Attribute, function: (usize, &'static str)) -> Self {
         let &Attribute { keyed, critical, hazard, file, line, .. } = attribute;
-        let (written, place) = (attribute.written(), Place { file, line });
+        let (written, place) = (attribute.settings.iter().copied().collect(), Place { file, line });
         Self { written, keyed, critical, hazard, place, function: Some(function) }
     }
 
     pub(super) fn of_builder<P>(builder: &Builder<P>, caller: &'static Location<'static>) -> Self {
-        let &Builder { written, keyed, critical, .. } = builder;
+        let &Builder { keyed, critical, .. } = builder;
+        let written = builder.written.clone();
         let place = Place { file: caller.file(), line: caller.line() };
         Self { written, keyed, critical, hazard: None, place, function: None }
     }
 
     /// Whether it has settings; otherwise it only refers to the name.
     pub(super) fn declares(&self) -> bool {
-        self.written.iter().any(Option::is_some)
+        !self.written.is_empty()
     }
 }
 

@@ -8,7 +8,7 @@ use super::mistake::Mistake;
 use crate::event::Bus;
 use crate::kind::PolicyKind;
 use crate::policy::Deferred;
-use crate::settings::{Layered, MAX_SETTINGS, Source, overlay};
+use crate::settings::Layered;
 
 #[derive(Clone)]
 pub(super) struct Entry {
@@ -24,7 +24,7 @@ pub(super) struct Entry {
 
 impl Entry {
     pub(super) fn new(kind: PolicyKind, name: &'static str) -> Self {
-        Self { kind, name, uses: Vec::new(), configured: [None; MAX_SETTINGS], instance: None }
+        Self { kind, name, uses: Vec::new(), configured: Layered::default(), instance: None }
     }
 
     /// The effective settings, if the declarations and the configuration agree on them.
@@ -39,14 +39,12 @@ impl Entry {
             return Err(vec![Mistake::EmptyName(place)]);
         }
 
-        let mut values = self.configured;
-        overlay(&mut values, &declaration.written, Source::Attribute);
         let schema = self.kind.schema();
         let values = schema
-            .settle(values, declaration.keyed)
+            .settle(self.configured.with_code(&declaration.written), declaration.keyed)
             .map_err(|problem| vec![Mistake::Invalid { problem, place }])?;
-        match schema.settings.iter().zip(values).find(|(_, value)| value.is_none()) {
-            Some((setting, _)) => Err(vec![Mistake::Missing { setting: setting.name, place }]),
+        match schema.settings.iter().enumerate().find(|&(at, _)| values.get(at).is_none()) {
+            Some((_, setting)) => Err(vec![Mistake::Missing { setting: setting.name, place }]),
             None => Ok(values),
         }
     }
@@ -97,14 +95,15 @@ impl Entry {
     /// For each declaration that differs from the first, a setting that no later layer settles.
     fn conflicts(&self) -> impl Iterator<Item = Mistake> {
         let first = self.declaration();
-        let is_settled =
-            |at: usize| self.configured[at].is_some_and(|(_, from)| from > Source::Attribute);
+        let settings = self.kind.schema().settings;
         self.uses.iter().filter(|other| other.declares()).filter_map(move |other| {
-            let at = (0..MAX_SETTINGS)
-                .find(|&at| first.written[at] != other.written[at] && !is_settled(at))?;
+            let at = (0..settings.len()).find(|&at| {
+                first.written.get(&at) != other.written.get(&at)
+                    && !self.configured.outranks_code(at)
+            })?;
             Some(Mistake::Conflict {
-                setting: self.kind.schema().settings[at].name,
-                sides: [first, other].map(|side| (side.written[at], side.place)),
+                setting: settings[at].name,
+                sides: [first, other].map(|side| (side.written.get(&at).copied(), side.place)),
             })
         })
     }

@@ -26,8 +26,9 @@ impl About {
     }
 
     fn effective<P: Policy>(&self) -> impl Iterator<Item = EffectiveSetting> {
-        P::SCHEMA.settings.iter().zip(self.values).filter_map(|(setting, value)| {
-            value.map(|(value, source)| EffectiveSetting { name: setting.name, value, source })
+        P::SCHEMA.settings.iter().enumerate().filter_map(|(at, setting)| {
+            let (value, source) = self.values.get(at)?;
+            Some(EffectiveSetting { name: setting.name, value, source })
         })
     }
 

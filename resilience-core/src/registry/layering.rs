@@ -8,7 +8,7 @@ use super::entry::Entry;
 use super::root::Registry;
 use crate::kind::PolicyKind;
 use crate::policy::Deferred;
-use crate::settings::{Layered, Source, overlay};
+use crate::settings::Layered;
 
 /// A configuration that was checked against the declarations.
 #[derive(Default)]
@@ -39,14 +39,13 @@ impl Declared<'_> {
     }
 
     /// `configured`, with the declared values laid in.
-    pub(crate) fn under(&self, mut configured: Layered) -> Layered {
-        overlay(&mut configured, &self.0.declaration().written, Source::Attribute);
-        configured
+    pub(crate) fn under(&self, configured: &Layered) -> Layered {
+        configured.with_code(&self.0.declaration().written)
     }
 
     /// How `configured` would break this name. Nothing breaks one that has never worked.
     pub(crate) fn broken_by(&self, configured: &Layered) -> Vec<String> {
-        let mistakes = Entry { configured: *configured, ..self.0.clone() }.resolve().err();
+        let mistakes = Entry { configured: configured.clone(), ..self.0.clone() }.resolve().err();
         let mistakes = mistakes.filter(|_| self.0.instance.is_some());
         mistakes.iter().flatten().map(ToString::to_string).collect()
     }
@@ -69,7 +68,7 @@ impl Registry {
             let layering = planned?;
             catalog.defaults = layering.defaults;
             for entry in catalog.entries.values_mut().flat_map(BTreeMap::values_mut) {
-                entry.configured = layering.names[&(entry.kind, entry.name)];
+                entry.configured = layering.names[&(entry.kind, entry.name)].clone();
                 entry.refresh(&catalog.bus, &mut deferred);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{MAX_SETTINGS, Written};
+use super::layers::Written;
 
 /// Declares an instance at run time, as an attribute does at compile time.
 ///
@@ -20,12 +20,6 @@ pub struct Builder<P> {
 
 impl<P> Builder<P> {
     pub(crate) fn new(name: String) -> Self {
-        Self {
-            name,
-            written: [None; MAX_SETTINGS],
-            keyed: false,
-            critical: false,
-            policy: PhantomData,
-        }
+        Self { name, written: Written::new(), keyed: false, critical: false, policy: PhantomData }
     }
 }

@@ -4,7 +4,7 @@
 /// that generated code uses.
 ///
 /// A row reads `name(builder argument): field type = default, range;`. Defaults and rules refer to
-/// a setting as `at!(name)`.
+/// a setting as `at!(name)`. The attribute needs a row in `resilience-grammar` too.
 macro_rules! settings {
     (
         $(#[$doc:meta])*
@@ -51,7 +51,7 @@ macro_rules! settings {
                 };
 
                 fn read(values: &Layered) -> Option<Self> {
-                    Some(Self { $($field: Field::from_value(values[at!($field)]?.0)?),+ })
+                    Some(Self { $($field: Field::from_value(values.value(at!($field))?)?),+ })
                 }
             }
 
@@ -60,7 +60,7 @@ macro_rules! settings {
                 $(
                     $(#[$field_doc])*
                     pub fn $field(mut self, value: $argument) -> Self {
-                        self.written[at!($field)] = Some(<$Type as Field>::into_value(value.into()));
+                        self.written.insert(at!($field), <$Type as Field>::into_value(value.into()));
                         self
                     }
                 )+

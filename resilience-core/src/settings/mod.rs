@@ -4,14 +4,18 @@
 mod builder;
 mod define;
 mod layers;
+mod range;
+mod rule;
 mod schema;
 mod value;
 
 pub use builder::Builder;
 pub(crate) use define::settings;
-pub use layers::{Layered, Problem, Source, Written};
-pub(crate) use layers::{MAX_SETTINGS, overlay};
-pub(crate) use schema::{BuiltIn, Range, Rule, Setting};
+pub(crate) use layers::Written;
+pub use layers::{Layered, Source};
+pub(crate) use range::Range;
+pub(crate) use rule::{Problem, Rule};
+pub(crate) use schema::{BuiltIn, Setting};
 pub use schema::{Schema, Settings};
 pub(crate) use value::Field;
 pub use value::{SettingValue, Window};

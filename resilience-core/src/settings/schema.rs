@@ -1,9 +1,12 @@
-//! What a policy's settings may be.
+//! What a policy's settings may be, and the way from written values to effective ones.
 
 use std::fmt::Debug;
 use std::time::Duration;
 
-use super::{Layered, SettingValue};
+use super::layers::{Chosen, Layered, Source};
+use super::range::Range;
+use super::rule::{Party, Problem, Rule, Ruling};
+use super::value::SettingValue;
 use crate::kind::PolicyKind;
 
 /// A policy's settings in typed form.
@@ -36,7 +39,9 @@ pub(crate) struct Setting {
 pub(crate) enum BuiltIn {
     Required,
     Value(SettingValue),
-    SameAs(usize),
+    /// Follows from the other settings, once the rules have judged them. Of other derived defaults
+    /// it sees those above it in the table. `None` makes the setting required.
+    Derived(fn(&Layered) -> Option<SettingValue>),
 }
 
 impl BuiltIn {
@@ -51,90 +56,101 @@ impl BuiltIn {
     }
 }
 
-/// A rule between settings, which are given by their positions in the table.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Rule {
-    /// `lower` may not exceed `upper`. A default gives way to a more specific value, except that
-    /// a `firm` built-in `upper` never grows.
-    AtMost { lower: usize, upper: usize, firm: bool },
-    /// `setting` means nothing while `needed` is off.
-    Needs { setting: usize, needed: usize },
-    /// `setting` means nothing unless the code keeps entries by key, which `argument` turns on.
-    NeedsKey { setting: usize, argument: &'static str },
-}
+impl Setting {
+    const fn out_of_range(&self, at: usize) -> Problem {
+        Problem { setting: at, words: ["`", self.name, "` must be ", self.range.expected, ""] }
+    }
 
-/// The values that a setting accepts.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Range {
-    /// Completes "`setting` must be …".
-    pub(crate) expected: &'static str,
-    numbers: Option<(u64, u64)>,
-    durations: Option<(Duration, Duration)>,
-    whole_seconds: bool,
-    off: bool,
-    mode: bool,
-}
-
-/// Far beyond any use, and small enough that sums of a few cannot overflow.
-const CENTURY: Duration = Duration::from_secs(36_525 * 86_400);
-
-impl Range {
-    pub(crate) const PERCENT: Self =
-        Self::numbers(1, 100, "a percentage from 1 to 100, such as 50");
-    pub(crate) const COUNT: Self =
-        Self::numbers(1, 1_000_000_000, "a whole number from 1 to 1000000000");
-    pub(crate) const TIME: Self = Self {
-        durations: Some((Duration::from_nanos(1), CENTURY)),
-        ..Self::nothing("a duration above zero and up to 100 years, such as \"30s\"")
-    };
-    pub(crate) const TIME_OR_ZERO: Self = Self {
-        durations: Some((Duration::ZERO, CENTURY)),
-        ..Self::nothing("a duration of up to 100 years, such as \"250ms\"")
-    };
-    pub(crate) const WINDOW: Self = Self {
-        durations: Some((Duration::from_secs(1), Duration::from_secs(3600))),
-        whole_seconds: true,
-        ..Self::numbers(
-            1,
-            100_000,
-            "a number of calls from 1 to 100000, or whole seconds from \"1s\" to \"1h\"",
-        )
-    };
-    pub(crate) const MODE: Self = Self {
-        mode: true,
-        ..Self::nothing("\"auto\", \"forced_open\", \"disabled\" or \"metrics_only\"")
-    };
-
-    const fn nothing(expected: &'static str) -> Self {
-        Self {
-            expected,
-            numbers: None,
-            durations: None,
-            whole_seconds: false,
-            off: false,
-            mode: false,
+    const fn fixed_default(&self) -> Option<Chosen> {
+        match self.built_in {
+            BuiltIn::Value(value) => Some((value, Source::BuiltIn)),
+            BuiltIn::Required | BuiltIn::Derived(_) => None,
         }
     }
+}
 
-    pub(crate) const fn numbers(min: u64, max: u64, expected: &'static str) -> Self {
-        Self { numbers: Some((min, max)), ..Self::nothing(expected) }
-    }
-
-    pub(crate) const fn or_off(self) -> Self {
-        Self { off: true, ..self }
-    }
-
-    pub(crate) const fn accepts(&self, value: SettingValue) -> bool {
-        match (value, self.numbers, self.durations) {
-            (SettingValue::Number(number), Some((min, max)), _) => min <= number && number <= max,
-            (SettingValue::Duration(duration), _, Some((min, max))) => {
-                min.as_nanos() <= duration.as_nanos()
-                    && duration.as_nanos() <= max.as_nanos()
-                    && (!self.whole_seconds || duration.subsec_nanos() == 0)
+impl Schema {
+    /// Checks `values` and fills in the built-in defaults. A required setting may stay empty.
+    pub(crate) fn settle(&self, mut values: Layered, keyed: bool) -> Result<Layered, Problem> {
+        for (at, setting) in self.settings.iter().enumerate() {
+            match (values.value(at), setting.fixed_default()) {
+                (Some(value), _) if !setting.range.accepts(value) => {
+                    return Err(setting.out_of_range(at));
+                }
+                (None, Some(default)) => values.set(at, default),
+                _ => {}
             }
-            (SettingValue::Off, ..) => self.off,
-            (SettingValue::Mode(_), ..) => self.mode,
-            _ => false,
         }
+        for rule in self.rules {
+            let (first, second) = rule.parties();
+            let party =
+                |at: usize| Party { at, name: self.settings[at].name, chosen: values.get(at) };
+            match rule.judge(party(first), party(second), keyed) {
+                Ruling::Kept => {}
+                Ruling::Adjusted(at, chosen) => values.set(at, chosen),
+                Ruling::Broken(problem) => return Err(problem),
+            }
+        }
+        for (at, setting) in self.settings.iter().enumerate() {
+            if let (None, BuiltIn::Derived(derive)) = (values.get(at), setting.built_in)
+                && let Some(value) = derive(&values)
+            {
+                values.set(at, (value, Source::BuiltIn));
+            }
+        }
+        Ok(values)
+    }
+
+    /// What [`settle`](Self::settle) would find in one attribute's values.
+    ///
+    /// The compiler interprets this for each attribute, step by step. So it visits only what is
+    /// written, and walks slices by patterns, which take no calls.
+    pub(crate) const fn problem_in(
+        &self,
+        written: &[(usize, SettingValue)],
+        keyed: bool,
+    ) -> Option<Problem> {
+        let mut unchecked = written;
+        while let [(at, value), rest @ ..] = unchecked {
+            if !self.settings[*at].range.accepts(*value) {
+                return Some(self.settings[*at].out_of_range(*at));
+            }
+            unchecked = rest;
+        }
+
+        let mut rules = self.rules;
+        while let [rule, rest @ ..] = rules {
+            let (first, second) = rule.parties();
+            let (mut first_value, mut second_value, mut unread) = (None, None, written);
+            while let [(at, value), rest @ ..] = unread {
+                if *at == first {
+                    first_value = Some(value);
+                }
+                if *at == second {
+                    second_value = Some(value);
+                }
+                unread = rest;
+            }
+            if !matches!((first_value, second_value), (None, None))
+                && let Ruling::Broken(problem) = rule.judge(
+                    self.party(first, first_value),
+                    self.party(second, second_value),
+                    keyed,
+                )
+            {
+                return Some(problem);
+            }
+            rules = rest;
+        }
+        None
+    }
+
+    const fn party(&self, at: usize, written: Option<&SettingValue>) -> Party {
+        let setting = &self.settings[at];
+        let chosen = match written {
+            Some(value) => Some((*value, Source::Attribute)),
+            None => setting.fixed_default(),
+        };
+        Party { at, name: setting.name, chosen }
     }
 }

@@ -15,6 +15,10 @@ pub enum SettingValue {
     Duration(Duration),
     /// An optional setting that is not in use.
     Off,
+    /// A setting whose value the library finds by itself.
+    Auto,
+    /// A setting that is `true` or `false`.
+    Flag(bool),
     /// A circuit breaker's `mode`.
     Mode(Mode),
 }
@@ -29,10 +33,20 @@ impl SettingValue {
         }
     }
 
+    /// `==` for the values that are words, which `const` code cannot call.
+    pub(super) const fn is_same_word(self, other: Self) -> bool {
+        match (self, other) {
+            (Self::Off, Self::Off) | (Self::Auto, Self::Auto) => true,
+            (Self::Flag(a), Self::Flag(b)) => a == b,
+            (Self::Mode(a), Self::Mode(b)) => a as u8 == b as u8,
+            _ => false,
+        }
+    }
+
     pub(super) const fn is_off(self) -> bool {
         match self {
             Self::Duration(duration) => duration.is_zero(),
-            other => matches!(other, Self::Off),
+            other => matches!(other, Self::Off | Self::Flag(false)),
         }
     }
 }
@@ -56,6 +70,8 @@ impl fmt::Display for SettingValue {
                 write!(f, "{}{unit}", nanos / size)
             }
             Self::Off => f.write_str("off"),
+            Self::Auto => f.write_str("auto"),
+            Self::Flag(flag) => write!(f, "{flag}"),
             Self::Mode(mode) => f.write_str(mode.as_str()),
         }
     }
@@ -108,6 +124,17 @@ impl Field for Duration {
 
     fn into_value(self) -> SettingValue {
         SettingValue::Duration(self)
+    }
+}
+
+impl Field for bool {
+    fn from_value(value: SettingValue) -> Option<Self> {
+        let SettingValue::Flag(flag) = value else { return None };
+        Some(flag)
+    }
+
+    fn into_value(self) -> SettingValue {
+        SettingValue::Flag(self)
     }
 }
 

@@ -1,46 +1,18 @@
 //! From a tree to tables of checked values.
 
+use super::draft::Draft;
 use super::error::Origin;
+use super::table::{Table, position};
 use super::tree::{Item, Node};
-use super::{Draft, KINDS, advice, value};
+use super::{advice, value};
 use crate::kind::PolicyKind;
-use crate::settings::SettingValue;
-
-/// The values that one table, or one variable, gives to one name.
-#[derive(Clone, Debug)]
-pub(super) struct Table {
-    pub(super) kind: PolicyKind,
-    /// `None` for the defaults.
-    pub(super) name: Option<String>,
-    pub(super) is_variable: bool,
-    pub(super) origin: Origin,
-    /// Each with its position in the schema.
-    pub(super) values: Vec<(usize, SettingValue, Origin)>,
-    /// False if a value was left out for a mistake, so that the rest must not be judged without it.
-    pub(super) is_whole: bool,
-}
-
-impl Table {
-    pub(super) fn new(kind: PolicyKind, name: Option<&str>, origin: Origin) -> Self {
-        let name = name.map(str::to_owned);
-        Self { kind, name, is_variable: false, origin, values: Vec::new(), is_whole: true }
-    }
-}
-
-pub(super) fn kind_named(name: &str) -> Option<PolicyKind> {
-    KINDS.into_iter().find(|kind| kind.as_str() == name)
-}
-
-pub(super) fn position(kind: PolicyKind, setting: &str) -> Option<usize> {
-    kind.schema().settings.iter().position(|other| other.name == setting)
-}
 
 impl Draft {
     pub(super) fn read_root(&mut self, root: &Node) {
-        let whole = self.config.whole();
+        let whole = self.whole();
         for item in self.items_of(root, &whole, "[circuit_breaker.NAME]") {
             let origin = whole.child(&item.key, item.line);
-            match (item.key.as_str(), kind_named(&item.key), &item.node) {
+            match (item.key.as_str(), PolicyKind::named(&item.key), &item.node) {
                 (.., Node::Garbled) => {}
                 (_, Some(kind), node) => self.read_names(kind, node, &origin),
                 ("defaults", _, node) => self.read_defaults(node, &origin),
@@ -56,7 +28,7 @@ impl Draft {
     fn read_defaults(&mut self, node: &Node, parent: &Origin) {
         for item in self.items_of(node, parent, "[defaults.circuit_breaker]") {
             let origin = parent.child(&item.key, item.line);
-            match kind_named(&item.key) {
+            match PolicyKind::named(&item.key) {
                 Some(kind) => self.read_table(Table::new(kind, None, origin), &item.node),
                 None => self.mistakes.add(&origin, || advice::under_defaults(item)),
             }
@@ -84,7 +56,7 @@ impl Draft {
         // A heading that only leads to deeper ones is not a name.
         let is_nested = |item: &Item| matches!(item.node, Node::Table(_));
         if node.items().is_some_and(|items| items.is_empty() || !items.iter().all(is_nested)) {
-            self.config.tables.push(table);
+            self.tables.push(table);
         }
     }
 

@@ -1,0 +1,132 @@
+//! The ways to get a configuration, and to apply it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer};
+
+use super::draft::Draft;
+use super::error::ConfigError;
+use super::table::Table;
+use super::{file, plan, tree};
+use crate::registry::Registry;
+
+/// Settings that override those in the code, for [`Registry::configure`].
+///
+/// ```
+/// use resilience_core::{Bulkhead, Config, registry};
+///
+/// # let _isolation = resilience_core::testing::isolate();
+/// let thumbnails = Bulkhead::builder("thumbnails").max(40).register()?;
+/// registry().configure(Config::from_toml(
+///     r#"
+///     [defaults.circuit_breaker]
+///     cooldown = "10s"
+///
+///     [bulkhead.thumbnails]
+///     max = 20
+///     "#,
+/// )?)?;
+/// assert_eq!(thumbnails.snapshot().settings.max, 20);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// The keys and their ranges are the attributes'; a breaker also takes a [`mode`](crate::Mode).
+/// For each setting the later layer wins: the built-in default, `[defaults.*]`, the attribute, the
+/// named table, the [environment](Self::with_env).
+///
+/// It deserializes from any self-describing format, so it can be a field of a service's own
+/// settings. The default one overrides nothing.
+#[derive(Clone, Debug, Default)]
+pub struct Config {
+    file: Option<Arc<str>>,
+    tables: Vec<Table>,
+}
+
+impl Config {
+    /// Reads TOML text. The environment is not consulted.
+    ///
+    /// # Errors
+    ///
+    /// The mistakes in syntax, keys and values; one in syntax can hide others. Names are checked by
+    /// [`Registry::configure`].
+    pub fn from_toml(text: &str) -> Result<Self, ConfigError> {
+        Draft::of_text(None, text).finish()
+    }
+
+    /// Reads a TOML file and the [environment](Self::with_env). It blocks while it reads.
+    ///
+    /// # Errors
+    ///
+    /// As for [`from_toml`](Self::from_toml) and [`with_env`](Self::with_env); or the path does
+    /// not lead to a regular UTF-8 file of at most 1 MiB.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
+        let path = path.as_ref();
+        Draft::of_file(path, &file::read(path)).finish()
+    }
+
+    /// Adds the variables that begin with `RESILIENCE__`, as they are now.
+    ///
+    /// `RESILIENCE__CIRCUIT_BREAKER__PAYMENT__FAILURE_RATE=40` sets one value of one name. The
+    /// name is matched in upper case, with each run of other characters than ASCII letters and
+    /// digits as one `_`. `RESILIENCE__DEFAULTS__RETRY__ATTEMPTS=2` sets one in `[defaults.retry]`.
+    ///
+    /// # Errors
+    ///
+    /// Every such variable that has an unknown policy or setting, or a bad value.
+    pub fn with_env(self) -> Result<Self, ConfigError> {
+        let mut draft = self.into_draft();
+        draft.read_environment();
+        draft.finish()
+    }
+
+    fn into_draft(self) -> Draft {
+        Draft { tables: self.tables, ..Draft::empty(self.file) }
+    }
+}
+
+impl<'de> Deserialize<'de> for Config {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut draft = Draft::default();
+        draft.read_root(&tree::Node::deserialize(deserializer)?);
+        draft.finish().map_err(serde::de::Error::custom)
+    }
+}
+
+impl Draft {
+    pub(super) fn of_file(path: &Path, content: &file::Content) -> Self {
+        let file = Some(path.display().to_string().into());
+        let mut draft = match content {
+            Ok(text) => Self::of_text(file, text),
+            Err(reason) => Self::unreadable(file, reason),
+        };
+        draft.read_environment();
+        draft
+    }
+
+    fn finish(self) -> Result<Config, ConfigError> {
+        self.mistakes.into_result().map(|()| Config { file: self.file, tables: self.tables })
+    }
+
+    pub(super) fn apply_to(self, registry: &Registry) -> Result<(), ConfigError> {
+        registry.relayer(|declared| plan::plan(self, declared))
+    }
+}
+
+impl Registry {
+    /// Replaces the previous configuration, all or nothing. Whatever it does not mention returns
+    /// to the value in the code.
+    ///
+    /// State survives: an open breaker keeps its deadline, a state set by hand holds, counters go
+    /// on, and a shrunk bulkhead drains. A changed `window` starts empty.
+    ///
+    /// # Errors
+    ///
+    /// Every name that nothing declares, every value that contradicts another, and every working
+    /// instance that would be left without valid settings. Nothing changes then, except that
+    /// [`Snapshot::config_error`](crate::Snapshot::config_error) shows the error until a later
+    /// configuration is accepted.
+    pub fn configure(&self, config: Config) -> Result<(), ConfigError> {
+        config.into_draft().apply_to(self)
+    }
+}

@@ -1,0 +1,31 @@
+//! A configuration as far as it could be read, and the mistakes met on the way.
+
+use std::sync::Arc;
+
+use super::error::{Mistakes, Origin};
+use super::table::Table;
+
+#[derive(Default)]
+pub(super) struct Draft {
+    pub(super) file: Option<Arc<str>>,
+    /// The file's, and then one for each variable.
+    pub(super) tables: Vec<Table>,
+    pub(super) mistakes: Mistakes,
+}
+
+impl Draft {
+    pub(super) fn empty(file: Option<Arc<str>>) -> Self {
+        Self { file, ..Self::default() }
+    }
+
+    pub(super) fn unreadable(file: Option<Arc<str>>, reason: &str) -> Self {
+        let mut draft = Self::empty(file);
+        draft.mistakes.add(&draft.whole(), || reason.to_owned());
+        draft
+    }
+
+    /// The origin of what concerns no one line.
+    pub(super) fn whole(&self) -> Origin {
+        Origin { file: self.file.clone(), ..Origin::default() }
+    }
+}
