@@ -1,6 +1,7 @@
 //! How an attempt ended, once the function's own rules have judged it.
 
 use crate::error::{Cause, Unavailable, UnavailableKind};
+use crate::rules::Rules;
 
 /// The judged result of one attempt.
 // A tag of its own is cheaper to test than a niche in the error.
@@ -26,24 +27,13 @@ pub(crate) enum Verdict {
     Refused,
 }
 
-impl Verdict {
-    /// For a call without rules, where every `Err` is a failure.
-    pub(crate) fn of<T, E>(result: &Result<T, E>) -> Self {
-        if result.is_ok() { Self::Success } else { Self::Failure }
-    }
-}
-
 impl<T, E> Outcome<T, E> {
     #[inline]
-    pub(crate) fn judge(
-        result: Result<T, E>,
-        ignore: impl FnOnce(&E) -> bool,
-        fail_if: impl FnOnce(&T) -> bool,
-    ) -> Self {
+    pub(crate) fn judge(result: Result<T, E>, rules: &impl Rules<T, E>) -> Self {
         match result {
-            Ok(value) if fail_if(&value) => Self::Failed(Cause::BadValue(value)),
+            Ok(value) if rules.fail_if(&value) => Self::Failed(Cause::BadValue(value)),
             Ok(value) => Self::Success(value),
-            Err(error) if ignore(&error) => Self::Ignored(error),
+            Err(error) if rules.ignore(&error) => Self::Ignored(error),
             Err(error) => Self::Failed(Cause::Error(error)),
         }
     }

@@ -38,6 +38,9 @@ pub trait Core<P: Policy>: Send + Sync + Sized + 'static {
     /// Takes new settings and keeps the state.
     fn reconfigure(&self, settings: &P, deferred: &mut Deferred);
 
+    /// Learns that the name is marked `critical`, which is never undone.
+    fn mark_critical(&self) {}
+
     /// The name's counters, with the state of all its keys summed up.
     fn stats(&self, keys: &[&Self]) -> P::Stats;
 

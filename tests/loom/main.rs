@@ -27,6 +27,10 @@ mod counters;
 mod error;
 #[path = "../../resilience-core/src/event/mod.rs"]
 mod event;
+#[path = "../../resilience-core/src/failure_text.rs"]
+mod failure_text;
+#[path = "../../resilience-core/src/fallback/mod.rs"]
+mod fallback;
 #[path = "../../resilience-core/src/registry/keys/mod.rs"]
 mod keys;
 #[path = "../../resilience-core/src/kind.rs"]
@@ -43,6 +47,8 @@ mod rate_limit;
 mod reporter;
 #[path = "../../resilience-core/src/retry/mod.rs"]
 mod retry;
+#[path = "../../resilience-core/src/rules.rs"]
+mod rules;
 #[path = "../../resilience-core/src/settings/mod.rs"]
 mod settings;
 #[path = "../../resilience-core/src/state.rs"]

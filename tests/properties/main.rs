@@ -5,6 +5,7 @@
 mod breaker;
 mod bulkhead;
 mod caller;
+mod callers;
 mod cases;
 mod keys;
 mod rate_limit;

@@ -67,7 +67,8 @@ fn retry_and_fallback_counted_each_call_once() {
     assert_eq!([successes, successes + failures + retry.ignored], [books.get(BodyOk), ended]);
     assert!(books.bodies() <= books.calls() + retry.retries);
 
-    let fallback = &registry().snapshot().fallbacks[0];
+    let fallbacks = registry().snapshot().fallbacks;
+    let fallback = fallbacks.iter().find(|fallback| fallback.name.ends_with("retried")).unwrap();
     assert_eq!(
         [fallback.calls, fallback.served_stale, fallback.served_value],
         [ended, books.get(Stale), books.get(Defaulted)]

@@ -2,6 +2,7 @@
 //! keep their own books, and after each round the library's counters must match them.
 
 mod audit;
+mod checkout;
 mod ledger;
 mod service;
 mod traffic;

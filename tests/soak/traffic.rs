@@ -12,6 +12,7 @@ use resilience_core::{UnavailableKind, registry};
 use tokio::runtime::Builder;
 use tokio::task::{JoinSet, yield_now};
 
+use crate::checkout;
 use crate::ledger::Entry;
 use crate::service::{Error, FUNCTIONS, Function, Planned, random_config};
 
@@ -22,7 +23,7 @@ const CALLS_PER_SHORT_THREAD: u64 = 200;
 struct Requests {
     next: AtomicU64,
     end: u64,
-    /// Set on a panic that no body planned, which an aborted task could otherwise swallow.
+    /// Set on a panic that no body planned or a wrong checkout, which an aborted task could otherwise swallow.
     has_failed: AtomicBool,
 }
 
@@ -52,7 +53,10 @@ pub fn run_round(round: u64, calls: u64) {
             scope.spawn(|| run_short_thread(requests)).join().unwrap();
         }
     });
-    assert!(!requests.has_failed.load(Relaxed), "a call panicked by itself in round {round}");
+    assert!(
+        !requests.has_failed.load(Relaxed),
+        "a call panicked by itself or a checkout was wrong in round {round}"
+    );
     assert_eq!(booked() - before, calls);
 }
 
@@ -84,6 +88,9 @@ async fn client(requests: Arc<Requests>, calls: u64) {
     for request in (0..calls).map_while(|_| requests.take()) {
         let function = fastrand::choice(FUNCTIONS).unwrap();
         if !call(function, request).await {
+            requests.has_failed.store(true, Relaxed);
+        }
+        if fastrand::u32(..8) == 0 && !checkout::is_honest().await {
             requests.has_failed.store(true, Relaxed);
         }
         if fastrand::u32(..500) == 0 {

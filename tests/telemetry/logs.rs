@@ -244,3 +244,56 @@ fn logging_goes_on_after_a_subscriber_panics() {
     payment().try_acquire().unwrap_err();
     assert_eq!(heard.get(), 2);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_withheld_retry_or_fallback_says_why_and_what_lifts_it() {
+    let (_isolation, log) = (testing::isolate(), Log::start());
+    let payment = CircuitBreaker::builder("withholding").critical().register().unwrap();
+    let retry = resilience_core::Retry::builder("withholding").register().unwrap();
+
+    retry
+        .call_sync(|| payment.call_sync(|| Err::<(), _>(std::io::Error::other("down"))), |_| true)
+        .unwrap_err();
+    assert_eq!(
+        log.take(),
+        [
+            "WARN no retry: a `critical` call started in this attempt; mark the retry `idempotent` if \
+          running twice does no harm policy=\"retry\" name=\"withholding\""
+        ]
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fallback_that_fails_too_logs_both_errors_and_has_not_served() {
+    #[resilience_core::fallback(fn = from_replica)]
+    async fn read(error: &str) -> Result<u32, String> {
+        tokio::task::yield_now().await;
+        Err(error.into())
+    }
+    fn from_replica() -> Result<u32, String> {
+        Err("the replica is behind".into())
+    }
+    let (_isolation, log) = (testing::isolate(), Log::start());
+    let long = format!("{} postgres://app:secret", "x".repeat(4075));
+    let cases = [
+        ("no\nroute", "no route"),
+        (
+            "GET (https://app:pa/ss@db.example/v1?key=secret): 503",
+            "GET (https://db.example/v1): 503",
+        ),
+        ("https://db.example/?to=secret@mail.example", "https://…"),
+        (&format!("{long}@db.example"), &format!("{}…", "x".repeat(300))),
+    ];
+
+    for (error, logged) in cases {
+        assert_eq!(read(error).await, from_replica());
+        let lines = log.take();
+        assert_eq!((lines.len(), count(&lines, "WARN the fallback failed too")), (1, 1));
+        let both = format!("error=\"the replica is behind (it was called for: {logged})\"");
+        assert!(lines[0].ends_with(&both), "{}", lines[0]);
+        advance(Duration::from_secs(10)).await;
+    }
+    let fallbacks = resilience_core::registry().snapshot().fallbacks;
+    let counts = fallbacks.iter().find(|fallback| fallback.name.ends_with("::read")).unwrap();
+    assert_eq!((counts.calls, counts.served()), (4, 0));
+}

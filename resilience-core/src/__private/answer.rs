@@ -10,8 +10,7 @@ use std::ops::Deref;
 
 use super::returns::{Convert, Invariant, Witness};
 use crate::error::Cause;
-use crate::fallback::Responder;
-use crate::kind::FallbackForm;
+use crate::fallback::Serving;
 
 /// An output from which the caller's result can be made. `Kept` is what that takes.
 #[diagnostic::on_unimplemented(
@@ -25,14 +24,14 @@ pub trait Answer<T, E, Unused, Kept> {
 }
 
 /// Makes the caller's result from a fallback's output. `C` converts a refusal that is let through.
-pub trait Finish<C> {
+pub trait Finish<C, E> {
     /// The fallback's output.
     type Output;
     /// The caller's result.
     type Result;
 
     /// Counts the answer, and makes the result.
-    fn finish(self, output: Self::Output, responder: &Responder) -> Self::Result;
+    fn finish(self, output: Self::Output, serving: Serving<'_, E>) -> Self::Result;
 }
 
 pub struct IsValue<T, E>(PhantomData<Invariant<(T, E)>>);
@@ -60,33 +59,36 @@ impl<T, E> Answer<T, E, Cause<T, E>, IsOption<T, E>> for Option<T> {
     }
 }
 
-impl<C, T, E> Finish<C> for IsValue<T, E> {
+impl<C, T, E> Finish<C, E> for IsValue<T, E> {
     type Output = T;
     type Result = Result<T, E>;
 
-    fn finish(self, value: T, responder: &Responder) -> Result<T, E> {
-        responder.served(FallbackForm::Function);
+    fn finish(self, value: T, serving: Serving<'_, E>) -> Result<T, E> {
+        serving.served();
         Ok(value)
     }
 }
 
-impl<C, T, E> Finish<C> for IsResult<T, E> {
+impl<C, T, E> Finish<C, E> for IsResult<T, E> {
     type Output = Result<T, E>;
     type Result = Result<T, E>;
 
-    fn finish(self, result: Result<T, E>, responder: &Responder) -> Result<T, E> {
-        responder.served(FallbackForm::Function);
+    fn finish(self, result: Result<T, E>, serving: Serving<'_, E>) -> Result<T, E> {
+        match &result {
+            Ok(_) => serving.served(),
+            Err(error) => serving.failed(error),
+        }
         result
     }
 }
 
-impl<C: Convert<E>, T, E> Finish<C> for IsOption<T, E> {
+impl<C: Convert<E>, T, E> Finish<C, E> for IsOption<T, E> {
     type Output = Option<T>;
     type Result = Result<T, E>;
 
-    fn finish(self, value: Option<T>, responder: &Responder) -> Result<T, E> {
+    fn finish(self, value: Option<T>, serving: Serving<'_, E>) -> Result<T, E> {
         let Some(value) = value else { return self.0.into_result(C::convert) };
-        responder.served(FallbackForm::Function);
+        serving.served();
         Ok(value)
     }
 }
@@ -160,11 +162,11 @@ impl Later {
 /// Gives a type to the branch that a fallback does not take. It is never made.
 pub struct Unreached<R>(PhantomData<Invariant<R>>);
 
-impl<C, R> Finish<C> for Unreached<R> {
+impl<C, E, R> Finish<C, E> for Unreached<R> {
     type Output = ();
     type Result = R;
 
-    fn finish(self, (): (), _: &Responder) -> R {
+    fn finish(self, (): (), _: Serving<'_, E>) -> R {
         unreachable!("a fallback is either synchronous or asynchronous")
     }
 }

@@ -1,7 +1,9 @@
 //! The function's return type, and how an [`Unavailable`] becomes its error.
 
 use std::marker::PhantomData;
+use std::time::Duration;
 
+use super::abilities::{Converts, Displays};
 use crate::error::{Cause, Unavailable};
 use crate::outcome::Outcome;
 
@@ -65,6 +67,39 @@ impl<R, T, E> Witness<R, T, E> {
     #[inline]
     pub fn never(self) -> Option<R> {
         None
+    }
+
+    /// Gives a closure for `ignore` the type of its parameter, as the next three do for theirs.
+    #[inline]
+    pub fn ignore<F: Fn(&E) -> bool>(self, rule: F) -> F {
+        rule
+    }
+
+    #[inline]
+    pub fn fail_if<F: Fn(&T) -> bool>(self, rule: F) -> F {
+        rule
+    }
+
+    #[inline]
+    pub fn when<F: Fn(&Cause<T, E>) -> bool>(self, rule: F) -> F {
+        rule
+    }
+
+    #[inline]
+    pub fn retry_after<F: Fn(&Cause<T, E>) -> Option<Duration>>(self, rule: F) -> F {
+        rule
+    }
+
+    /// Its `pick()` writes an `E` as text.
+    #[inline]
+    pub fn describer(self) -> Displays<E> {
+        Displays(PhantomData)
+    }
+
+    /// Its `pick()` converts a timeout that the fallback may not answer.
+    #[inline]
+    pub fn converter(self) -> Converts<E> {
+        Converts(PhantomData)
     }
 
     /// A `value` fallback's answer.

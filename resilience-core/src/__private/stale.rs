@@ -36,35 +36,38 @@ pub fn withdraw_if_answered<K, T, E>(slot: &mut StaleSlot<'_, K>, outcome: &Outc
     note = "derive `Clone` for it, or return it in an `Arc`"
 )]
 pub trait StaleValue: Sized {
-    /// See [`Responder::screen_stale`].
-    fn screen<K: Eq + Send + Sync + 'static, E>(
+    /// See [`Responder::triage_stale`].
+    fn triage<K: Eq + Send + Sync + 'static, E>(
         responder: &Responder,
         outcome: Outcome<Self, E>,
         only_unavailable: bool,
         slot: StaleSlot<'_, K>,
+        may_serve: &mut dyn FnMut() -> bool,
     ) -> ControlFlow<Result<Self, E>, Cause<Self, E>>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Clone + Send + Sync + 'static> StaleValue for T {
-    fn screen<K: Eq + Send + Sync + 'static, E>(
+    fn triage<K: Eq + Send + Sync + 'static, E>(
         responder: &Responder,
         outcome: Outcome<T, E>,
         only_unavailable: bool,
         slot: StaleSlot<'_, K>,
+        may_serve: &mut dyn FnMut() -> bool,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-        responder.screen_stale(outcome, only_unavailable, slot)
+        responder.triage_stale(outcome, only_unavailable, slot, may_serve)
     }
 }
 
 /// Gives the caller's result, which may be the last good value, or the failure that is left.
-pub fn screen_stale<K: Eq + Send + Sync + 'static, T: StaleValue, E>(
+pub fn triage_stale<K: Eq + Send + Sync + 'static, T: StaleValue, E>(
     responder: &Responder,
     outcome: Outcome<T, E>,
     only_unavailable: bool,
     slot: StaleSlot<'_, K>,
+    may_serve: &mut dyn FnMut() -> bool,
 ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-    T::screen(responder, outcome, only_unavailable, slot)
+    T::triage(responder, outcome, only_unavailable, slot, may_serve)
 }
 
 /// An argument whose owned form can be part of a key.

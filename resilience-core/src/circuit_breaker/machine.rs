@@ -27,6 +27,7 @@ pub(super) struct Machine {
     pub(super) history: History,
     /// State changes that the caller has yet to announce.
     pub(super) changes: Vec<EventKind>,
+    pub(super) is_critical: bool,
     by_hand: Option<Mode>,
     /// False for the overflow instance, where one bad key must not shut out the others.
     may_trip: bool,
@@ -62,6 +63,7 @@ impl Machine {
                 failed_trial: None,
             },
             changes: Vec::new(),
+            is_critical: false,
             by_hand: None,
             may_trip,
             serial: Ticket::FIRST_SERIAL,
@@ -78,18 +80,23 @@ impl Machine {
     pub(super) fn for_key(&self) -> Self {
         Self {
             state: held_state(self.mode()),
+            is_critical: self.is_critical,
             by_hand: self.by_hand,
             ..Self::new(&self.settings, true)
         }
     }
 
-    /// The ticket that every call gets in this state, or `NONE` if each must be considered.
+    /// The ticket that every call gets in this state, or a void one if each must be considered.
     pub(super) fn free_ticket(&self) -> Ticket {
-        match self.state {
+        self.mark(match self.state {
             State::Closed | State::MetricsOnly => Ticket::of_generation(self.generation),
             State::Disabled => Ticket::UNCOUNTED,
             State::Open | State::HalfOpen | State::ForcedOpen => Ticket::NONE,
-        }
+        })
+    }
+
+    fn mark(&self, ticket: Ticket) -> Ticket {
+        ticket.marked(self.is_critical, self.settings.slow_call.is_some())
     }
 
     pub(super) fn open_until(&self) -> Option<Nanos> {
@@ -131,11 +138,11 @@ impl Machine {
         match self.state {
             State::Open => Err(Some(Duration::from_nanos(self.open_until - now))),
             State::ForcedOpen => Err(None),
-            State::HalfOpen if self.is_current_probe(within) => Ok(Ticket::RIDER),
+            State::HalfOpen if self.is_current_probe(within) => Ok(self.mark(Ticket::RIDER)),
             State::HalfOpen => {
                 self.serial += 1;
                 let admitted = self.trial.take_slot(self.serial, now, &self.settings);
-                admitted.then(|| Ticket::of_probe(self.serial)).ok_or(None)
+                admitted.then(|| self.mark(Ticket::of_probe(self.serial))).ok_or(None)
             }
             State::Closed | State::Disabled | State::MetricsOnly => Ok(self.free_ticket()),
         }
@@ -161,7 +168,7 @@ impl Machine {
             self.trial.free_slot(ticket.serial());
             self.trial.results.add(call);
             self.judge_trial(now);
-        } else if ticket == Ticket::of_generation(self.generation) {
+        } else if ticket.serial() == self.generation {
             self.window.record(call, &now);
             if call.failures > 0 {
                 self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);

@@ -5,38 +5,26 @@
 
 use std::cell::RefCell;
 
-use super::{Breaker, Ticket};
+use super::ticket::Ticket;
 
 thread_local! {
-    /// Out of reach only in a thread-local's destructor, where a call simply cannot ride.
+    /// Each with its breaker's address. Out of reach only in a thread-local's destructor, where a
+    /// call simply cannot ride.
     static PROBES: RefCell<Vec<(usize, Ticket)>> = const { RefCell::new(Vec::new()) };
 }
 
-/// Lasts for one uninterrupted piece of a probe's body, never across an `await`.
-pub(crate) struct ProbeScope(());
-
-impl Drop for ProbeScope {
-    #[cold]
-    fn drop(&mut self) {
-        let _ = PROBES.try_with(|probes| probes.borrow_mut().pop());
-    }
+/// Begins one uninterrupted piece of a probe's body, which never spans an `await`.
+pub(super) fn enter(breaker: usize, probe: Ticket) {
+    let _ = PROBES.try_with(|probes| probes.borrow_mut().push((breaker, probe)));
 }
 
-impl Breaker {
-    #[cold]
-    pub(crate) fn enter_probe(&self, probe: Ticket) -> ProbeScope {
-        let _ = PROBES.try_with(|probes| probes.borrow_mut().push((self.address(), probe)));
-        ProbeScope(())
-    }
+pub(super) fn leave() {
+    let _ = PROBES.try_with(|probes| probes.borrow_mut().pop());
+}
 
-    pub(super) fn enclosing_probe(&self) -> Ticket {
-        let innermost = |probes: &RefCell<Vec<(usize, Ticket)>>| {
-            probes.borrow().iter().rfind(|(breaker, _)| *breaker == self.address()).copied()
-        };
-        PROBES.try_with(innermost).ok().flatten().map_or(Ticket::NONE, |(_, probe)| probe)
-    }
-
-    fn address(&self) -> usize {
-        std::ptr::from_ref(self).addr()
-    }
+pub(super) fn innermost(breaker: usize) -> Ticket {
+    let find = |probes: &RefCell<Vec<(usize, Ticket)>>| {
+        probes.borrow().iter().rfind(|(other, _)| *other == breaker).copied()
+    };
+    PROBES.try_with(find).ok().flatten().map_or(Ticket::NONE, |(_, probe)| probe)
 }

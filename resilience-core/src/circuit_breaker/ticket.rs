@@ -1,37 +1,71 @@
 //! A call's proof of admission.
 
 /// Says under which state a call was admitted, so that a late result can be told from a current
-/// one. It is one word, so that the gate can hand it out with one atomic load.
+/// one, and what else the call must attend to. It is one word, so that the gate can hand it out with
+/// one atomic load, and one test finds the usual call, which has nothing to attend to.
 ///
 /// The machine draws every generation and every probe's id from one rising serial, which fills the
-/// upper bits.
+/// upper bits. The lower ones are *marks*.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Ticket(pub(super) u64);
 
+const VOID: u64 = 1;
+const PROBE: u64 = 2;
+const CRITICAL: u64 = 4;
+const TIMED: u64 = 8;
+const MARK_BITS: u32 = 4;
+
 impl Ticket {
     /// No admission.
-    pub(crate) const NONE: Self = Self(0);
+    pub(crate) const NONE: Self = Self(VOID);
     /// Admitted by a disabled breaker: not even counted.
-    pub(super) const UNCOUNTED: Self = Self(2);
+    pub(super) const UNCOUNTED: Self = Self::of_generation(1);
     /// Admitted from inside a probe. No generation matches it, so it is only counted.
-    pub(super) const RIDER: Self = Self(4);
+    pub(super) const RIDER: Self = Self::of_generation(2);
     /// The first serial that leaves the constants above unambiguous.
     pub(super) const FIRST_SERIAL: u64 = 3;
 
-    pub(super) fn of_generation(generation: u64) -> Self {
-        Self(generation << 1)
+    pub(super) const fn of_generation(generation: u64) -> Self {
+        Self(generation << MARK_BITS)
     }
 
     pub(super) fn of_probe(id: u64) -> Self {
-        Self(id << 1 | 1)
+        Self(id << MARK_BITS | PROBE)
+    }
+
+    /// With the marks that all tickets of a breaker have, void ones too.
+    pub(super) fn marked(self, is_critical: bool, is_timed: bool) -> Self {
+        Self(self.0 | if is_critical { CRITICAL } else { 0 } | if is_timed { TIMED } else { 0 })
+    }
+
+    #[inline]
+    pub(crate) fn admits(self) -> bool {
+        self.0 & VOID == 0
+    }
+
+    #[inline]
+    pub(crate) fn is_marked(self) -> bool {
+        self.0 & ((1 << MARK_BITS) - 1) != 0
     }
 
     #[inline]
     pub(crate) fn is_probe(self) -> bool {
-        self.0 & 1 == 1
+        self.0 & PROBE != 0
     }
 
+    #[inline]
+    pub(crate) fn is_critical(self) -> bool {
+        self.0 & CRITICAL != 0
+    }
+
+    /// Whether the breaker wants to know when the body started.
+    #[inline]
+    pub(crate) fn is_timed(self) -> bool {
+        self.0 & TIMED != 0
+    }
+
+    #[inline]
     pub(super) fn serial(self) -> u64 {
-        self.0 >> 1
+        self.0 >> MARK_BITS
     }
 }

@@ -108,8 +108,18 @@ impl Bus {
         self.changes.lock().recent.iter().cloned().collect()
     }
 
+    #[inline]
     pub(crate) fn publish(&self, kind: &EventKind, event: impl Fn() -> Event) {
-        if matches!(kind, EventKind::StateChanged { .. } | EventKind::SettingChanged { .. }) {
+        let is_change =
+            matches!(kind, EventKind::StateChanged { .. } | EventKind::SettingChanged { .. });
+        if is_change || self.subscribers.load(Relaxed) > 0 {
+            self.deliver(is_change, &event);
+        }
+    }
+
+    #[cold]
+    fn deliver(&self, is_change: bool, event: &dyn Fn() -> Event) {
+        if is_change {
             let mut changes = self.changes.lock();
             // Stamped under the lock, so that the order is that of the times.
             let change = event();

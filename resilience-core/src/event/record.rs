@@ -63,6 +63,40 @@ pub enum EventKind {
     BudgetExhausted,
     /// A fallback answered in place of the function.
     FallbackServed(FallbackForm),
+    /// A fallback function was called, and returned an error of its own.
+    FallbackFailed,
+    /// A retry or a fallback was due, and could have done harm.
+    Withheld(Withheld),
+}
+
+/// What was [withheld](crate#calls-inside-calls). It displays as a phrase that says what lifts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Withheld {
+    /// A retry without `idempotent`, of an attempt in which a critical body had started.
+    RetryAfterCriticalCall,
+    /// A retry without `idempotent`, of an attempt in which a timeout had fired.
+    RetryAfterTimeout,
+    /// A fallback's value, after an attempt in which a critical call had not succeeded.
+    FallbackValue,
+}
+
+impl fmt::Display for Withheld {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const LIFT: &str = "mark the retry `idempotent` if running twice does no harm";
+        match self {
+            Self::RetryAfterCriticalCall => {
+                write!(f, "no retry: a `critical` call started in this attempt; {LIFT}")
+            }
+            Self::RetryAfterTimeout => {
+                write!(f, "no retry: a call that timed out may have taken effect; {LIFT}")
+            }
+            Self::FallbackValue => f.write_str(
+                "no fallback: its value would hide that a `critical` call did not succeed; \
+                 move the fallback to a function that makes no such call",
+            ),
+        }
+    }
 }
 
 impl fmt::Display for EventKind {
@@ -77,6 +111,8 @@ impl fmt::Display for EventKind {
             }
             Self::BudgetExhausted => f.write_str("no retry: the budget is exhausted"),
             Self::FallbackServed(form) => write!(f, "served the `{}` fallback", form.as_str()),
+            Self::FallbackFailed => f.write_str("the fallback failed too"),
+            Self::Withheld(withheld) => withheld.fmt(f),
         }
     }
 }

@@ -3,9 +3,11 @@
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod readout;
 mod responder;
+mod serving;
 mod settings;
 mod stale;
 
 pub use responder::{FallbackStats, Responder};
+pub use serving::Serving;
 pub use settings::{FallbackSettings, names};
 pub use stale::StaleSlot;

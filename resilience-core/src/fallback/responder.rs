@@ -7,11 +7,11 @@ use super::stale::StaleCache;
 use super::{FallbackSettings, StaleSlot};
 use crate::counters::{Counter, Counters};
 use crate::error::Cause;
-use crate::event::EventKind;
+use crate::event::{EventKind, Withheld};
 use crate::kind::FallbackForm;
 use crate::outcome::Outcome;
 use crate::policy::{Core, Deferred, Policy};
-use crate::reporter::Reporter;
+use crate::reporter::{ErrorText, Reporter};
 
 #[derive(Default)]
 struct Counts {
@@ -39,7 +39,7 @@ impl Counts {
 pub struct FallbackStats {
     /// All calls of the function that ended, with or without the fallback.
     pub calls: u64,
-    /// All calls that the `fn` form answered, if only with an error of its own.
+    /// All calls that the `fn` form answered with a value.
     pub served_fn: u64,
     /// All calls that the `value` form answered.
     pub served_value: u64,
@@ -68,7 +68,7 @@ pub struct Responder {
 impl Responder {
     /// Gives the caller's result, or the failure that the fallback is to answer.
     #[inline]
-    pub fn screen<T, E>(
+    pub fn triage<T, E>(
         &self,
         outcome: Outcome<T, E>,
         only_unavailable: bool,
@@ -83,31 +83,32 @@ impl Responder {
         }
     }
 
-    /// Like [`Self::screen`], but keeps the last good value, and answers with it where it can.
-    pub(crate) fn screen_stale<K, T, E>(
+    /// Like [`Self::triage`], but keeps the last good value, and answers with it where it can.
+    pub(crate) fn triage_stale<K, T, E>(
         &self,
         outcome: Outcome<T, E>,
         only_unavailable: bool,
         mut slot: StaleSlot<'_, K>,
+        may_serve: &mut dyn FnMut() -> bool,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>>
     where
         K: Eq + Send + Sync + 'static,
         T: Clone + Send + Sync + 'static,
     {
         let succeeded = matches!(outcome, Outcome::Success(_));
-        let screened = self.screen(outcome, only_unavailable);
-        match &screened {
+        let triaged = self.triage(outcome, only_unavailable);
+        match &triaged {
             Break(Ok(value)) if succeeded => slot.store(value.clone()),
             // The dependency has answered, and not with the value.
             Break(_) => slot.withdraw(),
             Continue(_) => {
-                if let Some(value) = slot.load() {
+                if let Some(value) = slot.load().filter(|_| may_serve()) {
                     self.served(FallbackForm::Stale);
                     return Break(Ok(value));
                 }
             }
         }
-        screened
+        triaged
     }
 
     pub(crate) fn stale_slot<K: Hash>(&self, instantiation: TypeId, key: K) -> StaleSlot<'_, K> {
@@ -118,6 +119,15 @@ impl Responder {
     pub fn served(&self, form: FallbackForm) {
         self.counters.count(|counts| counts.served(form));
         self.reporter.emit(None, &EventKind::FallbackServed(form));
+    }
+
+    pub(super) fn failed(&self, error: ErrorText<'_>) {
+        self.reporter.emit_failure(&EventKind::FallbackFailed, error);
+    }
+
+    /// Announces a value that would have faked a success.
+    pub(crate) fn withhold(&self) {
+        self.reporter.emit(None, &EventKind::Withheld(Withheld::FallbackValue));
     }
 }
 

@@ -1,9 +1,10 @@
 use std::fmt;
 
-use super::{Handle, call_through};
+use super::Handle;
+use super::guard::call_through;
 use crate::bulkhead::BulkheadSettings;
 use crate::error::Unavailable;
-use crate::pipeline::Gates;
+use crate::pipeline::Call;
 use crate::registry::Lease;
 
 /// A bulkhead. [`bulkhead`](macro@crate::bulkhead) describes how it behaves.
@@ -30,7 +31,7 @@ impl Bulkhead {
         &self,
         body: impl Future<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, E>> {
-        call_through(Gates { bulkhead: Some(self.core()), ..Gates::default() }, body)
+        call_through(self.core(), body)
     }
 
     /// Takes a permit, after queueing for one as far as `wait` allows.
@@ -39,10 +40,7 @@ impl Bulkhead {
     ///
     /// The queue is full, or the wait ran out.
     pub async fn acquire(&self) -> Result<BulkheadPermit, Unavailable> {
-        if !self.core.try_take() {
-            crate::pipeline::wait_for_permit(&self.core).await?;
-        }
-        Ok(BulkheadPermit(self.core.clone()))
+        Call::new(self.core.clone()).admit().await.map(|call| BulkheadPermit { _call: call })
     }
 
     /// Takes a permit without waiting. It needs no runtime.
@@ -51,23 +49,15 @@ impl Bulkhead {
     ///
     /// None is free.
     pub fn try_acquire(&self) -> Result<BulkheadPermit, Unavailable> {
-        if self.core.try_take() {
-            Ok(BulkheadPermit(self.core.clone()))
-        } else {
-            Err(self.core.refuse())
-        }
+        Call::new(self.core.clone()).try_admit().map(|call| BulkheadPermit { _call: call })
     }
 }
 
 /// A place in a bulkhead, held until it is dropped. It borrows nothing, so it can live as long as a
 /// stream or a response body.
 #[must_use = "the place is given back when this is dropped"]
-pub struct BulkheadPermit(Lease<BulkheadSettings>);
-
-impl Drop for BulkheadPermit {
-    fn drop(&mut self) {
-        self.0.release();
-    }
+pub struct BulkheadPermit {
+    _call: Call<Lease<BulkheadSettings>>,
 }
 
 impl fmt::Debug for BulkheadPermit {

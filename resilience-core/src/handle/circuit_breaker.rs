@@ -1,14 +1,14 @@
 use std::fmt;
 
-use tokio::time::Instant;
-
-use super::{Handle, call_through};
-use crate::circuit_breaker::{CircuitBreakerSettings, Ticket};
+use super::Handle;
+use super::guard::call_through;
+use crate::circuit_breaker::CircuitBreakerSettings;
 use crate::error::Unavailable;
 use crate::outcome::Verdict;
-use crate::pipeline::Gates;
+use crate::pipeline::Call;
 use crate::policy::Deferred;
 use crate::registry::Lease;
+use crate::rules::Plain;
 use crate::settings::Builder;
 use crate::state::{Mode, State};
 
@@ -38,7 +38,7 @@ impl CircuitBreaker {
         &self,
         body: impl Future<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, E>> {
-        call_through(Gates { circuit_breaker: Some(self.core()), ..Gates::default() }, body)
+        call_through(self.core(), body)
     }
 
     /// Like [`call`](Self::call), for synchronous code. It needs no runtime.
@@ -50,11 +50,9 @@ impl CircuitBreaker {
         &self,
         body: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
-        let permit = self.try_acquire()?;
-        let _scope = permit.ticket.is_probe().then(|| self.core.enter_probe(permit.ticket));
-        let result = body();
-        permit.report(Verdict::of(&result));
-        result
+        let mut call = Call::new(self.core());
+        let result = call.run_blocking(body);
+        call.finish(result, &Plain).into_result(E::from)
     }
 
     /// Asks to make one call, whose outcome is reported on the permit.
@@ -63,11 +61,7 @@ impl CircuitBreaker {
     ///
     /// The breaker is open, or half-open with every probe taken.
     pub fn try_acquire(&self) -> Result<CircuitBreakerPermit, Unavailable> {
-        Ok(CircuitBreakerPermit {
-            ticket: self.core.admit(Ticket::NONE)?,
-            breaker: self.core.clone(),
-            started: self.core.times_calls().then(Instant::now),
-        })
+        Call::new(self.core.clone()).try_admit().map(CircuitBreakerPermit)
     }
 
     /// The state now. Reading it uses no probe. A keyed name has that of its
@@ -118,43 +112,25 @@ impl Builder<CircuitBreakerSettings> {
 
 /// Leave for one call. It borrows nothing, so it can live as long as a stream or a response body.
 ///
-/// Dropped without a report, it counts as a dropped call; dropped by a panic, as a failure.
+/// Dropped without a report, it counts as a dropped call. That holds during a panic too, which may be
+/// that of any other part of its task.
 #[must_use = "report the outcome with `success`, `failure` or `ignore`"]
-pub struct CircuitBreakerPermit {
-    breaker: Lease<CircuitBreakerSettings>,
-    ticket: Ticket,
-    started: Option<Instant>,
-}
+pub struct CircuitBreakerPermit(Call<Lease<CircuitBreakerSettings>>);
 
 impl CircuitBreakerPermit {
     /// Records a success.
     pub fn success(self) {
-        self.report(Verdict::Success);
+        self.0.report(Verdict::Success);
     }
 
     /// Records a failure.
     pub fn failure(self) {
-        self.report(Verdict::Failure);
+        self.0.report(Verdict::Failure);
     }
 
     /// Ends a call that says nothing about the dependency's health.
     pub fn ignore(self) {
-        self.report(Verdict::Ignored);
-    }
-
-    fn report(mut self, verdict: Verdict) {
-        self.finish(verdict);
-    }
-
-    fn finish(&mut self, verdict: Verdict) {
-        let ticket = std::mem::replace(&mut self.ticket, Ticket::NONE);
-        self.breaker.finish(ticket, verdict, self.started);
-    }
-}
-
-impl Drop for CircuitBreakerPermit {
-    fn drop(&mut self) {
-        self.finish(if std::thread::panicking() { Verdict::Failure } else { Verdict::Dropped });
+        self.0.report(Verdict::Ignored);
     }
 }
 

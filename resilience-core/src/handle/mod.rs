@@ -2,6 +2,7 @@
 
 mod bulkhead;
 mod circuit_breaker;
+mod guard;
 mod rate_limit;
 mod retry;
 mod timeout;
@@ -15,8 +16,6 @@ pub use rate_limit::RateLimit;
 pub use retry::Retry;
 pub use timeout::Timeout;
 
-use crate::error::Unavailable;
-use crate::pipeline::Gates;
 use crate::policy::{KeyedPolicy, Policy};
 use crate::registry::{
     DeclarationError, Instance, InstanceSnapshot, Key, Lease, Registry, registry,
@@ -32,6 +31,8 @@ pub struct Handle<P: Policy> {
     /// The state that calls go through.
     core: Lease<P>,
     is_for_key: bool,
+    /// Only a retry's can be.
+    is_idempotent: bool,
 }
 
 impl<P: Policy> Handle<P> {
@@ -51,7 +52,7 @@ impl<P: Policy> Handle<P> {
     }
 
     pub(crate) fn of(instance: Arc<Instance<P>>) -> Self {
-        Self { core: instance.main.clone(), instance, is_for_key: false }
+        Self { core: instance.main.clone(), instance, is_for_key: false, is_idempotent: false }
     }
 
     #[inline]
@@ -67,7 +68,7 @@ impl<P: KeyedPolicy> Handle<P> {
     /// has none use the overflow instance.
     #[must_use]
     pub fn for_key(&self, key: impl Key) -> Self {
-        Self { instance: Arc::clone(&self.instance), core: self.lease(&key), is_for_key: true }
+        Self { core: self.lease(&key), is_for_key: true, ..Self::of(Arc::clone(&self.instance)) }
     }
 
     /// The state of one key, if it has one. Asking creates none.
@@ -143,12 +144,4 @@ impl Registry {
     pub fn retry(&self, name: &str) -> Option<Retry> {
         self.find(name).map(Handle::of)
     }
-}
-
-/// Runs `body` behind `gates`, with every `Err` as a failure.
-async fn call_through<T, E: From<Unavailable>>(
-    gates: Gates<'_>,
-    body: impl Future<Output = Result<T, E>>,
-) -> Result<T, E> {
-    gates.attempt(body).await.into_result(E::from)
 }

@@ -1,7 +1,8 @@
-use super::{Handle, call_through};
+use super::Handle;
+use super::guard::call_through;
 use crate::error::Unavailable;
-use crate::pipeline::Gates;
-use crate::rate_limit::{RateLimitSettings, Turn};
+use crate::pipeline::Call;
+use crate::rate_limit::RateLimitSettings;
 
 /// A rate limit. [`rate_limit`](macro@crate::rate_limit) describes how it behaves.
 ///
@@ -28,7 +29,7 @@ impl RateLimit {
         &self,
         body: impl Future<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, E>> {
-        call_through(Gates { rate_limit: Some(self.core()), ..Gates::default() }, body)
+        call_through(self.core(), body)
     }
 
     /// Takes a turn, after waiting for it as far as `wait` allows.
@@ -37,7 +38,7 @@ impl RateLimit {
     ///
     /// No turn comes in time.
     pub async fn acquire(&self) -> Result<(), Unavailable> {
-        crate::pipeline::wait_for_turn(&self.core, Turn::Spend).await
+        Call::new(self.core()).admit().await.map(drop)
     }
 
     /// Takes a turn without waiting. It needs no runtime.
@@ -46,6 +47,6 @@ impl RateLimit {
     ///
     /// There is none now.
     pub fn try_acquire(&self) -> Result<(), Unavailable> {
-        if self.core.try_take(Turn::Spend) { Ok(()) } else { Err(self.core.refuse()) }
+        Call::new(self.core()).try_admit().map(drop)
     }
 }

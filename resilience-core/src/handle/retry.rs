@@ -1,9 +1,12 @@
-use std::ops::ControlFlow::{self, Break, Continue};
-use std::time::Duration;
+use std::cell::RefCell;
+use std::pin::pin;
 
 use super::Handle;
-use crate::outcome::Verdict;
-use crate::retry::{Attempts, RetrySettings};
+use crate::error::Cause;
+use crate::outcome::Outcome;
+use crate::pipeline::{Alarm, Call, Idempotent, Policies};
+use crate::retry::RetrySettings;
+use crate::rules::Rules;
 
 /// A retry. [`retry`](macro@crate::retry) describes how it behaves.
 ///
@@ -21,6 +24,13 @@ use crate::retry::{Attempts, RetrySettings};
 pub type Retry = Handle<RetrySettings>;
 
 impl Retry {
+    /// A handle whose calls may run twice without harm, as the flag `idempotent` says. Only that
+    /// lets it repeat an attempt in which a timeout fired or a `critical` call started.
+    #[must_use]
+    pub fn idempotent(&self) -> Self {
+        Self { is_idempotent: true, ..self.clone() }
+    }
+
     /// Runs a future from `attempt` until one succeeds or the retries end.
     ///
     /// # Errors
@@ -47,13 +57,14 @@ impl Retry {
     where
         F: Future<Output = Result<T, E>>,
     {
-        let mut attempts = self.core.begin();
+        let mut call = self.begin();
         loop {
-            let delay = match next_step(&mut attempts, attempt().await, &mut when) {
-                Break(result) => return result,
-                Continue(delay) => delay,
-            };
-            tokio::time::sleep(delay).await;
+            // It is made only once its attempt has begun.
+            let result = call.run(pin!(async { attempt().await }), pin!(Alarm::new())).await;
+            let outcome = call.finish(result, &When(RefCell::new(&mut when)));
+            if !call.is_repeating() {
+                return last_result(outcome);
+            }
         }
     }
 
@@ -68,27 +79,30 @@ impl Retry {
         mut attempt: impl FnMut() -> Result<T, E>,
         mut when: impl FnMut(&E) -> bool,
     ) -> Result<T, E> {
-        let mut attempts = self.core.begin();
+        let mut call = self.begin();
         loop {
-            match next_step(&mut attempts, attempt(), &mut when) {
-                Break(result) => return result,
-                Continue(delay) => std::thread::sleep(delay),
+            let result = call.run_blocking(&mut attempt);
+            let outcome = call.finish(result, &When(RefCell::new(&mut when)));
+            if !call.is_repeating() {
+                return last_result(outcome);
             }
         }
     }
+
+    fn begin(&self) -> Call<impl Policies> {
+        Call::new((self.core(), self.is_idempotent.then_some(Idempotent)))
+    }
 }
 
-fn next_step<T, E>(
-    attempts: &mut Attempts<'_>,
-    result: Result<T, E>,
-    when: impl FnOnce(&E) -> bool,
-) -> ControlFlow<Result<T, E>, Duration> {
-    if attempts.may_repeat()
-        && result.as_ref().is_err_and(when)
-        && let Some(delay) = attempts.schedule(None)
-    {
-        return Continue(delay);
+/// Retries the errors that a closure accepts.
+struct When<F>(RefCell<F>);
+
+impl<T, E, F: FnMut(&E) -> bool> Rules<T, E> for When<F> {
+    fn when(&self, cause: &Cause<T, E>) -> bool {
+        matches!(cause, Cause::Error(error) if self.0.borrow_mut()(error))
     }
-    attempts.end(Verdict::of(&result));
-    Break(result)
+}
+
+fn last_result<T, E>(outcome: Outcome<T, E>) -> Result<T, E> {
+    outcome.into_result(|_| unreachable!("a retry refuses nothing"))
 }

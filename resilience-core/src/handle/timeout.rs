@@ -1,6 +1,6 @@
-use super::{Handle, call_through};
+use super::Handle;
+use super::guard::call_through;
 use crate::error::Unavailable;
-use crate::pipeline::Gates;
 use crate::timeout::TimeoutSettings;
 
 /// A timeout. [`timeout`](macro@crate::timeout) describes how it behaves.
@@ -28,6 +28,6 @@ impl Timeout {
         &self,
         body: impl Future<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, E>> {
-        call_through(Gates { timeout: Some(self.core()), ..Gates::default() }, body)
+        call_through(self.core(), body)
     }
 }

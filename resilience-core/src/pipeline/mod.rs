@@ -1,16 +1,26 @@
-//! The one place that nests the policies:
+//! The one driver, which nests the policies:
 //! `fallback › retry › circuit_breaker › rate_limit › bulkhead › timeout › body`.
 //!
 //! The nesting is a sequence of steps on one [`Call`], not a stack of futures: nested futures would
-//! multiply the size of the body's.
+//! multiply the size of the body's. An attribute, a handle and the layer only say which
+//! [`Policies`] there are, and hand over a body and its rules.
+//!
+//! Inlining is forced only in release builds. A debug build obeys it too, and would compile every
+//! step again for each annotated function.
+#![allow(
+    clippy::inline_always,
+    reason = "the healthy path must become part of the user's function"
+)]
 
+mod alarm;
+mod attempt;
 mod call;
-mod gates;
-mod repeat;
+mod callers;
+mod lineup;
+mod progress;
 mod run;
 
+pub use alarm::Alarm;
 pub use call::Call;
-pub(crate) use gates::Gates;
-pub use gates::{Absent, GateSet};
-mod queueing;
-pub(crate) use queueing::{wait_for_permit, wait_for_turn};
+pub(crate) use lineup::Lineup;
+pub use lineup::{Idempotent, Policies};

@@ -59,6 +59,9 @@ impl<P: Policy> Instance<P> {
     pub(super) fn new(name: &'static str, about: About, bus: Arc<Bus>) -> Self {
         let reporter = Arc::new(Reporter::new(P::KIND, name, bus));
         let core = P::Core::new(&about.settings(), Arc::clone(&reporter), about.keyed);
+        if about.critical {
+            core.mark_critical();
+        }
         Self {
             main: Lease::without_key(core),
             keys: about.max_keys::<P>().map(|max| Arc::new(Keys::new(max))),
@@ -135,6 +138,9 @@ impl<P: Policy> AnyInstance for Instance<P> {
                 to: new.value,
             })
             .collect();
+        if new.critical && !about.critical {
+            self.change_all(P::Core::mark_critical);
+        }
         *about = new;
         if changes.is_empty() {
             return;

@@ -7,13 +7,16 @@ use tracing::Level;
 
 use crate::clock::{Clock, Nanos, SECOND};
 use crate::error::UnavailableKind;
-use crate::event::EventKind;
+use crate::event::{EventKind, Withheld};
 use crate::kind::{FallbackForm, PolicyKind};
 use crate::state::{Reason, State};
 use crate::sync::AtomicU64;
 
 /// A [`Topic`] earns one line above the debug level in this time.
 const QUIET_PERIOD: Nanos = 10 * SECOND;
+
+/// Makes a failure's text, only if its line is written.
+pub(crate) type ErrorText<'a> = &'a dyn Fn() -> String;
 
 /// Writes the lines of one name.
 pub(super) struct Logger {
@@ -28,7 +31,16 @@ impl Logger {
         Self { policy, name, clock: Clock::start(), throttles: Default::default() }
     }
 
-    pub(super) fn log(&self, key: Option<&str>, kind: &EventKind) {
+    #[inline]
+    pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: Option<ErrorText<'_>>) {
+        // Most events of an outage. The state change has said it already, so it is for debugging.
+        let is_routine = matches!(kind, EventKind::Refused(UnavailableKind::CircuitOpen));
+        if !is_routine || tracing::enabled!(target: "resilience", Level::DEBUG) {
+            self.write(key, kind, error);
+        }
+    }
+
+    fn write(&self, key: Option<&str>, kind: &EventKind, error: Option<ErrorText<'_>>) {
         macro_rules! log {
             ($level:expr, $suppressed:expr) => {
                 tracing::event!(
@@ -37,6 +49,7 @@ impl Logger {
                     policy = self.policy.as_str(),
                     name = self.name,
                     key,
+                    error = error.map(|text| text()),
                     suppressed = Some::<u64>($suppressed).filter(|&count| count > 0),
                     "{kind}"
                 )
@@ -51,13 +64,14 @@ impl Logger {
             return;
         }
         let is_alarming = match kind {
-            // The state change has said it already.
             EventKind::Refused(UnavailableKind::CircuitOpen) => return log!(Level::DEBUG, 0),
             EventKind::StateChanged { to, .. } => matches!(to, State::Open | State::ForcedOpen),
             EventKind::SettingChanged { .. } | EventKind::Retrying { .. } => false,
-            EventKind::Refused(_) | EventKind::BudgetExhausted | EventKind::FallbackServed(_) => {
-                true
-            }
+            EventKind::Refused(_)
+            | EventKind::BudgetExhausted
+            | EventKind::FallbackServed(_)
+            | EventKind::FallbackFailed
+            | EventKind::Withheld(_) => true,
         };
         let turn = Topic::of(kind).map_or(Some(0), |topic| {
             self.throttles[topic as usize].take_turn(self.clock.now(), topic.burst())
@@ -81,6 +95,9 @@ enum Topic {
     Refused,
     Retrying,
     BudgetExhausted,
+    FallbackFailed,
+    WithheldAfterTimeout,
+    WithheldAfterCritical,
     ServedStale,
     /// A function has at most one form besides `stale`.
     ServedOther,
@@ -105,6 +122,9 @@ impl Topic {
             EventKind::Refused(_) => Self::Refused,
             EventKind::Retrying { .. } => Self::Retrying,
             EventKind::BudgetExhausted => Self::BudgetExhausted,
+            EventKind::FallbackFailed => Self::FallbackFailed,
+            EventKind::Withheld(Withheld::RetryAfterTimeout) => Self::WithheldAfterTimeout,
+            EventKind::Withheld(_) => Self::WithheldAfterCritical,
             EventKind::FallbackServed(FallbackForm::Stale) => Self::ServedStale,
             EventKind::FallbackServed(_) => Self::ServedOther,
         })

@@ -6,5 +6,6 @@ mod readout;
 mod retrier;
 mod settings;
 
-pub use retrier::{Attempts, RetryStats};
+pub(crate) use retrier::Attempts;
+pub use retrier::{Retrier, RetryStats};
 pub use settings::{RetrySettings, names};

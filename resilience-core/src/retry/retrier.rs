@@ -6,8 +6,9 @@ use tokio::time::Instant;
 
 use super::RetrySettings;
 use super::budget::Budget;
+use crate::clock;
 use crate::counters::{Counter, Counters};
-use crate::event::EventKind;
+use crate::event::{EventKind, Withheld};
 use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, Policy};
 use crate::reporter::Reporter;
@@ -60,46 +61,58 @@ pub struct Retrier {
 }
 
 /// The attempts of one call.
-pub struct Attempts<'a> {
-    retrier: &'a Retrier,
+pub(crate) struct Attempts {
     current: u32,
     /// Fixed at the start: the last attempt is given the arguments themselves, not clones.
     last: u32,
     began: Option<Instant>,
 }
 
-impl Retrier {
-    /// Begins the attempts of one call.
+impl Attempts {
+    /// Whether another attempt could follow the current one.
     #[inline]
-    pub fn begin(&self) -> Attempts<'_> {
-        self.budget.deposit(self.deposit.load(Relaxed));
-        Attempts {
-            retrier: self,
-            current: 1,
-            last: self.attempts.load(Relaxed),
-            began: self.limits_elapsed.load(Relaxed).then(Instant::now),
-        }
+    pub(crate) fn may_repeat(&self) -> bool {
+        self.current < self.last
+    }
+
+    #[inline]
+    pub(crate) fn has_repeated(&self) -> bool {
+        self.current > 1
     }
 }
 
-impl Attempts<'_> {
-    /// Whether another attempt could follow the current one.
+impl Retrier {
+    /// Begins the attempts of one call.
     #[inline]
-    pub fn may_repeat(&self) -> bool {
-        self.current < self.last
+    pub(crate) fn begin(&self) -> Attempts {
+        self.budget.deposit(self.deposit.load(Relaxed));
+        Attempts {
+            current: 1,
+            last: self.attempts.load(Relaxed),
+            began: self.limits_elapsed.load(Relaxed).then(clock::now),
+        }
+    }
+
+    /// Announces a retry that could have done harm.
+    pub(crate) fn withhold(&self, why: Withheld) {
+        self.reporter.emit(None, &EventKind::Withheld(why));
     }
 
     /// Schedules another attempt and gives its delay, unless a limit forbids it. `requested` is
     /// the delay that the server asked for.
-    pub(crate) fn schedule(&mut self, requested: Option<Duration>) -> Option<Duration> {
-        let Retrier { settings, budget, reporter, counters, .. } = self.retrier;
+    pub(crate) fn schedule(
+        &self,
+        attempts: &mut Attempts,
+        requested: Option<Duration>,
+    ) -> Option<Duration> {
+        let Retrier { settings, budget, reporter, counters, .. } = self;
         let settings = *settings.lock();
-        let delay = requested.unwrap_or_else(|| settings.back_off(self.current));
+        let delay = requested.unwrap_or_else(|| settings.back_off(attempts.current));
         if delay > settings.max_delay {
             return None;
         }
-        if let (Some(began), Some(limit)) = (self.began, settings.max_elapsed)
-            && began.elapsed() + delay > limit
+        if let (Some(began), Some(limit)) = (attempts.began, settings.max_elapsed)
+            && clock::now() - began + delay > limit
         {
             return None;
         }
@@ -109,14 +122,17 @@ impl Attempts<'_> {
             return None;
         }
         counters.count(|counts| &counts.retries);
-        reporter.emit(None, &EventKind::Retrying { attempt: self.current, delay });
-        self.current += 1;
+        reporter.emit(None, &EventKind::Retrying { attempt: attempts.current, delay });
+        attempts.current += 1;
         Some(delay)
     }
 
     #[inline]
-    pub(crate) fn end(&self, verdict: Verdict) {
-        self.retrier.counters.count(|counts| match (verdict, self.current > 1) {
+    pub(crate) fn end(&self, attempts: &Attempts, verdict: Verdict) {
+        if verdict == Verdict::Dropped {
+            return;
+        }
+        self.counters.count(|counts| match (verdict, attempts.has_repeated()) {
             (Verdict::Success, false) => &counts.successes_without_retry,
             (Verdict::Success, true) => &counts.successes_with_retry,
             (Verdict::Ignored, _) => &counts.ignored,

@@ -1,10 +1,6 @@
-use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
-
-use tokio::time::{Instant, Sleep};
 
 use super::TimeoutSettings;
 use crate::clock::nanos;
@@ -45,23 +41,15 @@ pub struct Timer {
 }
 
 impl Timer {
-    /// Watches a body that began at `started` and is pending. `alarm` is set on the first call.
-    pub(crate) fn poll_expired(
-        &self,
-        started: Instant,
-        mut alarm: Pin<&mut Option<Sleep>>,
-        context: &mut Context<'_>,
-    ) -> Poll<Unavailable> {
-        if alarm.is_none() {
-            let after = Duration::from_nanos(self.after.load(Relaxed));
-            alarm.set(Some(tokio::time::sleep_until(started + after)));
-        }
-        if let Some(alarm) = alarm.as_pin_mut() {
-            // A busy body may spend the task's whole cooperative budget on every poll.
-            ready!(pin!(tokio::task::coop::unconstrained(alarm)).poll(context));
-        }
+    #[inline]
+    pub(crate) fn after(&self) -> Duration {
+        Duration::from_nanos(self.after.load(Relaxed))
+    }
+
+    /// Counts and announces an attempt that was cut short, and makes its error.
+    pub(crate) fn expire(&self) -> Unavailable {
         self.counters.count(|counts| &counts.timed_out);
-        Poll::Ready(self.reporter.refuse(None, UnavailableKind::TimedOut, None))
+        self.reporter.refuse(None, UnavailableKind::TimedOut, None)
     }
 
     #[inline]

@@ -55,32 +55,30 @@ impl Expansion<'_> {
         self.slotted().map(fill).collect()
     }
 
-    /// The statements that lend one attempt's body the slots, or the `&mut` arguments in them.
+    /// The statements that lend one attempt's body the slots.
     pub(super) fn lend_inputs(&self) -> TokenStream {
-        let (private, is_retried) = (self.private(), self.has(Policy::Retry));
+        let is_retried = self.has(Policy::Retry);
         let lend = |input: &Input| {
-            let (slot, name) = (input.slot(), input.lent_name());
-            let need = if is_retried { quote!(#private::Needed) } else { self.need(input) };
-            input.statement(&match input.passing {
-                Passing::Mutable(_) => {
-                    quote!(let #name = #private::LendMut::lend(#need, &mut #slot);)
-                }
-                _ => quote!(let #slot = &mut #slot;),
-            })
+            let slot = input.slot();
+            input.statement(&quote!(let #slot = &mut #slot;))
         };
         let may_repeat = is_retried.then(|| {
-            quote_spanned!(Span::mixed_site()=> #[allow(unused_variables)] let may_repeat = attempts.may_repeat();)
+            quote_spanned!(Span::mixed_site()=> #[allow(unused_variables)] let may_repeat = call.may_repeat();)
         });
         may_repeat.into_iter().chain(self.slotted().map(lend)).collect()
     }
 
-    /// How the body gets an argument. It empties or clones a slot itself, which saves the future one
-    /// copy of the argument.
+    /// How the body gets an argument. It empties or clones a slot itself, so a refused attempt takes
+    /// nothing, and the future is spared one copy of the argument.
     fn lent(&self, input: &Input) -> TokenStream {
-        if !(self.is_slotted(input) && matches!(input.passing, Passing::Owned)) {
+        if !self.is_slotted(input) {
             return input.lent_name().into_token_stream();
         }
         let (private, slot, need) = (self.private(), input.slot(), self.need(input));
+        if matches!(input.passing, Passing::Mutable(_)) {
+            let need = if self.has(Policy::Retry) { quote!(#private::Needed) } else { need };
+            return quote!(#private::LendMut::lend(#need, #slot));
+        }
         let lent = if self.has(Policy::Retry) {
             quote_spanned!(input.here()=> #private::clone_or_take(#slot, may_repeat || ::core::convert::From::from(#need)))
         } else {

@@ -4,6 +4,6 @@ mod attributes;
 mod fallback;
 mod function;
 
-pub use attributes::{Attribute, Attributes, Literal, Retry, Setting};
+pub use attributes::{Attribute, Attributes, Literal, Retry, Rules, Setting};
 pub use fallback::{Answer, Fallback, Form, Stale};
 pub use function::{Function, Input, Passing, async_body};

@@ -5,6 +5,7 @@ mod bulkhead;
 mod keys;
 mod lanes;
 mod pipeline;
+mod seats;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -128,7 +129,8 @@ fn bulkhead_settings(max: u32) -> BulkheadSettings {
 }
 
 fn admit(breaker: &Breaker) -> Option<Ticket> {
-    breaker.admit(Ticket::NONE).ok()
+    let mut ticket = Ticket::NONE;
+    breaker.admit(&mut ticket).ok().map(|()| ticket)
 }
 
 /// Makes one call, and tells whether it was admitted.

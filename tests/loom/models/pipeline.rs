@@ -1,6 +1,7 @@
 //! Whole calls through a breaker and a bulkhead.
 
 use std::future::{pending, ready};
+use std::pin::pin;
 use std::sync::Arc;
 
 use super::{
@@ -10,17 +11,18 @@ use super::{
 use crate::bulkhead::Pool;
 use crate::circuit_breaker::Breaker;
 use crate::outcome::Verdict;
-use crate::pipeline::{Call, Gates};
+use crate::pipeline::{Alarm, Call};
 use crate::policy::Core;
+use crate::rules::Plain;
 
 /// A breaker that one failure opens, around a bulkhead of one.
 #[derive(Clone)]
-struct Stack {
+struct Guards {
     breaker: Arc<Breaker>,
     pool: Arc<Pool>,
 }
 
-impl Stack {
+impl Guards {
     fn new() -> Self {
         Self {
             breaker: instance(&breaker_settings(1), Arc::default(), false),
@@ -28,66 +30,63 @@ impl Stack {
         }
     }
 
-    fn gates(&self) -> Gates<'_> {
-        Gates {
-            circuit_breaker: Some(&self.breaker),
-            bulkhead: Some(&self.pool),
-            ..Gates::default()
-        }
+    fn begin(&self) -> Call<(&Breaker, &Pool)> {
+        Call::new((&*self.breaker, &*self.pool))
     }
 
     async fn call(&self, body: impl Future<Output = Result<(), ()>>) -> Verdict {
-        self.gates().attempt(body).await.verdict()
+        let mut call = self.begin();
+        let result = call.run(pin!(body), pin!(Alarm::new())).await;
+        call.finish(result, &Plain).verdict()
     }
 }
 
 #[test]
 fn a_queued_call_does_not_run_after_the_failure_that_opened_the_breaker() {
     model(|| {
-        let stack = Stack::new();
-        let mut holder = Call::new(stack.gates());
-        assert!(holder.enter());
+        let guards = Guards::new();
+        let holder = guards.begin().try_admit().unwrap();
 
-        let queued = spawn(1, &stack, |stack| {
-            let mut call = Call::new(stack.gates());
-            // One that got straight through had been admitted before the breaker opened.
-            if !call.enter() {
-                assert!(!block_on(call.wait()));
+        let queued = spawn(1, &guards, |guards| {
+            // One that gets straight through had been admitted before the breaker opened.
+            let mut admitted = pin!(guards.begin().admit());
+            if poll_once(admitted.as_mut()).is_pending() {
+                assert!(block_on(admitted).is_err());
             }
         });
-        holder.finish(Some(Err::<(), ()>(())), |()| false, |()| false);
+        holder.report(Verdict::Failure);
         queued.join().unwrap();
 
-        assert_eq!(stack.pool.stats(&[]).in_flight, 0);
+        assert_eq!(guards.pool.stats(&[]).in_flight, 0);
     });
 }
 
 #[test]
 fn cancelled_probes_give_back_their_slots_and_their_permits() {
     model(|| {
-        let stack = Stack::new();
-        call(&stack.breaker, Verdict::Failure);
+        let guards = Guards::new();
+        call(&guards.breaker, Verdict::Failure);
         advance(COOLDOWN);
 
-        race(&stack, [|stack| assert!(poll_once(stack.call(pending())).is_pending()); 2]);
+        race(&guards, [|guards| assert!(poll_once(guards.call(pending())).is_pending()); 2]);
 
-        let pool = stack.pool.stats(&[]);
-        assert_eq!((pool.in_flight, pool.queued, stack.breaker.stats(&[]).dropped), (0, 0, 2));
-        assert_eq!((0..3).filter_map(|_| admit(&stack.breaker)).count(), 2);
+        let pool = guards.pool.stats(&[]);
+        assert_eq!((pool.in_flight, pool.queued, guards.breaker.stats(&[]).dropped), (0, 0, 2));
+        assert_eq!((0..3).filter_map(|_| admit(&guards.breaker)).count(), 2);
     });
 }
 
 #[test]
 fn a_call_on_another_thread_does_not_ride_on_a_probe() {
     model(|| {
-        let stack = Stack::new();
-        call(&stack.breaker, Verdict::Failure);
+        let guards = Guards::new();
+        call(&guards.breaker, Verdict::Failure);
         advance(COOLDOWN);
-        let _running = admit(&stack.breaker).unwrap();
+        let _running = admit(&guards.breaker).unwrap();
 
-        let verdict = block_on(stack.call(async {
-            let outsider = spawn(1, &stack, |stack| block_on(stack.call(ready(Ok(())))));
-            assert!(call(&stack.breaker, Verdict::Success));
+        let verdict = block_on(guards.call(async {
+            let outsider = spawn(1, &guards, |guards| block_on(guards.call(ready(Ok(())))));
+            assert!(call(&guards.breaker, Verdict::Success));
             assert_eq!(outsider.join().unwrap(), Verdict::Refused);
             Ok(())
         }));

@@ -3,12 +3,14 @@
 use std::fmt;
 
 use super::instances::{Instances, LayerError};
-use super::rules::{BorrowedKey, Rules, Unset};
-use super::service::{ResilienceLayer, Shared};
+use super::key::BorrowedKey;
+use super::service::ResilienceLayer;
+use super::shared::Shared;
 use super::style::{Boxed, RefuseWith};
 use crate::error::Unavailable;
 use crate::kind::PolicyKind;
 use crate::registry::Key;
+use crate::rules::{Amended, Unset};
 
 /// Builds a [`ResilienceLayer`]. The order of its methods does not matter.
 #[must_use = "a builder does nothing until `build` is called"]
@@ -16,7 +18,15 @@ pub struct LayerBuilder<Style = Boxed, K = Unset, I = Unset, F = Unset> {
     names: Vec<(PolicyKind, String)>,
     has_key: bool,
     backpressure: bool,
-    rules: Rules<Style, K, I, F>,
+    parts: Parts<Style, K, I, F>,
+}
+
+/// What each method may give another type.
+struct Parts<Style, K, I, F> {
+    style: Style,
+    key: K,
+    ignore: I,
+    fail_if: F,
 }
 
 impl ResilienceLayer {
@@ -25,8 +35,8 @@ impl ResilienceLayer {
     /// Its style is [`Boxed`], which compiles on tonic but garbles a refusal there: choose
     /// `for_tonic_client` or `for_tonic_server`.
     pub fn builder() -> LayerBuilder {
-        let rules = Rules { style: Boxed, key: Unset, ignore: Unset, fail_if: Unset };
-        LayerBuilder { names: Vec::new(), has_key: false, backpressure: false, rules }
+        let parts = Parts { style: Boxed, key: Unset, ignore: Unset, fail_if: Unset };
+        LayerBuilder { names: Vec::new(), has_key: false, backpressure: false, parts }
     }
 }
 
@@ -53,7 +63,7 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
 
     /// Picks out the inner service's errors that are the caller's own problem, and not recorded.
     pub fn ignore<E, Rule: Fn(&E) -> bool>(self, ignore: Rule) -> LayerBuilder<Style, K, Rule, F> {
-        self.map(|Rules { style, key, fail_if, .. }| Rules { style, key, ignore, fail_if })
+        self.map(|Parts { style, key, fail_if, .. }| Parts { style, key, ignore, fail_if })
     }
 
     /// Picks out the responses that are recorded as failures. The caller still gets them.
@@ -61,7 +71,7 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
         self,
         fail_if: Rule,
     ) -> LayerBuilder<Style, K, I, Rule> {
-        self.map(|Rules { style, key, ignore, .. }| Rules { style, key, ignore, fail_if })
+        self.map(|Parts { style, key, ignore, .. }| Parts { style, key, ignore, fail_if })
     }
 
     /// Gives each request's key, for those of the names that have keys.
@@ -136,9 +146,11 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
     /// A name is unknown or has a declaration error; there is no name, or two of one kind; a name
     /// has keys and the layer has no `key`; or the layer has a `key` and no name has keys.
     pub fn build(self) -> Result<ResilienceLayer<Style, K, I, F>, LayerError> {
-        let Self { names, has_key, backpressure, rules } = self;
+        let Self { names, has_key, backpressure, parts } = self;
         let instances = Instances::find(&names, has_key)?.into();
-        Ok(ResilienceLayer::of(Shared { instances, backpressure, rules }))
+        let Parts { style, key, ignore, fail_if } = parts;
+        let rules = Amended { base: style, ignore, fail_if, when: Unset, retry_after: Unset };
+        Ok(ResilienceLayer::of(Shared { instances, backpressure, key, rules }))
     }
 
     fn with_name(mut self, kind: PolicyKind, name: String) -> Self {
@@ -148,19 +160,19 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
 
     fn with_key<New>(mut self, key: New) -> LayerBuilder<Style, New, I, F> {
         self.has_key = true;
-        self.map(|Rules { style, ignore, fail_if, .. }| Rules { style, key, ignore, fail_if })
+        self.map(|Parts { style, ignore, fail_if, .. }| Parts { style, key, ignore, fail_if })
     }
 
     fn with_style<New>(self, style: New) -> LayerBuilder<New, K, I, F> {
-        self.map(|Rules { key, ignore, fail_if, .. }| Rules { style, key, ignore, fail_if })
+        self.map(|Parts { key, ignore, fail_if, .. }| Parts { style, key, ignore, fail_if })
     }
 
     fn map<Style2, K2, I2, F2>(
         self,
-        change: impl FnOnce(Rules<Style, K, I, F>) -> Rules<Style2, K2, I2, F2>,
+        change: impl FnOnce(Parts<Style, K, I, F>) -> Parts<Style2, K2, I2, F2>,
     ) -> LayerBuilder<Style2, K2, I2, F2> {
-        let Self { names, has_key, backpressure, rules } = self;
-        LayerBuilder { names, has_key, backpressure, rules: change(rules) }
+        let Self { names, has_key, backpressure, parts } = self;
+        LayerBuilder { names, has_key, backpressure, parts: change(parts) }
     }
 }
 

@@ -1,50 +1,43 @@
-//! The steps of `Gates::attempt` as a future with a name, which needs no box.
+//! One request as a future with a name, which needs no box.
 
+use std::fmt;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-use std::{fmt, mem};
 
-use tokio::time::Sleep;
 use tower_service::Service;
 
-use super::owned_call::OwnedCall;
-use super::rules::{Rule, Rules};
-use super::service::Shared;
+use super::instances::Leased;
+use super::shared::Shared;
 use super::style::Answers;
 use crate::error::Cause;
 use crate::outcome::Outcome;
+use crate::pipeline::{Alarm, Call};
+use crate::rules::Part;
 
 pin_project_lite::pin_project! {
     /// The future of a [`Resilient`](super::Resilient) service.
     pub struct ResponseFuture<S: Service<Request>, Request, Style, K, I, F> {
-        // These two come before `stage`, so that the body is dropped before its permit is freed.
+        // These two come before `call`, so that the body is dropped before its permit is freed.
         unsent: Option<(S, Request)>,
         #[pin]
         sent: Option<S::Future>,
         #[pin]
-        alarm: Option<Sleep>,
-        stage: Stage,
+        alarm: Alarm,
+        call: Option<Call<Leased>>,
         shared: Arc<Shared<Style, K, I, F>>,
     }
-}
-
-enum Stage {
-    New(OwnedCall),
-    /// Only a call that does not get straight through pays for a box.
-    Waiting(Pin<Box<dyn Future<Output = (OwnedCall, bool)> + Send>>),
-    Running(OwnedCall),
-    Done,
 }
 
 impl<S: Service<Request>, Request, Style, K, I, F> ResponseFuture<S, Request, Style, K, I, F> {
     pub(super) fn new(
         shared: Arc<Shared<Style, K, I, F>>,
-        call: OwnedCall,
+        gates: Leased,
         unsent: (S, Request),
     ) -> Self {
-        Self { unsent: Some(unsent), sent: None, alarm: None, stage: Stage::New(call), shared }
+        let (alarm, call) = (Alarm::new(), Some(Call::new(gates)));
+        Self { unsent: Some(unsent), sent: None, alarm, call, shared }
     }
 }
 
@@ -52,65 +45,34 @@ impl<S, Request, Style, K, I, F> Future for ResponseFuture<S, Request, Style, K,
 where
     S: Service<Request>,
     Style: Answers<S::Response, S::Error>,
-    I: Rule<S::Error>,
-    F: Rule<S::Response>,
+    I: Part<S::Error, bool>,
+    F: Part<S::Response, bool>,
 {
     type Output = Result<S::Response, Style::Error>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
-        let (mut call, result) = loop {
-            *this.stage = match mem::replace(this.stage, Stage::Done) {
-                Stage::New(mut call) => {
-                    #[allow(clippy::redundant_closure_for_method_calls, reason = "any lifetime")]
-                    let is_admitted = call.with(|call| call.enter());
-                    if is_admitted {
-                        Stage::Running(call)
-                    } else {
-                        Stage::Waiting(Box::pin(call.wait()))
-                    }
-                }
-                Stage::Waiting(mut wait) => match wait.as_mut().poll(context) {
-                    Poll::Ready((call, true)) => Stage::Running(call),
-                    Poll::Ready((call, false)) => break (call, None),
-                    Poll::Pending => {
-                        *this.stage = Stage::Waiting(wait);
-                        return Poll::Pending;
-                    }
-                },
-                Stage::Running(mut call) => {
-                    let body =
-                        pin!(poll_fn(|context| send(this.unsent, this.sent.as_mut(), context)));
-                    let alarm = this.alarm.as_mut();
-                    match call.with(|call| pin!(call.run_timed(body, alarm)).poll(context)) {
-                        Poll::Ready(result) => break (call, result),
-                        Poll::Pending => {
-                            *this.stage = Stage::Running(call);
-                            return Poll::Pending;
-                        }
-                    }
-                }
-                Stage::Done => panic!("a `ResponseFuture` was polled after it finished"),
-            };
+        // As a local it is dropped by a panic, like that of an `async fn`.
+        let mut call = this.call.take().expect("a `ResponseFuture` was polled after it finished");
+        let poll = {
+            let body = pin!(poll_fn(|context| send(this.unsent, this.sent.as_mut(), context)));
+            pin!(call.run(body, this.alarm.as_mut())).poll(context)
+        };
+        let Poll::Ready(result) = poll else {
+            *this.call = Some(call);
+            return Poll::Pending;
         };
         *this.unsent = None;
         this.sent.set(None);
-        this.alarm.set(None);
+        this.alarm.clear();
 
-        let Rules { style, ignore, fail_if, .. } = &this.shared.rules;
-        let outcome = call.with(|call| {
-            call.finish(
-                result,
-                |error| ignore.test(error).unwrap_or_else(|| Style::is_ignored(error)),
-                |response| fail_if.test(response).unwrap_or_else(|| Style::is_failure(response)),
-            )
-        });
-        Poll::Ready(match outcome {
+        let rules = &this.shared.rules;
+        Poll::Ready(match call.finish(result, rules) {
             Outcome::Success(response) | Outcome::Failed(Cause::BadValue(response)) => Ok(response),
             Outcome::Ignored(error) | Outcome::Failed(Cause::Error(error)) => {
                 Err(Style::pass_on(error))
             }
-            Outcome::Failed(Cause::Unavailable(unavailable)) => style.refuse(unavailable),
+            Outcome::Failed(Cause::Unavailable(unavailable)) => rules.base.refuse(unavailable),
         })
     }
 }

@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 use std::fmt;
+use std::sync::Arc;
 
 use crate::handle::{Bulkhead, CircuitBreaker, Handle, RateLimit, Timeout};
 use crate::kind::PolicyKind;
-use crate::pipeline::Gates;
-use crate::policy::{KeyedPolicy, Policy};
+use crate::pipeline::{Lineup, Policies};
+use crate::policy::Policy;
 use crate::registry::{InstanceSnapshot, Lease, registry};
 use crate::{BulkheadSettings, CircuitBreakerSettings, RateLimitSettings};
 
@@ -37,12 +38,29 @@ pub(super) struct Instances {
     timeout: Option<Timeout>,
 }
 
-/// The states that one request goes through, where they depend on its key.
-#[derive(Default)]
-pub(super) struct Leases {
-    circuit_breaker: Option<Lease<CircuitBreakerSettings>>,
-    rate_limit: Option<Lease<RateLimitSettings>>,
-    bulkhead: Option<Lease<BulkheadSettings>>,
+/// The states of one key.
+type Leases = (
+    Option<Lease<CircuitBreakerSettings>>,
+    (Option<Lease<RateLimitSettings>>, Option<Lease<BulkheadSettings>>),
+);
+
+/// The gates of one request.
+pub(super) struct Leased {
+    pub(super) instances: Arc<Instances>,
+    /// If it has a key.
+    pub(super) leases: Option<Leases>,
+}
+
+impl Policies for Leased {
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        let Instances { circuit_breaker, rate_limit, bulkhead, timeout } = &*self.instances;
+        circuit_breaker.join(lineup);
+        rate_limit.join(lineup);
+        bulkhead.join(lineup);
+        timeout.join(lineup);
+        // Each takes the place of its name's own state.
+        self.leases.join(lineup);
+    }
 }
 
 impl Instances {
@@ -73,26 +91,9 @@ impl Instances {
     }
 
     pub(super) fn lease(&self, key: &str) -> Leases {
-        Leases {
-            circuit_breaker: self.circuit_breaker.as_ref().map(|handle| handle.lease(key)),
-            rate_limit: self.rate_limit.as_ref().map(|handle| handle.lease(key)),
-            bulkhead: self.bulkhead.as_ref().map(|handle| handle.lease(key)),
-        }
-    }
-
-    pub(super) fn gates<'a>(&'a self, leases: &'a Leases) -> Gates<'a> {
-        fn gate<'a, P: KeyedPolicy>(
-            lease: Option<&'a Lease<P>>,
-            handle: Option<&'a Handle<P>>,
-        ) -> Option<&'a P::Core> {
-            lease.map(|lease| &**lease).or(handle.map(Handle::core))
-        }
-        Gates {
-            circuit_breaker: gate(leases.circuit_breaker.as_ref(), self.circuit_breaker.as_ref()),
-            rate_limit: gate(leases.rate_limit.as_ref(), self.rate_limit.as_ref()),
-            bulkhead: gate(leases.bulkhead.as_ref(), self.bulkhead.as_ref()),
-            timeout: self.timeout.as_ref().map(Handle::core),
-        }
+        let circuit_breaker = self.circuit_breaker.as_ref().map(|handle| handle.lease(key));
+        let rate_limit = self.rate_limit.as_ref().map(|handle| handle.lease(key));
+        (circuit_breaker, (rate_limit, self.bulkhead.as_ref().map(|handle| handle.lease(key))))
     }
 
     /// Whether the breaker would refuse a request of any key.

@@ -32,9 +32,9 @@
 mod builder;
 mod future;
 mod instances;
-mod owned_call;
-mod rules;
+mod key;
 mod service;
+mod shared;
 mod style;
 #[cfg(feature = "tonic")]
 mod tonic_style;
@@ -42,10 +42,12 @@ mod tonic_style;
 pub use builder::LayerBuilder;
 pub use future::ResponseFuture;
 pub use instances::LayerError;
-pub use rules::{BorrowedKey, Unset};
+pub use key::BorrowedKey;
 pub use service::{ResilienceLayer, Resilient};
 #[cfg(feature = "axum")]
 pub use style::Axum;
 pub use style::{Boxed, RefuseWith};
 #[cfg(feature = "tonic")]
 pub use tonic_style::{TonicClient, TonicServer};
+
+pub use crate::rules::Unset;

@@ -8,16 +8,11 @@ use tower_layer::Layer;
 use tower_service::Service;
 
 use super::future::ResponseFuture;
-use super::instances::Instances;
-use super::owned_call::OwnedCall;
-use super::rules::{KeyOf, Rule, Rules, Unset};
+use super::instances::Leased;
+use super::key::KeyOf;
+use super::shared::Shared;
 use super::style::{Answers, Boxed};
-
-pub(super) struct Shared<Style, K, I, F> {
-    pub(super) instances: Arc<Instances>,
-    pub(super) backpressure: bool,
-    pub(super) rules: Rules<Style, K, I, F>,
-}
+use crate::rules::{Part, Unset};
 
 /// Puts services behind named instances. Its clones, and all services that it makes, share them.
 pub struct ResilienceLayer<Style = Boxed, K = Unset, I = Unset, F = Unset> {
@@ -49,8 +44,8 @@ where
     S: Service<Request> + Clone,
     Style: Answers<S::Response, S::Error>,
     K: KeyOf<Request>,
-    I: Rule<S::Error>,
-    F: Rule<S::Response>,
+    I: Part<S::Error, bool>,
+    F: Part<S::Response, bool>,
 {
     type Response = S::Response;
     type Error = Style::Error;
@@ -66,11 +61,11 @@ where
 
     fn call(&mut self, request: Request) -> Self::Future {
         let shared = Arc::clone(&self.layer.shared);
-        let leases = shared.rules.key.with_key(&request, |key| shared.instances.lease(key));
-        let call = OwnedCall::new(Arc::clone(&shared.instances), leases.unwrap_or_default());
+        let leases = shared.key.with_key(&request, |key| shared.instances.lease(key));
+        let gates = Leased { instances: Arc::clone(&shared.instances), leases };
         // What `poll_ready` reserved goes with this request, and is freed if it is refused.
         let fresh = self.inner.clone();
-        ResponseFuture::new(shared, call, (mem::replace(&mut self.inner, fresh), request))
+        ResponseFuture::new(shared, gates, (mem::replace(&mut self.inner, fresh), request))
     }
 }
 

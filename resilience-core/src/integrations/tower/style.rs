@@ -1,6 +1,7 @@
 //! How a refusal reaches the caller, for each kind of service.
 
 use crate::error::Unavailable;
+use crate::rules::Rules;
 
 pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -8,23 +9,13 @@ pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
     message = "this layer cannot answer a refusal for a service that gives `Result<{Response}, {E}>`",
     note = "choose `for_axum`, `for_tonic_client`, `for_tonic_server` or `refuse_with` to suit the service; with none of them, its error must convert into a boxed one"
 )]
-pub trait Answers<Response, E> {
+pub trait Answers<Response, E>: Rules<Response, E> {
     /// The protected service's error.
     type Error;
 
     fn pass_on(error: E) -> Self::Error;
 
     fn refuse(&self, unavailable: Unavailable) -> Result<Response, Self::Error>;
-
-    /// Stands in where the layer has no `fail_if`.
-    fn is_failure(_response: &Response) -> bool {
-        false
-    }
-
-    /// Stands in where the layer has no `ignore`.
-    fn is_ignored(_error: &E) -> bool {
-        false
-    }
 }
 
 /// The default style, as in tower's own middleware: errors are boxed, and a refusal downcasts to
@@ -35,6 +26,8 @@ pub trait Answers<Response, E> {
 /// instance's name in the message. Choose `for_tonic_server` or `for_tonic_client`.
 #[derive(Clone, Copy, Debug)]
 pub struct Boxed;
+
+impl<Response, E> Rules<Response, E> for Boxed {}
 
 impl<Response, E: Into<BoxError>> Answers<Response, E> for Boxed {
     type Error = BoxError;
@@ -51,6 +44,8 @@ impl<Response, E: Into<BoxError>> Answers<Response, E> for Boxed {
 /// The style that [`refuse_with`](super::LayerBuilder::refuse_with) chooses.
 #[derive(Clone, Copy, Debug)]
 pub struct RefuseWith<F>(pub(super) F);
+
+impl<Response, E, F> Rules<Response, E> for RefuseWith<F> {}
 
 impl<Response, E, F> Answers<Response, E> for RefuseWith<F>
 where
@@ -83,9 +78,12 @@ impl<E> Answers<axum::response::Response, E> for Axum {
     fn refuse(&self, unavailable: Unavailable) -> Result<axum::response::Response, E> {
         Ok(axum::response::IntoResponse::into_response(unavailable))
     }
+}
 
+#[cfg(feature = "axum")]
+impl<E> Rules<axum::response::Response, E> for Axum {
     // Not 408 or 429: those are one client's doing, and must not shut out the others.
-    fn is_failure(response: &axum::response::Response) -> bool {
+    fn fail_if(&self, response: &axum::response::Response) -> bool {
         response.status().is_server_error()
     }
 }

@@ -11,6 +11,7 @@ use crate::integrations::grpc::{
     blames_caller, blames_caller_on_server, is_callers_fault_on_server,
 };
 use crate::integrations::is_failing;
+use crate::rules::Rules;
 
 /// The style that [`for_tonic_client`](super::LayerBuilder::for_tonic_client) chooses.
 #[derive(Clone, Copy, Debug)]
@@ -26,8 +27,10 @@ impl<B, E: Into<BoxError>> Answers<Response<B>, E> for TonicClient {
     fn refuse(&self, unavailable: Unavailable) -> Result<Response<B>, BoxError> {
         Err(Status::from(unavailable).into())
     }
+}
 
-    fn is_failure(response: &Response<B>) -> bool {
+impl<B, E> Rules<Response<B>, E> for TonicClient {
+    fn fail_if(&self, response: &Response<B>) -> bool {
         match code(response) {
             Some(code) => code != Code::Ok && !blames_caller(code),
             None => is_failing(response.status()),
@@ -49,8 +52,10 @@ impl<B, E: Into<BoxError> + 'static> Answers<Response<B>, E> for TonicServer {
     fn refuse(&self, unavailable: Unavailable) -> Result<Response<B>, BoxError> {
         Err(Status::from(unavailable).into())
     }
+}
 
-    fn is_failure(response: &Response<B>) -> bool {
+impl<B, E: 'static> Rules<Response<B>, E> for TonicServer {
+    fn fail_if(&self, response: &Response<B>) -> bool {
         match code(response) {
             Some(code) => code != Code::Ok && !blames_caller_on_server(code),
             None => response.status().is_server_error(),
@@ -58,7 +63,7 @@ impl<B, E: Into<BoxError> + 'static> Answers<Response<B>, E> for TonicServer {
     }
 
     // Middleware further in, such as a layer with each tenant's rate limit, refuses with an error.
-    fn is_ignored(error: &E) -> bool {
+    fn ignore(&self, error: &E) -> bool {
         let error: &dyn Any = error;
         let boxed = || error.downcast_ref::<BoxError>()?.downcast_ref();
         error.downcast_ref().or_else(boxed).is_some_and(is_callers_fault_on_server)

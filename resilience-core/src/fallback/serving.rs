@@ -1,0 +1,52 @@
+//! A fallback function at work, which may fail in its turn.
+
+use super::responder::Responder;
+use crate::error::{Cause, Unavailable};
+use crate::failure_text::{self, Describe};
+use crate::kind::FallbackForm;
+
+/// Remembers why a fallback function was called, as it may take the cause itself.
+pub struct Serving<'a, E> {
+    responder: &'a Responder,
+    cause: Remembered,
+    describe: Describe<E>,
+}
+
+enum Remembered {
+    /// Nobody reads the log.
+    Nothing,
+    /// Most calls of an outage, which so need no text.
+    Unavailable(Unavailable),
+    Text(String),
+}
+
+impl<'a, E> Serving<'a, E> {
+    /// Begins to answer `cause`.
+    pub fn new<T>(responder: &'a Responder, cause: &Cause<T, E>, describe: Describe<E>) -> Self {
+        let cause = match cause {
+            Cause::Unavailable(unavailable) => Remembered::Unavailable(unavailable.clone()),
+            _ if is_logged() => Remembered::Text(failure_text::of_cause(cause, describe)),
+            _ => Remembered::Nothing,
+        };
+        Self { responder, cause, describe }
+    }
+
+    pub(crate) fn served(self) {
+        self.responder.served(FallbackForm::Function);
+    }
+
+    pub(crate) fn failed(self, error: &E) {
+        self.responder.failed(&|| {
+            let error = failure_text::of_error(error, self.describe);
+            match &self.cause {
+                Remembered::Nothing => error,
+                Remembered::Unavailable(cause) => format!("{error} (it was called for: {cause})"),
+                Remembered::Text(cause) => format!("{error} (it was called for: {cause})"),
+            }
+        });
+    }
+}
+
+fn is_logged() -> bool {
+    tracing::enabled!(target: "resilience", tracing::Level::WARN)
+}

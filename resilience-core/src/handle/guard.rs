@@ -1,0 +1,34 @@
+//! How a handle's methods drive a call.
+
+use std::pin::pin;
+
+use super::Handle;
+use crate::error::Unavailable;
+use crate::pipeline::{Alarm, Call, Lineup, Policies};
+use crate::policy::Policy;
+use crate::registry::Lease;
+use crate::rules::Plain;
+
+impl<P: Policy<Core: Policies>> Policies for Lease<P> {
+    #[inline]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        P::Core::join(self, lineup);
+    }
+}
+
+impl<P: Policy<Core: Policies>> Policies for Handle<P> {
+    #[inline]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        self.core().join(lineup);
+    }
+}
+
+/// Runs `body` behind one gate, with every `Err` as a failure.
+pub(super) async fn call_through<T, E: From<Unavailable>>(
+    gate: impl Policies,
+    body: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let mut call = Call::new(gate);
+    let result = call.run(pin!(body), pin!(Alarm::new())).await;
+    call.finish(result, &Plain).into_result(E::from)
+}

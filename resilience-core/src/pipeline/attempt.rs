@@ -1,0 +1,279 @@
+//! One attempt's way through the gates: its ticket, its turn and its permit.
+
+use std::mem;
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
+
+use tokio::task::coop;
+use tokio::time::Instant;
+
+use super::alarm::Alarm;
+use super::callers::News;
+use super::lineup::Lineup;
+use crate::bulkhead::Pool;
+use crate::circuit_breaker::{Breaker, Ticket};
+use crate::clock;
+use crate::error::Unavailable;
+use crate::outcome::Verdict;
+use crate::waiters::{Place, Wait};
+
+pub(super) struct Attempt {
+    pub(super) stage: Stage,
+    pub(super) ticket: Ticket,
+    /// When the body started, if a timeout or `slow_call` needs to know.
+    started: Option<Instant>,
+}
+
+/// Where an attempt is, and so what it holds.
+#[repr(u8)]
+pub(super) enum Stage {
+    /// The call has not begun, or is over.
+    Outside,
+    /// It holds nothing, and enters after this delay.
+    Delayed(Duration),
+    /// From here on it has its ticket.
+    AtRateLimit(Place),
+    /// It holds its turn.
+    AtBulkhead(Place),
+    /// From here on it has its permit.
+    Permitted,
+    /// The body or a rule is executing, so a drop now is its panic. Asking `thread::panicking` would
+    /// blame this dependency for a panic elsewhere in the task.
+    Executing,
+    Suspended,
+    /// It holds nothing any more.
+    Refused(Unavailable),
+}
+
+impl Attempt {
+    pub(super) const NEW: Self =
+        Self { stage: Stage::Outside, ticket: Ticket::NONE, started: None };
+
+    /// Passes all gates that need no waiting, and tells whether the body may start.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn enter(&mut self, lineup: Lineup<'_>) -> bool {
+        if let Some(breaker) = lineup.circuit_breaker {
+            self.ticket = breaker.free_ticket();
+            if !self.ticket.admits() && !self.ask_first(breaker) {
+                return false;
+            }
+        }
+        if lineup.rate_limit.is_some_and(|limiter| !limiter.try_take(lineup.turn())) {
+            self.stage = Stage::AtRateLimit(Place::default());
+            return false;
+        }
+        self.enter_bulkhead(lineup)
+    }
+
+    /// Waits where the attempt stands, and tells whether the body may start.
+    #[cold]
+    pub(super) fn poll_wait(
+        &mut self,
+        lineup: Lineup<'_>,
+        mut alarm: Pin<&mut Alarm>,
+        context: &mut Context<'_>,
+    ) -> Poll<bool> {
+        loop {
+            let is_admitted = match self.stage {
+                Stage::Refused(_) => {
+                    // Or a loop that is refused at once would never yield.
+                    ready!(coop::poll_proceed(context)).made_progress();
+                    return Poll::Ready(false);
+                }
+                Stage::Delayed(delay) => {
+                    ready!(alarm.as_mut().poll(context, || clock::now() + delay));
+                    self.enter(lineup)
+                }
+                _ => match self.queue(lineup, context.waker()) {
+                    Ok(is_admitted) => is_admitted,
+                    Err(until) => {
+                        ready!(alarm.as_mut().poll_until(context, until));
+                        false
+                    }
+                },
+            };
+            if is_admitted {
+                alarm.clear();
+                return Poll::Ready(true);
+            }
+        }
+    }
+
+    /// Refuses an attempt that [`Self::enter`] left at a gate, for a caller that does not wait.
+    pub(super) fn give_up(&mut self, lineup: Lineup<'_>) {
+        let refusal = match (&self.stage, lineup.rate_limit, lineup.bulkhead) {
+            (Stage::AtRateLimit(_), Some(limiter), _) => limiter.refuse(),
+            (Stage::AtBulkhead(_), _, Some(pool)) => pool.refuse(),
+            _ => return,
+        };
+        self.refuse(lineup, refusal);
+    }
+
+    /// One step in a queue: whether the body may start now, or the moment until which to wait. The
+    /// breaker is asked again, as it may have opened meanwhile.
+    fn queue(&mut self, lineup: Lineup<'_>, waker: &Waker) -> Result<bool, Instant> {
+        let is_at_rate_limit = matches!(self.stage, Stage::AtRateLimit(_));
+        // Asked first, so that a call which the breaker refuses spends no turn.
+        if is_at_rate_limit && !self.ask_again(lineup) {
+            return Ok(false);
+        }
+        let wait = match (&mut self.stage, lineup.rate_limit, lineup.bulkhead) {
+            (Stage::AtRateLimit(place), Some(limiter), _) => {
+                limiter.wait(lineup.turn(), place, waker)
+            }
+            (Stage::AtBulkhead(place), _, Some(pool)) => pool.wait(place, waker),
+            _ => unreachable!("an attempt queues only at a gate that it has"),
+        };
+        match wait {
+            Wait::Until(moment) => Err(moment),
+            Wait::Refused(refusal) => Ok(self.refuse(lineup, refusal)),
+            Wait::Admitted if is_at_rate_limit => Ok(self.enter_bulkhead(lineup)),
+            Wait::Admitted => {
+                self.stage = Stage::Permitted;
+                Ok(self.ask_again(lineup) && self.start(lineup))
+            }
+        }
+    }
+
+    #[cold]
+    fn ask_first(&mut self, breaker: &Breaker) -> bool {
+        // Admitting a probe reaches the `tracing` subscriber. If that panics, the slot goes back.
+        self.stage = Stage::AtRateLimit(Place::default());
+        breaker
+            .admit(&mut self.ticket)
+            .map_err(|refusal| self.stage = Stage::Refused(refusal))
+            .is_ok()
+    }
+
+    fn ask_again(&mut self, lineup: Lineup<'_>) -> bool {
+        let admitted = lineup.circuit_breaker.map(|breaker| breaker.admit(&mut self.ticket));
+        let Some(Err(refusal)) = admitted else { return true };
+        self.refuse(lineup, refusal)
+    }
+
+    fn refuse(&mut self, lineup: Lineup<'_>, refusal: Unavailable) -> bool {
+        self.leave(lineup, Verdict::Refused);
+        self.stage = Stage::Refused(refusal);
+        false
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn enter_bulkhead(&mut self, lineup: Lineup<'_>) -> bool {
+        if lineup.bulkhead.is_some_and(|pool| !pool.try_take()) {
+            self.stage = Stage::AtBulkhead(Place::default());
+            return false;
+        }
+        self.start(lineup)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn start(&mut self, lineup: Lineup<'_>) -> bool {
+        spend_held_turn(lineup);
+        if lineup.timeout.is_some() {
+            self.started = Some(clock::now());
+        }
+        true
+    }
+
+    /// Begins one uninterrupted piece of the body.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn resume(&mut self, lineup: Lineup<'_>) {
+        self.stage = Stage::Executing;
+        if let Some(breaker) = lineup.circuit_breaker
+            && self.ticket.is_marked()
+        {
+            self.resume_marked(breaker);
+        }
+    }
+
+    #[cold]
+    fn resume_marked(&mut self, breaker: &Breaker) {
+        if self.ticket.is_timed() {
+            self.started.get_or_insert_with(clock::now);
+        }
+        if self.ticket.is_critical() {
+            News::CRITICAL_RAN.tell();
+        }
+        if self.ticket.is_probe() {
+            breaker.enter_probe(self.ticket);
+        }
+    }
+
+    /// Ends that piece.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn suspend(&mut self, lineup: Lineup<'_>) {
+        self.stage = Stage::Suspended;
+        if lineup.circuit_breaker.is_some() && self.ticket.is_probe() {
+            Breaker::leave_probe();
+        }
+    }
+
+    /// Whether the timeout has passed, for a body that is pending.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn is_overdue(
+        &self,
+        lineup: Lineup<'_>,
+        alarm: Pin<&mut Alarm>,
+        context: &mut Context<'_>,
+    ) -> bool {
+        let (Some(timer), Some(started)) = (lineup.timeout, self.started) else { return false };
+        alarm.poll(context, || started + timer.after()).is_ready()
+    }
+
+    /// [`Self::leave`], for a body that has just succeeded.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn succeed(&mut self, lineup: Lineup<'_>) {
+        if lineup.circuit_breaker.is_some_and(|breaker| !breaker.try_succeed(self.ticket)) {
+            self.leave(lineup, Verdict::Success);
+        } else if let Some(pool) = lineup.bulkhead {
+            self.stage = Stage::Outside;
+            pool.release();
+        }
+    }
+
+    /// Records the attempt, and gives back all that it holds. The breaker comes first, so that the
+    /// call which gets the permit next finds it open.
+    #[cold]
+    pub(super) fn leave(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
+        /// Releases even if the breaker's report reaches a `tracing` subscriber that panics.
+        struct Permit<'a>(&'a Pool);
+        impl Drop for Permit<'_> {
+            fn drop(&mut self) {
+                self.0.release();
+            }
+        }
+
+        if matches!(self.stage, Stage::Executing) {
+            self.suspend(lineup);
+        }
+        let permitted = match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
+            Stage::Outside | Stage::Delayed(_) | Stage::Refused(_) => return,
+            Stage::AtRateLimit(mut place) => {
+                lineup.rate_limit.inspect(|limiter| limiter.leave(&mut place));
+                None
+            }
+            Stage::AtBulkhead(mut place) => {
+                spend_held_turn(lineup);
+                lineup.bulkhead.inspect(|pool| pool.leave(&mut place));
+                None
+            }
+            Stage::Permitted => {
+                spend_held_turn(lineup);
+                lineup.bulkhead
+            }
+            Stage::Executing | Stage::Suspended => lineup.bulkhead,
+        };
+        let _permit = permitted.map(Permit);
+        if let Some(breaker) = lineup.circuit_breaker {
+            breaker.finish(self.ticket, verdict, self.started.take());
+        }
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn spend_held_turn(lineup: Lineup<'_>) {
+    if let (Some(limiter), Some(_)) = (lineup.rate_limit, lineup.bulkhead) {
+        limiter.spend_held();
+    }
+}

@@ -1,0 +1,109 @@
+//! Which policies a call has.
+
+use crate::bulkhead::Pool;
+use crate::circuit_breaker::Breaker;
+use crate::fallback::Responder;
+use crate::rate_limit::{Limiter, Turn};
+use crate::retry::Retrier;
+use crate::timeout::Timer;
+
+/// The policies of one call, outermost first.
+#[derive(Clone, Copy, Default)]
+pub struct Lineup<'a> {
+    /// Only one that can answer with a value.
+    pub(super) fallback: Option<&'a Responder>,
+    pub(super) retry: Option<&'a Retrier>,
+    pub(super) is_idempotent: bool,
+    pub(super) circuit_breaker: Option<&'a Breaker>,
+    pub(super) rate_limit: Option<&'a Limiter>,
+    pub(super) bulkhead: Option<&'a Pool>,
+    pub(super) timeout: Option<&'a Timer>,
+}
+
+impl Lineup<'_> {
+    /// Whether anything here depends on what the calls further in have done.
+    #[inline]
+    pub(super) fn listens(self) -> bool {
+        self.fallback.is_some() || self.retry.is_some()
+    }
+
+    /// A turn counts from the start of the body, which a bulkhead can put off.
+    #[inline]
+    pub(super) fn turn(self) -> Turn {
+        if self.bulkhead.is_some() { Turn::Hold } else { Turn::Spend }
+    }
+}
+
+/// One policy, or several as nested pairs. Where the type says which there are, the steps of the
+/// others are compiled away.
+pub trait Policies {
+    /// Takes its places.
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>);
+
+    /// Them all.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn lineup(&self) -> Lineup<'_> {
+        let mut lineup = Lineup::default();
+        self.join(&mut lineup);
+        lineup
+    }
+}
+
+macro_rules! places {
+    ($($place:ident: $Policy:ty,)+) => {$(
+        impl Policies for $Policy {
+            #[inline]
+            fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+                lineup.$place = Some(self);
+            }
+        }
+    )+};
+}
+
+places! {
+    fallback: Responder,
+    retry: Retrier,
+    circuit_breaker: Breaker,
+    rate_limit: Limiter,
+    bulkhead: Pool,
+    timeout: Timer,
+}
+
+/// The author's word that running the body twice does no harm.
+pub struct Idempotent;
+
+impl Policies for Idempotent {
+    #[inline]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        lineup.is_idempotent = true;
+    }
+}
+
+impl Policies for () {
+    #[inline]
+    fn join<'a>(&'a self, _: &mut Lineup<'a>) {}
+}
+
+impl<A: Policies, B: Policies> Policies for (A, B) {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        self.0.join(lineup);
+        self.1.join(lineup);
+    }
+}
+
+impl<P: Policies> Policies for &P {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        P::join(self, lineup);
+    }
+}
+
+impl<P: Policies> Policies for Option<P> {
+    #[inline]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        if let Some(policies) = self {
+            policies.join(lineup);
+        }
+    }
+}

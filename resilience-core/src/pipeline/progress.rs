@@ -1,0 +1,227 @@
+//! How far a call has come: its attempt, those before it, and what it has heard from further in.
+//!
+//! Nothing here is generic, so all but the healthy path is compiled once, in this crate.
+
+use std::mem;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use super::alarm::Alarm;
+use super::attempt::{Attempt, Stage};
+use super::callers::{self, Listener, News};
+use super::lineup::Lineup;
+use crate::circuit_breaker::Breaker;
+use crate::error::Unavailable;
+use crate::event::Withheld;
+use crate::outcome::Verdict;
+use crate::retry::Attempts;
+
+pub(super) struct Progress {
+    attempt: Attempt,
+    /// `None` without a retry.
+    attempts: Option<Attempts>,
+    /// It is open exactly while the attempt is [`Stage::Executing`].
+    listener: Listener,
+    /// A fallback with two forms asks twice, and is announced once.
+    has_withheld: bool,
+}
+
+impl Progress {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn new(lineup: Lineup<'_>) -> Self {
+        let attempts = lineup.retry.map(|retrier| retrier.begin());
+        Self { attempt: Attempt::NEW, attempts, listener: Listener::default(), has_withheld: false }
+    }
+
+    /// Tells whether the body may be polled now, or else that the attempt is refused.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn poll_resume(
+        &mut self,
+        lineup: Lineup<'_>,
+        alarm: Pin<&mut Alarm>,
+        context: &mut Context<'_>,
+    ) -> Poll<bool> {
+        let is_through = match self.attempt.stage {
+            Stage::Outside => self.attempt.enter(lineup),
+            Stage::Suspended => true,
+            _ => false,
+        };
+        if !is_through && !ready!(self.attempt.poll_wait(lineup, alarm, context)) {
+            return Poll::Ready(false);
+        }
+        self.resume(lineup);
+        Poll::Ready(true)
+    }
+
+    /// The same for synchronous code, which sleeps through a retry's delay and joins no queue.
+    pub(super) fn resume_blocking(&mut self, lineup: Lineup<'_>) -> bool {
+        if let Stage::Delayed(delay) = self.attempt.stage {
+            std::thread::sleep(delay);
+        }
+        let is_through = self.attempt.enter(lineup);
+        if is_through {
+            self.resume(lineup);
+        } else {
+            self.attempt.give_up(lineup);
+        }
+        is_through
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn resume(&mut self, lineup: Lineup<'_>) {
+        self.attempt.resume(lineup);
+        if lineup.listens() {
+            self.listener.open(self.has_repeated());
+        }
+    }
+
+    /// After a poll that left the body pending: ready if the attempt has timed out. It then stays
+    /// executing, so that it hears of the critical calls that are dropped with its body.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn poll_overdue(
+        &mut self,
+        lineup: Lineup<'_>,
+        alarm: Pin<&mut Alarm>,
+        context: &mut Context<'_>,
+    ) -> Poll<()> {
+        if self.attempt.is_overdue(lineup, alarm, context) {
+            return Poll::Ready(());
+        }
+        self.suspend(lineup);
+        Poll::Pending
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn suspend(&mut self, lineup: Lineup<'_>) {
+        if lineup.listens() {
+            self.listener.close();
+        }
+        self.attempt.suspend(lineup);
+    }
+
+    /// Ends the attempt and the call, whose body has just succeeded.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn succeed(&mut self, lineup: Lineup<'_>) {
+        if lineup.listens() {
+            self.listener.close();
+        }
+        if let Some(timer) = lineup.timeout {
+            timer.count_in_time(Verdict::Success);
+        }
+        self.attempt.succeed(lineup);
+        self.end(lineup, Verdict::Success);
+    }
+
+    /// Ends an attempt whose body has given any other answer.
+    #[cold]
+    pub(super) fn answered(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
+        if let Some(timer) = lineup.timeout {
+            timer.count_in_time(verdict);
+        }
+        self.end_attempt(lineup, verdict);
+    }
+
+    /// Ends an attempt that has no result, and tells why it has none.
+    #[cold]
+    pub(super) fn unanswered(&mut self, lineup: Lineup<'_>) -> Unavailable {
+        if let (Stage::Executing, Some(timer)) = (&self.attempt.stage, lineup.timeout) {
+            News::TIMED_OUT.tell();
+            let timed_out = timer.expire();
+            self.end_attempt(lineup, Verdict::Failure);
+            return timed_out.after_running(true);
+        }
+        match mem::replace(&mut self.attempt.stage, Stage::Delayed(Duration::ZERO)) {
+            // A refused attempt is the last, so any earlier one has run.
+            Stage::Refused(refusal) => {
+                refusal.after_running(self.has_repeated() || callers::are_repeating())
+            }
+            _ => unreachable!("an attempt without a result has timed out or was refused"),
+        }
+    }
+
+    fn end_attempt(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
+        if lineup.listens() && matches!(self.attempt.stage, Stage::Executing) {
+            self.listener.close();
+        }
+        self.attempt.leave(lineup, verdict);
+    }
+
+    /// Whether another attempt could follow the current one.
+    #[inline]
+    pub(super) fn may_repeat(&self) -> bool {
+        self.attempts.as_ref().is_some_and(Attempts::may_repeat)
+    }
+
+    #[inline]
+    fn has_repeated(&self) -> bool {
+        self.attempts.as_ref().is_some_and(Attempts::has_repeated)
+    }
+
+    /// Schedules another attempt after a failed one, unless that could do harm or a limit forbids
+    /// it. `requested` gives the delay that the server asked for.
+    #[cold]
+    pub(super) fn repeat(
+        &mut self,
+        lineup: Lineup<'_>,
+        requested: &dyn Fn() -> Option<Duration>,
+    ) -> bool {
+        let (Some(retrier), Some(attempts)) = (lineup.retry, &mut self.attempts) else {
+            return false;
+        };
+        if lineup.circuit_breaker.is_some_and(Breaker::is_open) {
+            return false;
+        }
+        let hazards = [
+            (News::CRITICAL_RAN, Withheld::RetryAfterCriticalCall),
+            (News::TIMED_OUT, Withheld::RetryAfterTimeout),
+        ];
+        let hazard = hazards.into_iter().find(|&(fact, _)| self.listener.heard.has(fact));
+        if let (Some((_, why)), false) = (hazard, lineup.is_idempotent) {
+            retrier.withhold(why);
+            return false;
+        }
+        let Some(delay) = retrier.schedule(attempts, requested()) else { return false };
+        self.listener.next_attempt();
+        self.attempt.stage = Stage::Delayed(delay);
+        true
+    }
+
+    /// Ends the call, after its last attempt.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn end(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
+        self.attempt.stage = Stage::Outside;
+        if let (Some(retrier), Some(attempts)) = (lineup.retry, &self.attempts) {
+            retrier.end(attempts, verdict);
+        }
+        if lineup.listens() {
+            self.listener.end(verdict);
+        }
+        if verdict != Verdict::Success && self.attempt.ticket.is_critical() {
+            News::CRITICAL_FAILED.tell();
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_over(&self) -> bool {
+        matches!(self.attempt.stage, Stage::Outside)
+    }
+
+    /// Ends a call that is being dropped.
+    #[cold]
+    pub(super) fn abandon(&mut self, lineup: Lineup<'_>) {
+        let has_panicked = matches!(self.attempt.stage, Stage::Executing);
+        self.end_attempt(lineup, if has_panicked { Verdict::Failure } else { Verdict::Dropped });
+        self.end(lineup, Verdict::Dropped);
+    }
+
+    /// False if a value from the fallback would hide the failure of a critical call.
+    pub(super) fn may_fall_back(&mut self, lineup: Lineup<'_>) -> bool {
+        let would_fake = self.listener.heard.has(News::CRITICAL_FAILED);
+        let Some(responder) = lineup.fallback.filter(|_| would_fake) else { return true };
+        if !mem::replace(&mut self.has_withheld, true) {
+            responder.withhold();
+        }
+        false
+    }
+}
