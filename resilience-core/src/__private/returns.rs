@@ -70,23 +70,27 @@ impl<R, T, E> Witness<R, T, E> {
     }
 
     /// Gives a closure for `ignore` the type of its parameter, as the next three do for theirs.
+    /// The result is opaque, so that a misfit is reported once.
     #[inline]
-    pub fn ignore<F: Fn(&E) -> bool>(self, rule: F) -> F {
+    pub fn ignore(self, rule: impl Fn(&E) -> bool) -> impl Fn(&E) -> bool {
         rule
     }
 
     #[inline]
-    pub fn fail_if<F: Fn(&T) -> bool>(self, rule: F) -> F {
+    pub fn fail_if(self, rule: impl Fn(&T) -> bool) -> impl Fn(&T) -> bool {
         rule
     }
 
     #[inline]
-    pub fn when<F: Fn(&Cause<T, E>) -> bool>(self, rule: F) -> F {
+    pub fn when(self, rule: impl Fn(&Cause<T, E>) -> bool) -> impl Fn(&Cause<T, E>) -> bool {
         rule
     }
 
     #[inline]
-    pub fn retry_after<F: Fn(&Cause<T, E>) -> Option<Duration>>(self, rule: F) -> F {
+    pub fn retry_after(
+        self,
+        rule: impl Fn(&Cause<T, E>) -> Option<Duration>,
+    ) -> impl Fn(&Cause<T, E>) -> Option<Duration> {
         rule
     }
 
