@@ -7,6 +7,7 @@ mod files;
 mod layers;
 mod load;
 mod mistakes;
+mod paths;
 mod state;
 mod watcher;
 

@@ -8,7 +8,7 @@ use super::environment::as_variable;
 use super::error::{ConfigError, Mistakes, Origin, as_key, tidy};
 use super::table::Table;
 use crate::kind::PolicyKind;
-use crate::registry::{Declared, Layering};
+use crate::registry::{Declared, Layering, without_lifetimes};
 use crate::settings::{Layered, Rule, Schema, Source};
 
 /// If the earlier stages found a mistake, the plan fails too.
@@ -68,6 +68,11 @@ fn find(
     if let [name] = meant[..] {
         return Some(name);
     }
+    // A file may have a path as some compilers print it. A variable has no way to write a lifetime.
+    let path = without_lifetimes(written);
+    if let Some(name) = names.clone().find(|&name| path != written && name == path) {
+        return Some(name);
+    }
     mistakes.add(&table.origin, || {
         if !meant.is_empty() {
             let names = advice::list(meant.into_iter().map(tidy));
@@ -120,7 +125,8 @@ impl<'a> Layers<'a> {
             };
             for (at, value, origin) in &table.values {
                 if let Some((other, first)) = self.origins.insert(*at, (table, origin))
-                    && (&other.name, other.is_variable) == (&table.name, table.is_variable)
+                    && (other.name.is_some(), other.is_variable)
+                        == (table.name.is_some(), table.is_variable)
                 {
                     mistakes.add(origin, || format!("{} sets this too; keep one", first.place()));
                 }

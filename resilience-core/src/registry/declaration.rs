@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::panic::Location;
 
+use super::path;
 use crate::kind::PolicyKind;
 use crate::settings::{Builder, SettingValue, Written};
 use crate::sync::Mutex;
@@ -65,8 +66,7 @@ pub(super) fn linked_functions() -> Vec<(&'static Function, &'static str)> {
 
 impl Function {
     fn path(&self) -> &'static str {
-        let inner_item = (self.inner_item)().replace("::{{closure}}", "");
-        intern(inner_item.rsplit_once("::").map_or(&inner_item, |(path, _)| path))
+        intern(&path::around((self.inner_item)()))
     }
 
     /// Paths can repeat, so a function is known by its address.

@@ -11,6 +11,7 @@ mod kinds;
 #[cfg(feature = "config")]
 mod layering;
 mod mistake;
+mod path;
 mod root;
 mod snapshot;
 
@@ -23,6 +24,8 @@ pub use keys::{Key, KeyStats, Lease};
 #[cfg(feature = "config")]
 pub(crate) use layering::{Declared, Layering};
 pub use mistake::DeclarationError;
+#[cfg(feature = "config")]
+pub(crate) use path::without_lifetimes;
 pub use root::Registry;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 pub(crate) use snapshot::Listed;
