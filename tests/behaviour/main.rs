@@ -22,6 +22,7 @@ mod names;
 mod nesting;
 mod rate_limit;
 mod retry;
+mod retry_budget;
 mod rough_ends;
 mod stale;
 mod stats;

@@ -166,7 +166,7 @@ async fn declarations_with_equal_values_agree_however_they_are_spelt() {
 
 #[tokio::test(start_paused = true)]
 async fn functions_that_share_a_retry_share_its_budget() {
-    #[retry(name = "names.budget", attempts = 1000, delay = "0s")]
+    #[retry(name = "names.budget", attempts = 1000, delay = "0s", budget = 20)]
     async fn greedy(reply: Reply) -> Result {
         answer(reply).await
     }

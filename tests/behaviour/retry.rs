@@ -99,26 +99,6 @@ async fn a_delay_that_would_pass_max_elapsed_is_not_slept() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_default_budget_holds_a_thousand_failing_calls_to_1300_bodies() {
-    let test = Test::begin();
-    play(&"F".repeat(1000), by_default).await;
-    assert!((1290..=1300).contains(&test.bodies()), "{}", test.bodies());
-}
-
-#[tokio::test(start_paused = true)]
-async fn calls_refill_the_budget_but_never_beyond_a_hundred_retries() {
-    let _test = Test::begin();
-    let left = || registry().retry("retry.defaults").unwrap().snapshot().budget_left;
-    assert_eq!(left(), Some(100));
-    play(&"F".repeat(100), by_default).await;
-    assert_eq!(left(), Some(0));
-    play(&"S".repeat(50), by_default).await;
-    assert_eq!(left(), Some(10));
-    play(&"S".repeat(1000), by_default).await;
-    assert_eq!(left(), Some(100));
-}
-
-#[tokio::test(start_paused = true)]
 async fn when_narrows_the_failures_that_are_retried() {
     #[retry(when = |cause| matches!(cause, Cause::Error(Error::Down)))]
     #[timeout("1s")]

@@ -74,9 +74,9 @@ fn labels<'a>(attributes: impl Iterator<Item = &'a KeyValue>) -> Labels {
 }
 
 /// The SDK collects on a thread of its own, which sees the real clock and not the paused one.
-fn without_time_open(mut exported: Exported) -> Exported {
+fn without_what_time_moves(mut exported: Exported) -> Exported {
     for ((metric, _), value) in &mut exported.0 {
-        if metric.ends_with("_seconds") {
+        if metric.ends_with("_seconds") || metric.ends_with("_budget_available") {
             *value = 0.0;
         }
     }
@@ -92,9 +92,9 @@ async fn both_exporters_agree() {
 
     service::have_a_bad_day().await;
     Bulkhead::builder("registered later").max(1).register().unwrap();
-    let later = without_time_open(pipeline.collect());
+    let later = without_what_time_moves(pipeline.collect());
     assert_ne!(later, at_start);
-    assert_eq!(later, without_time_open(scrape()));
+    assert_eq!(later, without_what_time_moves(scrape()));
 }
 
 #[test]

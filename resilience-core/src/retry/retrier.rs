@@ -51,7 +51,6 @@ pub struct RetryStats {
 pub struct Retrier {
     // What a healthy call needs of the settings.
     attempts: AtomicU32,
-    deposit: AtomicU32,
     limits_elapsed: AtomicBool,
 
     settings: Mutex<RetrySettings>,
@@ -85,7 +84,7 @@ impl Retrier {
     /// Begins the attempts of one call.
     #[inline]
     pub(crate) fn begin(&self) -> Attempts {
-        self.budget.deposit(self.deposit.load(Relaxed));
+        self.budget.count_call();
         Attempts {
             current: 1,
             last: self.attempts.load(Relaxed),
@@ -116,7 +115,7 @@ impl Retrier {
         {
             return None;
         }
-        if settings.budget.is_some() && !budget.try_withdraw() {
+        if settings.budget.is_some_and(|percent| !budget.try_withdraw(percent)) {
             counters.count(|counts| &counts.budget_exhausted);
             reporter.emit(None, &EventKind::BudgetExhausted);
             return None;
@@ -151,10 +150,9 @@ impl Core<RetrySettings> for Retrier {
     fn new(settings: &RetrySettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
         Self {
             attempts: AtomicU32::new(settings.attempts),
-            deposit: AtomicU32::new(settings.budget.unwrap_or(0)),
             limits_elapsed: AtomicBool::new(settings.max_elapsed.is_some()),
             settings: Mutex::new(*settings),
-            budget: Budget::full(),
+            budget: Budget::new(),
             reporter,
             counters: Counters::default(),
         }
@@ -163,7 +161,6 @@ impl Core<RetrySettings> for Retrier {
     fn reconfigure(&self, settings: &RetrySettings, _deferred: &mut Deferred) {
         *self.settings.lock() = *settings;
         self.attempts.store(settings.attempts, Relaxed);
-        self.deposit.store(settings.budget.unwrap_or(0), Relaxed);
         self.limits_elapsed.store(settings.max_elapsed.is_some(), Relaxed);
     }
 
@@ -176,7 +173,11 @@ impl Core<RetrySettings> for Retrier {
             ignored: self.counters.total(|counts| &counts.ignored),
             retries: self.counters.total(|counts| &counts.retries),
             budget_exhausted: self.counters.total(|counts| &counts.budget_exhausted),
-            budget_left: self.settings.lock().budget.map(|_| self.budget.retries_left()),
+            budget_left: self
+                .settings
+                .lock()
+                .budget
+                .map(|percent| self.budget.retries_left(percent)),
         }
     }
 }

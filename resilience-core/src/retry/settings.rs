@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::clock::nanos;
-use crate::settings::{BuiltIn, Range, Rule, settings};
+use crate::settings::{BuiltIn, Layered, Range, Rule, SettingValue, settings};
 
 settings! {
     /// The effective settings of a retry. [`retry`](macro@crate::retry) lists the defaults.
@@ -18,11 +18,19 @@ settings! {
         jitter(u32): u32 = BuiltIn::number(50), Range::numbers(0, 100, "a percentage from 0 to 100, such as 50");
         /// No retry starts later than this after the call began.
         max_elapsed(impl Into<Option<Duration>>): Option<Duration> = BuiltIn::OFF, Range::TIME.or_off();
-        /// The percentage of one retry that each call adds to a bucket of 100.
-        budget(impl Into<Option<u32>>): Option<u32> = BuiltIn::number(20),
+        /// Retries are held to this percentage of recent calls, beyond a reserve of 100.
+        budget(impl Into<Option<u32>>): Option<u32> = BuiltIn::Derived(default_budget),
             Range::numbers(1, 100, "a percentage from 1 to 100, or \"off\"").or_off();
     }
     rules = [Rule::AtMost { lower: at!(delay), upper: at!(max_delay), firm: false }];
+}
+
+/// Whoever writes many attempts is waiting for something to come up, and means them all.
+fn default_budget(others: &Layered) -> Option<SettingValue> {
+    Some(match others.value(names::Position::attempts as usize)? {
+        SettingValue::Number(..=10) => SettingValue::Number(20),
+        _ => SettingValue::Off,
+    })
 }
 
 impl RetrySettings {

@@ -166,10 +166,11 @@ function diagnoseTimeout({ settings, last_minute: recent }) {
 }
 
 function diagnoseRetry({ stats, settings, last_minute: recent }) {
+  const spent = Math.max(0, 100 - stats.budget_left);
   const gauge =
     stats.budget_left === null
       ? shareGauge(recent, "saved", plural(settings.attempts, "attempt"))
-      : { fill: 1 - stats.budget_left / 100, text: `${100 - stats.budget_left}% spent`, limit: `budget: ${stats.budget_left} left` };
+      : { fill: spent / 100, text: `${spent}% spent`, limit: `budget: ${stats.budget_left} left` };
   if (!isNotable(recent.intervened + recent.failed, recent)) return { ...calm(recent), gauge };
   const isSpent = stats.budget_left !== null && stats.budget_left <= SPENT_BUDGET;
   return {
