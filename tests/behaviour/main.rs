@@ -25,5 +25,7 @@ mod retry;
 mod retry_budget;
 mod rough_ends;
 mod stale;
+mod stale_forget;
+mod stale_memory;
 mod stats;
 mod timeout;

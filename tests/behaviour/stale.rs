@@ -208,3 +208,61 @@ async fn asking_for_a_value_that_is_too_old_does_not_keep_it() {
     price("d", OK).await.unwrap();
     assert_eq!(price("b", DOWN).await, Ok(7));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_task_local_user_in_the_scope_gets_only_their_own_value() {
+    tokio::task_local!(static USER: &'static str);
+    #[fallback(stale = "1m", skip(reply), scope = USER.get(), ignore = Error::is_not_found)]
+    async fn inbox(reply: Reply) -> Result {
+        answer(reply).await
+    }
+    let _test = Test::begin();
+    USER.scope("ann", inbox(gives(7))).await.unwrap();
+    assert_eq!(USER.scope("bob", inbox(DOWN)).await, Err(Error::Down));
+    assert_eq!(USER.scope("ann", inbox(DOWN)).await, Ok(7));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retried_attempt_is_newer_than_a_call_made_during_its_delay() {
+    #[resilience_core::retry(attempts = 2, jitter = 0)]
+    #[fallback(stale = "5m", skip(script), scope = (), ignore = Error::is_not_found)]
+    async fn access(script: &Script) -> Result {
+        script.answer().await
+    }
+    for meanwhile in [gives(7), NOT_FOUND] {
+        let _test = Test::begin();
+        let (retried, between) = (Script::of([DOWN, gives(8)]), Script::of([meanwhile]));
+        let (last, _) = tokio::join!(access(&retried), access(&between));
+        assert_eq!(last, Ok(8));
+        assert_eq!(access(&Script::of([DOWN; 2])).await, Ok(8));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_queued_is_as_new_as_the_start_of_its_body() {
+    #[resilience_core::bulkhead(max = 1, wait = "1s")]
+    #[fallback(stale = "5m", skip(reply), scope = (), ignore = Error::is_not_found)]
+    async fn queued(reply: Reply) -> Result {
+        answer(reply).await
+    }
+    let _test = Test::begin();
+    let _ = tokio::join!(queued(NOT_FOUND.after(100)), queued(gives(8)));
+    assert_eq!(queued(DOWN).await, Ok(8));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_withdrawal_spares_the_value_of_an_attempt_that_began_later() {
+    let _test = Test::begin();
+    let slow = start(price("a", NOT_FOUND.after(100))).await;
+    price("a", gives(8)).await.unwrap();
+    assert_eq!(slow.await.unwrap(), Err(Error::NotFound));
+    assert_eq!(price("a", DOWN).await, Ok(8));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_withdrawal_does_not_undo_a_later_one() {
+    let _test = Test::begin();
+    let (first, between) = (NOT_FOUND.after(100), gives(7).after(200));
+    let _ = tokio::join!(price("a", first), price("a", between), price("a", NOT_FOUND));
+    assert_eq!(price("a", DOWN).await, Err(Error::Down));
+}

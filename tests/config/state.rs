@@ -137,9 +137,9 @@ async fn stale_values_are_kept_under_a_new_age_and_capacity() {
     for sku in [1, 2] {
         quote(sku, true).await.unwrap();
     }
-    advance(seconds(120)).await;
-    assert_eq!(quote(2, false).await, Err(Error::Down));
+    advance(seconds(59)).await;
     configure("[fallback.'config::quote']\nstale = '1h'\ncapacity = 1");
+    advance(seconds(120)).await;
     assert_eq!((quote(1, false).await, quote(2, false).await), (Err(Error::Down), Ok(2)));
     configure("fallback.'config::quote'.stale = 'off'");
     assert_eq!(quote(2, false).await, Err(Error::Down));

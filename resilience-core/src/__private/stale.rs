@@ -6,24 +6,26 @@ use std::hash::Hash;
 use std::ops::{ControlFlow, Deref};
 
 use crate::error::Cause;
-use crate::fallback::{Responder, StaleSlot};
+use crate::fallback::{KeptKey, Responder, StaleSlot};
 use crate::outcome::Outcome;
 
 /// Finds the call's place in the cache.
 ///
 /// `_marker` is a closure written inside the function. Its type differs for each choice of the
 /// generic parameters of the function and of its `impl` or trait, so those are part of the key.
-pub fn stale_slot<Marker: 'static, K: Hash>(
+pub fn stale_slot<Marker: 'static, S: Hash, A: Hash>(
     responder: &Responder,
     _marker: Marker,
-    key: K,
-) -> StaleSlot<'_, K> {
-    responder.stale_slot(TypeId::of::<Marker>(), key)
+    scope: S,
+    arguments: A,
+) -> StaleSlot<'_, S, A> {
+    let cache = responder.cache().expect("a function with `stale` has a cache");
+    StaleSlot::new(cache, TypeId::of::<Marker>(), (scope, arguments))
 }
 
 /// Under `only_unavailable`, any failure that the dependency itself gave may mean "deleted". That
 /// holds for an attempt that is retried too, as the next one may time out.
-pub fn withdraw_if_answered<K, T, E>(slot: &mut StaleSlot<'_, K>, outcome: &Outcome<T, E>) {
+pub fn withdraw_if_answered<S, A, T, E>(slot: &StaleSlot<'_, S, A>, outcome: &Outcome<T, E>) {
     if matches!(outcome, Outcome::Failed(Cause::Error(_) | Cause::BadValue(_))) {
         slot.withdraw();
     }
@@ -37,22 +39,22 @@ pub fn withdraw_if_answered<K, T, E>(slot: &mut StaleSlot<'_, K>, outcome: &Outc
 )]
 pub trait StaleValue: Sized {
     /// See [`Responder::triage_stale`].
-    fn triage<K: Eq + Send + Sync + 'static, E>(
+    fn triage<S: KeptKey, A: KeptKey, E>(
         responder: &Responder,
         outcome: Outcome<Self, E>,
         only_unavailable: bool,
-        slot: StaleSlot<'_, K>,
+        slot: StaleSlot<'_, S, A>,
         may_serve: &mut dyn FnMut() -> bool,
     ) -> ControlFlow<Result<Self, E>, Cause<Self, E>>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Clone + Send + Sync + 'static> StaleValue for T {
-    fn triage<K: Eq + Send + Sync + 'static, E>(
+    fn triage<S: KeptKey, A: KeptKey, E>(
         responder: &Responder,
         outcome: Outcome<T, E>,
         only_unavailable: bool,
-        slot: StaleSlot<'_, K>,
+        slot: StaleSlot<'_, S, A>,
         may_serve: &mut dyn FnMut() -> bool,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
         responder.triage_stale(outcome, only_unavailable, slot, may_serve)
@@ -60,11 +62,11 @@ impl<T: Clone + Send + Sync + 'static> StaleValue for T {
 }
 
 /// Gives the caller's result, which may be the last good value, or the failure that is left.
-pub fn triage_stale<K: Eq + Send + Sync + 'static, T: StaleValue, E>(
+pub fn triage_stale<S: KeptKey, A: KeptKey, T: StaleValue, E>(
     responder: &Responder,
     outcome: Outcome<T, E>,
     only_unavailable: bool,
-    slot: StaleSlot<'_, K>,
+    slot: StaleSlot<'_, S, A>,
     may_serve: &mut dyn FnMut() -> bool,
 ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
     T::triage(responder, outcome, only_unavailable, slot, may_serve)

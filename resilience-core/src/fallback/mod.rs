@@ -10,4 +10,4 @@ mod stale;
 pub use responder::{FallbackStats, Responder};
 pub use serving::Serving;
 pub use settings::{FallbackSettings, names};
-pub use stale::StaleSlot;
+pub use stale::{KeptKey, StaleSlot, WrongScopeType};

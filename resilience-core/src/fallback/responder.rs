@@ -1,10 +1,8 @@
-use std::any::TypeId;
-use std::hash::Hash;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 
-use super::stale::StaleCache;
-use super::{FallbackSettings, StaleSlot};
+use super::settings::FallbackSettings;
+use super::stale::{KeptKey, StaleCache, StaleSlot};
 use crate::counters::{Counter, Counters};
 use crate::error::Cause;
 use crate::event::{EventKind, Withheld};
@@ -60,7 +58,7 @@ impl FallbackStats {
 
 /// The fallback of one function.
 pub struct Responder {
-    cache: Option<StaleCache>,
+    cache: Option<Arc<StaleCache>>,
     reporter: Arc<Reporter>,
     counters: Counters<Counts>,
 }
@@ -84,21 +82,20 @@ impl Responder {
     }
 
     /// Like [`Self::triage`], but keeps the last good value, and answers with it where it can.
-    pub(crate) fn triage_stale<K, T, E>(
+    pub(crate) fn triage_stale<S: KeptKey, A: KeptKey, T, E>(
         &self,
         outcome: Outcome<T, E>,
         only_unavailable: bool,
-        mut slot: StaleSlot<'_, K>,
+        slot: StaleSlot<'_, S, A>,
         may_serve: &mut dyn FnMut() -> bool,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>>
     where
-        K: Eq + Send + Sync + 'static,
         T: Clone + Send + Sync + 'static,
     {
         let succeeded = matches!(outcome, Outcome::Success(_));
         let triaged = self.triage(outcome, only_unavailable);
         match &triaged {
-            Break(Ok(value)) if succeeded => slot.store(value.clone()),
+            Break(Ok(value)) if succeeded => slot.store(value),
             // The dependency has answered, and not with the value.
             Break(_) => slot.withdraw(),
             Continue(_) => {
@@ -111,8 +108,9 @@ impl Responder {
         triaged
     }
 
-    pub(crate) fn stale_slot<K: Hash>(&self, instantiation: TypeId, key: K) -> StaleSlot<'_, K> {
-        self.cache.as_ref().expect("a function with `stale` has a cache").slot(instantiation, key)
+    /// The last good values, if the function has `stale`.
+    pub(crate) fn cache(&self) -> Option<&Arc<StaleCache>> {
+        self.cache.as_ref()
     }
 
     /// Counts and announces an answer.
@@ -159,7 +157,7 @@ impl Core<FallbackSettings> for Responder {
             served_error: served(FallbackForm::Error),
             served_stale: served(FallbackForm::Stale),
             calls: self.counters.total(|counts| &counts.calls),
-            stale_entries: self.cache.as_ref().map_or(0, StaleCache::len) as u64,
+            stale_entries: self.cache.as_deref().map_or(0, StaleCache::len) as u64,
         }
     }
 }

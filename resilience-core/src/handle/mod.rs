@@ -2,6 +2,7 @@
 
 mod bulkhead;
 mod circuit_breaker;
+mod fallback;
 mod guard;
 mod rate_limit;
 mod retry;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 pub use bulkhead::{Bulkhead, BulkheadPermit};
 pub use circuit_breaker::{CircuitBreaker, CircuitBreakerPermit};
+pub use fallback::Fallback;
 pub use rate_limit::RateLimit;
 pub use retry::Retry;
 pub use timeout::Timeout;
@@ -22,7 +24,8 @@ use crate::registry::{
 };
 use crate::settings::Builder;
 
-/// A named instance: a [`CircuitBreaker`], [`Bulkhead`], [`RateLimit`], [`Timeout`] or [`Retry`].
+/// A named instance: a [`CircuitBreaker`], [`Bulkhead`], [`RateLimit`], [`Timeout`], [`Retry`] or
+/// [`Fallback`].
 ///
 /// It is the same instance that attributes of this name use, and clones share it.
 #[derive(Clone)]

@@ -65,7 +65,7 @@ impl Expansion<'_> {
         let may_repeat = is_retried.then(|| {
             quote_spanned!(Span::mixed_site()=> #[allow(unused_variables)] let may_repeat = call.may_repeat();)
         });
-        may_repeat.into_iter().chain(self.slotted().map(lend)).collect()
+        may_repeat.into_iter().chain(self.stamp_stale().0).chain(self.slotted().map(lend)).collect()
     }
 
     /// How the body gets an argument. It empties or clones a slot itself, so a refused attempt takes
@@ -124,7 +124,7 @@ impl Expansion<'_> {
 
     /// The first statements of the body, which bind the arguments as the signature did.
     pub(super) fn bind_inputs(&self, body: &mut Block) -> TokenStream {
-        let mut statements = TokenStream::new();
+        let mut statements = self.stamp_stale().1.unwrap_or_default();
         for input in &self.function.inputs {
             let Input { attributes, name, mutability, pattern, .. } = input;
             if input.is_receiver() && !self.is_slotted(input) {

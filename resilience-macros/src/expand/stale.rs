@@ -12,25 +12,13 @@ impl Expansion<'_> {
     /// Finds the call's place among the last good values, while all arguments are still at hand.
     pub(super) fn stale_slot(&self) -> Option<TokenStream> {
         let stale = self.stale()?;
-        let part = |here: Span, borrowed: TokenStream| {
-            let private = self.private_at(here);
-            quote_spanned!(here=> #private::key_part(#borrowed).owned())
-        };
-        // A tuple is taken apart, so that its fields may be references too.
-        let scope = match bare_expr(&stale.scope) {
-            Expr::Tuple(tuple) => tuple.elems.iter().collect(),
-            other => vec![other],
-        };
-        let scope = scope.into_iter().map(|scope| {
-            let (bindings, part) = (self.borrow_bindings_for(scope), part(at(scope), quote!(&(#scope))));
-            quote_spanned!(Span::mixed_site()=> let key = { #bindings let scope = #part; (scope, key) };)
-        });
+        let scope = self.scope(&stale.scope);
         // Nested pairs, since a flat tuple is `Hash` only up to twelve parts.
         let parts = self.function.arguments().filter(|input| !stale.skips(input)).map(|input| {
             let (name, here) = (&input.name, Span::mixed_site().located_at(input.span));
-            let part = part(
+            let part = self.key_part(
                 here,
-                if matches!(input.passing, Passing::Owned) {
+                &if matches!(input.passing, Passing::Owned) {
                     quote!(&#name)
                 } else {
                     quote!(&*#name)
@@ -40,21 +28,52 @@ impl Expansion<'_> {
         });
         let private = self.private();
         Some(quote_spanned! {Span::mixed_site()=>
-            #[allow(unused_mut)]
-            let mut stale_slot = {
+            let stale_slot = {
                 let key = ();
                 #(#parts)*
-                #(#scope)*
-                #private::stale_slot(instances.fallback.core(), || (), key)
+                let scope = #scope;
+                #private::stale_slot(instances.fallback.core(), || (), scope, key)
             };
         })
+    }
+
+    /// The scope, as `forget` takes it. A tuple is taken apart, so that its fields may be references.
+    fn scope(&self, scope: &Expr) -> TokenStream {
+        /// The most fields of a tuple that is `Hash`.
+        const WIDEST: usize = 12;
+        let scope = bare_expr(scope);
+        let Expr::Tuple(tuple) = scope else {
+            let bindings = self.borrow_bindings_for(scope);
+            let part = self.key_part(at(scope), &quote!(&(#scope)));
+            return quote_spanned!(Span::mixed_site()=> { #bindings let scope = #part; scope });
+        };
+        let mut fields: Vec<_> = tuple.elems.iter().map(|field| self.scope(field)).collect();
+        while fields.len() > WIDEST {
+            let last = fields.split_off(fields.len() - WIDEST);
+            fields.push(quote!((#(#last,)*)));
+        }
+        quote!((#(#fields,)*))
+    }
+
+    fn key_part(&self, here: Span, borrowed: &TokenStream) -> TokenStream {
+        let private = self.private_at(here);
+        quote_spanned!(here=> #private::key_part(#borrowed).owned())
+    }
+
+    /// A statement before the body, and one for its start, which give the attempt its place in time.
+    pub(super) fn stamp_stale(&self) -> (Option<TokenStream>, Option<TokenStream>) {
+        let statements = |_| {
+            let lend = quote_spanned!(Span::mixed_site()=> let stale_slot = &stale_slot;);
+            (lend, quote_spanned!(Span::mixed_site()=> stale_slot.start_attempt();))
+        };
+        self.stale().map(statements).unzip()
     }
 
     /// What a retried attempt's `outcome` means for the last good value.
     pub(super) fn withdraw_stale(&self) -> Option<TokenStream> {
         let (private, fallback) = (self.private(), self.fallback()?);
         (fallback.stale.is_some() && fallback.only_unavailable).then(|| {
-            quote_spanned!(Span::mixed_site()=> #private::withdraw_if_answered(&mut stale_slot, &outcome);)
+            quote_spanned!(Span::mixed_site()=> #private::withdraw_if_answered(&stale_slot, &outcome);)
         })
     }
 }
