@@ -70,27 +70,30 @@ impl<R, T, E> Witness<R, T, E> {
     }
 
     /// Gives a closure for `ignore` the type of its parameter, as the next three do for theirs.
-    /// The result is opaque, so that a misfit is reported once.
+    /// With its own type erased, a misfit is reported once, and the driver is not compiled again.
     #[inline]
-    pub fn ignore(self, rule: impl Fn(&E) -> bool) -> impl Fn(&E) -> bool {
+    pub fn ignore<'r>(self, rule: &'r dyn Fn(&E) -> bool) -> &'r dyn Fn(&E) -> bool {
         rule
     }
 
     #[inline]
-    pub fn fail_if(self, rule: impl Fn(&T) -> bool) -> impl Fn(&T) -> bool {
+    pub fn fail_if<'r>(self, rule: &'r dyn Fn(&T) -> bool) -> &'r dyn Fn(&T) -> bool {
         rule
     }
 
     #[inline]
-    pub fn when(self, rule: impl Fn(&Cause<T, E>) -> bool) -> impl Fn(&Cause<T, E>) -> bool {
-        rule
-    }
-
-    #[inline]
-    pub fn retry_after(
+    pub fn when<'r>(
         self,
-        rule: impl Fn(&Cause<T, E>) -> Option<Duration>,
-    ) -> impl Fn(&Cause<T, E>) -> Option<Duration> {
+        rule: &'r dyn Fn(&Cause<T, E>) -> bool,
+    ) -> &'r dyn Fn(&Cause<T, E>) -> bool {
+        rule
+    }
+
+    #[inline]
+    pub fn retry_after<'r>(
+        self,
+        rule: &'r dyn Fn(&Cause<T, E>) -> Option<Duration>,
+    ) -> &'r dyn Fn(&Cause<T, E>) -> Option<Duration> {
         rule
     }
 
