@@ -16,7 +16,7 @@ pub fn finish(attributes: TokenStream, item: TokenStream) -> TokenStream {
 
 fn try_finish(attributes: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
     let attributes = parse::attributes(keep_precedence(attributes))?;
-    let function = parse::function(keep_precedence(item), &attributes.written[0])?;
+    let function = parse::function(keep_precedence(item), &attributes)?;
     validate::validate(&attributes, &function)?;
     Ok(expand::expand(&attributes, function))
 }

@@ -9,6 +9,11 @@ pub fn is_named(attribute: &Attribute, name: &str) -> bool {
     attribute.path().segments.last().is_some_and(|segment| segment.ident == name)
 }
 
+/// Whether a variable's name begins with an underscore.
+pub fn is_marked_unused(variable: &Ident) -> bool {
+    variable.to_string().starts_with('_')
+}
+
 /// The expression inside any parentheses, and any invisible group from `macro_rules!`.
 pub fn bare_expr(expr: &Expr) -> &Expr {
     match expr {
@@ -101,7 +106,7 @@ pub fn is_punct(token: Option<&TokenTree>, punct: char) -> bool {
 }
 
 /// Whether an expression seems to use a variable, also inside a macro or a format string.
-pub fn mentions(expr: &Expr, variable: &Ident) -> bool {
+pub fn mentions(expr: &impl ToTokens, variable: &Ident) -> bool {
     let tokens = flatten(expr);
     let before =
         |index: usize, back: usize| index.checked_sub(back).and_then(|index| tokens.get(index));

@@ -9,7 +9,9 @@ mod everywhere;
 
 mod arguments;
 mod fallbacks;
+mod forbidden_lints;
 mod other_macros;
+mod own_macros;
 mod stale_keys;
 
 use resilience_core::Unavailable;
@@ -64,4 +66,10 @@ mod stale {
         owned_results: [#[resilience_core::fallback(stale = "1m", scope = (), only_unavailable)]],
         fails_first: true
     );
+}
+
+/// It is here since `#[tokio::test]` itself allows some of the lints that are forbidden there.
+#[tokio::test(start_paused = true)]
+async fn functions_work_where_lints_are_forbidden() {
+    assert_eq!(forbidden_lints::results().await, [1, 1, 2, 3, 4, 5, 6].map(Ok));
 }

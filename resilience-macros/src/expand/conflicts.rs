@@ -25,17 +25,17 @@ impl Expansion<'_> {
             vec![quote!(#private::markers::#marker)]
         };
         let mut claims = TokenStream::new();
-        // The lint skips code from macros, so each `fn` has a span of the user's.
+        // The lint skips code from macros, so each `fn` has a span of the user's. The underscore
+        // keeps it from being dead code.
         let mut claim = |span: Span, advice: &str, types: Vec<TokenStream>| {
             let symbol = format!("{} {:?} ({advice})", attribute.policy.name(), name.value());
-            let function = Ident::new("this_attribute", span);
+            let function = Ident::new("_this_attribute", span);
             let function =
                 quote_spanned!(span=> #[link_name = #symbol] fn #function(#(_: #types),*););
-            claims.extend(quote! {
+            claims.extend(quote!({
                 #[deny(clashing_extern_declarations)]
-                #[allow(dead_code, improper_ctypes)]
-                const _: () = { extern "C" { #function } };
-            });
+                extern "C" { #function }
+            }));
         };
 
         let settings: Option<Vec<_>> = (attribute.settings.iter())

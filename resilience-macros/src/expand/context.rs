@@ -16,6 +16,8 @@ pub(super) struct Expansion<'a> {
     pub rebuilt: TokenStream,
     /// The return type, with each `impl Trait` left to inference.
     pub output: Type,
+    /// Whether `self` keeps its name although it is needed again: see `receiver`.
+    pub keeps_self: bool,
 }
 
 impl<'a> Expansion<'a> {
@@ -35,7 +37,7 @@ impl<'a> Expansion<'a> {
         }
         let mut output = function.output.clone();
         InferImplTrait.visit_type_mut(&mut output);
-        Self { attributes, function, rebuilt, output }
+        Self { attributes, function, rebuilt, output, keeps_self: false }
     }
 
     /// The module of the steps, with `span` as the place for errors about them.

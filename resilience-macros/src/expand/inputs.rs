@@ -7,12 +7,12 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use resilience_grammar::Policy;
-use syn::{Block, Expr};
+use syn::{Block, Expr, Pat};
 
 use super::context::Expansion;
 use super::{receiver, signature};
-use crate::model::{Form, Input, Passing};
-use crate::tokens::{bare_expr, locate};
+use crate::model::{Input, Passing};
+use crate::tokens::{is_marked_unused, locate};
 
 impl Input {
     /// Its `#[cfg]` attributes, which every mention of it needs.
@@ -21,14 +21,17 @@ impl Input {
         quote!(#(#cfgs)*)
     }
 
-    /// A statement about it, at which no lint about the user's spelling should fire.
     pub(super) fn statement(&self, statement: &TokenStream) -> TokenStream {
         let cfgs = self.cfgs();
-        quote! {
-            #cfgs
-            #[allow(unused_mut, unused_variables, clippy::used_underscore_binding, clippy::no_effect_underscore_binding)]
-            #statement
-        }
+        quote!(#cfgs #statement)
+    }
+
+    /// Binds `pattern` once more, for an expression that may not need all of its variables.
+    fn rebind(&self, pattern: &Pat, value: &TokenStream) -> TokenStream {
+        let uses = (signature::variables(pattern).into_iter())
+            .filter(|(name, _)| !is_marked_unused(name))
+            .map(|(name, mutability)| self.statement(&quote!(let _ = &#mutability #name;)));
+        std::iter::once(self.statement(&quote!(let #pattern = #value;))).chain(uses).collect()
     }
 
     fn slot(&self) -> Ident {
@@ -60,11 +63,20 @@ impl Expansion<'_> {
         let is_retried = self.has(Policy::Retry);
         let lend = |input: &Input| {
             let slot = input.slot();
-            input.statement(&quote!(let #slot = &mut #slot;))
+            if !self.is_kept_self(input) {
+                return input.statement(&quote!(let #slot = &mut #slot;));
+            }
+            // The body takes it as it is made, before it is known whether that body will run.
+            let (private, name) = (self.private(), &input.name);
+            let need = self
+                .fallback_use(input)
+                .filter(|_| !is_retried)
+                .unwrap_or_else(|| quote!(#private::Needed));
+            let lent = locate(quote!(#private::lend(&mut #slot, #need)), input.span);
+            quote!(#name = #lent;)
         };
-        let may_repeat = is_retried.then(|| {
-            quote_spanned!(Span::mixed_site()=> #[allow(unused_variables)] let may_repeat = call.may_repeat();)
-        });
+        let may_repeat = is_retried
+            .then(|| quote_spanned!(Span::mixed_site()=> let may_repeat = call.may_repeat();));
         may_repeat.into_iter().chain(self.stamp_stale().0).chain(self.slotted().map(lend)).collect()
     }
 
@@ -72,7 +84,7 @@ impl Expansion<'_> {
     /// nothing, and the future is spared one copy of the argument.
     fn lent(&self, input: &Input) -> TokenStream {
         if !self.is_slotted(input) {
-            return input.lent_name().into_token_stream();
+            return input.name.to_token_stream();
         }
         let (private, slot, need) = (self.private(), input.slot(), self.need(input));
         if matches!(input.passing, Passing::Mutable(_)) {
@@ -87,47 +99,16 @@ impl Expansion<'_> {
         locate(lent, input.span)
     }
 
-    fn need(&self, input: &Input) -> TokenStream {
-        let private = self.private();
-        self.fallback_need(input).unwrap_or_else(|| quote!(#private::Unneeded))
-    }
-
-    /// If the fallback may use `input`: an expression whose type says whether it must outlast the body.
-    fn fallback_need(&self, input: &Input) -> Option<TokenStream> {
-        let (private, fallback) = (self.private(), self.fallback()?);
-        let need = if let Some(expr) = fallback.inline_answer() {
-            input.is_mentioned_in(expr).then(|| quote!(#private::Needed))?
-        } else if !input.is_receiver() {
-            fallback
-                .answer_in(Form::Function)
-                .map(|_| quote_spanned!(Span::mixed_site()=> argument_need))?
-        } else {
-            self.fallback_receiver().map(|_| quote_spanned!(Span::mixed_site()=> receiver_need))?
-        };
-        // Without a timeout, an attempt is unavailable only if its body never started.
-        let is_only_for_refusals =
-            fallback.only_unavailable || fallback.answer_in(Form::Error).is_some();
-        Some(if is_only_for_refusals && !self.has(Policy::Timeout) {
-            quote!(#private::Unneeded)
-        } else {
-            need
-        })
-    }
-
-    /// `self`, if the fallback is a `Self::name` on a method.
-    pub(super) fn fallback_receiver(&self) -> Option<&Input> {
-        let Expr::Path(function) = bare_expr(self.fallback()?.answer_in(Form::Function)?) else {
-            return None;
-        };
-        self.function.receiver().filter(|_| function.path.segments[0].ident == "Self")
-    }
-
     /// The first statements of the body, which bind the arguments as the signature did.
     pub(super) fn bind_inputs(&self, body: &mut Block) -> TokenStream {
         let mut statements = self.stamp_stale().1.unwrap_or_default();
         for input in &self.function.inputs {
             let Input { attributes, name, mutability, pattern, .. } = input;
-            if input.is_receiver() && !self.is_slotted(input) {
+            if input.is_receiver() && self.body_borrows_self() {
+                statements.extend(quote!(let _ = &mut *#name;));
+                continue;
+            }
+            if input.is_receiver() && (self.keeps_self || !self.is_slotted(input)) {
                 statements.extend(quote!(let _ = &#name;));
                 continue;
             }
@@ -139,17 +120,19 @@ impl Expansion<'_> {
                 let whole = input.statement(&quote!(let mut #name = #lent;));
                 quote!(#whole #(#attributes)* let #pattern = #name;)
             } else {
-                quote! {
-                    #(#attributes)*
-                    #[allow(clippy::used_underscore_binding, clippy::no_effect_underscore_binding)]
-                    let #mutability #name = #lent;
+                let variable = &input.bindings[0];
+                if is_marked_unused(variable) {
+                    // Clippy takes a plain `let _name = other;` for one without effect.
+                    quote!(#(#attributes)* let #mutability #variable = ::core::convert::identity(#lent);)
+                } else {
+                    quote!(#(#attributes)* let #mutability #variable = #lent;)
                 }
             });
             // An argument that only an attribute uses is not unused.
             if !input.is_receiver()
                 && self.attributes.exprs_over_inputs().any(|expr| input.is_mentioned_in(expr))
             {
-                let bindings = &input.bindings;
+                let bindings = input.bindings.iter().filter(|name| !is_marked_unused(name));
                 statements.extend(input.statement(&quote!(let _ = (#(&#bindings,)*);)));
             }
         }
@@ -161,7 +144,7 @@ impl Expansion<'_> {
         let borrow = |input: &Input| {
             let (name, pattern) = (&input.name, signature::immutable(input.pattern.as_ref()?));
             let borrow = (!matches!(input.passing, Passing::Shared)).then(|| quote!(&));
-            Some(input.statement(&quote!(let #pattern = #borrow #name;)))
+            Some(input.rebind(&pattern, &quote!(#borrow #name)))
         };
         self.function
             .inputs
@@ -177,32 +160,43 @@ impl Expansion<'_> {
             (self.private(), TokenStream::new(), expr.clone());
         for input in self.function.inputs.iter().filter(|input| input.is_mentioned_in(expr)) {
             let (slot, name) = (input.slot(), input.lent_name());
-            if self.is_slotted(input) {
-                statements
-                    .extend(input.statement(&quote!(let mut #name = #private::take(&mut #slot);)));
+            if self.is_slotted(input) && !self.is_kept_self(input) {
+                let variable = Pat::Ident(syn::PatIdent {
+                    attrs: Vec::new(),
+                    by_ref: None,
+                    mutability: Some(syn::token::Mut::default()),
+                    ident: name.clone(),
+                    subpat: None,
+                });
+                statements.extend(input.rebind(&variable, &quote!(#private::take(&mut #slot))));
                 if input.is_receiver() {
                     receiver::replace_in_expr(&mut renamed);
                 }
             }
             if let Some(pattern) = &input.pattern {
-                statements.extend(input.statement(&quote!(let #pattern = #name;)));
+                statements.extend(input.rebind(pattern, &quote!(#name)));
             }
         }
         (statements, renamed)
     }
 
+    /// Gives a kept `self` its value back, for a `value` or `error` that uses it.
+    pub(super) fn restore_self(&self) -> Option<TokenStream> {
+        let answer = self.fallback()?.inline_answer()?;
+        let receiver = self
+            .slotted()
+            .find(|input| self.is_kept_self(input) && input.is_mentioned_in(answer))?;
+        let (private, slot, name) = (self.private(), receiver.slot(), &receiver.name);
+        Some(quote!(#name = #private::take(&mut #slot);))
+    }
+
     /// The `Option` in which a fallback function gets the argument.
     pub(super) fn for_fallback(&self, input: &Input) -> TokenStream {
         let (private, slot, name) = (self.private(), input.slot(), &input.name);
-        if self.is_slotted(input) { quote!(#slot) } else { quote!(#private::Some(#name)) }
-    }
-
-    fn slotted(&self) -> impl Iterator<Item = &Input> {
-        self.function.inputs.iter().filter(|input| self.is_slotted(input))
-    }
-
-    pub(super) fn is_slotted(&self, input: &Input) -> bool {
-        !matches!(input.passing, Passing::Shared)
-            && (self.has(Policy::Retry) || self.fallback_need(input).is_some())
+        match input.passing {
+            _ if self.is_slotted(input) => quote!(#slot),
+            Passing::Mutable(_) => quote!(#private::Some(&mut *#name)),
+            _ => quote!(#private::Some(#name)),
+        }
     }
 }

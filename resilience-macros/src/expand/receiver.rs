@@ -1,14 +1,16 @@
 //! `self` cannot be bound again, so a body that gets a clone or a reborrow of it uses a stand-in.
 //!
-//! Text is changed only where it is known to be a format string. Any other `"{self}"` that is one
-//! fails to compile, as `self` has moved.
+//! Text is changed only where it is known to be a format string. Where another `"{self}"` may be one,
+//! `self` keeps its name: the body then borrows a `&mut self` where it is, and any other is assigned
+//! a clone before each attempt. That is not the rule, as it clones more, and keeps a result from
+//! borrowing `self` beside a fallback method.
 
 use proc_macro2::{Delimiter, Group, Ident, Literal, Span, TokenStream, TokenTree};
 use quote::quote;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Block, Expr, ExprPath, Item};
 
-use crate::tokens::is_punct;
+use crate::tokens::{flatten, is_punct};
 
 const STAND_IN: &str = "__this";
 const LOG_MACROS: [&str; 7] = ["trace", "debug", "info", "warn", "error", "event", "log"];
@@ -24,6 +26,31 @@ pub(super) fn replace_in_block(block: &mut Block) {
 
 pub(super) fn replace_in_expr(expr: &mut Expr) {
     ReplaceSelf.visit_expr_mut(expr);
+}
+
+/// Whether a macro in the body or in the fallback's answer has a `"{self}"` that would stay.
+pub(super) fn defies_renaming(body: &Block, answer: Option<&Expr>) -> bool {
+    struct Find(bool);
+    impl VisitMut for Find {
+        fn visit_item_mut(&mut self, item: &mut Item) {
+            if let Item::Macro(local) = item {
+                self.visit_macro_mut(&mut local.mac);
+            }
+        }
+
+        fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+            ReplaceSelf.visit_macro_mut(call);
+            self.0 |= flatten(&call.tokens).iter().any(|token| {
+                matches!(token, TokenTree::Literal(literal) if with_stand_in(literal).is_some())
+            });
+        }
+    }
+    let mut find = Find(false);
+    find.visit_block_mut(&mut body.clone());
+    if let Some(answer) = answer {
+        find.visit_expr_mut(&mut answer.clone());
+    }
+    find.0
 }
 
 struct ReplaceSelf;
@@ -69,7 +96,7 @@ fn replace_in_macro(name: &str, tokens: TokenStream) -> TokenStream {
     {
         if !is_past_format && index >= before_format {
             if let [TokenTree::Literal(format), ..] = argument {
-                replace_in_format_string(format);
+                *format = with_stand_in(format).unwrap_or_else(|| format.clone());
             }
             is_past_format =
                 !is_log || matches!(argument, [TokenTree::Literal(_)] | [TokenTree::Literal(_), _]);
@@ -122,8 +149,9 @@ fn replace_in_tokens(tokens: TokenStream) -> TokenStream {
     tokens.into_iter().collect()
 }
 
-fn replace_in_format_string(literal: &mut Literal) {
-    let syn::Lit::Str(string) = syn::Lit::new(literal.clone()) else { return };
+/// A format string with the stand-in for `self`, if it names that.
+fn with_stand_in(literal: &Literal) -> Option<Literal> {
+    let syn::Lit::Str(string) = syn::Lit::new(literal.clone()) else { return None };
     let text = string.value();
     // `{{` is a brace, not the start of a placeholder.
     let rename = |part: &str| {
@@ -131,8 +159,9 @@ fn replace_in_format_string(literal: &mut Literal) {
             .replace("{self:", &format!("{{{STAND_IN}:"))
     };
     let renamed = text.split("{{").map(rename).collect::<Vec<_>>().join("{{");
-    if renamed != text {
-        *literal = Literal::string(&renamed);
+    (renamed != text).then(|| {
+        let mut literal = Literal::string(&renamed);
         literal.set_span(string.span());
-    }
+        literal
+    })
 }

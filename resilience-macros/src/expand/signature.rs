@@ -37,10 +37,10 @@ pub(super) fn rewrite(function: &mut Function) -> TokenStream {
     rebuilt
 }
 
-/// For a `mut self` whose stand-in is the one that the body changes.
-pub(super) fn move_mut_off_receiver(function: &mut Function) {
+/// For a `self` that waits in a slot: the body changes a stand-in, unless it is assigned anew.
+pub(super) fn set_receiver_mutability(function: &mut Function, is_mutable: bool) {
     if let Some(FnArg::Receiver(receiver)) = function.item.sig.inputs.first_mut() {
-        receiver.mutability = None;
+        receiver.mutability = is_mutable.then(Default::default);
     }
 }
 
@@ -56,6 +56,23 @@ pub(super) fn immutable(pattern: &Pat) -> Pat {
     let mut pattern = pattern.clone();
     Immutable.visit_pat_mut(&mut pattern);
     pattern
+}
+
+/// The variables that a pattern binds, each with its `mut` unless that is part of `ref mut`.
+pub(super) fn variables(pattern: &Pat) -> Vec<(Ident, Option<Token![mut]>)> {
+    struct Variables(Vec<(Ident, Option<Token![mut]>)>);
+    impl VisitMut for Variables {
+        fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
+            self.0.push((
+                binding.ident.clone(),
+                binding.mutability.filter(|_| binding.by_ref.is_none()),
+            ));
+            visit_mut::visit_pat_ident_mut(self, binding);
+        }
+    }
+    let mut variables = Variables(Vec::new());
+    variables.visit_pat_mut(&mut pattern.clone());
+    variables.0
 }
 
 fn is_also_an_expression(pattern: &Pat) -> bool {

@@ -48,7 +48,8 @@ pub struct Input {
     /// Its position. Names can repeat in a function that `macro_rules!` made.
     pub index: usize,
     pub attributes: Vec<syn::Attribute>,
-    /// The variable that holds the whole value: the written one, `self`, or one made up for a pattern.
+    /// The variable that holds the whole value: the written one, `self`, or one made up for a pattern
+    /// or a `_name`.
     pub name: Ident,
     pub mutability: Option<syn::Token![mut]>,
     /// The pattern, if it is more than a variable.

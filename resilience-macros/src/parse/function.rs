@@ -6,11 +6,11 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, FnArg, ItemFn, Pat, PatIdent, ReceiverKind, Result, ReturnType, Type};
 
-use crate::model::{Attribute, Function, Input, Passing, async_body};
-use crate::tokens::bare_type;
+use crate::model::{Attributes, Function, Input, Passing, async_body};
+use crate::tokens::{bare_type, is_marked_unused, mentions};
 
-/// `attribute` is named in the messages.
-pub fn function(tokens: TokenStream, attribute: &Attribute) -> Result<Function> {
+pub fn function(tokens: TokenStream, attributes: &Attributes) -> Result<Function> {
+    let attribute = &attributes.written[0];
     let name = attribute.policy.name();
     let mut item: ItemFn = syn::parse2(tokens.clone()).map_err(|error| {
         if let Ok(declaration) = syn::parse2::<syn::ForeignItemFn>(tokens.clone()) {
@@ -48,14 +48,41 @@ pub fn function(tokens: TokenStream, attribute: &Attribute) -> Result<Function> 
             Error::new(item.sig.fn_token.span, message)
         })?
     };
-    let inputs = item
+    let mut inputs: Vec<_> = item
         .sig
         .inputs
         .iter()
         .enumerate()
         .map(|(index, input)| self::input(index, input))
         .collect();
+    hide_unused(&mut inputs, &item, attributes);
     Ok(Function { item, output, inputs })
+}
+
+/// Clippy objects to any use of the user's `_name`. So outside the body it gets our hygiene, unless
+/// the user's own code there uses it.
+fn hide_unused(inputs: &mut [Input], item: &ItemFn, attributes: &Attributes) {
+    for index in 0..inputs.len() {
+        let name = &inputs[index].name;
+        if !is_marked_unused(name) {
+            continue;
+        }
+        let rules = attributes.rules.written().map(|(_, rule)| rule);
+        let is_used = attributes.exprs_over_inputs().chain(rules).any(|expr| mentions(expr, name))
+            || item.attrs.iter().filter_map(span_fields).any(|fields| mentions(&fields, name));
+        // `macro_rules!` can repeat a spelling, which only hygiene tells apart.
+        if !is_used && inputs.iter().filter(|input| input.name == *name).count() == 1 {
+            let hidden = name.span().resolved_at(Span::mixed_site());
+            inputs[index].name.set_span(hidden);
+        }
+    }
+}
+
+/// What is in the `fields(…)` of an `#[instrument]`.
+fn span_fields(attribute: &syn::Attribute) -> Option<TokenTree> {
+    let mut tokens = attribute.meta.require_list().ok()?.tokens.clone().into_iter();
+    tokens.find(|token| matches!(token, TokenTree::Ident(word) if word == "fields"))?;
+    tokens.next()
 }
 
 /// The `T` in `Pin<Box<dyn Future<Output = T>>>`.
