@@ -4,11 +4,9 @@
 //! leap ahead.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Weak;
+use std::sync::{Mutex, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
-
-use crate::sync::Mutex;
 
 pub(super) const PERIOD: Duration = Duration::from_secs(1);
 
@@ -22,11 +20,12 @@ struct Sweeper {
     is_running: bool,
 }
 
+/// The standard mutex, as the loom models' cannot be in a static.
 static SWEEPER: Mutex<Sweeper> = Mutex::new(Sweeper { newcomers: Vec::new(), is_running: false });
 
 /// Sweeps `cache` once in each period, until it declines or is gone.
 pub(super) fn watch(cache: Weak<dyn Sweep>) {
-    let mut sweeper = SWEEPER.lock();
+    let mut sweeper = SWEEPER.lock().unwrap_or_else(PoisonError::into_inner);
     sweeper.newcomers.push(cache);
     if !sweeper.is_running {
         // Where there are no threads, the function's own calls sweep.
@@ -39,7 +38,7 @@ fn run() {
     let mut caches = Vec::new();
     loop {
         {
-            let mut sweeper = SWEEPER.lock();
+            let mut sweeper = SWEEPER.lock().unwrap_or_else(PoisonError::into_inner);
             caches.append(&mut sweeper.newcomers);
             if caches.is_empty() {
                 sweeper.is_running = false;
