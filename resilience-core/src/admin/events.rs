@@ -18,8 +18,9 @@ use tokio::time::sleep;
 
 use super::access::Access;
 use super::journal::{ChangeId, Journal, Unsent};
-use super::json::{self, millis, since_epoch};
+use super::json;
 use super::shared::Shared;
+use super::time::{millis, since_epoch};
 use super::traffic::InstanceId;
 use crate::kind::{PolicyKind, with_policy};
 use crate::policy::Core;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::{Json, extract};
 use serde_json::{Value, json};
 
-use super::json::millis;
 use super::shared::Shared;
+use super::time::millis;
 use crate::{CircuitBreakerSettings, InstanceSnapshot, Snapshot, State};
 
 /// Always 200: a restart does not mend a dependency, and every replica would be taken out at once.

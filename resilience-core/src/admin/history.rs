@@ -8,7 +8,7 @@ use serde::Serialize;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, interval_at};
 
-use super::json::{millis, since_epoch};
+use super::time::{millis, since_epoch};
 use super::traffic::{self, InstanceId};
 use crate::readout::Traffic;
 use crate::sync::Mutex;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use super::json::since_epoch;
+use super::time::since_epoch;
 use crate::event::{ChangeLog, Event};
 use crate::registry::Registry;
 use crate::sync::Mutex;

@@ -1,10 +1,9 @@
 //! The JSON forms that several routes share.
 
-use std::time::{Duration, SystemTime};
-
 use serde_json::{Value, json};
 
 use super::access::Access;
+use super::time::{millis, since_epoch};
 use crate::readout::Datum;
 use crate::{Event, EventKind, SettingValue};
 
@@ -16,14 +15,6 @@ pub(super) fn datum(datum: Datum) -> Value {
         Datum::Time(time) => millis(time).into(),
         Datum::Absent => Value::Null,
     }
-}
-
-pub(super) fn millis(duration: Duration) -> u64 {
-    duration.as_millis().try_into().unwrap_or(u64::MAX)
-}
-
-pub(super) fn since_epoch(time: SystemTime) -> Duration {
-    time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
 }
 
 /// As a settings file would spell it.

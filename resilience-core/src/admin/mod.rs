@@ -38,6 +38,7 @@ mod refusal;
 mod router;
 mod shared;
 mod status;
+mod time;
 mod token;
 mod traffic;
 

@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 
 use super::access::Access;
 use super::health;
-use super::json::{self, millis, since_epoch};
+use super::json;
 use super::shared::Shared;
+use super::time::{millis, since_epoch};
 use super::traffic::InstanceId;
 use crate::kind::{PolicyKind, with_policy};
 use crate::readout::{Readout, Traffic};
