@@ -1,4 +1,4 @@
-//! A live status page with controls, and the JSON behind it, as an axum [`Router`].
+//! A live status page with controls, and the JSON behind it, as an axum [`Router`](axum::Router).
 //!
 //! ```no_run
 //! use resilience_core::{admin::Admin, registry};
