@@ -20,7 +20,7 @@ pub(crate) fn now() -> Instant {
     if crate::per_thread::is_alive() { Instant::now() } else { std::time::Instant::now().into() }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Clock {
     start: Instant,
 }

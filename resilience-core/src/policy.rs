@@ -32,7 +32,7 @@ pub trait KeyedPolicy: Policy {
 
 /// The running state of one name, or of one of its keys.
 pub trait Core<P: Policy>: Send + Sync + Sized + 'static {
-    /// The state of a name. For a keyed name it serves the keys that overflow.
+    /// The state of a name. For a keyed name it serves the calls that have no key.
     fn new(settings: &P, reporter: Arc<Reporter>, keyed: bool) -> Self;
 
     /// Takes new settings and keeps the state.
@@ -49,10 +49,33 @@ pub trait Core<P: Policy>: Send + Sync + Sized + 'static {
         unreachable!("only a `KeyedPolicy` is given keys")
     }
 
-    /// The moment before which evicting this key would forget something that matters.
-    fn busy_until(&self) -> Option<Instant> {
+    /// What evicting this key now would forget.
+    fn retention(&self) -> Retention {
+        Retention::None
+    }
+
+    /// A fresh state for keys without room to share, if the policy must limit them too.
+    fn for_sharing(&self) -> Option<Self> {
         None
     }
+
+    /// Has a new key's state count what the key may have spent in a shared one.
+    fn inherit(&mut self, _shared: &Self) {}
+
+    /// Tells a key's state whether it will be forgotten as soon as its calls have ended.
+    fn set_overflowing(&self, _is_overflowing: bool) {}
+}
+
+/// Why a key with no call in flight should be kept.
+pub enum Retention {
+    /// It has nothing to remember.
+    None,
+    /// It has had trouble, so healthy keys should go first.
+    Ailing,
+    /// It must stay until this moment, which is yet to come.
+    Until(Instant),
+    /// It must stay, as it is held by hand.
+    Held,
 }
 
 /// Work that runs other people's code, put off until every lock is released.

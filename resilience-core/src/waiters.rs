@@ -95,3 +95,24 @@ impl<T> Waiters<T> {
         Some(waiter)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Waiters;
+
+    /// A queue that closes its gaps takes quadratic time for this.
+    #[test]
+    fn waiters_that_leave_in_random_order_move_no_other() {
+        let mut waiters = Waiters::new();
+        let ids: Vec<_> = (0..100_000).map(|_| waiters.join(())).collect();
+        let address = |waiters: &mut Waiters<()>, id| waiters.get_mut(id).map(std::ptr::from_mut);
+        let mut places: Vec<_> =
+            ids.into_iter().map(|id| (id, address(&mut waiters, id))).collect();
+        fastrand::Rng::with_seed(1).shuffle(&mut places);
+        for (id, place) in places {
+            assert_eq!(address(&mut waiters, id), place);
+            assert!(waiters.remove(id).is_some());
+        }
+        assert_eq!(waiters.list.capacity(), 0);
+    }
+}

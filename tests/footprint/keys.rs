@@ -95,3 +95,23 @@ fn stale_values_leave_memory_flat_at_their_capacity() {
     }
     assert_flat(30_000, |sku| assert_eq!(run(call(sku)), Ok(sku)));
 }
+
+#[test]
+fn a_keys_window_and_log_grow_with_its_use() {
+    #[circuit_breaker(key = host, window = "1h")]
+    async fn windowed(host: u32) -> Result {
+        Ok(host)
+    }
+    #[rate_limit(key = host, rate = 1000, per = "1h")]
+    async fn logged(host: u32) -> Result {
+        Ok(host)
+    }
+    let runtime = paused_runtime();
+    let _context = runtime.enter();
+    let calls: [fn(u32) -> Result; 2] = [|host| run(windowed(host)), |host| run(logged(host))];
+    let held = calls.map(|call| {
+        measure(|| (0..10_000).for_each(|host| assert_eq!(call(host), Ok(host)))).bytes_current
+    });
+    println!("10,000 keys hold {held:?} bytes");
+    assert!(held.iter().all(|&bytes| bytes < 15_000_000), "{held:?}");
+}

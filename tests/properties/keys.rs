@@ -46,10 +46,15 @@ struct Model<P: KeyedPolicy> {
     call: fn(u8) -> Caller,
     /// Whether a key in this state has a cooldown running or rate spent.
     must_remember: fn(&P::KeyState) -> bool,
+    /// Whether a key in this state goes only after the healthy ones.
+    is_ailing: fn(&P::KeyState) -> bool,
+    /// Whether a key stays in the overflow while it has a call running there.
+    shares_overflow: bool,
     checks_order: bool,
     tracked: BTreeMap<u8, Used>,
-    /// Each with its key, unless it overflowed.
-    running: Vec<(Caller, Option<u8>)>,
+    running: Vec<(Caller, u8)>,
+    /// When each body started, and with which key.
+    starts: Vec<(u64, u8)>,
     evicted: u64,
     overflowed: u64,
 }
@@ -57,7 +62,12 @@ struct Model<P: KeyedPolicy> {
 impl Model<CircuitBreakerSettings> {
     fn of_breaker() -> Self {
         let call = |key| Caller::spawn(|body| behind_breaker(key, body));
-        Self::new(registry().circuit_breaker("keyed").unwrap(), call, |&state| state == State::Open)
+        let real = registry().circuit_breaker("keyed").unwrap();
+        Self {
+            is_ailing: |&state| state == State::HalfOpen,
+            shares_overflow: false,
+            ..Self::new(real, call, |&state| state == State::Open)
+        }
     }
 }
 
@@ -86,9 +96,12 @@ impl<P: KeyedPolicy> Model<P> {
             real,
             call,
             must_remember,
+            is_ailing: |_| false,
+            shares_overflow: true,
             checks_order: false,
             tracked,
             running,
+            starts: Vec::new(),
             evicted: 0,
             overflowed: 0,
         }
@@ -99,7 +112,11 @@ impl<P: KeyedPolicy> Model<P> {
         Self { checks_order: true, ..self }
     }
 
-    async fn check(mut self, case: &mut Case) {
+    async fn check(self, case: &mut Case) {
+        self.check_also(case, |_| {}).await;
+    }
+
+    async fn check_also(mut self, case: &mut Case, invariant: fn(&Self)) {
         for index in 0..100 {
             let running = self.running.len();
             let step = match case.rng.u32(..100) {
@@ -111,29 +128,36 @@ impl<P: KeyedPolicy> Model<P> {
             };
             case.note(&step);
             match step {
-                Step::Start(key) => self.start(key, index).await,
+                Step::Start(key) => self.start(key, index, case.now()).await,
                 Step::End(position, ending) => {
                     let (caller, key) = self.running.remove(position);
                     caller.end(ending);
                     settle().await;
-                    if let Some(key) = key {
-                        self.tracked.get_mut(&key).unwrap().ended = index;
+                    if let Some(used) = self.tracked.get_mut(&key) {
+                        used.ended = index;
                     }
                 }
                 Step::Pass(time) => pass(time).await,
             }
             self.compare();
+            invariant(&self);
         }
     }
 
-    async fn start(&mut self, key: u8, index: usize) {
-        let idle: Vec<_> = self.tracked.keys().copied().filter(|&key| self.is_idle(key)).collect();
+    async fn start(&mut self, key: u8, index: usize, now: u64) {
+        let mut idle: Vec<_> =
+            self.tracked.keys().copied().filter(|&key| self.is_idle(key)).collect();
+        let is_healthy = |key: &u8| !(self.is_ailing)(&self.real.key_state(key).unwrap());
+        if idle.iter().any(is_healthy) {
+            idle.retain(is_healthy);
+        }
+        let is_guest = !self.tracked.contains_key(&key) && self.is_running(key);
         let caller = (self.call)(key);
         settle().await;
 
         let needs_room =
             !self.tracked.contains_key(&key) && self.tracked.len() == MAX_KEYS as usize;
-        let overflows = needs_room && idle.is_empty();
+        let overflows = (needs_room && idle.is_empty()) || (is_guest && self.shares_overflow);
         if overflows {
             self.overflowed += 1;
         } else {
@@ -143,13 +167,17 @@ impl<P: KeyedPolicy> Model<P> {
             self.tracked.insert(key, Used { started: index, ended: index });
         }
         if caller.started().is_some() {
-            self.running.push((caller, (!overflows).then_some(key)));
+            self.starts.push((now, key));
+            self.running.push((caller, key));
         }
     }
 
+    fn is_running(&self, key: u8) -> bool {
+        self.running.iter().any(|(_, other)| *other == key)
+    }
+
     fn is_idle(&self, key: u8) -> bool {
-        self.running.iter().all(|(_, other)| *other != Some(key))
-            && !(self.must_remember)(&self.real.key_state(key).unwrap())
+        !self.is_running(key) && !(self.must_remember)(&self.real.key_state(key).unwrap())
     }
 
     fn evict_one_of(&mut self, idle: &[u8]) {
@@ -190,11 +218,32 @@ fn a_bulkhead_evicts_the_least_recently_used_of_its_idle_keys() {
 }
 
 #[test]
-fn a_breaker_evicts_the_least_recently_used_of_its_idle_keys() {
+fn a_breaker_evicts_the_least_recently_used_of_its_idle_keys_and_healthy_ones_first() {
     for_each_case(async |case| Model::of_breaker().in_order().check(case).await);
 }
 
 #[test]
 fn a_rate_limit_evicts_the_least_recently_used_of_its_idle_keys() {
     for_each_case(async |case| Model::of_rate_limit().in_order().check(case).await);
+}
+
+#[test]
+fn no_key_exceeds_its_permits_in_or_out_of_the_overflow() {
+    let invariant = |model: &Model<_>| {
+        for key in 0..6 {
+            assert!(model.running.iter().filter(|(_, other)| *other == key).count() <= 2);
+        }
+    };
+    for_each_case(async |case| Model::of_bulkhead().check_also(case, invariant).await);
+}
+
+#[test]
+fn no_key_exceeds_its_rate_in_or_out_of_the_overflow() {
+    let invariant = |model: &Model<_>| {
+        let Some(&(now, key)) = model.starts.last() else { return };
+        let recent =
+            model.starts.iter().filter(|&&(time, other)| other == key && now - time < 1000);
+        assert!(recent.count() <= 2);
+    };
+    for_each_case(async |case| Model::of_rate_limit().check_also(case, invariant).await);
 }

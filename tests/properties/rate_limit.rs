@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use resilience_core::{RateLimit, rate_limit, registry};
+use resilience_core::{RateLimit, bulkhead, rate_limit, registry};
 
 use crate::caller::{Body, Caller, Ending, Error};
 use crate::cases::{Case, configure, for_each_case, millis, pass, settle};
@@ -134,6 +134,45 @@ fn each_call_gets_the_earliest_turn_or_is_refused_at_once() {
             turns.retain(|&turn| turn <= case.now());
             assert_eq!(history.admissions[before..], turns, "the admissions");
         }
+    });
+}
+
+#[test]
+fn no_stretch_starts_more_bodies_than_the_rate_behind_a_bulkhead_and_no_turn_is_lost() {
+    #[rate_limit(name = "held", rate = 1, per = "1s")]
+    #[bulkhead(name = "held", max = 2, wait = "2s", queue = 4)]
+    async fn stacked(body: Body) -> Result<(), Error> {
+        body.run().await
+    }
+
+    for_each_case(async |case| {
+        let (rate, wait) = (case.rng.usize(1..=5), case.pick(&[0, 1000, 2500]));
+        configure(&format!("[rate_limit.held]\nrate = {rate}\nwait = '{wait}ms'"));
+        let (mut waiting, mut running, mut starts) = (Vec::new(), Vec::<Caller>::new(), Vec::new());
+        for _ in 0..100 {
+            let step = case.rng.u32(..100);
+            case.note(&step);
+            match step {
+                0..50 => waiting.push(Caller::spawn(stacked)),
+                50..70 => pass(case.pick(&[1, 250, 999, 1000])).await,
+                70..75 if !waiting.is_empty() => {
+                    waiting.remove(case.rng.usize(..waiting.len())).end(Ending::Cancelled);
+                }
+                _ => running.drain(..).for_each(|caller| caller.end(case.pick(&Ending::ALL))),
+            }
+            settle().await;
+            for caller in waiting.extract_if(.., |caller| caller.started().is_some()) {
+                starts.extend(caller.started().map(|time| case.millis_at(time)));
+                running.push(caller);
+            }
+        }
+        starts.sort_unstable();
+        assert!(starts.windows(rate + 1).all(|run| run[rate] - run[0] >= PER), "{starts:?}");
+
+        waiting.into_iter().chain(running).for_each(|caller| caller.end(Ending::Cancelled));
+        pass(PER).await;
+        let real = registry().rate_limit("held").unwrap().snapshot();
+        assert_eq!([real.available, real.waiting], [rate as u64, 0]);
     });
 }
 

@@ -166,6 +166,28 @@ impl Pool {
         Some(waiter)
     }
 
+    /// An empty pool with the same settings and counters.
+    fn sibling(&self, key: Option<Arc<str>>) -> Self {
+        let settings = self.queue.lock().settings;
+        Self::of(&settings, key, Arc::clone(&self.reporter), self.counters.clone())
+    }
+
+    fn of(
+        settings: &BulkheadSettings,
+        key: Option<Arc<str>>,
+        reporter: Arc<Reporter>,
+        counters: Counters<Counts>,
+    ) -> Self {
+        Self {
+            word: AtomicU64::new(u64::from(settings.max) << MAX_SHIFT),
+            clock: Clock::start(),
+            key,
+            reporter,
+            counters,
+            queue: Mutex::new(Queue { settings: *settings, waiters: Waiters::new() }),
+        }
+    }
+
     fn in_flight(&self) -> u64 {
         self.word.load(Relaxed) & IN_FLIGHT
     }
@@ -191,14 +213,7 @@ impl KeyedPolicy for BulkheadSettings {
 
 impl Core<BulkheadSettings> for Pool {
     fn new(settings: &BulkheadSettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
-        Self {
-            word: AtomicU64::new(u64::from(settings.max) << MAX_SHIFT),
-            clock: Clock::start(),
-            key: None,
-            reporter,
-            counters: Counters::default(),
-            queue: Mutex::new(Queue { settings: *settings, waiters: Waiters::new() }),
-        }
+        Self::of(settings, None, reporter, Counters::default())
     }
 
     fn reconfigure(&self, settings: &BulkheadSettings, deferred: &mut Deferred) {
@@ -222,11 +237,10 @@ impl Core<BulkheadSettings> for Pool {
     }
 
     fn for_key(&self, key: &Arc<str>) -> Self {
-        let settings = self.queue.lock().settings;
-        Self {
-            key: Some(Arc::clone(key)),
-            counters: self.counters.clone(),
-            ..Self::new(&settings, Arc::clone(&self.reporter), true)
-        }
+        self.sibling(Some(Arc::clone(key)))
+    }
+
+    fn for_sharing(&self) -> Option<Self> {
+        Some(self.sibling(None))
     }
 }

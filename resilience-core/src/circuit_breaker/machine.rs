@@ -28,9 +28,13 @@ pub(super) struct Machine {
     /// State changes that the caller has yet to announce.
     pub(super) changes: Vec<EventKind>,
     pub(super) is_critical: bool,
+    /// False where an opening would be forgotten at once, or would shut out calls of any key.
+    pub(super) may_trip: bool,
+    /// The control on the name, and that on this key alone, which outranks it.
     by_hand: Option<Mode>,
-    /// False for the overflow instance, where one bad key must not shut out the others.
-    may_trip: bool,
+    pub(super) key_by_hand: Option<Mode>,
+    /// A keyed breaker's windows grow with use, as most keys make few calls.
+    is_keyed: bool,
     serial: u64,
     /// The serial drawn at the last state change.
     generation: u64,
@@ -53,7 +57,7 @@ pub(super) struct History {
 }
 
 impl Machine {
-    pub(super) fn new(settings: &CircuitBreakerSettings, may_trip: bool) -> Self {
+    pub(super) fn new(settings: &CircuitBreakerSettings, is_keyed: bool) -> Self {
         Self {
             settings: *settings,
             state: held_state(settings.mode),
@@ -64,11 +68,13 @@ impl Machine {
             },
             changes: Vec::new(),
             is_critical: false,
+            may_trip: !is_keyed,
             by_hand: None,
-            may_trip,
+            key_by_hand: None,
+            is_keyed,
             serial: Ticket::FIRST_SERIAL,
             generation: Ticket::FIRST_SERIAL,
-            window: SlidingWindow::new(settings.window),
+            window: SlidingWindow::new(settings.window, !is_keyed),
             failures_in_a_row: 0,
             failed_trials: 0,
             open_until: 0,
@@ -81,6 +87,7 @@ impl Machine {
         Self {
             state: held_state(self.mode()),
             is_critical: self.is_critical,
+            may_trip: true,
             by_hand: self.by_hand,
             ..Self::new(&self.settings, true)
         }
@@ -108,6 +115,15 @@ impl Machine {
         const LONG: Nanos = 600 * SECOND;
         let last_sign = self.open_until.max(self.trial.last_start);
         self.state == State::HalfOpen && now.saturating_sub(last_sign) >= LONG
+    }
+
+    /// Whether it is open or half-open.
+    pub(super) fn has_tripped(&self) -> bool {
+        matches!(self.state, State::Open | State::HalfOpen)
+    }
+
+    pub(super) fn is_ailing(&self) -> bool {
+        self.has_tripped() || !self.tally().is_clean()
     }
 
     pub(super) fn tally(&self) -> Tally {
@@ -196,10 +212,21 @@ impl Machine {
 
     /// Holds the breaker in a mode, or with `None` resets it to the configured one.
     pub(super) fn set_by_hand(&mut self, mode: Option<Mode>, now: Nanos) {
-        self.advance(now);
         self.by_hand = mode;
+        self.key_by_hand = None;
+        self.obey(mode.is_none(), now);
+    }
+
+    /// Holds this key alone in a mode, or with `None` resets it to its name's.
+    pub(super) fn set_key_by_hand(&mut self, mode: Option<Mode>, now: Nanos) {
+        self.key_by_hand = mode;
+        self.obey(mode.is_none(), now);
+    }
+
+    fn obey(&mut self, is_reset: bool, now: Nanos) {
+        self.advance(now);
         let state = held_state(self.mode());
-        if mode.is_none() || state != self.state {
+        if is_reset || state != self.state {
             self.enter(state, Reason::ByHand, now);
         }
     }
@@ -208,7 +235,7 @@ impl Machine {
         self.advance(now);
         let mode = self.mode();
         if settings.window != self.settings.window {
-            self.window = SlidingWindow::new(settings.window);
+            self.window = SlidingWindow::new(settings.window, !self.is_keyed);
         }
         self.settings = *settings;
         if self.mode() != mode {
@@ -220,7 +247,7 @@ impl Machine {
     }
 
     fn mode(&self) -> Mode {
-        self.by_hand.unwrap_or(self.settings.mode)
+        self.key_by_hand.or(self.by_hand).unwrap_or(self.settings.mode)
     }
 
     fn is_current_probe(&self, ticket: Ticket) -> bool {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::machine::Machine;
 use crate::clock::Nanos;
 use crate::counters::{Counter, Counters};
-use crate::state::{Reason, State};
+use crate::state::{Mode, Reason, State};
 
 #[derive(Default)]
 pub(super) struct Counts {
@@ -21,7 +21,8 @@ pub(super) struct Counts {
 ///
 /// For a keyed name, the window and the counters are sums over its keys. It is open while any
 /// key is, or else half-open; the reasons and `since` are those of the key in trouble longest, and the
-/// cooldown is the first to end. A half-open key that has had no probe for ten minutes does not count.
+/// cooldown is the first to end. A half-open key that has had no probe for ten minutes does not count,
+/// nor does one that is held by hand.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CircuitBreakerStats {
@@ -36,7 +37,7 @@ pub struct CircuitBreakerStats {
     pub failed_trial: Option<Reason>,
     /// The time until it turns half-open, while it is open.
     pub cooldown_left: Option<Duration>,
-    /// The number of keys that are open.
+    /// The number of keys that are open, or were each forced open.
     pub open_keys: u64,
     /// The calls in the window. An open breaker keeps the window that opened it.
     pub window_calls: u64,
@@ -88,14 +89,16 @@ impl CircuitBreakerStats {
     }
 
     /// A key that nobody calls stays half-open, and must not hold its name there for ever.
-    pub(super) fn add_key(&mut self, key: &Self, is_abandoned: bool) {
+    pub(super) fn add_key(&mut self, machine: &Machine, now: Nanos) {
+        let key = &Self::of(machine, now);
         self.window_calls += key.window_calls;
         self.window_failures += key.window_failures;
         self.window_slow_calls += key.window_slow_calls;
-        self.open_keys += u64::from(key.state == State::Open);
+        let is_forced_open = machine.key_by_hand == Some(Mode::ForcedOpen);
+        self.open_keys += u64::from(key.state == State::Open || is_forced_open);
 
         let is_in_trouble = |stats: &Self| matches!(stats.state, State::Open | State::HalfOpen);
-        if is_abandoned || !is_in_trouble(key) {
+        if machine.is_abandoned(now) || !is_in_trouble(key) {
             return;
         }
         if !is_in_trouble(self) || key.since > self.since {

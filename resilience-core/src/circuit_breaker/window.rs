@@ -62,11 +62,13 @@ pub(super) struct SlidingWindow {
 }
 
 impl SlidingWindow {
-    pub(super) fn new(shape: Window) -> Self {
-        // A healthy call must not allocate, and in a time window it adds an entry.
+    /// A window that grows with use, or with `is_reserved` one in which no healthy call allocates.
+    pub(super) fn new(shape: Window, is_reserved: bool) -> Self {
         let capacity = match shape {
-            Window::Calls(_) => 0,
-            Window::Time(time) => usize::try_from(time.as_secs()).unwrap_or_default(),
+            Window::Time(time) if is_reserved => {
+                usize::try_from(time.as_secs()).unwrap_or_default()
+            }
+            _ => 0,
         };
         let entries = VecDeque::with_capacity(capacity);
         Self { shape, position: 0, entries, stored: Tally::default() }

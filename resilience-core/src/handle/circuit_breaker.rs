@@ -67,14 +67,17 @@ impl CircuitBreaker {
     /// The state now. Reading it uses no probe. A keyed name has that of its
     /// [worst key](crate::CircuitBreakerStats).
     pub fn state(&self) -> State {
-        if self.instance.is_keyed() && !self.is_for_key {
+        if self.instance.is_keyed() && !self.core.has_key() {
             self.instance.stats().state
         } else {
             self.core.state()
         }
     }
 
-    /// Refuses all calls, of every key, until [`reset`](Self::reset).
+    /// Refuses all calls until [`reset`](Self::reset).
+    ///
+    /// Like the other controls, it acts on every key, or on one alone through
+    /// [`for_key`](Self::for_key).
     pub fn force_open(&self) {
         self.set_by_hand(Some(Mode::ForcedOpen));
     }
@@ -89,13 +92,19 @@ impl CircuitBreaker {
         self.set_by_hand(Some(Mode::MetricsOnly));
     }
 
-    /// Closes the breaker, for every key, with an empty window. The lifetime counters go on. If a
-    /// `mode` is configured, the breaker returns to that.
+    /// Closes the breaker with an empty window. The lifetime counters go on. If a `mode` is
+    /// configured, the breaker returns to that; one key returns to the mode of its name.
     pub fn reset(&self) {
         self.set_by_hand(None);
     }
 
     fn set_by_hand(&self, mode: Option<Mode>) {
+        if self.core.has_key() {
+            if mode.is_some() {
+                self.core.track();
+            }
+            return self.core.set_key_by_hand(mode);
+        }
         let mut deferred = Deferred::default();
         self.instance.change_all(|breaker| breaker.set_by_hand(mode, &mut deferred));
         deferred.run();

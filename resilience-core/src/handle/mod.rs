@@ -33,7 +33,6 @@ pub struct Handle<P: Policy> {
     instance: Arc<Instance<P>>,
     /// The state that calls go through.
     core: Lease<P>,
-    is_for_key: bool,
     /// Only a retry's can be.
     is_idempotent: bool,
 }
@@ -55,7 +54,7 @@ impl<P: Policy> Handle<P> {
     }
 
     pub(crate) fn of(instance: Arc<Instance<P>>) -> Self {
-        Self { core: instance.main.clone(), instance, is_for_key: false, is_idempotent: false }
+        Self { core: instance.main.clone(), instance, is_idempotent: false }
     }
 
     #[inline]
@@ -68,10 +67,10 @@ impl<P: KeyedPolicy> Handle<P> {
     /// A handle whose calls use the state of `key`, which is not evicted while the handle lives.
     ///
     /// A name without keys has one state for all. On a name with keys, calls through a handle that
-    /// has none use the overflow instance.
+    /// has none share one further state.
     #[must_use]
     pub fn for_key(&self, key: impl Key) -> Self {
-        Self { core: self.lease(&key), is_for_key: true, ..Self::of(Arc::clone(&self.instance)) }
+        Self { core: self.lease(&key), ..Self::of(Arc::clone(&self.instance)) }
     }
 
     /// The state of one key, if it has one. Asking creates none.

@@ -11,6 +11,9 @@ use crate::reporter::Reporter;
 use crate::settings::{Layered, SettingValue};
 use crate::sync::Mutex;
 
+/// Over how many states a limit spreads the keys that it has no room for.
+const OVERFLOW_SHARES: u64 = 1024;
+
 /// What the declarations and the configuration say about a name.
 #[derive(Clone)]
 pub(super) struct About {
@@ -48,7 +51,7 @@ pub(super) trait AnyInstance: Any + Send + Sync {
 }
 
 pub(crate) struct Instance<P: Policy> {
-    /// The only state of a name without keys; otherwise that of the keys which overflow.
+    /// The only state of a name without keys; otherwise that of the calls which have none.
     pub(crate) main: Lease<P>,
     keys: Option<Arc<Keys<P>>>,
     reporter: Arc<Reporter>,
@@ -64,7 +67,7 @@ impl<P: Policy> Instance<P> {
         }
         Self {
             main: Lease::without_key(core),
-            keys: about.max_keys::<P>().map(|max| Arc::new(Keys::new(max))),
+            keys: about.max_keys::<P>().map(|max| Arc::new(Keys::new(max, OVERFLOW_SHARES))),
             reporter,
             about: Mutex::new(about),
         }
@@ -80,9 +83,10 @@ impl<P: Policy> Instance<P> {
 
     /// The state of `key`, which is created if need be, and kept while the lease lives.
     pub(crate) fn lease(&self, key: &(impl Key + ?Sized)) -> Lease<P> {
-        let own =
-            self.keys.as_ref().and_then(|keys| key.with_text(|key| keys.lease(key, &self.main)));
-        own.unwrap_or_else(|| self.main.clone())
+        match &self.keys {
+            Some(keys) => key.with_text(|key| keys.lease(key, &self.main)),
+            None => self.main.clone(),
+        }
     }
 
     /// Reads one key's state, without creating or refreshing it.
@@ -109,8 +113,8 @@ impl<P: Policy> Instance<P> {
     }
 
     pub(crate) fn stats(&self) -> P::Stats {
-        let slots = self.keys.as_ref().map(|keys| keys.slots()).unwrap_or_default();
-        self.main.stats(&slots.iter().map(|slot| &slot.core).collect::<Vec<_>>())
+        let cores = self.keys.as_ref().map(|keys| keys.cores()).unwrap_or_default();
+        self.main.stats(&cores.iter().map(|core| &**core).collect::<Vec<_>>())
     }
 
     pub(crate) fn snapshot(&self) -> InstanceSnapshot<P> {

@@ -9,7 +9,7 @@ use super::{
 use crate::circuit_breaker::{Breaker, Ticket};
 use crate::event::{Bus, EventKind};
 use crate::outcome::Verdict::{Dropped, Failure, Success};
-use crate::policy::Core;
+use crate::policy::{Core, Retention};
 use crate::state::Mode;
 use crate::state::State::{self, Closed, ForcedOpen, HalfOpen, Open};
 
@@ -171,7 +171,8 @@ fn a_reset_leaves_the_gate_open_whatever_it_races_with() {
         set_by_hand(&breaker, None);
         failing.join().unwrap();
 
-        assert_eq!((breaker.state(), breaker.busy_until()), (Closed, None));
+        assert_eq!(breaker.state(), Closed);
+        assert!(matches!(breaker.retention(), Retention::None));
         assert!(admit(&breaker).is_some());
     });
 }

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{breaker_settings, bulkhead_settings, call, instance, model, race, spawn};
+use super::{
+    breaker_settings, bulkhead_settings, call, instance, model, race, rate_limit_settings, spawn,
+};
 use crate::bulkhead::BulkheadSettings;
 use crate::keys::{Keys, Lease};
 use crate::outcome::Verdict::Failure;
 use crate::policy::{Deferred, Policy};
+use crate::rate_limit::Turn;
 use crate::state::{Mode, State};
 
 struct Name<P: Policy> {
@@ -17,11 +20,16 @@ struct Name<P: Policy> {
 impl<P: Policy> Name<P> {
     fn new(settings: &P) -> Arc<Self> {
         let main = instance(settings, Arc::default(), true);
-        Arc::new(Self { main, keys: Arc::new(Keys::new(1)) })
+        Arc::new(Self { main, keys: Arc::new(Keys::new(1, 1)) })
     }
 
-    fn lease(&self, key: &str) -> Option<Lease<P>> {
+    fn lease_anywhere(&self, key: &str) -> Lease<P> {
         self.keys.lease(key, &self.main)
+    }
+
+    /// `None` if the key overflows.
+    fn lease(&self, key: &str) -> Option<Lease<P>> {
+        Some(self.lease_anywhere(key)).filter(|_| self.keys.peek(key).is_some())
     }
 }
 
@@ -51,7 +59,7 @@ fn a_leased_key_is_never_evicted() {
 
         if let Some(lease) = next.join().unwrap() {
             let slot = name.keys.peek("a").expect("the key was evicted under its lease");
-            assert!(std::ptr::eq(&raw const slot.core, &raw const *lease));
+            assert!(std::ptr::eq(&raw const *slot.core, &raw const *lease));
         }
         assert_eq!(name.keys.stats().tracked, 1);
     });
@@ -102,5 +110,36 @@ fn control_by_hand_reaches_a_key_that_is_being_made() {
         });
 
         assert_eq!(newcomer.join().unwrap().state(), State::ForcedOpen);
+    });
+}
+
+#[test]
+fn a_key_has_one_permit_as_room_is_made_for_it() {
+    model(|| {
+        let name = bulkheads();
+        let resident = name.lease("resident").unwrap();
+        let ending = name.lease_anywhere("a");
+
+        let calls = [1, 2].map(|thread| {
+            spawn(thread, &name, |name| Some(name.lease_anywhere("a")).filter(|a| a.try_take()))
+        });
+        drop((resident, ending));
+
+        assert_eq!(calls.map(|call| call.join().unwrap()).iter().flatten().count(), 1);
+    });
+}
+
+#[test]
+fn a_key_has_one_turn_as_room_is_made_for_it() {
+    model(|| {
+        let name = Name::new(&rate_limit_settings(1));
+        let resident = name.lease("resident").unwrap();
+
+        let calls = [1, 2].map(|thread| {
+            spawn(thread, &name, |name| name.lease_anywhere("a").try_take(Turn::Spend))
+        });
+        drop(resident);
+
+        assert_eq!(calls.map(|call| u32::from(call.join().unwrap())).iter().sum::<u32>(), 1);
     });
 }

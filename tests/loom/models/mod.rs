@@ -5,6 +5,7 @@ mod bulkhead;
 mod keys;
 mod lanes;
 mod pipeline;
+mod rate_limit;
 mod seats;
 
 use std::pin::pin;
@@ -20,6 +21,7 @@ use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Ticket};
 use crate::event::Bus;
 use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, Policy};
+use crate::rate_limit::RateLimitSettings;
 use crate::reporter::Reporter;
 use crate::settings::Window;
 use crate::state::Mode;
@@ -126,6 +128,12 @@ fn breaker_settings(window: u32) -> CircuitBreakerSettings {
 /// A bulkhead with room for two waiters.
 fn bulkhead_settings(max: u32) -> BulkheadSettings {
     BulkheadSettings { max, wait: Duration::from_secs(3600), queue: 2, max_keys: 1 }
+}
+
+/// So many turns a second, for which a call may wait an hour.
+fn rate_limit_settings(rate: u32) -> RateLimitSettings {
+    let (per, wait) = (Duration::from_secs(1), Duration::from_secs(3600));
+    RateLimitSettings { rate, per, wait, max_keys: 1 }
 }
 
 fn admit(breaker: &Breaker) -> Option<Ticket> {

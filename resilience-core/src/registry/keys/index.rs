@@ -1,20 +1,25 @@
-//! The keys in order of use, and which of them may be evicted.
+//! The tracked keys in order of use, and which of them may be evicted.
 //!
-//! Skipping busy keys on every eviction would cost a full scan when all are busy. So a busy key that
-//! reaches the old end of the list is *parked*, and is not looked at again until it is used, its
-//! last call ends, or its deadline passes. Each use of a key pays for at most one parking.
+//! Skipping busy keys on every eviction would cost a full scan when all are busy. So a key that
+//! reaches the old end of the list and should stay is *parked*, and is not looked at again until it
+//! is used, its last call ends, or its deadline passes. Each use of a key pays for few parkings.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use hashlink::LinkedHashMap;
 use tokio::time::Instant;
 
-use super::{KeyStats, Slot};
-use crate::policy::{Core, Policy};
+use super::lease::Slot;
+use crate::clock;
+use crate::policy::{Core, Policy, Retention};
 
 /// The most keys that one call looks at before it overflows. Later calls go on where it stopped.
 const SEARCH: usize = 1024;
+/// How long healthy keys go before an ailing one. Without an end, keys that failed once and were
+/// never seen again would fill the table.
+const AILING: Duration = Duration::from_secs(3600);
 
 pub(super) struct Index<P: Policy> {
     max: usize,
@@ -24,17 +29,34 @@ pub(super) struct Index<P: Policy> {
     deadlines: BTreeSet<(Instant, Arc<str>)>,
     /// The parked keys whose deadline has passed, by [`Parked::order`].
     due: BTreeMap<u64, Arc<str>>,
+    /// The parked keys that go when no other can, by the same order.
+    ailing: BTreeMap<u64, Arc<str>>,
     parkings: u64,
-    evicted: u64,
-    overflowed: u64,
+    pub(super) evicted: u64,
 }
 
 struct Parked<P: Policy> {
     slot: Arc<Slot<P>>,
-    /// `None` if it waits for its calls to end.
-    deadline: Option<Instant>,
+    reason: Reason,
     /// Keys are parked least recently used first.
     order: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reason {
+    InUse,
+    Held,
+    BusyUntil(Instant),
+    AilingUntil(Instant),
+}
+
+impl Reason {
+    fn deadline(self) -> Option<Instant> {
+        match self {
+            Self::InUse | Self::Held => None,
+            Self::BusyUntil(deadline) | Self::AilingUntil(deadline) => Some(deadline),
+        }
+    }
 }
 
 impl<P: Policy> Index<P> {
@@ -45,18 +67,18 @@ impl<P: Policy> Index<P> {
             parked: HashMap::new(),
             deadlines: BTreeSet::new(),
             due: BTreeMap::new(),
+            ailing: BTreeMap::new(),
             parkings: 0,
             evicted: 0,
-            overflowed: 0,
         }
     }
 
     /// Finds a key and makes it the most recently used.
     pub(super) fn touch(&mut self, key: &str) -> Option<&Arc<Slot<P>>> {
         if !self.parked.is_empty()
-            && let Some((key, slot)) = self.unpark(key)
+            && let Some((key, parked)) = self.unpark(key)
         {
-            self.listed.insert(key, slot);
+            self.listed.insert(key, parked.slot);
         }
         self.listed.to_back(key).map(|slot| &*slot)
     }
@@ -73,11 +95,13 @@ impl<P: Policy> Index<P> {
         self.parked.values().map(|parked| &parked.slot).chain(self.listed.values())
     }
 
-    /// Makes room for one more key, or counts an overflow.
+    pub(super) fn len(&self) -> usize {
+        self.listed.len() + self.parked.len()
+    }
+
+    /// Makes room for one more key, if it can.
     pub(super) fn make_room(&mut self) -> bool {
-        let has_room = self.shrink_to(self.max - 1, SEARCH);
-        self.overflowed += u64::from(!has_room);
-        has_room
+        self.shrink_to(self.max - 1, SEARCH)
     }
 
     pub(super) fn set_max(&mut self, max: usize) {
@@ -85,43 +109,45 @@ impl<P: Policy> Index<P> {
         self.shrink_to(max, usize::MAX);
     }
 
-    /// Has the keys that wait for a deadline looked at afresh, after their state was changed.
-    pub(super) fn forget_deadlines(&mut self) {
-        while let Some((_, key)) = self.deadlines.pop_last() {
-            if let Some((key, slot)) = self.unpark(&key) {
-                self.listed.insert_front(key, slot);
+    /// Has the keys that were parked for their state looked at afresh, after that was changed.
+    pub(super) fn reconsider(&mut self) {
+        let idle = self.parked.iter().filter(|(_, parked)| parked.reason != Reason::InUse);
+        let by_order: BTreeMap<_, _> =
+            idle.map(|(key, parked)| (parked.order, Arc::clone(key))).collect();
+        for key in by_order.values().rev() {
+            if let Some((key, parked)) = self.unpark(key) {
+                self.listed.insert_front(key, parked.slot);
             }
         }
     }
 
-    pub(super) fn stats(&self) -> KeyStats {
-        KeyStats { tracked: self.len() as u64, evicted: self.evicted, overflowed: self.overflowed }
-    }
-
-    fn len(&self) -> usize {
-        self.listed.len() + self.parked.len()
-    }
-
     fn shrink_to(&mut self, len: usize, steps: usize) -> bool {
-        let now = Instant::now();
+        let now = clock::now();
         self.collect_due(now, steps);
         for _ in 0..steps {
             if self.len() <= len {
                 break;
             }
-            let Some((key, slot)) = self.take_oldest() else { return false };
-            self.parkings += 1;
-            let order = self.parkings;
-            if slot.park_if_in_use() {
-                self.parked.insert(key, Parked { slot, deadline: None, order });
-            } else if let Some(deadline) = slot.core.busy_until().filter(|&until| until > now) {
-                self.deadlines.insert((deadline, Arc::clone(&key)));
-                self.parked.insert(key, Parked { slot, deadline: Some(deadline), order });
-            } else {
-                self.evicted += 1;
+            let Some((key, oldest)) = self.take_oldest() else { return false };
+            let was_ailing = matches!(oldest.reason, Reason::AilingUntil(_));
+            match Self::reason_to_keep(&oldest.slot, now).filter(|_| !was_ailing) {
+                Some(reason) => self.park(key, Parked { reason, ..oldest }),
+                None => self.evicted += 1,
             }
         }
         self.len() <= len
+    }
+
+    fn reason_to_keep(slot: &Slot<P>, now: Instant) -> Option<Reason> {
+        if slot.watch_if_in_use() {
+            return Some(Reason::InUse);
+        }
+        match slot.core.retention() {
+            Retention::None => None,
+            Retention::Ailing => Some(Reason::AilingUntil(now + AILING)),
+            Retention::Until(deadline) => Some(Reason::BusyUntil(deadline)),
+            Retention::Held => Some(Reason::Held),
+        }
     }
 
     fn collect_due(&mut self, now: Instant, steps: usize) {
@@ -134,21 +160,37 @@ impl<P: Policy> Index<P> {
         }
     }
 
-    /// A parked key is older than any listed one.
-    fn take_oldest(&mut self) -> Option<(Arc<str>, Arc<Slot<P>>)> {
-        match self.due.pop_first() {
-            Some((_, key)) => self.unpark(&key),
-            None => self.listed.pop_front(),
+    /// The next key to consider. One that is due is older than any listed one.
+    fn take_oldest(&mut self) -> Option<(Arc<str>, Parked<P>)> {
+        if let Some((_, key)) = self.due.pop_first() {
+            return self.unpark(&key);
         }
+        if let Some((key, slot)) = self.listed.pop_front() {
+            self.parkings += 1;
+            return Some((key, Parked { slot, reason: Reason::InUse, order: self.parkings }));
+        }
+        let (_, key) = self.ailing.pop_first()?;
+        self.unpark(&key)
     }
 
-    fn unpark(&mut self, key: &str) -> Option<(Arc<str>, Arc<Slot<P>>)> {
-        let (key, Parked { slot, deadline, order }) = self.parked.remove_entry(key)?;
-        self.due.remove(&order);
-        match deadline {
-            Some(deadline) => _ = self.deadlines.remove(&(deadline, Arc::clone(&key))),
-            None => slot.unpark(),
+    fn park(&mut self, key: Arc<str>, parked: Parked<P>) {
+        if let Some(deadline) = parked.reason.deadline() {
+            self.deadlines.insert((deadline, Arc::clone(&key)));
         }
-        Some((key, slot))
+        if let Reason::AilingUntil(_) = parked.reason {
+            self.ailing.insert(parked.order, Arc::clone(&key));
+        }
+        self.parked.insert(key, parked);
+    }
+
+    fn unpark(&mut self, key: &str) -> Option<(Arc<str>, Parked<P>)> {
+        let (key, parked) = self.parked.remove_entry(key)?;
+        self.due.remove(&parked.order);
+        self.ailing.remove(&parked.order);
+        match parked.reason.deadline() {
+            Some(deadline) => _ = self.deadlines.remove(&(deadline, Arc::clone(&key))),
+            None => parked.slot.unwatch(),
+        }
+        Some((key, parked))
     }
 }

@@ -4,37 +4,46 @@ use std::ops::Deref;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::{Arc, Weak};
 
-use super::Keys;
 use crate::policy::Policy;
 use crate::sync::AtomicU64;
 
-/// In a slot's count of leases: the last one to end must put the key back on the list.
-const PARKED: u64 = 1 << 63;
+/// In a slot's count of leases: the last one to end must tell the slot's [`Home`].
+const WATCHED: u64 = 1 << 63;
+
+/// The table that a key is in.
+pub(super) trait Home: Send + Sync {
+    /// The last lease on a watched key has ended. It may have a new one by now.
+    fn vacated(&self, key: &str);
+
+    /// Gives a key a place, even if there is no room.
+    fn track(&self, key: &str);
+}
 
 pub(crate) struct Slot<P: Policy> {
-    pub(crate) core: P::Core,
+    /// Other keys have it too, if this one is in the overflow of a limit.
+    pub(crate) core: Arc<P::Core>,
     /// `None` for a name's own state, which is never evicted.
-    home: Option<(Arc<str>, Weak<Keys<P>>)>,
+    home: Option<(Arc<str>, Weak<dyn Home>)>,
     leases: AtomicU64,
 }
 
 impl<P: Policy> Slot<P> {
-    pub(super) fn new(core: P::Core, key: Arc<str>, keys: &Arc<Keys<P>>) -> Self {
-        Self { core, home: Some((key, Arc::downgrade(keys))), leases: AtomicU64::new(0) }
+    pub(super) fn new(core: Arc<P::Core>, key: Arc<str>, home: Weak<dyn Home>) -> Arc<Self> {
+        Arc::new(Self { core, home: Some((key, home)), leases: AtomicU64::new(0) })
     }
 
     pub(crate) fn key(&self) -> &str {
         self.home.as_ref().map_or("", |(key, _)| key)
     }
 
-    /// Called under the index's lock, without which a slot cannot get its first lease.
-    pub(super) fn park_if_in_use(&self) -> bool {
-        let park = |leases| (leases > 0).then_some(leases | PARKED);
-        self.leases.fetch_update(AcqRel, Acquire, park).is_ok()
+    /// Called under the table's lock, without which a slot cannot get its first lease.
+    pub(super) fn watch_if_in_use(&self) -> bool {
+        let watch = |leases| (leases & !WATCHED > 0).then_some(leases | WATCHED);
+        self.leases.fetch_update(AcqRel, Acquire, watch).is_ok()
     }
 
-    pub(super) fn unpark(&self) {
-        self.leases.fetch_and(!PARKED, AcqRel);
+    pub(super) fn unwatch(&self) {
+        self.leases.fetch_and(!WATCHED, AcqRel);
     }
 }
 
@@ -43,7 +52,7 @@ pub struct Lease<P: Policy>(Arc<Slot<P>>);
 
 impl<P: Policy> Lease<P> {
     pub(crate) fn without_key(core: P::Core) -> Self {
-        Self(Arc::new(Slot { core, home: None, leases: AtomicU64::new(0) }))
+        Self(Arc::new(Slot { core: Arc::new(core), home: None, leases: AtomicU64::new(0) }))
     }
 
     pub(super) fn of(slot: &Arc<Slot<P>>) -> Self {
@@ -51,6 +60,24 @@ impl<P: Policy> Lease<P> {
             slot.leases.fetch_add(1, Relaxed);
         }
         Self(Arc::clone(slot))
+    }
+
+    /// The state, one load closer, and with no hold on its key.
+    pub(crate) fn shared(&self) -> Arc<P::Core> {
+        Arc::clone(&self.0.core)
+    }
+
+    pub(crate) fn has_key(&self) -> bool {
+        self.0.home.is_some()
+    }
+
+    /// Takes the key out of the overflow, even beyond `max_keys`, unless it shares its state there.
+    pub(crate) fn track(&self) {
+        if let Some((key, home)) = &self.0.home
+            && let Some(home) = home.upgrade()
+        {
+            home.track(key);
+        }
     }
 }
 
@@ -71,11 +98,11 @@ impl<P: Policy> Deref for Lease<P> {
 
 impl<P: Policy> Drop for Lease<P> {
     fn drop(&mut self) {
-        if let Some((key, keys)) = &self.0.home
-            && self.0.leases.fetch_sub(1, AcqRel) == PARKED | 1
-            && let Some(keys) = keys.upgrade()
+        if let Some((key, home)) = &self.0.home
+            && self.0.leases.fetch_sub(1, AcqRel) == WATCHED | 1
+            && let Some(home) = home.upgrade()
         {
-            keys.index.lock().touch(key);
+            home.vacated(key);
         }
     }
 }
