@@ -11,7 +11,7 @@ pub(crate) const SECOND: Nanos = 1_000_000_000;
 
 #[inline]
 pub(crate) fn nanos(duration: Duration) -> Nanos {
-    Nanos::try_from(duration.as_nanos()).unwrap_or(Nanos::MAX)
+    duration.as_secs().saturating_mul(SECOND).saturating_add(duration.subsec_nanos().into())
 }
 
 /// Tokio's time. With `test-util`, asking for that panics in a thread-local's destructor.

@@ -11,8 +11,6 @@
 //!
 //! Time is passed as a function where a healthy call gets by without reading it.
 
-use std::time::Duration;
-
 use super::trial::Trial;
 use super::window::{SlidingWindow, Tally};
 use super::{CircuitBreakerSettings, Ticket};
@@ -149,10 +147,10 @@ impl Machine {
 
     /// Admits a call, or refuses it with the wait that is left. `within` is the probe, if any,
     /// from inside which the call is made.
-    pub(super) fn admit(&mut self, now: Nanos, within: Ticket) -> Result<Ticket, Option<Duration>> {
+    pub(super) fn admit(&mut self, now: Nanos, within: Ticket) -> Result<Ticket, Option<Nanos>> {
         self.advance(now);
         match self.state {
-            State::Open => Err(Some(Duration::from_nanos(self.open_until - now))),
+            State::Open => Err(Some(self.open_until - now)),
             State::ForcedOpen => Err(None),
             State::HalfOpen if self.is_current_probe(within) => Ok(self.mark(Ticket::RIDER)),
             State::HalfOpen => {

@@ -109,24 +109,19 @@ impl Bus {
     }
 
     #[inline]
-    pub(crate) fn publish(&self, kind: &EventKind, event: impl Fn() -> Event) {
-        let is_change =
-            matches!(kind, EventKind::StateChanged { .. } | EventKind::SettingChanged { .. });
-        if is_change || self.subscribers.load(Relaxed) > 0 {
-            self.deliver(is_change, &event);
-        }
+    pub(crate) fn has_subscribers(&self) -> bool {
+        self.subscribers.load(Relaxed) > 0
     }
 
-    #[cold]
-    fn deliver(&self, is_change: bool, event: &dyn Fn() -> Event) {
-        if is_change {
+    pub(crate) fn publish(&self, kind: &EventKind, event: impl Fn() -> Event) {
+        if matches!(kind, EventKind::StateChanged { .. } | EventKind::SettingChanged { .. }) {
             let mut changes = self.changes.lock();
             // Stamped under the lock, so that the order is that of the times.
             let change = event();
             changes.logs.retain(|log| log.upgrade().map(|log| log.record(&change)).is_some());
             changes.recent.record(change);
         }
-        if self.subscribers.load(Relaxed) > 0
+        if self.has_subscribers()
             && let Some(sender) = self.sender.get()
         {
             // Fails only if the last subscriber has just left.

@@ -1,10 +1,8 @@
 //! How a handle's methods drive a call.
 
-use std::pin::pin;
-
 use super::Handle;
 use crate::error::Unavailable;
-use crate::pipeline::{Alarm, Call, Lineup, Policies};
+use crate::pipeline::{Call, Lineup, Policies};
 use crate::policy::Policy;
 use crate::registry::Lease;
 use crate::rules::Plain;
@@ -29,6 +27,6 @@ pub(super) async fn call_through<T, E: From<Unavailable>>(
     body: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {
     let mut call = Call::new(gate);
-    let result = call.run(pin!(body), pin!(Alarm::new())).await;
+    let result = call.run(body).await;
     call.finish(result, &Plain).into_result(E::from)
 }

@@ -1,10 +1,9 @@
 use std::cell::RefCell;
-use std::pin::pin;
 
 use super::Handle;
 use crate::error::Cause;
 use crate::outcome::Outcome;
-use crate::pipeline::{Alarm, Call, Idempotent, Policies};
+use crate::pipeline::{Call, Idempotent, Policies};
 use crate::retry::RetrySettings;
 use crate::rules::Rules;
 
@@ -60,7 +59,7 @@ impl Retry {
         let mut call = self.begin();
         loop {
             // It is made only once its attempt has begun.
-            let result = call.run(pin!(async { attempt().await }), pin!(Alarm::new())).await;
+            let result = call.run(async { attempt().await }).await;
             let outcome = call.finish(result, &When(RefCell::new(&mut when)));
             if !call.is_repeating() {
                 return last_result(outcome);

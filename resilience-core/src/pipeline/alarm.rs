@@ -8,17 +8,15 @@ use tokio::time::{Instant, Sleep, sleep_until};
 
 pin_project_lite::pin_project! {
     /// It is set only when something is pending, so that nothing else needs a runtime.
-    pub struct Alarm {
+    pub(crate) struct Alarm {
         #[pin]
         sleep: Option<Sleep>,
     }
 }
 
 impl Alarm {
-    /// One that is not set.
     #[inline]
-    #[allow(clippy::new_without_default, reason = "generated code names no trait")]
-    pub fn new() -> Self {
+    pub(crate) fn new() -> Self {
         Self { sleep: None }
     }
 

@@ -47,8 +47,10 @@ pub(super) enum Stage {
 }
 
 impl Attempt {
-    pub(super) const NEW: Self =
-        Self { stage: Stage::Outside, ticket: Ticket::NONE, started: None };
+    #[inline]
+    pub(super) fn new() -> Self {
+        Self { stage: Stage::Outside, ticket: Ticket::NONE, started: None }
+    }
 
     /// Passes all gates that need no waiting, and tells whether the body may start.
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -221,15 +223,16 @@ impl Attempt {
         alarm.poll(context, || started + timer.after()).is_ready()
     }
 
-    /// [`Self::leave`], for a body that has just succeeded.
+    /// [`Self::leave`] for a body that has just succeeded, if the breaker need only count it.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn succeed(&mut self, lineup: Lineup<'_>) {
-        if lineup.circuit_breaker.is_some_and(|breaker| !breaker.try_succeed(self.ticket)) {
-            self.leave(lineup, Verdict::Success);
-        } else if let Some(pool) = lineup.bulkhead {
+    pub(super) fn try_succeed(&mut self, lineup: Lineup<'_>) -> bool {
+        let is_counted =
+            lineup.circuit_breaker.is_none_or(|breaker| breaker.try_succeed(self.ticket));
+        if let Some(pool) = lineup.bulkhead.filter(|_| is_counted) {
             self.stage = Stage::Outside;
             pool.release();
         }
+        is_counted
     }
 
     /// Records the attempt, and gives back all that it holds. The breaker comes first, so that the

@@ -18,9 +18,9 @@ mod call;
 mod callers;
 mod lineup;
 mod progress;
-mod run;
 
-pub use alarm::Alarm;
+#[cfg(feature = "tower")]
+pub(crate) use alarm::Alarm;
 pub use call::Call;
 pub(crate) use lineup::Lineup;
 pub use lineup::{Idempotent, Policies};

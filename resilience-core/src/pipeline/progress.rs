@@ -1,6 +1,7 @@
 //! How far a call has come: its attempt, those before it, and what it has heard from further in.
 //!
-//! Nothing here is generic, so all but the healthy path is compiled once, in this crate.
+//! All but the healthy path is compiled once, in this crate. Each cold step is handed a `Lineup` made
+//! on the spot: one that the healthy path shared with it would have to be written to memory there.
 
 use std::mem;
 use std::pin::Pin;
@@ -10,7 +11,7 @@ use std::time::Duration;
 use super::alarm::Alarm;
 use super::attempt::{Attempt, Stage};
 use super::callers::{self, Listener, News};
-use super::lineup::Lineup;
+use super::lineup::{Lineup, Policies};
 use crate::circuit_breaker::Breaker;
 use crate::error::Unavailable;
 use crate::event::Withheld;
@@ -31,26 +32,31 @@ impl Progress {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(lineup: Lineup<'_>) -> Self {
         let attempts = lineup.retry.map(|retrier| retrier.begin());
-        Self { attempt: Attempt::NEW, attempts, listener: Listener::default(), has_withheld: false }
+        Self {
+            attempt: Attempt::new(),
+            attempts,
+            listener: Listener::default(),
+            has_withheld: false,
+        }
     }
 
     /// Tells whether the body may be polled now, or else that the attempt is refused.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn poll_resume(
         &mut self,
-        lineup: Lineup<'_>,
+        policies: &impl Policies,
         alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<bool> {
         let is_through = match self.attempt.stage {
-            Stage::Outside => self.attempt.enter(lineup),
+            Stage::Outside => self.attempt.enter(policies.lineup()),
             Stage::Suspended => true,
             _ => false,
         };
-        if !is_through && !ready!(self.attempt.poll_wait(lineup, alarm, context)) {
+        if !is_through && !ready!(self.attempt.poll_wait(policies.lineup(), alarm, context)) {
             return Poll::Ready(false);
         }
-        self.resume(lineup);
+        self.resume(policies.lineup());
         Poll::Ready(true)
     }
 
@@ -102,14 +108,17 @@ impl Progress {
 
     /// Ends the attempt and the call, whose body has just succeeded.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn succeed(&mut self, lineup: Lineup<'_>) {
+    pub(super) fn succeed(&mut self, policies: &impl Policies) {
+        let lineup = policies.lineup();
         if lineup.listens() {
             self.listener.close();
         }
         if let Some(timer) = lineup.timeout {
             timer.count_in_time(Verdict::Success);
         }
-        self.attempt.succeed(lineup);
+        if !self.attempt.try_succeed(lineup) {
+            self.attempt.leave(policies.lineup(), Verdict::Success);
+        }
         self.end(lineup, Verdict::Success);
     }
 

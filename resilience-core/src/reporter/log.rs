@@ -31,16 +31,15 @@ impl Logger {
         Self { policy, name, clock: Clock::start(), throttles: Default::default() }
     }
 
+    /// Whether such a refusal can make a line. That of an open breaker is only for debugging, as the
+    /// state change has said it already.
     #[inline]
-    pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: Option<ErrorText<'_>>) {
-        // Most events of an outage. The state change has said it already, so it is for debugging.
-        let is_routine = matches!(kind, EventKind::Refused(UnavailableKind::CircuitOpen));
-        if !is_routine || tracing::enabled!(target: "resilience", Level::DEBUG) {
-            self.write(key, kind, error);
-        }
+    pub(super) fn tells_of(refusal: UnavailableKind) -> bool {
+        refusal != UnavailableKind::CircuitOpen
+            || tracing::enabled!(target: "resilience", Level::DEBUG)
     }
 
-    fn write(&self, key: Option<&str>, kind: &EventKind, error: Option<ErrorText<'_>>) {
+    pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: Option<ErrorText<'_>>) {
         macro_rules! log {
             ($level:expr, $suppressed:expr) => {
                 tracing::event!(

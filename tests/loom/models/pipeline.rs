@@ -11,7 +11,7 @@ use super::{
 use crate::bulkhead::Pool;
 use crate::circuit_breaker::Breaker;
 use crate::outcome::Verdict;
-use crate::pipeline::{Alarm, Call};
+use crate::pipeline::Call;
 use crate::policy::Core;
 use crate::rules::Plain;
 
@@ -36,7 +36,7 @@ impl Guards {
 
     async fn call(&self, body: impl Future<Output = Result<(), ()>>) -> Verdict {
         let mut call = self.begin();
-        let result = call.run(pin!(body), pin!(Alarm::new())).await;
+        let result = call.run(body).await;
         call.finish(result, &Plain).verdict()
     }
 }

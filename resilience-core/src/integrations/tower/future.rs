@@ -56,7 +56,7 @@ where
         let mut call = this.call.take().expect("a `ResponseFuture` was polled after it finished");
         let poll = {
             let body = pin!(poll_fn(|context| send(this.unsent, this.sent.as_mut(), context)));
-            pin!(call.run(body, this.alarm.as_mut())).poll(context)
+            call.poll_run(body, this.alarm.as_mut(), context)
         };
         let Poll::Ready(result) = poll else {
             *this.call = Some(call);
