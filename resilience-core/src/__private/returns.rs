@@ -72,28 +72,25 @@ impl<R, T, E> Witness<R, T, E> {
     /// Gives a closure for `ignore` the type of its parameter, as the next three do for theirs.
     /// With its own type erased, a misfit is reported once, and the driver is not compiled again.
     #[inline]
-    pub fn ignore<'r>(self, rule: &'r dyn Fn(&E) -> bool) -> &'r dyn Fn(&E) -> bool {
+    pub fn ignore(self, rule: &dyn Fn(&E) -> bool) -> &dyn Fn(&E) -> bool {
         rule
     }
 
     #[inline]
-    pub fn fail_if<'r>(self, rule: &'r dyn Fn(&T) -> bool) -> &'r dyn Fn(&T) -> bool {
+    pub fn fail_if(self, rule: &dyn Fn(&T) -> bool) -> &dyn Fn(&T) -> bool {
         rule
     }
 
     #[inline]
-    pub fn when<'r>(
+    pub fn when(self, rule: &dyn Fn(&Cause<T, E>) -> bool) -> &dyn Fn(&Cause<T, E>) -> bool {
+        rule
+    }
+
+    #[inline]
+    pub fn retry_after(
         self,
-        rule: &'r dyn Fn(&Cause<T, E>) -> bool,
-    ) -> &'r dyn Fn(&Cause<T, E>) -> bool {
-        rule
-    }
-
-    #[inline]
-    pub fn retry_after<'r>(
-        self,
-        rule: &'r dyn Fn(&Cause<T, E>) -> Option<Duration>,
-    ) -> &'r dyn Fn(&Cause<T, E>) -> Option<Duration> {
+        rule: &dyn Fn(&Cause<T, E>) -> Option<Duration>,
+    ) -> &dyn Fn(&Cause<T, E>) -> Option<Duration> {
         rule
     }
 

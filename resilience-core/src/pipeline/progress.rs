@@ -16,7 +16,7 @@ use crate::circuit_breaker::Breaker;
 use crate::error::Unavailable;
 use crate::event::Withheld;
 use crate::outcome::Verdict;
-use crate::retry::Attempts;
+use crate::retry::{Attempts, Retrier};
 
 pub(super) struct Progress {
     attempt: Attempt,
@@ -31,7 +31,7 @@ pub(super) struct Progress {
 impl Progress {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn new(lineup: Lineup<'_>) -> Self {
-        let attempts = lineup.retry.map(|retrier| retrier.begin());
+        let attempts = lineup.retry.map(Retrier::begin);
         Self {
             attempt: Attempt::new(),
             attempts,
