@@ -121,7 +121,7 @@ async fn a_subscriber_that_panics_as_a_probe_is_admitted_leaks_no_slot() {
     let _test = Test::begin();
     let mut events = registry().subscribe();
     let ways: [fn(); 2] =
-        [|| drop(call(OK).now_or_never()), || drop(breaker("panicking").try_acquire())];
+        [|| _ = call(OK).now_or_never(), || drop(breaker("panicking").try_acquire())];
 
     for probe in ways {
         play("F", call).await;

@@ -274,7 +274,7 @@ async fn a_fallback_that_fails_too_logs_both_errors_and_has_not_served() {
         Err("the replica is behind".into())
     }
     let (_isolation, log) = (testing::isolate(), Log::start());
-    let long = format!("{} postgres://app:secret", "x".repeat(4075));
+    let cut_in_a_url = format!("{} postgres://app:secret", "x".repeat(4075));
     let cases = [
         ("no\nroute", "no route"),
         (
@@ -282,7 +282,7 @@ async fn a_fallback_that_fails_too_logs_both_errors_and_has_not_served() {
             "GET (https://db.example/v1): 503",
         ),
         ("https://db.example/?to=secret@mail.example", "https://…"),
-        (&format!("{long}@db.example"), &format!("{}…", "x".repeat(300))),
+        (&format!("{cut_in_a_url}@db.example"), &format!("{}…", "x".repeat(300))),
     ];
 
     for (error, logged) in cases {
