@@ -7,6 +7,7 @@ use std::process::Command;
 use std::time::Instant;
 
 const FUNCTIONS: usize = 200;
+const ROUNDS: usize = 5;
 const THREE_ATTRIBUTES: &str = r#"
 #[resilience_core::circuit_breaker(name = "NAME", failure_rate = 50, window = 10)]
 #[resilience_core::bulkhead(max = 40)]
@@ -59,8 +60,12 @@ fn main() {
         build(&directory, has_dependency, "")
     };
     let (without, with) = (clean_build(false), clean_build(true));
-    let (plain, annotated) =
-        (build(&directory, true, ""), build(&directory, true, THREE_ATTRIBUTES));
+    // The best of several builds in turn, so that other work on the machine favours neither.
+    let (mut plain, mut annotated) = (f64::MAX, f64::MAX);
+    for _ in 0..ROUNDS {
+        plain = plain.min(build(&directory, true, ""));
+        annotated = annotated.min(build(&directory, true, THREE_ATTRIBUTES));
+    }
 
     println!("| Debug build | Without, s | With, s | Ratio |\n|---|--:|--:|--:|");
     let row = |what: &str, without: f64, with: f64| {

@@ -143,3 +143,17 @@ async fn an_axum_handler_works_and_is_listed_once() {
     let names: Vec<_> = names.filter(|name| name.contains("handler")).collect();
     assert_eq!(names, [concat!(module_path!(), "::handler")]);
 }
+
+#[tokio::test]
+async fn a_guarded_function_can_be_declared_inside_another() {
+    #[retry(attempts = 1)]
+    async fn outer() -> Result<u32> {
+        #[fallback(value = 7)]
+        async fn inner() -> Result<u32> {
+            Err(Error::Down)
+        }
+        inner().await
+    }
+    let _isolation = isolate();
+    assert_eq!(outer().await, Ok(7));
+}

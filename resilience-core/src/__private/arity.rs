@@ -3,8 +3,6 @@
 use std::marker::PhantomData;
 
 use super::arguments::{Needed, Unneeded, take};
-use super::returns::Witness;
-use crate::error::Cause;
 
 /// In place of `self`, for a fallback that is not a `Self::name` on a method.
 pub struct NoReceiver;
@@ -19,7 +17,7 @@ pub struct NoReceiver;
 )]
 pub trait Fallback<Receiver, Arguments, C, Shape> {
     /// Whether it takes the receiver, and whether the arguments.
-    type Needs: Default;
+    type Needs: Default + Copy;
     /// What it returns.
     type Output;
     /// The cause, unless it takes that.
@@ -32,36 +30,6 @@ pub trait Fallback<Receiver, Arguments, C, Shape> {
         arguments: Arguments,
         cause: C,
     ) -> (Self::Output, Self::Unused);
-}
-
-/// Which of the receiver and the arguments must outlast the body.
-///
-/// The function comes last, so that it is blamed for a misfit, not the arguments.
-#[inline]
-pub fn needs_of<R, T, E, F, Receiver, Arguments, Shape>(
-    _: Witness<R, T, E>,
-    _: Receiver,
-    _: Arguments,
-    _: &F,
-) -> F::Needs
-where
-    F: Fallback<Receiver, Arguments, Cause<T, E>, Shape>,
-{
-    F::Needs::default()
-}
-
-/// Calls the fallback with what it takes.
-#[inline]
-pub fn call_fallback<T, E, F, Receiver, Arguments, Shape>(
-    cause: Cause<T, E>,
-    receiver: Receiver,
-    arguments: Arguments,
-    fallback: F,
-) -> (F::Output, F::Unused)
-where
-    F: Fallback<Receiver, Arguments, Cause<T, E>, Shape>,
-{
-    fallback.call(receiver, arguments, cause)
 }
 
 /// Lets a `&mut self` method have a `&self` fallback.

@@ -1,11 +1,13 @@
 //! The function's return type, and how an [`Unavailable`] becomes its error.
 
 use std::marker::PhantomData;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
 use super::abilities::{Converts, Displays};
 use crate::error::{Cause, Unavailable};
 use crate::outcome::Outcome;
+use crate::pipeline::{Call, Policies};
 
 /// A `Result`, under any alias.
 #[diagnostic::on_unimplemented(
@@ -63,10 +65,21 @@ impl<R, T, E> Copy for Witness<R, T, E> {}
 
 #[allow(clippy::unused_self, reason = "`self` brings the types")]
 impl<R, T, E> Witness<R, T, E> {
-    /// Always `None`. Returning its content first gives the body its type, so that coercions work.
+    /// Never called. Returning it first gives the body its type, so that coercions work.
+    pub fn never(self) -> R {
+        unreachable!("only its type is used")
+    }
+
+    /// Lets a failure through if the fallback may not answer it with a value.
     #[inline]
-    pub fn never(self) -> Option<R> {
-        None
+    pub fn unless_withheld<P: Policies>(
+        self,
+        triaged: ControlFlow<Result<T, E>, Cause<T, E>>,
+        call: &mut Call<P>,
+        convert: impl FnOnce(Unavailable) -> E,
+    ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
+        let cause = triaged?;
+        if call.may_fall_back() { Continue(cause) } else { Break(cause.into_result(convert)) }
     }
 
     /// Gives a closure for `ignore` the type of its parameter, as the next three do for theirs.

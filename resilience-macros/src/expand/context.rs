@@ -16,6 +16,7 @@ pub(super) struct Expansion<'a> {
     pub rebuilt: TokenStream,
     /// The return type, with each `impl Trait` left to inference.
     pub output: Type,
+    private: Ident,
     /// Whether `self` keeps its name although it is needed again: see `receiver`.
     pub keeps_self: bool,
 }
@@ -37,7 +38,8 @@ impl<'a> Expansion<'a> {
         }
         let mut output = function.output.clone();
         InferImplTrait.visit_type_mut(&mut output);
-        Self { attributes, function, rebuilt, output, keeps_self: false }
+        let private = Ident::new("__resilience", Span::mixed_site());
+        Self { attributes, function, rebuilt, output, private, keeps_self: false }
     }
 
     /// The module of the steps, with `span` as the place for errors about them.
@@ -48,8 +50,9 @@ impl<'a> Expansion<'a> {
         }
     }
 
-    pub(super) fn private(&self) -> TokenStream {
-        self.private_at(Span::mixed_site())
+    /// The name under which that module is imported. Short paths are quicker to compile.
+    pub(super) fn private(&self) -> &Ident {
+        &self.private
     }
 
     /// A call of a method of `IsResult`. It spans exactly the return type, so that the compiler sees

@@ -52,11 +52,11 @@ impl Expansion<'_> {
             let private = self.private();
             input.is_mentioned_in(expr).then(|| quote!(#private::Needed))
         } else if input.is_receiver() {
-            self.fallback_receiver().map(|_| quote_spanned!(Span::mixed_site()=> receiver_need))
+            self.fallback_receiver().map(|_| quote_spanned!(Span::mixed_site()=> plan.needs.0))
         } else {
             fallback
                 .answer_in(Form::Function)
-                .map(|_| quote_spanned!(Span::mixed_site()=> argument_need))
+                .map(|_| quote_spanned!(Span::mixed_site()=> plan.needs.1))
         }
     }
 

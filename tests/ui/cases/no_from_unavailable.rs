@@ -8,8 +8,8 @@ async fn plain() -> Result<u32, MyError> { // mistake
 }
 
 #[timeout("1s")]
-#[fallback(fn = maybe)]
-async fn may_let_it_through() -> Result<u32, MyError> { // mistake
+#[fallback(fn = maybe)] // mistake
+async fn may_let_it_through() -> Result<u32, MyError> {
     Ok(1)
 }
 
