@@ -27,6 +27,12 @@ fn has_room(word: u64) -> bool {
     word & IN_FLIGHT < (word & !QUEUED) >> MAX_SHIFT
 }
 
+/// Whether there is room and nobody queues, in one comparison: `QUEUED` makes `max` negative.
+#[inline]
+fn is_open(word: u64) -> bool {
+    (word & IN_FLIGHT).cast_signed() < word.cast_signed() >> MAX_SHIFT
+}
+
 #[derive(Default)]
 struct Counts {
     admitted: Counter,
@@ -69,7 +75,7 @@ impl Pool {
     /// Takes a permit if one is free and nobody is waiting.
     #[inline]
     pub(crate) fn try_take(&self) -> bool {
-        let take = |word| (word & QUEUED == 0 && has_room(word)).then_some(word + 1);
+        let take = |word| is_open(word).then_some(word + 1);
         let taken = self.word.fetch_update(Acquire, Relaxed, take).is_ok();
         if taken {
             self.counters.count(|counts| &counts.admitted);
