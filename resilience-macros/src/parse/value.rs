@@ -46,7 +46,12 @@ fn misfit(parameter: &Parameter, expr: &Expr) -> Option<String> {
     let usage = parameter.usage();
     let literal = if let Expr::Lit(literal) = expr { Some(&literal.lit) } else { None };
     let is_module = |path: &syn::ExprPath| {
-        path.qself.is_none() && path.path.segments.iter().all(|segment| segment.arguments.is_none())
+        path.qself.is_none()
+            && path
+                .path
+                .segments
+                .iter()
+                .all(|segment| segment.arguments.is_none() && segment.ident != "Self")
     };
     let is_path =
         matches!(expr, Expr::Path(path) if parameter.role == Role::Function || is_module(path));
