@@ -1,11 +1,11 @@
 use std::fmt;
 
-use super::Handle;
 use super::guard::call_through;
+use super::named::Handle;
 use crate::bulkhead::BulkheadSettings;
 use crate::error::Unavailable;
 use crate::pipeline::Call;
-use crate::registry::Lease;
+use crate::registry::{Lease, Registry};
 
 /// A bulkhead. [`bulkhead`](macro@crate::bulkhead) describes how it behaves.
 ///
@@ -20,6 +20,13 @@ use crate::registry::Lease;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub type Bulkhead = Handle<BulkheadSettings>;
+
+impl Registry {
+    /// The bulkhead of this name.
+    pub fn bulkhead(&self, name: &str) -> Option<Bulkhead> {
+        self.find(name).map(Handle::of)
+    }
+}
 
 impl Bulkhead {
     /// Runs `body` with a permit, after queueing for one as far as `wait` allows.

@@ -1,13 +1,13 @@
 use std::fmt;
 
-use super::Handle;
 use super::guard::call_through;
+use super::named::Handle;
 use crate::circuit_breaker::CircuitBreakerSettings;
 use crate::error::Unavailable;
 use crate::outcome::Verdict;
 use crate::pipeline::Call;
 use crate::policy::Deferred;
-use crate::registry::Lease;
+use crate::registry::{Lease, Registry};
 use crate::rules::Plain;
 use crate::settings::Builder;
 use crate::state::{Mode, State};
@@ -26,6 +26,13 @@ use crate::state::{Mode, State};
 /// # Ok::<(), resilience_core::DeclarationError>(())
 /// ```
 pub type CircuitBreaker = Handle<CircuitBreakerSettings>;
+
+impl Registry {
+    /// The circuit breaker of this name.
+    pub fn circuit_breaker(&self, name: &str) -> Option<CircuitBreaker> {
+        self.find(name).map(Handle::of)
+    }
+}
 
 impl CircuitBreaker {
     /// Runs `body` if the breaker admits it. Every `Err` is a failure; to judge a result yourself,

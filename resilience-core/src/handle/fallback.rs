@@ -1,6 +1,6 @@
 use std::hash::Hash;
 
-use super::Handle;
+use super::named::Handle;
 use crate::fallback::{FallbackSettings, WrongScopeType};
 use crate::registry::Registry;
 

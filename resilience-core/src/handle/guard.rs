@@ -1,6 +1,6 @@
 //! How a handle's methods drive a call.
 
-use super::Handle;
+use super::named::Handle;
 use crate::error::Unavailable;
 use crate::pipeline::{Call, Lineup, Policies};
 use crate::policy::Policy;

@@ -4,146 +4,15 @@ mod bulkhead;
 mod circuit_breaker;
 mod fallback;
 mod guard;
+mod named;
 mod rate_limit;
 mod retry;
 mod timeout;
 
-use std::fmt;
-use std::sync::Arc;
-
 pub use bulkhead::{Bulkhead, BulkheadPermit};
 pub use circuit_breaker::{CircuitBreaker, CircuitBreakerPermit};
 pub use fallback::Fallback;
+pub use named::Handle;
 pub use rate_limit::RateLimit;
 pub use retry::Retry;
 pub use timeout::Timeout;
-
-use crate::policy::{KeyedPolicy, Policy};
-use crate::registry::{
-    DeclarationError, Instance, InstanceSnapshot, Key, Lease, Registry, registry,
-};
-use crate::settings::Builder;
-
-/// A named instance: a [`CircuitBreaker`], [`Bulkhead`], [`RateLimit`], [`Timeout`], [`Retry`] or
-/// [`Fallback`].
-///
-/// It is the same instance that attributes of this name use, and clones share it.
-#[derive(Clone)]
-pub struct Handle<P: Policy> {
-    instance: Arc<Instance<P>>,
-    /// The state that calls go through.
-    core: Lease<P>,
-    /// Only a retry's can be.
-    is_idempotent: bool,
-}
-
-impl<P: Policy> Handle<P> {
-    /// Starts to declare an instance at run time.
-    pub fn builder(name: impl Into<String>) -> Builder<P> {
-        Builder::new(name.into())
-    }
-
-    /// The instance's name.
-    pub fn name(&self) -> &'static str {
-        self.instance.name()
-    }
-
-    /// Its settings, state and counters; for a keyed name, those of all keys together.
-    pub fn snapshot(&self) -> InstanceSnapshot<P> {
-        self.instance.snapshot()
-    }
-
-    pub(crate) fn of(instance: Arc<Instance<P>>) -> Self {
-        Self { core: instance.main.clone(), instance, is_idempotent: false }
-    }
-
-    #[inline]
-    pub(crate) fn core(&self) -> &P::Core {
-        &self.core
-    }
-}
-
-impl<P: KeyedPolicy> Handle<P> {
-    /// A handle whose calls use the state of `key`, which is not evicted while the handle lives.
-    ///
-    /// A name without keys has one state for all. On a name with keys, calls through a handle that
-    /// has none share one further state.
-    #[must_use]
-    pub fn for_key(&self, key: impl Key) -> Self {
-        Self { core: self.lease(&key), ..Self::of(Arc::clone(&self.instance)) }
-    }
-
-    /// The state of one key, if it has one. Asking creates none.
-    pub fn key_state(&self, key: impl Key) -> Option<P::KeyState> {
-        self.instance.read_key(&key, P::key_state)
-    }
-
-    /// Every key that has a state of its own, in no particular order.
-    pub fn keys(&self) -> Vec<(String, P::KeyState)> {
-        self.instance.read_keys(P::key_state)
-    }
-
-    pub(crate) fn lease(&self, key: &(impl Key + ?Sized)) -> Lease<P> {
-        self.instance.lease(key)
-    }
-}
-
-impl<P: Policy> fmt::Debug for Handle<P> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Handle")
-            .field("kind", &P::KIND)
-            .field("name", &self.name())
-            .finish_non_exhaustive()
-    }
-}
-
-impl<P: Policy> Builder<P> {
-    /// Adds the instance to the current [`registry()`], for good, and gives its handle.
-    ///
-    /// A name that exists already is shared, under the rules of attributes: a builder with no
-    /// settings refers to it, and one with settings must agree with any other declaration.
-    ///
-    /// # Errors
-    ///
-    /// A setting is out of range or missing, or conflicts with another declaration. Nothing changes.
-    #[track_caller]
-    pub fn register(self) -> Result<Handle<P>, DeclarationError> {
-        registry().declare(&self).map(Handle::of)
-    }
-}
-
-impl<P: KeyedPolicy> Builder<P> {
-    /// Gives each key its own state, as `key = …` does. Calls then go through
-    /// [`for_key`](Handle::for_key).
-    pub fn keyed(mut self) -> Self {
-        self.keyed = true;
-        self
-    }
-}
-
-impl Registry {
-    /// The circuit breaker of this name.
-    pub fn circuit_breaker(&self, name: &str) -> Option<CircuitBreaker> {
-        self.find(name).map(Handle::of)
-    }
-
-    /// The bulkhead of this name.
-    pub fn bulkhead(&self, name: &str) -> Option<Bulkhead> {
-        self.find(name).map(Handle::of)
-    }
-
-    /// The rate limit of this name.
-    pub fn rate_limit(&self, name: &str) -> Option<RateLimit> {
-        self.find(name).map(Handle::of)
-    }
-
-    /// The timeout of this name.
-    pub fn timeout(&self, name: &str) -> Option<Timeout> {
-        self.find(name).map(Handle::of)
-    }
-
-    /// The retry of this name.
-    pub fn retry(&self, name: &str) -> Option<Retry> {
-        self.find(name).map(Handle::of)
-    }
-}

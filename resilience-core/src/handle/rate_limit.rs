@@ -1,8 +1,9 @@
-use super::Handle;
 use super::guard::call_through;
+use super::named::Handle;
 use crate::error::Unavailable;
 use crate::pipeline::Call;
 use crate::rate_limit::RateLimitSettings;
+use crate::registry::Registry;
 
 /// A rate limit. [`rate_limit`](macro@crate::rate_limit) describes how it behaves.
 ///
@@ -18,6 +19,13 @@ use crate::rate_limit::RateLimitSettings;
 /// # Ok::<(), resilience_core::DeclarationError>(())
 /// ```
 pub type RateLimit = Handle<RateLimitSettings>;
+
+impl Registry {
+    /// The rate limit of this name.
+    pub fn rate_limit(&self, name: &str) -> Option<RateLimit> {
+        self.find(name).map(Handle::of)
+    }
+}
 
 impl RateLimit {
     /// Runs `body` in its turn, after waiting for that as far as `wait` allows.

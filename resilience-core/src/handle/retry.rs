@@ -1,9 +1,10 @@
 use std::cell::RefCell;
 
-use super::Handle;
+use super::named::Handle;
 use crate::error::Cause;
 use crate::outcome::Outcome;
 use crate::pipeline::{Call, Idempotent, Policies};
+use crate::registry::Registry;
 use crate::retry::RetrySettings;
 use crate::rules::Rules;
 
@@ -21,6 +22,13 @@ use crate::rules::Rules;
 /// # Ok(()) }
 /// ```
 pub type Retry = Handle<RetrySettings>;
+
+impl Registry {
+    /// The retry of this name.
+    pub fn retry(&self, name: &str) -> Option<Retry> {
+        self.find(name).map(Handle::of)
+    }
+}
 
 impl Retry {
     /// A handle whose calls may run twice without harm, as the flag `idempotent` says. Only that

@@ -1,6 +1,7 @@
-use super::Handle;
 use super::guard::call_through;
+use super::named::Handle;
 use crate::error::Unavailable;
+use crate::registry::Registry;
 use crate::timeout::TimeoutSettings;
 
 /// A timeout. [`timeout`](macro@crate::timeout) describes how it behaves.
@@ -17,6 +18,13 @@ use crate::timeout::TimeoutSettings;
 /// # Ok(()) }
 /// ```
 pub type Timeout = Handle<TimeoutSettings>;
+
+impl Registry {
+    /// The timeout of this name.
+    pub fn timeout(&self, name: &str) -> Option<Timeout> {
+        self.find(name).map(Handle::of)
+    }
+}
 
 impl Timeout {
     /// Runs `body`, and drops it if it takes too long.

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 
-use super::public_message;
+use super::public_message::public_message;
 use crate::error::{Unavailable, UnavailableKind};
 
 /// 503 for an open breaker or a full bulkhead, 429 for a rate limit, and 504 for a timeout.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tonic::{Code, Status};
 
-use super::public_message;
+use super::public_message::public_message;
 use crate::error::{Unavailable, UnavailableKind};
 
 /// For `ignore` on a client's call: whether the code says that the request was wrong, and not the

@@ -25,54 +25,21 @@
 mod cause;
 mod delay;
 mod not_a_response;
+mod response;
 mod status_error;
 
 use std::error::Error;
 use std::time::Duration;
 
-use http::{HeaderMap, StatusCode};
-
 pub use cause::AnyError;
 use cause::Finding;
 pub use delay::requested_delay;
 use not_a_response::for_a_response_write_http_retry_after;
+pub use response::Response;
 pub use status_error::{StatusError, error_for_status};
 
-use super::is_failing;
+use super::failing_status::is_failing;
 use crate::error::Cause;
-
-/// A response that the rules can read: that of reqwest 0.13, or of http 1, as in hyper and axum.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not an HTTP response",
-    note = "the rules read the `Response` of reqwest 0.13 and of http 1; that of another version is a different type",
-    note = "for a function that returns a decoded body, write `ignore = http::is_callers_fault` and `retry_after = http::retry_after_error`"
-)]
-pub trait Response {
-    /// Its status.
-    fn status(&self) -> StatusCode;
-    /// Its headers.
-    fn headers(&self) -> &HeaderMap;
-}
-
-impl Response for reqwest::Response {
-    fn status(&self) -> StatusCode {
-        self.status()
-    }
-
-    fn headers(&self) -> &HeaderMap {
-        self.headers()
-    }
-}
-
-impl<B> Response for http::Response<B> {
-    fn status(&self) -> StatusCode {
-        self.status()
-    }
-
-    fn headers(&self) -> &HeaderMap {
-        self.headers()
-    }
-}
 
 /// For `fail_if`: whether the status is 5xx, 408 or 429.
 ///

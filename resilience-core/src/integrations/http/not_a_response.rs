@@ -1,6 +1,6 @@
 //! A bound that every type meets, except a response.
 
-use super::Response;
+use super::response::Response;
 
 /// A response has two implementations, so `Which` cannot be inferred for it. Such an error takes no
 /// message of ours, but it prints the trait's name, which is spelt to be read there.

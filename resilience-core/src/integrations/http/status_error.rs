@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use super::{Response, requested_delay};
+use super::delay::requested_delay;
+use super::response::Response;
 
 /// Turns a 4xx or 5xx response into an error, as reqwest's method of this name does, but keeps its
 /// `Retry-After` for [`retry_after_error`](super::retry_after_error).

@@ -102,8 +102,8 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
     /// Suits an axum `Router` (feature `axum`): a refusal is a 503, 429 or 504 response. Without a
     /// [`fail_if`](Self::fail_if), a 5xx response is a failure.
     #[cfg(feature = "axum")]
-    pub fn for_axum(self) -> LayerBuilder<super::Axum, K, I, F> {
-        self.with_style(super::Axum)
+    pub fn for_axum(self) -> LayerBuilder<super::style::Axum, K, I, F> {
+        self.with_style(super::style::Axum)
     }
 
     /// Suits a tonic `Channel` (feature `tonic`): a refusal is a `Status`.
@@ -112,8 +112,8 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
     /// [the caller's fault](crate::grpc::is_callers_fault) is a failure, and so is a proxy's 5xx,
     /// 408 or 429. A code that comes in trailers, after the response has begun, is not seen.
     #[cfg(feature = "tonic")]
-    pub fn for_tonic_client(self) -> LayerBuilder<super::TonicClient, K, I, F> {
-        self.with_style(super::TonicClient)
+    pub fn for_tonic_client(self) -> LayerBuilder<super::tonic_style::TonicClient, K, I, F> {
+        self.with_style(super::tonic_style::TonicClient)
     }
 
     /// Suits a tonic `Server` (feature `tonic`): a refusal is a `Status`.
@@ -126,8 +126,8 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
     /// one client cannot open the breaker for all, give it a [`key`](Self::key) for each client, or
     /// put it on the method, which such a request does not reach.
     #[cfg(feature = "tonic")]
-    pub fn for_tonic_server(self) -> LayerBuilder<super::TonicServer, K, I, F> {
-        self.with_style(super::TonicServer)
+    pub fn for_tonic_server(self) -> LayerBuilder<super::tonic_style::TonicServer, K, I, F> {
+        self.with_style(super::tonic_style::TonicServer)
     }
 
     /// Makes `poll_ready` wait for the inner service, for a load balancer or load shedder that

@@ -7,10 +7,10 @@ use tonic::{Code, Status};
 
 use super::style::{Answers, BoxError};
 use crate::error::Unavailable;
+use crate::integrations::failing_status::is_failing;
 use crate::integrations::grpc::{
     blames_caller, blames_caller_on_server, is_callers_fault_on_server,
 };
-use crate::integrations::is_failing;
 use crate::rules::Rules;
 
 /// The style that [`for_tonic_client`](super::LayerBuilder::for_tonic_client) chooses.

@@ -1,0 +1,12 @@
+//! The words of a refusal that leaves the process.
+
+use crate::error::UnavailableKind::{self, BulkheadFull, CircuitOpen, RateLimited, TimedOut};
+
+/// What a remote client is told. It says nothing of which dependency is meant.
+pub(super) fn public_message(kind: UnavailableKind) -> &'static str {
+    match kind {
+        CircuitOpen | BulkheadFull => "service unavailable",
+        RateLimited => "too many requests",
+        TimedOut => "timed out",
+    }
+}
