@@ -29,7 +29,11 @@ pub mod retrying {
         let after = registry().timeout("payment").expect("and this").snapshot().settings.after;
         let retry = Retry::builder("storm").attempts(shop.attempts).delay(shop.delay).budget(None);
         let timeout = Timeout::builder("storm").after(after);
-        (retry.register().expect("valid settings"), timeout.register().expect("valid settings"))
+        // Only `idempotent` repeats an attempt that timed out, as the shop's retry does.
+        (
+            retry.register().expect("valid settings").idempotent(),
+            timeout.register().expect("valid settings"),
+        )
     });
 
     async fn charge(providers: &Providers, payment: Payment) -> Result<()> {
