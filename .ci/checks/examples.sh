@@ -14,12 +14,12 @@ fail() {
     exit 1
 }
 
-# shows EXAMPLE TEXT...: it succeeds within 30 s, and prints each text.
+# shows EXAMPLE TEXT...: it succeeds, and prints each text. The limit only ends one that hangs.
 shows() {
     local example=$1 text
     shift
     printf '\n-- %s\n' "$example"
-    timeout 30 "$bin/$example" | tee "$out/$example" || fail "$example failed or took over 30 s"
+    timeout 600 "$bin/$example" | tee "$out/$example" || fail "$example failed or hung"
     for text in "$@"; do
         grep -qF -- "$text" "$out/$example" || fail "$example did not print: $text"
     done

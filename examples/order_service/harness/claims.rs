@@ -1,19 +1,22 @@
-//! What the attributes promise, checked against the measurements. None rests on a tight time.
+//! What the attributes promise, checked against the measurements.
+//!
+//! Those are taken on the clock of `clock.rs`, so no claim depends on how busy the machine is.
 
 use std::ops::Range;
-use std::time::SystemTime;
 
 use anyhow::{Context, ensure};
-use resilience_core::{Event, EventKind, State, registry};
+use resilience_core::{State, registry};
+use tokio::time::Instant;
 
 use super::health::Health::{Down, Slow};
+use super::outage::Change;
 use super::run::Run;
 
 pub fn verify(
     bare: &Run,
     retrying: &Run,
     protected: &Run,
-    changes: Vec<Event>,
+    changes: &[Change],
 ) -> anyhow::Result<()> {
     let claims = [
         unrelated_endpoint_serves(bare, protected),
@@ -51,7 +54,7 @@ fn unrelated_endpoint_serves(bare: &Run, protected: &Run) -> Claim {
 }
 
 /// The provider says what arrived; the breaker says only when it was open.
-fn only_probes_get_through(run: &Run, changes: Vec<Event>) -> anyhow::Result<Claim> {
+fn only_probes_get_through(run: &Run, changes: &[Change]) -> anyhow::Result<Claim> {
     let probes =
         registry().circuit_breaker("payment").context("no breaker")?.snapshot().settings.probes;
     let pool = registry().bulkhead("payment").context("no bulkhead")?.snapshot().settings.max;
@@ -60,7 +63,7 @@ fn only_probes_get_through(run: &Run, changes: Vec<Event>) -> anyhow::Result<Cla
     for spell in spells {
         // A call that was admitted just before the breaker opened can still be on the wire.
         let began_earlier = |errand| {
-            run.visits.iter().any(|visit| visit.errand == errand && visit.sent < spell.time.start)
+            run.visits.iter().any(|visit| visit.errand == errand && visit.sent <= spell.time.start)
         };
         let calls = run.calls.iter().filter(|call| spell.time.contains(&call.arrived));
         let (earlier, later): (Vec<_>, Vec<_>) =
@@ -79,22 +82,19 @@ fn only_probes_get_through(run: &Run, changes: Vec<Event>) -> anyhow::Result<Cla
 
 /// The time from an opening of the payment breaker until it is closed again.
 struct Spell {
-    time: Range<SystemTime>,
+    time: Range<Instant>,
     trials: usize,
 }
 
-fn open_spells(changes: Vec<Event>) -> Vec<Spell> {
+fn open_spells(changes: &[Change]) -> Vec<Spell> {
     let mut spells = Vec::new();
-    for event in changes {
-        let ("payment", EventKind::StateChanged { from, to, .. }) = (event.name, event.kind) else {
-            continue;
-        };
+    for &Change { from, to, time, .. } in changes.iter().filter(|it| it.breaker == "payment") {
         match (from, to, spells.last_mut()) {
             (State::Closed, ..) => {
-                spells.push(Spell { time: event.time..SystemTime::now(), trials: 0 });
+                spells.push(Spell { time: time..Instant::now(), trials: 0 });
             }
             (_, State::HalfOpen, Some(spell)) => spell.trials += 1,
-            (_, State::Closed, Some(spell)) => spell.time.end = event.time,
+            (_, State::Closed, Some(spell)) => spell.time.end = time,
             _ => {}
         }
     }

@@ -3,6 +3,7 @@
 use std::net::Ipv4Addr;
 
 use axum::Router;
+use axum::serve::ListenerExt;
 use reqwest::{Client, ClientBuilder, Url};
 use tokio::net::TcpListener;
 
@@ -10,6 +11,8 @@ use tokio::net::TcpListener;
 pub async fn serve(router: Router) -> anyhow::Result<Url> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
     let url = format!("http://{}", listener.local_addr()?).parse()?;
+    // Nagle's algorithm could hold an answer back for a span of the kernel's own clock.
+    let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     tokio::spawn(axum::serve(listener, router).into_future());
     Ok(url)
 }

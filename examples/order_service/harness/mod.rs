@@ -2,6 +2,7 @@
 
 mod baselines;
 mod claims;
+mod clock;
 mod health;
 mod log;
 mod loopback;
@@ -20,6 +21,10 @@ pub use serve::serve;
 
 /// Plays one outage to three builds of the shop at once, each with providers of its own.
 pub async fn compare() -> anyhow::Result<()> {
+    clock::drive(play_and_judge()).await
+}
+
+async fn play_and_judge() -> anyhow::Result<()> {
     let board = Arc::<Switchboard>::default();
     let bare = Runner::start(baselines::bare::routes::router, &board);
     let retrying = Runner::start(baselines::retrying::routes::router, &board);
@@ -30,5 +35,5 @@ pub async fn compare() -> anyhow::Result<()> {
     let (bare, retrying, protected) =
         tokio::try_join!(bare.finish(), retrying.finish(), protected.finish())?;
     table::print(&bare, &retrying, &protected);
-    claims::verify(&bare, &retrying, &protected, changes)
+    claims::verify(&bare, &retrying, &protected, &changes)
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use resilience_core::{Event, EventKind, Events, registry};
+use resilience_core::{EventKind, Events, State, registry};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 
@@ -30,12 +30,21 @@ const SCRIPT: [Act; 6] = [
     Act { seconds: 3, payment: Healthy, catalog: Healthy, headline: "Pricing and recommendations recover" },
 ];
 
+/// A breaker's change of state. An event's own time is that of the wall clock.
+pub struct Change {
+    pub breaker: &'static str,
+    pub from: State,
+    pub to: State,
+    pub time: Instant,
+}
+
 /// Gives every change of state. A snapshot would have only the latest trial of each breaker.
-pub async fn play(board: &Switchboard) -> Vec<Event> {
+pub async fn play(board: &Switchboard) -> Vec<Change> {
     println!(
         "Three builds of one shop live through the same outage. Each has {WORKERS} workers and gets \
          {TICKS_A_SECOND} orders a second.\nA slow provider answers after {SLOW_ANSWER:?}; one that \
-         is down answers 503. Indented lines are the protected build's breakers.\n"
+         is down answers 503. Indented lines are the protected build's breakers.\nTimes are \
+         those of a clock that waits for a busy machine, so they leave out the processor's work.\n"
     );
     let start = Instant::now();
     let (record, mut changes) = unbounded_channel();
@@ -54,10 +63,10 @@ pub async fn play(board: &Switchboard) -> Vec<Event> {
 }
 
 /// Prints and records every change of state.
-async fn narrate(mut events: Events, start: Instant, record: UnboundedSender<Event>) {
+async fn narrate(mut events: Events, start: Instant, record: UnboundedSender<Change>) {
     loop {
         if let Ok(event) = events.recv().await
-            && let EventKind::StateChanged { .. } = event.kind
+            && let EventKind::StateChanged { from, to, .. } = event.kind
         {
             println!(
                 "{:5.1} s      {:<16} {}",
@@ -65,7 +74,7 @@ async fn narrate(mut events: Events, start: Instant, record: UnboundedSender<Eve
                 event.name,
                 event.kind
             );
-            let _ = record.send(event);
+            let _ = record.send(Change { breaker: event.name, from, to, time: Instant::now() });
         }
     }
 }

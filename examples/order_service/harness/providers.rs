@@ -1,13 +1,13 @@
 //! The payment, pricing and recommendation services. Each is a server of its own.
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use tokio::time::Instant;
 
 use super::health::{Health, Provider, Switchboard};
 use super::log::Log;
@@ -30,7 +30,7 @@ pub struct Books {
 #[derive(Clone, Copy)]
 pub struct PaymentCall {
     pub errand: Errand,
-    pub arrived: SystemTime,
+    pub arrived: Instant,
     pub health: Health,
 }
 
@@ -49,7 +49,7 @@ struct Backend {
 impl Backend {
     fn note_payment_call(&self, errand: Errand) -> Health {
         let health = self.board.get(Provider::Payment);
-        self.books.calls.push(PaymentCall { errand, arrived: SystemTime::now(), health });
+        self.books.calls.push(PaymentCall { errand, arrived: Instant::now(), health });
         health
     }
 }

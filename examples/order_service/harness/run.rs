@@ -19,28 +19,25 @@ const STREAK: usize = 10;
 
 pub struct Runner {
     close: oneshot::Sender<()>,
-    thread: JoinHandle<anyhow::Result<Run>>,
+    task: JoinHandle<anyhow::Result<Run>>,
 }
 
 impl Runner {
-    /// Each build has a thread to itself, so that none is slowed by another's trouble.
     pub fn start(shop: fn(Providers) -> Router, board: &Arc<Switchboard>) -> Self {
         let (close, closing) = oneshot::channel();
         let board = Arc::clone(board);
-        let thread = tokio::task::spawn_blocking(move || {
-            tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-                let (providers, books) = providers::start(&board).await?;
-                let url = loopback::serve(shop(providers)).await?;
-                let visits = Shoppers::visit(url, board, closing).await?;
-                Ok(Run { visits, calls: books.calls.to_vec(), ledger: books.ledger.to_vec() })
-            })
+        let task = tokio::spawn(async move {
+            let (providers, books) = providers::start(&board).await?;
+            let url = loopback::serve(shop(providers)).await?;
+            let visits = Shoppers::visit(url, board, closing).await?;
+            Ok(Run { visits, calls: books.calls.to_vec(), ledger: books.ledger.to_vec() })
         });
-        Self { close, thread }
+        Self { close, task }
     }
 
     pub async fn finish(self) -> anyhow::Result<Run> {
         drop(self.close);
-        self.thread.await?
+        self.task.await?
     }
 }
 
@@ -95,7 +92,7 @@ impl Run {
         let last_sick = orders.iter().rposition(|order| order.payment != Health::Healthy)?;
         let later = &orders[last_sick + 1..];
         let streak = later.windows(STREAK).find(|streak| streak.iter().all(|o| o.succeeded()))?;
-        Some(streak[0].sent.duration_since(later[0].sent).ok()? + streak[0].latency)
+        Some(streak[0].sent - later[0].sent + streak[0].latency)
     }
 
     /// Orders whose answer the ledger contradicts: confirmed without exactly that one charge, told

@@ -2,12 +2,12 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::Duration;
 
 use reqwest::{Client, RequestBuilder, StatusCode, Url};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use tokio::time::MissedTickBehavior;
+use tokio::time::{Instant, MissedTickBehavior};
 
 use super::health::{Health, Provider, Switchboard};
 use super::log::Log;
@@ -35,7 +35,7 @@ pub enum Errand {
 #[derive(Clone, Copy)]
 pub struct Visit {
     pub errand: Errand,
-    pub sent: SystemTime,
+    pub sent: Instant,
     pub latency: Duration,
     /// `None` if no answer came.
     pub status: Option<StatusCode>,
@@ -75,7 +75,7 @@ impl Shoppers {
         let mut inside = JoinSet::new();
         let mut closing = pin!(closing);
         let mut clock = tokio::time::interval(Duration::from_secs(1) / TICKS_A_SECOND);
-        // A stall of this process must not come back as a burst.
+        // Under `--serve`, a stall of this process must not come back as a burst.
         clock.set_missed_tick_behavior(MissedTickBehavior::Skip);
 
         for (tick, sku) in (0..).zip(SKUS.into_iter().cycle()) {
@@ -111,12 +111,12 @@ impl Shoppers {
 
     async fn run(&self, errand: Errand, sku: &str) -> Option<Payment> {
         let [payment, pricing] = [Provider::Payment, Provider::Pricing].map(|p| self.board.get(p));
-        let (sent, started) = (SystemTime::now(), Instant::now());
+        let sent = Instant::now();
         let (status, receipt) = match self.request(errand, sku).send().await {
             Ok(response) => (Some(response.status()), response.json().await.ok()),
             Err(_) => (None, None),
         };
-        let latency = started.elapsed();
+        let latency = sent.elapsed();
         self.visits.push(Visit { errand, sent, latency, status, receipt, payment, pricing });
         receipt
     }
