@@ -88,7 +88,8 @@ async fn a_key_with_failures_goes_when_no_healthy_one_can_or_after_an_hour() {
     for host in ["a", "b", "c"] {
         hosts.for_key(host).try_acquire().unwrap().failure();
     }
-    ["d", "e"].into_iter().for_each(|host| drop(hosts.for_key(host)));
+    drop(hosts.for_key("d"));
+    drop(hosts.for_key("e"));
     let is_kept = |host| hosts.key_state(host).is_some();
     assert_eq!(["a", "b", "c", "d", "e"].map(is_kept), [false, false, true, false, true]);
     wait(HOUR).await;

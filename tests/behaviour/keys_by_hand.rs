@@ -5,7 +5,9 @@ use resilience_core::{CircuitBreaker, EventKind, Events, registry};
 
 use crate::support::*;
 
-const HOLDS: [(fn(&CircuitBreaker), State); 3] = [
+type Control = fn(&CircuitBreaker);
+
+const HOLDS: [(Control, State); 3] = [
     (CircuitBreaker::force_open, ForcedOpen),
     (CircuitBreaker::disable, Disabled),
     (CircuitBreaker::metrics_only, MetricsOnly),
@@ -56,8 +58,7 @@ async fn a_reset_of_a_key_closes_that_key_alone() {
 
 #[tokio::test(start_paused = true)]
 async fn a_key_that_is_held_by_hand_is_kept_until_it_or_its_name_is_reset() {
-    let resets: [fn(&CircuitBreaker); 2] =
-        [|hosts| hosts.for_key("a").reset(), CircuitBreaker::reset];
+    let resets: [Control; 2] = [|hosts| hosts.for_key("a").reset(), CircuitBreaker::reset];
     for ((hold, state), reset) in HOLDS.into_iter().flat_map(|hold| resets.map(|r| (hold, r))) {
         let _test = Test::begin();
         let hosts = hosts(2);

@@ -47,7 +47,7 @@ async fn a_high_rate_holds_where_bodies_start() {
         (0..2000).for_each(|_| _ = tokio::spawn(call(OK)));
         wait(SECOND).await;
     }
-    assert_eq!(test.starts()[1..], [2500; 2000]);
+    assert_eq!(test.starts()[1..], vec![2500; 2000]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -171,8 +171,8 @@ async fn a_waiter_that_gives_up_wakes_at_most_one_other_at_either_gate() {
     }
 
     fn queue_and_cancel<F: Future>(call: impl Fn() -> F) {
-        let wakes = Arc::new(Wakes(AtomicUsize::new(0)));
-        let waker = Waker::from(Arc::clone(&wakes));
+        let count = Arc::new(Wakes(AtomicUsize::new(0)));
+        let waker = Waker::from(Arc::clone(&count));
         let mut calls: Vec<_> = (0..WAITERS).map(|_| Box::pin(call())).collect();
         for call in &mut calls {
             assert!(call.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
@@ -180,7 +180,7 @@ async fn a_waiter_that_gives_up_wakes_at_most_one_other_at_either_gate() {
         fastrand::Rng::with_seed(5).shuffle(&mut calls);
         for call in calls {
             drop(call);
-            assert!(wakes.0.swap(0, Relaxed) <= 1);
+            assert!(count.0.swap(0, Relaxed) <= 1);
         }
     }
 
