@@ -39,7 +39,7 @@ pub(super) static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
         },
         Family {
             name: "resilience_keys_overflowed_calls",
-            help: "Calls that shared the overflow instance, because no key could be evicted.",
+            help: "Calls whose key found no room, because no other could be evicted.",
             samples: Samples::Counter(of_keys(|keys| keys.overflowed)),
         },
         Family {
