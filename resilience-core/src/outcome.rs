@@ -20,11 +20,20 @@ pub enum Outcome<T, E> {
 pub(crate) enum Verdict {
     Success,
     Failure,
+    /// A failure without an answer. Only the breaker is told the difference.
+    TimedOut,
     Ignored,
     /// The caller gave up first.
     Dropped,
     /// A policy of the same function kept the body from starting.
     Refused,
+}
+
+impl Verdict {
+    /// Whether the dependency has been heard from.
+    pub(crate) fn is_answer(self) -> bool {
+        matches!(self, Self::Success | Self::Failure | Self::Ignored)
+    }
 }
 
 impl<T, E> Outcome<T, E> {

@@ -87,6 +87,16 @@ pub enum Reason {
     },
     /// This many calls failed in a row.
     ConsecutiveFailures(u32),
+    /// No call got an answer, and several had waited far longer than usual.
+    #[non_exhaustive]
+    Silence {
+        /// The calls that were seen to hang. In heavy traffic, only a few of them are.
+        calls: u64,
+    },
+    /// A call got an answer, which ended a silence.
+    Answered,
+    /// A silence was suspected, and for a minute no call came to confirm it.
+    Lapsed,
     /// The cooldown ended.
     CooldownOver,
     /// The probes stayed under both rates.
@@ -105,6 +115,11 @@ impl fmt::Display for Reason {
             }
             Self::SlowCallRate { slow, calls } => write!(f, "{slow} of {calls} calls were slow"),
             Self::ConsecutiveFailures(count) => write!(f, "{count} calls failed in a row"),
+            Self::Silence { calls } => {
+                write!(f, "silence: {calls} calls hung, and none was answered")
+            }
+            Self::Answered => f.write_str("a call was answered"),
+            Self::Lapsed => f.write_str("no call came to confirm the silence"),
             Self::CooldownOver => f.write_str("the cooldown ended"),
             Self::ProbesPassed => f.write_str("the probes passed"),
             Self::ByHand => f.write_str("set by hand"),

@@ -12,5 +12,5 @@ mod table;
 
 pub use duration::duration;
 pub use nearest::nearest;
-pub use parameter::{Parameter, Role, Shape, Unit};
+pub use parameter::{Parameter, Role, Shape, Unit, Word};
 pub use policy::Policy;

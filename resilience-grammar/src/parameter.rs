@@ -43,10 +43,8 @@ pub enum Role {
 /// What an argument's value looks like.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
-    /// A value that declares the instance.
-    Setting(Unit),
-    /// The same, or `"off"`.
-    OptionalSetting(Unit),
+    /// A value that declares the instance, or one of these words in quotes.
+    Setting(Unit, &'static [Word]),
     /// A string, or a constant that is one.
     Name,
     /// No value.
@@ -59,6 +57,25 @@ pub enum Shape {
     Path,
     /// `skip(a, b)`
     List,
+}
+
+/// A word that can stand for a setting's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Word {
+    /// `"auto"`
+    Auto,
+    /// `"off"`
+    Off,
+}
+
+impl Word {
+    /// As it is written between the quotes.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Off => "off",
+        }
+    }
 }
 
 /// What a setting measures.
@@ -74,7 +91,7 @@ pub enum Unit {
 impl Parameter {
     /// Whether a settings file can hold it too. The others exist only in code.
     pub fn is_setting(&self) -> bool {
-        matches!(self.shape, Shape::Setting(_) | Shape::OptionalSetting(_))
+        matches!(self.shape, Shape::Setting(..))
     }
 
     /// How it is written, such as `max = 40`.

@@ -1,6 +1,6 @@
 //! The arguments of each attribute. A new setting needs a row here, and nothing else in the macros.
 
-use crate::parameter::{Parameter, Role, Shape, Unit};
+use crate::parameter::{Parameter, Role, Shape, Unit, Word};
 
 type Names = &'static [&'static str];
 
@@ -22,9 +22,12 @@ const fn flag(name: &'static str, role: Role) -> Parameter {
     row(name, role, Shape::Flag, "", &[])
 }
 
-const PERCENT: Shape = Shape::Setting(Unit::Percent);
-const COUNT: Shape = Shape::Setting(Unit::Count);
-const DURATION: Shape = Shape::Setting(Unit::Duration);
+const OFF: &[Word] = &[Word::Off];
+const AUTO: &[Word] = &[Word::Auto];
+
+const PERCENT: Shape = Shape::Setting(Unit::Percent, &[]);
+const COUNT: Shape = Shape::Setting(Unit::Count, &[]);
+const DURATION: Shape = Shape::Setting(Unit::Duration, &[]);
 
 const NAME: Parameter = row("name", Role::Name, Shape::Name, "\"payment\"", &[]);
 const CRATE: Parameter = row("crate", Role::Crate, Shape::Path, "my_resilience", &[]);
@@ -66,8 +69,8 @@ pub(crate) const RETRY: &[Parameter] = &[
     setting("multiplier", COUNT, "2", &["exponentialBackoffMultiplier", "enableExponentialBackoff"]),
     setting("max_delay", DURATION, "\"10s\"", &["exponentialMaxWaitDuration"]),
     setting("jitter", PERCENT, "50", &["randomizedWaitFactor", "enableRandomizedWait"]),
-    setting("max_elapsed", Shape::OptionalSetting(Unit::Duration), "\"5s\"", &[]),
-    setting("budget", Shape::OptionalSetting(Unit::Percent), "20", &[]),
+    setting("max_elapsed", Shape::Setting(Unit::Duration, OFF), "\"5s\"", &[]),
+    setting("budget", Shape::Setting(Unit::Percent, OFF), "20", &[]),
     row("when", Role::When, Shape::Callable, "is_transient", &["retryExceptions", "retryExceptionPredicate"]),
     row("retry_after", Role::RetryAfter, Shape::Callable, "requested_delay", &["intervalBiFunction"]),
     flag("idempotent", Role::Idempotent),
@@ -78,15 +81,17 @@ pub(crate) const RETRY: &[Parameter] = &[
 pub(crate) const CIRCUIT_BREAKER: &[Parameter] = &[
     NAME,
     setting("failure_rate", PERCENT, "50", &["failureRateThreshold"]),
-    setting("window", Shape::Setting(Unit::CountOrDuration), "20", &["slidingWindowSize", "slidingWindowType"]),
+    setting("window", Shape::Setting(Unit::CountOrDuration, AUTO), "20", &["slidingWindowSize", "slidingWindowType"]),
     setting("min_calls", COUNT, "10", &["minimumNumberOfCalls"]),
-    setting("slow_call", Shape::OptionalSetting(Unit::Duration), "\"2s\"", &["slowCallDurationThreshold"]),
+    setting("slow_call", Shape::Setting(Unit::Duration, OFF), "\"2s\"", &["slowCallDurationThreshold"]),
     setting("slow_call_rate", PERCENT, "50", &["slowCallRateThreshold"]),
-    setting("consecutive_failures", Shape::OptionalSetting(Unit::Count), "5", &[]),
-    setting("cooldown", DURATION, "\"30s\"", &["waitDurationInOpenState"]),
+    setting("consecutive_failures", Shape::Setting(Unit::Count, OFF), "5", &[]),
+    setting("cooldown", Shape::Setting(Unit::Duration, AUTO), "\"30s\"", &["waitDurationInOpenState"]),
     setting("max_cooldown", DURATION, "\"5m\"", &["exponentialMaxWaitDurationInOpenState"]),
     setting("probes", COUNT, "3", &["permittedNumberOfCallsInHalfOpenState"]),
-    setting("probe_lease", DURATION, "\"60s\"", &["maxWaitDurationInHalfOpenState"]),
+    setting("probe_lease", Shape::Setting(Unit::Duration, AUTO), "\"60s\"", &["maxWaitDurationInHalfOpenState"]),
+    setting("hang", Shape::Setting(Unit::Duration, &[Word::Auto, Word::Off]), "\"10s\"", &[]),
+    setting("ramp_up", Shape::Setting(Unit::Duration, OFF), "\"30s\"", &[]),
     flag("critical", Role::Critical),
     KEY, MAX_KEYS, IGNORE, FAIL_IF, CRATE,
 ];

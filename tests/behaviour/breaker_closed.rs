@@ -76,19 +76,19 @@ async fn an_open_breaker_refuses_at_once_without_running_the_body() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn by_default_half_of_twenty_calls_open_it_for_thirty_seconds() {
+async fn by_default_half_of_twenty_calls_open_it_for_half_a_second() {
     #[circuit_breaker(name = "closed.defaults")]
     async fn call(reply: Reply) -> Result {
         answer(reply).await
     }
     let _test = Test::begin();
     let settings = breaker("closed.defaults").snapshot().settings;
-    assert_eq!((settings.window, settings.min_calls), (Window::Calls(20), 20));
+    assert_eq!((settings.window, settings.min_calls), (Window::Auto, 20));
     assert_eq!((settings.slow_call, settings.slow_call_rate), (None, 50));
     assert_eq!((settings.consecutive_failures, settings.max_cooldown), (None, ms(30 * SECOND)));
-    assert_eq!((settings.probes, settings.probe_lease), (3, ms(60 * SECOND)));
+    assert_eq!((settings.probes, settings.probe_lease), (3, resilience_core::Timing::Auto));
     play(&"FS".repeat(10), call).await;
-    assert_eq!(unavailable(call(OK).await).retry_after(), Some(ms(30 * SECOND)));
+    assert_eq!(unavailable(call(OK).await).retry_after(), Some(ms(500)));
 }
 
 #[tokio::test(start_paused = true)]

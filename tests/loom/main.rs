@@ -35,6 +35,8 @@ mod fallback;
 mod keys;
 #[path = "../../resilience-core/src/kind.rs"]
 mod kind;
+#[path = "../../resilience-core/src/latency.rs"]
+mod latency;
 #[path = "../../resilience-core/src/outcome.rs"]
 mod outcome;
 #[path = "../../resilience-core/src/pipeline/mod.rs"]

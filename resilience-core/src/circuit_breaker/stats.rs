@@ -5,16 +5,43 @@ use std::time::Duration;
 use super::machine::Machine;
 use crate::clock::Nanos;
 use crate::counters::{Counter, Counters};
+use crate::outcome::Verdict;
 use crate::state::{Mode, Reason, State};
 
 #[derive(Default)]
 pub(super) struct Counts {
-    pub(super) successes: Counter,
-    pub(super) failures: Counter,
-    pub(super) ignored: Counter,
-    pub(super) dropped: Counter,
+    successes: Counter,
+    failures: Counter,
+    ignored: Counter,
+    dropped: Counter,
     pub(super) rejected: Counter,
-    pub(super) slow: Counter,
+    slow: Counter,
+    opened_by_errors: Counter,
+    opened_by_slow_calls: Counter,
+    opened_by_silence: Counter,
+}
+
+impl Counters<Counts> {
+    pub(super) fn count_ending(&self, verdict: Verdict, is_slow: bool) {
+        match verdict {
+            Verdict::Success => self.count(|counts| &counts.successes),
+            Verdict::Failure | Verdict::TimedOut => self.count(|counts| &counts.failures),
+            Verdict::Dropped => self.count(|counts| &counts.dropped),
+            Verdict::Ignored => self.count(|counts| &counts.ignored),
+            Verdict::Refused => {}
+        }
+        if is_slow {
+            self.count(|counts| &counts.slow);
+        }
+    }
+
+    pub(super) fn count_opening(&self, reason: Reason) {
+        self.count(|counts| match reason {
+            Reason::SlowCallRate { .. } => &counts.opened_by_slow_calls,
+            Reason::Silence { .. } => &counts.opened_by_silence,
+            _ => &counts.opened_by_errors,
+        });
+    }
 }
 
 /// A circuit breaker's state and counters.
@@ -31,12 +58,16 @@ pub struct CircuitBreakerStats {
     /// Why it last opened, closed or was held. `None` if it never has. While it alternates between
     /// open and half-open, this is the first opening.
     pub reason: Option<Reason>,
-    /// How long ago that was.
+    /// How long ago that was. With an automatic cooldown, a trip within 5 s of closing goes on
+    /// counting from the start of the outage.
     pub since: Duration,
     /// Why the latest trial since then failed, if one has.
     pub failed_trial: Option<Reason>,
     /// The time until it turns half-open, while it is open.
     pub cooldown_left: Option<Duration>,
+    /// While it is ramping up after an outage, the calls that it lets run at once; for a keyed name,
+    /// the lowest of its keys' limits. The state is then closed.
+    pub ramp_limit: Option<u64>,
     /// The number of keys that are open, or were each forced open.
     pub open_keys: u64,
     /// The calls in the window. An open breaker keeps the window that opened it.
@@ -61,6 +92,12 @@ pub struct CircuitBreakerStats {
     pub rejected: u64,
     /// All successes, failures and dropped calls that were slow.
     pub slow_calls: u64,
+    /// All openings for failures, timeouts included. Like the next two, it includes failed trials.
+    pub opened_by_errors: u64,
+    /// All openings for slow calls.
+    pub opened_by_slow_calls: u64,
+    /// All openings for a silence that the probes confirmed.
+    pub opened_by_silence: u64,
 }
 
 impl CircuitBreakerStats {
@@ -73,6 +110,7 @@ impl CircuitBreakerStats {
             failed_trial: machine.history.failed_trial,
             since: Duration::from_nanos(now.saturating_sub(machine.history.since)),
             cooldown_left: machine.open_until().map(|end| Duration::from_nanos(end - now)),
+            ramp_limit: machine.ramp_limit(),
             open_keys: 0,
             window_calls: tally.calls,
             window_failures: tally.failures,
@@ -85,6 +123,9 @@ impl CircuitBreakerStats {
             dropped: 0,
             rejected: 0,
             slow_calls: 0,
+            opened_by_errors: 0,
+            opened_by_slow_calls: 0,
+            opened_by_silence: 0,
         }
     }
 
@@ -94,7 +135,8 @@ impl CircuitBreakerStats {
         self.window_calls += key.window_calls;
         self.window_failures += key.window_failures;
         self.window_slow_calls += key.window_slow_calls;
-        let is_forced_open = machine.key_by_hand == Some(Mode::ForcedOpen);
+        self.ramp_limit = self.ramp_limit.into_iter().chain(key.ramp_limit).min();
+        let is_forced_open = machine.controls.on_key == Some(Mode::ForcedOpen);
         self.open_keys += u64::from(key.state == State::Open || is_forced_open);
 
         let is_in_trouble = |stats: &Self| matches!(stats.state, State::Open | State::HalfOpen);
@@ -129,6 +171,9 @@ impl CircuitBreakerStats {
             dropped: counters.total(|counts| &counts.dropped),
             rejected: counters.total(|counts| &counts.rejected),
             slow_calls: counters.total(|counts| &counts.slow),
+            opened_by_errors: counters.total(|counts| &counts.opened_by_errors),
+            opened_by_slow_calls: counters.total(|counts| &counts.opened_by_slow_calls),
+            opened_by_silence: counters.total(|counts| &counts.opened_by_silence),
             ..self
         }
     }

@@ -13,7 +13,8 @@ const VOID: u64 = 1;
 const PROBE: u64 = 2;
 const CRITICAL: u64 = 4;
 const TIMED: u64 = 8;
-const MARK_BITS: u32 = 4;
+const WATCHED: u64 = 16;
+const MARK_BITS: u32 = 5;
 
 impl Ticket {
     /// No admission.
@@ -62,6 +63,20 @@ impl Ticket {
     #[inline]
     pub(crate) fn is_timed(self) -> bool {
         self.0 & TIMED != 0
+    }
+
+    /// Marks a call that the machine is watching, and must hear the end of.
+    pub(super) fn watched(self) -> Self {
+        Self(self.0 | WATCHED)
+    }
+
+    pub(super) fn is_watched(self) -> bool {
+        self.0 & WATCHED != 0
+    }
+
+    /// Whether the breaker wants to hear of the call at all.
+    pub(super) fn is_counted(self) -> bool {
+        self.serial() > Self::UNCOUNTED.serial()
     }
 
     #[inline]

@@ -2,46 +2,122 @@
 
 use std::collections::VecDeque;
 
-use super::CircuitBreakerSettings;
+use super::settings::CircuitBreakerSettings;
+use super::silence::{Patience, Watch};
 use super::window::Tally;
-use crate::clock::{Nanos, nanos};
+use crate::clock::{Nanos, SECOND, nanos};
+use crate::settings::Timing;
+use crate::state::Reason;
+
+/// The automatic lease, while nothing is known of the latency.
+const BLIND_LEASE: Nanos = 60 * SECOND;
+
+#[derive(Debug)]
+struct Probe {
+    id: u64,
+    began: Nanos,
+    watch: Watch,
+}
 
 #[derive(Debug, Default)]
 pub(super) struct Trial {
-    /// The id and start of each probe that holds a slot, oldest first.
-    running: VecDeque<(u64, Nanos)>,
+    /// Those that hold a slot, oldest first.
+    running: VecDeque<Probe>,
     pub(super) results: Tally,
+    /// The probes that have hung, whether they are still running or were dropped.
+    pub(super) unanswered: u32,
+    pub(super) first_start: Option<Nanos>,
+    /// When it began, or its latest probe did.
     pub(super) last_start: Nanos,
 }
 
 impl Trial {
-    /// Gives probe `id` a slot, if one is free or its lease has run out.
+    pub(super) fn begin(now: Nanos) -> Self {
+        Self { last_start: now, ..Self::default() }
+    }
+
+    /// Gives probe `id` a slot, if one is free.
     pub(super) fn take_slot(
         &mut self,
         id: u64,
         now: Nanos,
         settings: &CircuitBreakerSettings,
     ) -> bool {
-        while let Some(&(_, start)) = self.running.front()
-            && now.saturating_sub(start) >= nanos(settings.probe_lease)
-        {
-            self.running.pop_front();
-        }
         let is_free = self.running.len() as u64 + self.results.calls < settings.probes.into();
         if is_free {
-            self.running.push_back((id, now));
+            // It cannot hang before its body has begun to wait.
+            self.running.push_back(Probe { id, began: now, watch: Watch::Never });
+            self.first_start.get_or_insert(now);
             self.last_start = now;
         }
         is_free
     }
 
-    pub(super) fn free_slot(&mut self, id: u64) {
-        if let Ok(index) = self.running.binary_search_by_key(&id, |&(id, _)| id) {
-            self.running.remove(index);
+    pub(super) fn watch(&mut self, id: u64, watch: Watch) {
+        if let Some(index) = self.position(id) {
+            self.running[index].watch = watch;
         }
     }
 
-    pub(super) fn is_complete(&self, settings: &CircuitBreakerSettings) -> bool {
-        self.results.calls >= settings.probes.into()
+    /// Tells whether it still had one.
+    pub(super) fn free_slot(&mut self, id: u64) -> bool {
+        self.position(id).and_then(|index| self.running.remove(index)).is_some()
+    }
+
+    fn position(&self, id: u64) -> Option<usize> {
+        self.running.binary_search_by_key(&id, |probe| probe.id).ok()
+    }
+
+    /// Frees the slots whose lease has run out. `hopeless` is the wait beyond any seen, if any was.
+    pub(super) fn end_leases(
+        &mut self,
+        now: Nanos,
+        settings: &CircuitBreakerSettings,
+        patience: Patience,
+        hopeless: Option<Nanos>,
+    ) {
+        while let Some(&Probe { began, watch, .. }) = self.running.front() {
+            let waited = now.saturating_sub(began);
+            let lease = match (settings.probe_lease, watch) {
+                (Timing::Fixed(lease), _) => nanos(lease),
+                (_, Watch::Within(timeout)) => timeout.saturating_add(SECOND),
+                _ => patience.running.or(hopeless).unwrap_or(BLIND_LEASE),
+            };
+            if waited < lease {
+                return;
+            }
+            let has_hung =
+                watch == Watch::Closely && patience.running.is_some_and(|limit| waited >= limit);
+            self.unanswered += u32::from(has_hung);
+            self.running.pop_front();
+        }
+    }
+
+    /// Whether it has passed or why it has failed, once that is known. With a written cooldown, that
+    /// takes all the probes.
+    pub(super) fn verdict(&self, settings: &CircuitBreakerSettings) -> Option<Result<(), Reason>> {
+        let (results, probes) = (self.results, u64::from(settings.probes));
+        if results.calls == 0 && self.unanswered >= settings.probes {
+            return Some(Err(Reason::Silence { calls: self.unanswered.into() }));
+        }
+        let to_come = probes.saturating_sub(results.calls);
+        if to_come > 0 && settings.cooldown != Timing::Auto {
+            return None;
+        }
+        let all = results.calls + to_come;
+        let mut at_worst = results;
+        at_worst.add(Tally::of(to_come, true, true));
+        match (results.breach(all, settings), at_worst.breach(all, settings)) {
+            (Some(reason), _) => Some(Err(reason)),
+            (None, None) => Some(Ok(())),
+            (None, Some(_)) => None,
+        }
+    }
+
+    /// Whether a minute has passed with nothing against the dependency, and no probe to wait for.
+    pub(super) fn has_lapsed(&self, now: Nanos) -> bool {
+        self.running.is_empty()
+            && self.results.is_clean()
+            && now.saturating_sub(self.last_start) >= 60 * SECOND
     }
 }

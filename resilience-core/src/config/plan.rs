@@ -154,7 +154,7 @@ impl<'a> Layers<'a> {
                 continue;
             };
             mistakes.add(origin, || match *rule {
-                Rule::AtMost { lower, upper, .. } => {
+                Rule::AtMost { lower, upper } => {
                     let plain = Schema { settings, rules: &[] }.settle(values.clone(), keyed);
                     let [lower, upper] = [lower, upper].map(|at| {
                         let side = self.describe(plain.as_ref().unwrap_or(&values), at, name);

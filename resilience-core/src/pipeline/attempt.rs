@@ -10,7 +10,7 @@ use tokio::time::Instant;
 
 use super::alarm::Alarm;
 use super::callers::News;
-use super::lineup::Lineup;
+use super::lineup::{Lineup, Policies};
 use crate::bulkhead::Pool;
 use crate::circuit_breaker::{Breaker, Ticket};
 use crate::clock;
@@ -21,8 +21,9 @@ use crate::waiters::{Place, Wait};
 pub(super) struct Attempt {
     pub(super) stage: Stage,
     pub(super) ticket: Ticket,
-    /// When the body started, if a timeout or `slow_call` needs to know.
+    /// When the body started, if a timeout or the breaker needs to know.
     started: Option<Instant>,
+    has_been_pending: bool,
 }
 
 /// Where an attempt is, and so what it holds.
@@ -49,7 +50,7 @@ pub(super) enum Stage {
 impl Attempt {
     #[inline]
     pub(super) fn new() -> Self {
-        Self { stage: Stage::Outside, ticket: Ticket::NONE, started: None }
+        Self { stage: Stage::Outside, ticket: Ticket::NONE, started: None, has_been_pending: false }
     }
 
     /// Passes all gates that need no waiting, and tells whether the body may start.
@@ -211,6 +212,24 @@ impl Attempt {
         }
     }
 
+    /// Lets the breaker time a body that keeps its caller waiting, if this is one of its sample.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn note_waiting(&mut self, policies: &impl Policies) {
+        if let Some(breaker) = policies.lineup().circuit_breaker
+            && !mem::replace(&mut self.has_been_pending, true)
+            && !breaker.try_overlook(self.ticket)
+        {
+            self.watch(policies.lineup());
+        }
+    }
+
+    #[cold]
+    fn watch(&mut self, lineup: Lineup<'_>) {
+        if let Some(breaker) = lineup.circuit_breaker {
+            breaker.watch(&mut self.ticket, &mut self.started, lineup.watch());
+        }
+    }
+
     /// Whether the timeout has passed, for a body that is pending.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn is_overdue(
@@ -267,9 +286,10 @@ impl Attempt {
             }
             Stage::Executing | Stage::Suspended => lineup.bulkhead,
         };
+        self.has_been_pending = false;
         let _permit = permitted.map(Permit);
         if let Some(breaker) = lineup.circuit_breaker {
-            breaker.finish(self.ticket, verdict, self.started.take());
+            breaker.finish(self.ticket, verdict, self.started.take(), lineup.watch());
         }
     }
 }

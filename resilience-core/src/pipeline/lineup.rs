@@ -1,7 +1,8 @@
 //! Which policies a call has.
 
 use crate::bulkhead::Pool;
-use crate::circuit_breaker::Breaker;
+use crate::circuit_breaker::{Breaker, Watch};
+use crate::clock::nanos;
 use crate::fallback::Responder;
 use crate::rate_limit::{Limiter, Turn};
 use crate::retry::Retrier;
@@ -14,6 +15,7 @@ pub struct Lineup<'a> {
     pub(super) fallback: Option<&'a Responder>,
     pub(super) retry: Option<&'a Retrier>,
     pub(super) is_idempotent: bool,
+    is_inbound: bool,
     pub(super) circuit_breaker: Option<&'a Breaker>,
     pub(super) rate_limit: Option<&'a Limiter>,
     pub(super) bulkhead: Option<&'a Pool>,
@@ -25,6 +27,15 @@ impl Lineup<'_> {
     #[inline]
     pub(super) fn listens(self) -> bool {
         self.fallback.is_some() || self.retry.is_some()
+    }
+
+    /// How the call may count as hung.
+    pub(super) fn watch(self) -> Watch {
+        match self.timeout {
+            _ if self.is_inbound => Watch::Never,
+            Some(timer) => Watch::Within(nanos(timer.after())),
+            None => Watch::Closely,
+        }
     }
 
     /// A turn counts from the start of the body, which a bulkhead can put off.
@@ -76,6 +87,18 @@ impl Policies for Idempotent {
     #[inline]
     fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
         lineup.is_idempotent = true;
+    }
+}
+
+/// Marks a request to a server. Its client decides how long it takes, and must not be able to make
+/// the server look hung to the others.
+#[cfg(feature = "tower")]
+pub(crate) struct Inbound;
+
+#[cfg(feature = "tower")]
+impl Policies for Inbound {
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        lineup.is_inbound = true;
     }
 }
 

@@ -22,5 +22,7 @@ mod progress;
 #[cfg(feature = "tower")]
 pub(crate) use alarm::Alarm;
 pub use call::Call;
+#[cfg(feature = "tower")]
+pub(crate) use lineup::Inbound;
 pub(crate) use lineup::Lineup;
 pub use lineup::{Idempotent, Policies};

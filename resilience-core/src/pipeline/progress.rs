@@ -61,13 +61,16 @@ impl Progress {
     }
 
     /// The same for synchronous code, which sleeps through a retry's delay and joins no queue.
-    pub(super) fn resume_blocking(&mut self, lineup: Lineup<'_>) -> bool {
+    pub(super) fn resume_blocking(&mut self, policies: &impl Policies) -> bool {
+        let lineup = policies.lineup();
         if let Stage::Delayed(delay) = self.attempt.stage {
             std::thread::sleep(delay);
         }
         let is_through = self.attempt.enter(lineup);
         if is_through {
             self.resume(lineup);
+            // Whether such a body will wait cannot be seen.
+            self.attempt.note_waiting(policies);
         } else {
             self.attempt.give_up(lineup);
         }
@@ -87,23 +90,25 @@ impl Progress {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn poll_overdue(
         &mut self,
-        lineup: Lineup<'_>,
+        policies: &impl Policies,
         alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<()> {
-        if self.attempt.is_overdue(lineup, alarm, context) {
+        if self.attempt.is_overdue(policies.lineup(), alarm, context) {
             return Poll::Ready(());
         }
-        self.suspend(lineup);
+        self.suspend(policies);
         Poll::Pending
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn suspend(&mut self, lineup: Lineup<'_>) {
+    pub(super) fn suspend(&mut self, policies: &impl Policies) {
+        let lineup = policies.lineup();
         if lineup.listens() {
             self.listener.close();
         }
         self.attempt.suspend(lineup);
+        self.attempt.note_waiting(policies);
     }
 
     /// Ends the attempt and the call, whose body has just succeeded.
@@ -137,7 +142,7 @@ impl Progress {
         if let (Stage::Executing, Some(timer)) = (&self.attempt.stage, lineup.timeout) {
             News::TIMED_OUT.tell();
             let timed_out = timer.expire();
-            self.end_attempt(lineup, Verdict::Failure);
+            self.end_attempt(lineup, Verdict::TimedOut);
             return timed_out.after_running(true);
         }
         match mem::replace(&mut self.attempt.stage, Stage::Delayed(Duration::ZERO)) {

@@ -145,8 +145,10 @@ impl<P: Policy> AnyInstance for Instance<P> {
         if new.critical && !about.critical {
             self.change_all(P::Core::mark_critical);
         }
+        // The same value can mean more once it is written.
+        let is_same = about.settings::<P>() == new.settings();
         *about = new;
-        if changes.is_empty() {
+        if is_same {
             return;
         }
         for change in changes {

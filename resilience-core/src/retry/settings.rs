@@ -22,7 +22,7 @@ settings! {
         budget(impl Into<Option<u32>>): Option<u32> = BuiltIn::Derived(default_budget),
             Range::numbers(1, 100, "a percentage from 1 to 100, or \"off\"").or_off();
     }
-    rules = [Rule::AtMost { lower: at!(delay), upper: at!(max_delay), firm: false }];
+    rules = [Rule::AtMost { lower: at!(delay), upper: at!(max_delay) }];
 }
 
 /// Whoever writes many attempts is waiting for something to come up, and means them all.

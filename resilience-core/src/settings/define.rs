@@ -4,7 +4,8 @@
 /// that generated code uses.
 ///
 /// A row reads `name(builder argument): field type = default, range;`. Defaults and rules refer to
-/// a setting as `at!(name)`. The attribute needs a row in `resilience-grammar` too.
+/// a setting as `at!(name)`. The attribute needs a row in `resilience-grammar` too. Where the
+/// same value means more as a default, `flag = is_written(name);` tells the policy.
 macro_rules! settings {
     (
         $(#[$doc:meta])*
@@ -12,12 +13,14 @@ macro_rules! settings {
             $($(#[$field_doc:meta])* $field:ident($argument:ty): $Type:ty = $built_in:expr, $range:expr;)+
         }
         rules = [$($rule:expr),* $(,)?];
+        $($(#[$flag_doc:meta])* $flag:ident = is_written($flagged:ident);)*
     ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
         pub struct $Settings {
             $($(#[$field_doc])* pub $field: $Type,)+
+            $($(#[$flag_doc])* pub(crate) $flag: bool,)*
         }
 
         /// The settings by name, for generated code.
@@ -51,7 +54,10 @@ macro_rules! settings {
                 };
 
                 fn read(values: &Layered) -> Option<Self> {
-                    Some(Self { $($field: Field::from_value(values.value(at!($field))?)?),+ })
+                    Some(Self {
+                        $($field: Field::from_value(values.value(at!($field))?)?,)+
+                        $($flag: values.get(at!($flagged))?.1 != $crate::settings::Source::BuiltIn,)*
+                    })
                 }
             }
 

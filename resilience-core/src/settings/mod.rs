@@ -18,4 +18,4 @@ pub(crate) use rule::{Problem, Rule};
 pub(crate) use schema::{BuiltIn, Setting};
 pub use schema::{Schema, Settings};
 pub(crate) use value::Field;
-pub use value::{SettingValue, Window};
+pub use value::{SettingValue, Timing, Window};

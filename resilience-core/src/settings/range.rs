@@ -28,6 +28,10 @@ impl Range {
         durations: Some((1, CENTURY)),
         ..Self::nothing("a duration above zero and up to 100 years, such as \"30s\"")
     };
+    pub(crate) const TIME_OR_AUTO: Self = Self {
+        expected: "\"auto\", or a duration above zero and up to 100 years, such as \"30s\"",
+        ..Self::TIME.or(&[SettingValue::Auto])
+    };
     pub(crate) const TIME_OR_ZERO: Self = Self {
         durations: Some((0, CENTURY)),
         ..Self::nothing("a duration of up to 100 years, such as \"250ms\"")
@@ -35,10 +39,11 @@ impl Range {
     pub(crate) const WINDOW: Self = Self {
         durations: Some((SECOND, 3600 * SECOND)),
         whole_seconds: true,
+        words: &[SettingValue::Auto],
         ..Self::numbers(
             1,
             100_000,
-            "a number of calls from 1 to 100000, or whole seconds from \"1s\" to \"1h\"",
+            "\"auto\", a number of calls from 1 to 100000, or whole seconds from \"1s\" to \"1h\"",
         )
     };
     pub(crate) const MODE: Self = Self::words(

@@ -3,14 +3,13 @@
 
 use std::fmt;
 
-use super::layers::{Chosen, Source};
+use super::layers::Chosen;
 
 /// A rule between settings, which are given by their positions in the table.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Rule {
-    /// `lower` may not exceed `upper`. A default gives way to a more specific value, except that
-    /// a `firm` built-in `upper` never grows.
-    AtMost { lower: usize, upper: usize, firm: bool },
+    /// `lower` may not exceed `upper`. A default gives way to a more specific value.
+    AtMost { lower: usize, upper: usize },
     /// `setting` means nothing while `needed` is off.
     Needs { setting: usize, needed: usize },
     /// `setting` means nothing unless the code keeps entries by key, which `argument` turns on.
@@ -52,7 +51,7 @@ impl Rule {
     /// The positions of the settings that it concerns.
     pub(super) const fn parties(&self) -> (usize, usize) {
         match *self {
-            Self::AtMost { lower, upper, .. } => (lower, upper),
+            Self::AtMost { lower, upper } => (lower, upper),
             Self::Needs { setting, needed } => (setting, needed),
             Self::NeedsKey { setting, .. } => (setting, setting),
         }
@@ -65,7 +64,7 @@ impl Rule {
             return Ruling::Kept;
         };
         let lacking = match *self {
-            Self::AtMost { firm, .. } => return keep_in_order(first, second, firm),
+            Self::AtMost { .. } => return keep_in_order(first, second),
             // A later layer may turn `needed` off without having to unsay `setting`.
             Self::Needs { .. } if value.is_off() && second_source as u8 <= source as u8 => {
                 second.name
@@ -80,24 +79,21 @@ impl Rule {
     }
 }
 
-const fn keep_in_order(lower: Party, upper: Party, firm: bool) -> Ruling {
+const fn keep_in_order(lower: Party, upper: Party) -> Ruling {
     const FIX: &str = "`; lower the one or raise the other";
     const FLIPPED_FIX: &str = "`; raise the one or lower the other";
 
     let (Some((low, low_source)), Some((high, high_source))) = (lower.chosen, upper.chosen) else {
         return Ruling::Kept;
     };
-    let upper_stays = firm && matches!(high_source, Source::BuiltIn);
     if !low.exceeds(high) {
         Ruling::Kept
-    } else if low_source.gives_way_to(high_source) || (upper_stays && low_source.is_default()) {
+    } else if low_source.gives_way_to(high_source) {
         Ruling::Adjusted(lower.at, (high, low_source))
-    } else if high_source.gives_way_to(low_source) && !upper_stays {
+    } else if high_source.gives_way_to(low_source) {
         Ruling::Adjusted(upper.at, (low, high_source))
     } else if high_source as u8 > low_source as u8 {
         upper.blame("` is below `", lower.name, FLIPPED_FIX)
-    } else if upper_stays {
-        lower.blame("` is above the default `", upper.name, FIX)
     } else {
         lower.blame("` is above `", upper.name, FIX)
     }

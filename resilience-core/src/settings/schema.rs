@@ -10,7 +10,7 @@ use super::value::SettingValue;
 use crate::kind::PolicyKind;
 
 /// A policy's settings in typed form.
-pub trait Settings: Copy + Debug + Send + Sync + 'static {
+pub trait Settings: Copy + Debug + PartialEq + Send + Sync + 'static {
     /// The policy.
     const KIND: PolicyKind;
     /// Its table of settings.
@@ -46,6 +46,7 @@ pub(crate) enum BuiltIn {
 
 impl BuiltIn {
     pub(crate) const OFF: Self = Self::Value(SettingValue::Off);
+    pub(crate) const AUTO: Self = Self::Value(SettingValue::Auto);
 
     pub(crate) const fn number(number: u64) -> Self {
         Self::Value(SettingValue::Number(number))

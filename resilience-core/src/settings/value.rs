@@ -81,6 +81,8 @@ impl fmt::Display for SettingValue {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Window {
+    /// The last `min_calls` calls, or those of about the last two seconds, whichever are more.
+    Auto,
     /// The last so many calls.
     Calls(u32),
     /// The calls that ended in the last so many whole seconds, the current one included.
@@ -96,6 +98,24 @@ impl From<u32> for Window {
 impl From<Duration> for Window {
     fn from(time: Duration) -> Self {
         Self::Time(time)
+    }
+}
+
+/// A length of time that the library can find by itself. A builder also takes a plain [`Duration`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Timing {
+    /// `"auto"`
+    Auto,
+    /// `"off"`, where the setting allows it.
+    Off,
+    /// Exactly this.
+    Fixed(Duration),
+}
+
+impl From<Duration> for Timing {
+    fn from(time: Duration) -> Self {
+        Self::Fixed(time)
     }
 }
 
@@ -151,13 +171,36 @@ impl Field for Mode {
 
 impl Field for Window {
     fn from_value(value: SettingValue) -> Option<Self> {
-        u32::from_value(value).map(Self::Calls).or(Duration::from_value(value).map(Self::Time))
+        match value {
+            SettingValue::Auto => Some(Self::Auto),
+            SettingValue::Duration(time) => Some(Self::Time(time)),
+            _ => u32::from_value(value).map(Self::Calls),
+        }
     }
 
     fn into_value(self) -> SettingValue {
         match self {
+            Self::Auto => SettingValue::Auto,
             Self::Calls(calls) => calls.into_value(),
             Self::Time(time) => time.into_value(),
+        }
+    }
+}
+
+impl Field for Timing {
+    fn from_value(value: SettingValue) -> Option<Self> {
+        match value {
+            SettingValue::Auto => Some(Self::Auto),
+            SettingValue::Off => Some(Self::Off),
+            _ => Duration::from_value(value).map(Self::Fixed),
+        }
+    }
+
+    fn into_value(self) -> SettingValue {
+        match self {
+            Self::Auto => SettingValue::Auto,
+            Self::Off => SettingValue::Off,
+            Self::Fixed(time) => time.into_value(),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use proc_macro2::Span;
-use resilience_grammar::{Parameter, Policy};
+use resilience_grammar::{Parameter, Policy, Word};
 use syn::{Expr, LitStr};
 
 use super::fallback::Fallback;
@@ -43,7 +43,7 @@ pub struct Setting {
 pub enum Literal {
     Number(u64),
     Duration(Duration),
-    Off,
+    Word(Word),
 }
 
 /// The user's functions that say what an outcome means.

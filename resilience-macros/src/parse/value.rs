@@ -16,23 +16,20 @@ pub enum Value {
 
 pub fn of(parameter: &Parameter, expr: Expr) -> Result<Value> {
     let Parameter { name, shape, .. } = *parameter;
-    let (unit, may_be_off) = match shape {
-        Shape::Setting(unit) => (unit, false),
-        Shape::OptionalSetting(unit) => (unit, true),
-        _ => {
-            return match misfit(parameter, bare_expr(&expr)) {
-                Some(problem) => Err(Error::new_spanned(expr, format!("`{name}` {problem}"))),
-                None => Ok(Value::Expr(expr)),
-            };
-        }
+    let Shape::Setting(unit, words) = shape else {
+        return match misfit(parameter, bare_expr(&expr)) {
+            Some(problem) => Err(Error::new_spanned(expr, format!("`{name}` {problem}"))),
+            None => Ok(Value::Expr(expr)),
+        };
+    };
+    let word = |literal: &Lit| {
+        let Lit::Str(text) = literal else { return None };
+        words.iter().copied().find(|word| word.as_str() == text.value()).map(Literal::Word)
     };
     let literal = match bare_expr(&expr) {
-        Expr::Lit(syn::ExprLit { lit: Lit::Str(text), .. })
-            if may_be_off && text.value() == "off" =>
-        {
-            Ok(Some(Literal::Off))
+        Expr::Lit(syn::ExprLit { lit, .. }) => {
+            word(lit).map_or_else(|| read(lit, unit, parameter), Ok).map(Some)
         }
-        Expr::Lit(literal) => read(&literal.lit, unit, parameter).map(Some),
         _ => Ok(None),
     };
     match literal {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{
     admit, advance, breaker_settings, call, instance, model, race, reconfigure, set_by_hand, spawn,
 };
-use crate::circuit_breaker::{Breaker, CircuitBreakerSettings};
+use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Watch};
 use crate::outcome::Verdict::{Failure, Success};
 use crate::policy::Core;
 use crate::settings::Window;
@@ -99,7 +99,8 @@ fn a_late_success_stays_out_of_the_next_window() {
         let breaker = with_open_lanes(&long_window(50));
         let late = admit(&breaker).unwrap();
 
-        let straggler = spawn(1, &breaker, move |breaker| breaker.finish(late, Success, None));
+        let straggler =
+            spawn(1, &breaker, move |breaker| breaker.finish(late, Success, None, Watch::Closely));
         set_by_hand(&breaker, None);
         call(&breaker, Success);
         straggler.join().unwrap();

@@ -17,13 +17,13 @@ use loom::sync::Notify;
 use loom::thread::JoinHandle;
 
 use crate::bulkhead::BulkheadSettings;
-use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Ticket};
+use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Ticket, Watch};
 use crate::event::Bus;
 use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, Policy};
 use crate::rate_limit::RateLimitSettings;
 use crate::reporter::Reporter;
-use crate::settings::Window;
+use crate::settings::{Timing, Window};
 use crate::state::Mode;
 use crate::sync::as_thread;
 
@@ -116,10 +116,13 @@ fn breaker_settings(window: u32) -> CircuitBreakerSettings {
         slow_call: None,
         slow_call_rate: 50,
         consecutive_failures: None,
-        cooldown: COOLDOWN,
+        cooldown: COOLDOWN.into(),
         max_cooldown: COOLDOWN,
         probes: 2,
-        probe_lease: PROBE_LEASE,
+        probe_lease: PROBE_LEASE.into(),
+        hang: Timing::Off,
+        ramp_up: None,
+        is_min_calls_written: true,
         mode: Mode::Auto,
         max_keys: 1,
     }
@@ -143,7 +146,7 @@ fn admit(breaker: &Breaker) -> Option<Ticket> {
 
 /// Makes one call, and tells whether it was admitted.
 fn call(breaker: &Breaker, verdict: Verdict) -> bool {
-    admit(breaker).map(|ticket| breaker.finish(ticket, verdict, None)).is_some()
+    admit(breaker).map(|ticket| breaker.finish(ticket, verdict, None, Watch::Closely)).is_some()
 }
 
 fn set_by_hand(breaker: &Breaker, mode: Option<Mode>) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::handle::{Bulkhead, CircuitBreaker, Handle, RateLimit, Timeout};
 use crate::kind::PolicyKind;
-use crate::pipeline::{Lineup, Policies};
+use crate::pipeline::{Inbound, Lineup, Policies};
 use crate::policy::Policy;
 use crate::registry::{InstanceSnapshot, Lease, registry};
 use crate::{BulkheadSettings, CircuitBreakerSettings, RateLimitSettings};
@@ -49,6 +49,7 @@ pub(super) struct Leased {
     pub(super) instances: Arc<Instances>,
     /// If it has a key.
     pub(super) leases: Option<Leases>,
+    pub(super) inbound: Option<Inbound>,
 }
 
 impl Policies for Leased {
@@ -60,6 +61,7 @@ impl Policies for Leased {
         timeout.join(lineup);
         // Each takes the place of its name's own state.
         self.leases.join(lineup);
+        self.inbound.join(lineup);
     }
 }
 

@@ -12,6 +12,7 @@ use super::instances::Leased;
 use super::key::KeyOf;
 use super::shared::Shared;
 use super::style::{Answers, Boxed};
+use crate::pipeline::Inbound;
 use crate::rules::{Part, Unset};
 
 /// Puts services behind named instances. Its clones, and all services that it makes, share them.
@@ -62,7 +63,11 @@ where
     fn call(&mut self, request: Request) -> Self::Future {
         let shared = Arc::clone(&self.layer.shared);
         let leases = shared.key.with_key(&request, |key| shared.instances.lease(key));
-        let gates = Leased { instances: Arc::clone(&shared.instances), leases };
+        let gates = Leased {
+            instances: Arc::clone(&shared.instances),
+            leases,
+            inbound: Style::IS_SERVER.then_some(Inbound),
+        };
         // What `poll_ready` reserved goes with this request, and is freed if it is refused.
         let fresh = self.inner.clone();
         ResponseFuture::new(shared, gates, (mem::replace(&mut self.inner, fresh), request))

@@ -10,6 +10,9 @@ pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
     note = "choose `for_axum`, `for_tonic_client`, `for_tonic_server` or `refuse_with` to suit the service; with none of them, its error must convert into a boxed one"
 )]
 pub trait Answers<Response, E>: Rules<Response, E> {
+    /// Whether the requests come from remote clients.
+    const IS_SERVER: bool = false;
+
     /// The protected service's error.
     type Error;
 
@@ -69,6 +72,8 @@ pub struct Axum;
 
 #[cfg(feature = "axum")]
 impl<E> Answers<axum::response::Response, E> for Axum {
+    const IS_SERVER: bool = true;
+
     type Error = E;
 
     fn pass_on(error: E) -> E {

@@ -43,6 +43,8 @@ impl<B, E> Rules<Response<B>, E> for TonicClient {
 pub struct TonicServer;
 
 impl<B, E: Into<BoxError> + 'static> Answers<Response<B>, E> for TonicServer {
+    const IS_SERVER: bool = true;
+
     type Error = BoxError;
 
     fn pass_on(error: E) -> BoxError {

@@ -1,0 +1,207 @@
+//! What the machine does as calls begin, wait and end.
+
+use super::states::Machine;
+use crate::circuit_breaker::silence::Watch;
+use crate::circuit_breaker::ticket::Ticket;
+use crate::circuit_breaker::window::Tally;
+use crate::clock::Nanos;
+use crate::outcome::Verdict;
+use crate::settings::Window;
+use crate::state::{Reason, State};
+
+/// How a call ended.
+#[derive(Clone, Copy)]
+pub(crate) struct Ending {
+    pub(crate) verdict: Verdict,
+    /// Whether it took longer than `slow_call`.
+    pub(crate) is_slow: bool,
+    /// For a call that was [watched](Machine::watch).
+    pub(crate) timed: Option<Timed>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Timed {
+    pub(crate) began: Nanos,
+    pub(crate) watch: Watch,
+}
+
+impl Ending {
+    /// What it adds to a window or a trial. A dropped call counts only for its slowness.
+    pub(crate) fn recorded(self) -> Option<Tally> {
+        match self.verdict {
+            Verdict::Success => Some(Tally::of(1, false, self.is_slow)),
+            Verdict::Failure | Verdict::TimedOut => Some(Tally::of(1, true, self.is_slow)),
+            Verdict::Dropped if self.is_slow => Some(Tally::of(1, false, true)),
+            Verdict::Dropped | Verdict::Ignored | Verdict::Refused => None,
+        }
+    }
+}
+
+impl Machine {
+    /// The ticket that every call gets in this state, or a void one if each must be considered.
+    pub(crate) fn free_ticket(&self) -> Ticket {
+        self.mark(match self.state {
+            State::Closed if self.ramp.is_some() => Ticket::NONE,
+            State::Closed | State::MetricsOnly => Ticket::of_generation(self.generation),
+            State::Disabled => Ticket::UNCOUNTED,
+            State::Open | State::HalfOpen | State::ForcedOpen => Ticket::NONE,
+        })
+    }
+
+    fn mark(&self, ticket: Ticket) -> Ticket {
+        ticket.marked(self.is_critical, self.settings.slow_call.is_some())
+    }
+
+    /// Admits a call, or refuses it with the wait that is left. `within` is the probe, if any,
+    /// from inside which the call is made. The calls of a ramp hold slots as probes do.
+    pub(crate) fn admit(&mut self, now: Nanos, within: Ticket) -> Result<Ticket, Option<Nanos>> {
+        self.advance(now);
+        let (free, is_rider) = (self.free_ticket(), self.holds_slot(within));
+        let id = self.serial + 1;
+        let is_admitted = match (&mut self.trial, &mut self.ramp) {
+            _ if free.admits() => return Ok(free),
+            _ if is_rider => return Ok(self.mark(Ticket::RIDER)),
+            (Some(trial), _) => trial.take_slot(id, now, &self.settings),
+            (_, Some(ramp)) => ramp.take_slot(now),
+            (None, None) => false,
+        };
+        if is_admitted {
+            self.serial = id;
+            return Ok(self.mark(Ticket::of_probe(id)));
+        }
+        self.count_refusals(1);
+        Err(self.open_until().map(|until| until - now))
+    }
+
+    /// Begins to time a call whose body is waiting.
+    pub(crate) fn watch(&mut self, ticket: Ticket, Timed { began, watch }: Timed, now: Nanos) {
+        self.habits.begin_timed();
+        self.advance(now);
+        match &mut self.trial {
+            _ if ticket.serial() < self.generation => {}
+            Some(trial) => trial.watch(ticket.serial(), watch),
+            None if watch == Watch::Closely => self.silence.begin(began),
+            None => {}
+        }
+    }
+
+    /// Gives back the slot that a call may hold, and tells whether that was a trial's.
+    pub(crate) fn release(&mut self, ticket: Ticket) -> bool {
+        if !self.holds_slot(ticket) {
+            return false;
+        }
+        if let Some(ramp) = &mut self.ramp {
+            ramp.free_slot();
+        }
+        self.trial.as_mut().is_some_and(|trial| trial.free_slot(ticket.serial()))
+    }
+
+    fn holds_slot(&self, ticket: Ticket) -> bool {
+        ticket.is_probe() && ticket.serial() > self.generation
+    }
+
+    /// Ends a call. One that was admitted in an earlier state decides nothing, but its answer still
+    /// teaches the latency, and ends a silence.
+    pub(crate) fn end(&mut self, ticket: Ticket, ending: Ending, now: impl Fn() -> Nanos) {
+        let Ending { verdict, timed, .. } = ending;
+        let is_current = ticket.serial() >= self.generation;
+        let took = timed.map(|timed| now().saturating_sub(timed.began));
+        let has_hung = verdict == Verdict::Dropped
+            && timed
+                .zip(took)
+                .is_some_and(|(timed, took)| self.patience().blames_drop(timed.watch, took));
+        if verdict == Verdict::Success {
+            self.habits.note_success();
+            if let Some(ramp) = self.ramp.as_mut().filter(|_| is_current) {
+                ramp.learn(took.unwrap_or(0));
+            }
+        }
+        if timed.is_some() {
+            self.habits.end_timed(took.filter(|_| verdict == Verdict::Success), now());
+        }
+        let held_trial_slot = self.release(ticket);
+
+        if verdict.is_answer() {
+            self.silence.hear_answer();
+            if self.is_silent() {
+                return self.close(Reason::Answered, now());
+            }
+        }
+        if !is_current {
+            return;
+        }
+        if let Some(trial) = &mut self.trial {
+            trial.results.add(ending.recorded().unwrap_or_default());
+            trial.unanswered += u32::from(has_hung && held_trial_slot);
+            return self.judge_trial(now());
+        }
+        if let Some(timed) = timed.filter(|timed| timed.watch == Watch::Closely) {
+            self.silence.end(timed.began);
+        }
+        if let Some(call) = ending.recorded() {
+            self.record(call, verdict, &now);
+        }
+        if has_hung {
+            self.silence.abandon(now());
+            self.suspect_silence(now());
+        }
+    }
+
+    fn record(&mut self, call: Tally, verdict: Verdict, now: impl Fn() -> Nanos) {
+        let was_judged = self.is_judged();
+        self.window.record(call, &now);
+        // A dropped call neither extends nor breaks a run of failures.
+        if call.failures > 0 {
+            self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
+        } else if verdict != Verdict::Dropped {
+            self.failures_in_a_row = 0;
+        }
+        if !call.is_clean() || !was_judged || self.is_exact() {
+            self.judge_window(now);
+        }
+    }
+
+    /// A written window is judged after every call. The automatic one does not open for a success
+    /// just because time has moved older successes out of it.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.settings.window != Window::Auto
+    }
+
+    fn is_judged(&self) -> bool {
+        self.tally().calls >= self.settings.min_calls.into()
+    }
+
+    /// The moment before which successes can only lower the rates, just after a call was recorded.
+    /// That takes a window which was judged, and which loses no call but to a newer one.
+    pub(crate) fn harmless_until(&self) -> Option<Nanos> {
+        self.is_judged().then(|| self.window.next_expiry())
+    }
+
+    /// Records successes that ended before a moment that [`Self::harmless_until`] gave.
+    pub(crate) fn record_harmless(&mut self, successes: u64, until: Nanos) {
+        self.window.record_earlier(successes, until);
+        self.failures_in_a_row = 0;
+        self.silence.hear_answer();
+    }
+
+    pub(crate) fn judge_window(&mut self, now: impl Fn() -> Nanos) {
+        if self.state == State::Closed
+            && self.may_trip
+            && let Some(reason) = self.reason_to_trip()
+        {
+            self.open(reason, 0, now());
+        }
+    }
+
+    fn reason_to_trip(&self) -> Option<Reason> {
+        let tally = self.tally();
+        if self.is_judged()
+            && let Some(reason) = tally.breach(tally.calls, &self.settings)
+        {
+            return Some(reason);
+        }
+        let limit = self.settings.consecutive_failures?;
+        (self.failures_in_a_row >= limit)
+            .then_some(Reason::ConsecutiveFailures(self.failures_in_a_row))
+    }
+}

@@ -1,0 +1,19 @@
+//! The breaker's rules, with no lock, atomic or clock of their own.
+//!
+//! ```text
+//!            a rate is reached            the cooldown ends
+//!   Closed ─────────────────────▶ Open ─────────────────────▶ HalfOpen
+//!    ▲ │                           ▲  the probes fail or hang   │ ▲ │
+//!    │ │                           └────────────────────────────┘ │ │
+//!    │ └───────────────────────── silence ────────────────────────┘ │
+//!    └──────── the probes pass, or any answer ends a silence ───────┘
+//! ```
+//!
+//! It only moves between states. The window, the silence, the trial, the outage and the ramp are
+//! pieces of their own, which it asks. Time is passed as a function where a call may get by without it.
+
+mod calls;
+mod states;
+
+pub(super) use calls::{Ending, Timed};
+pub(super) use states::Machine;

@@ -1,0 +1,286 @@
+//! The states, and the moves between them.
+
+use crate::circuit_breaker::control::{Controls, held_state};
+use crate::circuit_breaker::habits::Habits;
+use crate::circuit_breaker::outage::Outage;
+use crate::circuit_breaker::ramp::{HERD, Ramp};
+use crate::circuit_breaker::settings::CircuitBreakerSettings;
+use crate::circuit_breaker::silence::{Patience, Silence};
+use crate::circuit_breaker::ticket::Ticket;
+use crate::circuit_breaker::trial::Trial;
+use crate::circuit_breaker::window::{SlidingWindow, Tally};
+use crate::clock::{Nanos, SECOND, nanos};
+use crate::event::EventKind;
+use crate::latency::Latency;
+use crate::settings::Timing;
+use crate::state::{Mode, Reason, State};
+
+#[derive(Debug)]
+pub(crate) struct Machine {
+    pub(crate) settings: CircuitBreakerSettings,
+    pub(crate) state: State,
+    pub(crate) history: History,
+    /// State changes that the caller has yet to announce.
+    pub(crate) changes: Vec<EventKind>,
+    pub(crate) is_critical: bool,
+    /// False where an opening would be forgotten at once, or would shut out calls of any key.
+    pub(crate) may_trip: bool,
+    pub(crate) controls: Controls,
+    is_keyed: bool,
+    pub(super) serial: u64,
+    /// The serial drawn at the last state change.
+    pub(super) generation: u64,
+    pub(super) window: SlidingWindow,
+    pub(super) failures_in_a_row: u32,
+    pub(super) habits: Habits,
+    pub(super) silence: Silence,
+    pub(super) outage: Outage,
+    pub(super) open_until: Nanos,
+    /// These two are boxed, as most keys never need them.
+    pub(super) trial: Option<Box<Trial>>,
+    pub(super) ramp: Option<Box<Ramp>>,
+}
+
+/// How the breaker came to be in its state.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct History {
+    /// When its outage began, or it left that. Failed trials do not move this.
+    pub(crate) since: Nanos,
+    /// Why it last left `Closed`, or returned to it.
+    pub(crate) reason: Option<Reason>,
+    /// Why the latest trial since then failed.
+    pub(crate) failed_trial: Option<Reason>,
+}
+
+impl Machine {
+    pub(crate) fn new(settings: &CircuitBreakerSettings, is_keyed: bool) -> Self {
+        let reason = (settings.mode != Mode::Auto).then_some(Reason::Configured);
+        Self {
+            settings: *settings,
+            state: held_state(settings.mode),
+            history: History { reason, ..History::default() },
+            changes: Vec::new(),
+            is_critical: false,
+            may_trip: !is_keyed,
+            controls: Controls::default(),
+            is_keyed,
+            serial: Ticket::FIRST_SERIAL,
+            generation: Ticket::FIRST_SERIAL,
+            window: SlidingWindow::new(settings, is_keyed),
+            failures_in_a_row: 0,
+            habits: Habits::default(),
+            silence: Silence::default(),
+            outage: Outage::default(),
+            open_until: 0,
+            trial: None,
+            ramp: None,
+        }
+    }
+
+    /// A machine for a new key, under the same settings and control.
+    pub(crate) fn for_key(&self) -> Self {
+        Self {
+            state: held_state(self.mode()),
+            is_critical: self.is_critical,
+            may_trip: true,
+            controls: self.controls,
+            ..Self::new(&self.settings, true)
+        }
+    }
+
+    pub(crate) fn open_until(&self) -> Option<Nanos> {
+        (self.state == State::Open).then_some(self.open_until)
+    }
+
+    /// The calls that may run at once, while it is ramping up.
+    pub(crate) fn ramp_limit(&self) -> Option<u64> {
+        self.ramp.as_ref().map(|ramp| ramp.slots)
+    }
+
+    /// Whether it is half-open and has had no probe for a long time.
+    pub(crate) fn is_abandoned(&self, now: Nanos) -> bool {
+        self.trial
+            .as_ref()
+            .is_some_and(|trial| now.saturating_sub(trial.last_start) >= 600 * SECOND)
+    }
+
+    /// Whether it is open or half-open.
+    pub(crate) fn has_tripped(&self) -> bool {
+        matches!(self.state, State::Open | State::HalfOpen)
+    }
+
+    /// Whether forgetting it would lose sight of some trouble.
+    pub(crate) fn is_ailing(&self) -> bool {
+        self.has_tripped()
+            || self.ramp.is_some()
+            || !self.tally().is_clean()
+            || self.silence.is_ailing()
+    }
+
+    pub(crate) fn tally(&self) -> Tally {
+        self.window.tally()
+    }
+
+    /// Learns of calls that were refused without asking it.
+    pub(crate) fn count_refusals(&mut self, calls: u32) {
+        self.outage.refused = self.outage.refused.saturating_add(calls);
+    }
+
+    /// Brings the state up to `now`. While open, the window keeps the calls that opened it.
+    pub(crate) fn advance(&mut self, now: Nanos) {
+        match self.state {
+            State::Open if now >= self.open_until => {
+                self.enter(State::HalfOpen, Reason::CooldownOver, self.open_until);
+            }
+            State::HalfOpen => self.advance_trial(now),
+            State::Closed => {
+                self.window.expire(now);
+                let longest = self.settings.ramp_up.map_or(0, nanos);
+                self.ramp.take_if(|ramp| ramp.is_over(now, longest));
+                self.suspect_silence(now);
+            }
+            State::MetricsOnly => self.window.expire(now),
+            State::Open | State::ForcedOpen | State::Disabled => {}
+        }
+    }
+
+    pub(super) fn patience(&self) -> Patience {
+        Patience::of(&self.settings, self.habits.latency())
+    }
+
+    /// Silence may be a few slow calls or an impatient client, so it only starts a trial.
+    pub(super) fn suspect_silence(&mut self, now: Nanos) {
+        if self.state == State::Closed
+            && self.may_trip
+            && let Some(calls) = self.silence.hung_calls(now, self.patience())
+        {
+            self.enter(State::HalfOpen, Reason::Silence { calls }, now);
+        }
+    }
+
+    /// Whether only silence speaks against the dependency.
+    pub(super) fn is_silent(&self) -> bool {
+        self.has_tripped() && matches!(self.history.reason, Some(Reason::Silence { .. }))
+    }
+
+    fn advance_trial(&mut self, now: Nanos) {
+        let (patience, hopeless) = (self.patience(), self.habits.latency().map(Latency::hopeless));
+        let is_suspicion = self.is_silent() && self.history.failed_trial.is_none();
+        let Some(trial) = &mut self.trial else { return };
+        trial.end_leases(now, &self.settings, patience, hopeless);
+        // With little traffic, the rest of the probes may never come.
+        let has_good_probe = self.settings.cooldown == Timing::Auto && trial.results.calls > 0;
+        if trial.has_lapsed(now) && trial.unanswered == 0 && (has_good_probe || is_suspicion) {
+            let reason = if has_good_probe { Reason::ProbesPassed } else { Reason::Lapsed };
+            // Nobody has been waiting, so there is no herd to hold back.
+            self.outage.refused = 0;
+            let lapsed = trial.last_start + 60 * SECOND;
+            self.close(reason, lapsed);
+        } else {
+            self.judge_trial(now);
+        }
+    }
+
+    pub(super) fn judge_trial(&mut self, now: Nanos) {
+        let Some(trial) = &self.trial else { return };
+        match trial.verdict(&self.settings) {
+            Some(Ok(())) => self.close(Reason::ProbesPassed, now),
+            Some(Err(reason)) => {
+                // A trial that took long, as one of hung probes does, has been a rest already.
+                let rested = trial.first_start.map_or(0, |first| now.saturating_sub(first));
+                // A suspicion that is confirmed is the first opening.
+                if !self.is_silent() || self.history.failed_trial.is_some() {
+                    self.outage.fail_trial();
+                }
+                self.open(reason, rested, now);
+            }
+            None => {}
+        }
+    }
+
+    pub(super) fn open(&mut self, reason: Reason, rested: Nanos, now: Nanos) {
+        self.enter(State::Open, reason, now);
+        self.open_until = now.saturating_add(self.outage.cooldown(now, rested, &self.settings));
+    }
+
+    pub(super) fn close(&mut self, reason: Reason, now: Nanos) {
+        // A suspicion that comes to nothing was no outage, and leaves the dependency warm.
+        let was_open = !self.is_silent() || self.history.failed_trial.is_some();
+        self.enter(State::Closed, reason, now);
+        self.outage.close(now);
+        if was_open && self.outage.refused >= HERD && self.settings.ramp_up.is_some() {
+            let usual = self.habits.latency().map_or(0, Latency::usual);
+            self.ramp = Some(Box::new(Ramp::begin(now, usual, self.habits.concurrency())));
+        }
+    }
+
+    /// Holds the breaker in a mode, or with `None` resets it to the configured one.
+    pub(crate) fn set_by_hand(&mut self, mode: Option<Mode>, now: Nanos) {
+        self.obey(Controls { on_name: mode, on_key: None }, mode.is_none(), now);
+    }
+
+    /// Holds this key alone in a mode, or with `None` resets it to its name's.
+    pub(crate) fn set_key_by_hand(&mut self, mode: Option<Mode>, now: Nanos) {
+        self.obey(Controls { on_key: mode, ..self.controls }, mode.is_none(), now);
+    }
+
+    fn obey(&mut self, controls: Controls, is_reset: bool, now: Nanos) {
+        self.advance(now);
+        self.controls = controls;
+        if is_reset || held_state(self.mode()) != self.state {
+            self.hold(Reason::ByHand, now);
+        }
+    }
+
+    pub(crate) fn reconfigure(&mut self, settings: &CircuitBreakerSettings, now: Nanos) {
+        self.advance(now);
+        let mode = self.mode();
+        if settings.window != self.settings.window {
+            self.window = SlidingWindow::new(settings, self.is_keyed);
+        }
+        self.window.set_reach(settings);
+        self.settings = *settings;
+        if self.mode() == mode {
+            // With fewer `probes`, the results that are in may be all that will come.
+            self.judge_trial(now);
+        } else {
+            self.hold(Reason::Configured, now);
+        }
+    }
+
+    fn mode(&self) -> Mode {
+        self.controls.mode(self.settings.mode)
+    }
+
+    /// Enters the state of its mode, with no outage to go on with.
+    fn hold(&mut self, reason: Reason, now: Nanos) {
+        self.enter(held_state(self.mode()), reason, now);
+        self.outage = Outage::default();
+    }
+
+    fn enter(&mut self, to: State, reason: Reason, now: Nanos) {
+        let (from, had_tripped) = (self.state, self.has_tripped());
+        self.state = to;
+        self.serial += 1;
+        self.generation = self.serial;
+        self.trial = (to == State::HalfOpen).then(|| Box::new(Trial::begin(now)));
+        (self.ramp, self.silence, self.failures_in_a_row) = (None, Silence::default(), 0);
+
+        match (had_tripped, self.has_tripped()) {
+            (_, false) => {
+                self.window.clear();
+                self.history = History { since: now, reason: Some(reason), failed_trial: None };
+            }
+            (false, true) => {
+                self.outage.trip(now, &self.settings);
+                let since = self.outage.began;
+                self.history = History { since, reason: Some(reason), failed_trial: None };
+            }
+            (true, true) if to == State::Open => self.history.failed_trial = Some(reason),
+            (true, true) => {}
+        }
+        if from != to {
+            self.changes.push(EventKind::StateChanged { from, to, reason });
+        }
+    }
+}

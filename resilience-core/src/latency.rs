@@ -1,0 +1,81 @@
+//! How long calls usually take, learnt from a sample of them.
+//!
+//! Timing every call would cost two clock reads and a lock. A [`Stride`] picks the calls to time: all
+//! of them in light traffic, where that costs nothing, and few in heavy traffic, where few are enough.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::clock::{Nanos, SECOND};
+use crate::sync::AtomicU64;
+
+/// The usual latency is the mean of about this many samples.
+const MEMORY: u32 = 500;
+const MINUTE: Nanos = 60 * SECOND;
+
+/// What the timed successes have taught. It is handed the time.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Latency {
+    samples: u32,
+    /// The minute of the latest sample.
+    minute: u32,
+    mean: Nanos,
+    /// In that minute, and in the last one before it that had a sample.
+    slowest: [Nanos; 2],
+}
+
+impl Latency {
+    pub(crate) fn learn(&mut self, took: Nanos, now: Nanos) {
+        self.samples = (self.samples + 1).min(MEMORY);
+        self.mean = toward(self.mean, took, self.samples);
+        let minute = u32::try_from(now / MINUTE).unwrap_or(u32::MAX);
+        if minute != self.minute {
+            (self.minute, self.slowest) = (minute, [0, self.slowest[0]]);
+        }
+        self.slowest[0] = self.slowest[0].max(took);
+    }
+
+    pub(crate) fn samples(&self) -> u32 {
+        self.samples
+    }
+
+    /// Zero before the first sample.
+    pub(crate) fn usual(&self) -> Nanos {
+        self.mean
+    }
+
+    /// How long a call must run to be beyond anything seen lately. No pause of a few seconds is.
+    pub(crate) fn hopeless(&self) -> Nanos {
+        self.slowest[0].max(self.slowest[1]).saturating_mul(4).max(5 * SECOND)
+    }
+}
+
+/// One step of a running mean over `count` values.
+pub(crate) fn toward(mean: u64, value: u64, count: u32) -> u64 {
+    let step = mean.abs_diff(value) / u64::from(count);
+    if value > mean { mean + step } else { mean - step }
+}
+
+/// How many calls one thread may let pass between looks at the clock. Only that thread uses it.
+///
+/// It is earned anew in each period, as a small share of the calls that have ended in it. So when
+/// traffic stops or hangs, only that share goes unseen.
+#[derive(Default)]
+pub(crate) struct Stride {
+    period_ends: AtomicU64,
+    ended_before_period: AtomicU64,
+}
+
+impl Stride {
+    const PERIOD: Nanos = SECOND / 4;
+    const SHARE: u64 = 32;
+    const LONGEST: u64 = 255;
+
+    /// The calls to let pass from `now`, when this thread has seen `ended` calls end in all.
+    pub(crate) fn next(&self, ended: u64, now: Nanos) -> u64 {
+        if now >= self.period_ends.load(Relaxed) {
+            self.period_ends.store(now.saturating_add(Self::PERIOD), Relaxed);
+            self.ended_before_period.store(ended, Relaxed);
+        }
+        ((ended - self.ended_before_period.load(Relaxed)) / Self::SHARE).min(Self::LONGEST)
+    }
+}

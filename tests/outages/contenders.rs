@@ -1,0 +1,46 @@
+//! The ways to send a request that are compared. Each is a real annotated function.
+
+use std::io;
+
+use resilience_core::circuit_breaker;
+
+use super::dependency::Request;
+use super::play::{Guard, Score, play};
+use super::weather::Trouble;
+
+#[derive(Clone, Copy)]
+pub struct Contender {
+    pub name: &'static str,
+    alone: Guard,
+    /// With a key for each replica, which gives each its own state, as a process would have.
+    among_replicas: Guard,
+}
+
+impl Contender {
+    pub fn play(self, trouble: Trouble, seed: u64) -> Score {
+        play(trouble, seed, if trouble.replicas > 1 { self.among_replicas } else { self.alone })
+    }
+}
+
+macro_rules! contender {
+    ($name:literal $(, $policy:ident($($setting:tt)*))*) => {{
+        $(#[$policy($($setting)*)])*
+        async fn alone(request: Request) -> io::Result<()> {
+            request.send().await
+        }
+
+        $(#[$policy(key = request.replica, $($setting)*)])*
+        async fn among_replicas(request: Request) -> io::Result<()> {
+            request.send().await
+        }
+
+        Contender {
+            name: $name,
+            alone: |request| Box::pin(alone(request)),
+            among_replicas: |request| Box::pin(among_replicas(request)),
+        }
+    }};
+}
+
+pub const NOTHING: Contender = contender!("Nothing");
+pub const BREAKER: Contender = contender!("`#[circuit_breaker]`", circuit_breaker());
