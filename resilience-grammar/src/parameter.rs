@@ -21,6 +21,8 @@ pub enum Role {
     Setting,
     /// The same, but it has no default.
     RequiredSetting,
+    /// A setting that gives the required one a default.
+    Adaptive,
     Name,
     Crate,
     Key,
@@ -45,6 +47,8 @@ pub enum Role {
 pub enum Shape {
     /// A value that declares the instance, or one of these words in quotes.
     Setting(Unit, &'static [Word]),
+    /// A setting that is on where it is written. It has no value, except in a settings file.
+    Switch,
     /// A string, or a constant that is one.
     Name,
     /// No value.
@@ -91,14 +95,14 @@ pub enum Unit {
 impl Parameter {
     /// Whether a settings file can hold it too. The others exist only in code.
     pub fn is_setting(&self) -> bool {
-        matches!(self.shape, Shape::Setting(..))
+        matches!(self.shape, Shape::Setting(..) | Shape::Switch)
     }
 
     /// How it is written, such as `max = 40`.
     pub fn usage(&self) -> String {
         let Self { name, example, .. } = self;
         match self.shape {
-            Shape::Flag => (*name).to_owned(),
+            Shape::Flag | Shape::Switch => (*name).to_owned(),
             Shape::List => format!("{name}({example})"),
             _ => format!("{name} = {example}"),
         }

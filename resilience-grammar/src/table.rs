@@ -109,6 +109,7 @@ pub(crate) const RATE_LIMIT: &[Parameter] = &[
 pub(crate) const BULKHEAD: &[Parameter] = &[
     NAME,
     row("max", Role::RequiredSetting, COUNT, "40", &["maxConcurrentCalls", "maxThreadPoolSize"]),
+    row("adaptive", Role::Adaptive, Shape::Switch, "", &[]),
     setting("wait", DURATION, "\"250ms\"", &["maxWaitDuration"]),
     setting("queue", COUNT, "100", &["queueCapacity"]),
     KEY, MAX_KEYS, CRATE,

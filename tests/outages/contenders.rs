@@ -2,7 +2,7 @@
 
 use std::io;
 
-use resilience_core::circuit_breaker;
+use resilience_core::{bulkhead, circuit_breaker};
 
 use super::dependency::Request;
 use super::play::{Guard, Score, play};
@@ -44,3 +44,33 @@ macro_rules! contender {
 
 pub const NOTHING: Contender = contender!("Nothing");
 pub const BREAKER: Contender = contender!("`#[circuit_breaker]`", circuit_breaker());
+pub const ADAPTIVE: Contender =
+    contender!("With `#[bulkhead(adaptive)]`", circuit_breaker(), bulkhead(adaptive));
+
+/// Resilience4j's default numbers, on this breaker.
+pub const RESILIENCE4J: Contender = contender!(
+    "Resilience4j's numbers",
+    circuit_breaker(
+        failure_rate = 50,
+        window = 100,
+        min_calls = 100,
+        slow_call = "60s",
+        slow_call_rate = 100,
+        cooldown = "60s",
+        probes = 10,
+        hang = "off",
+    )
+);
+
+/// Polly's (version 8).
+pub const POLLY: Contender = contender!(
+    "Polly's numbers",
+    circuit_breaker(
+        failure_rate = 10,
+        window = "30s",
+        min_calls = 100,
+        cooldown = "5s",
+        probes = 1,
+        hang = "off",
+    )
+);

@@ -45,6 +45,8 @@ struct Counts {
 pub struct BulkheadStats {
     /// The permits in use.
     pub in_flight: u64,
+    /// The limit in force: `max`, unless `adaptive` has lowered it. For a keyed name, the lowest.
+    pub limit: u64,
     /// The permits that are free; for a keyed name, those of its fullest key.
     pub available: u64,
     /// The calls waiting for one.
@@ -198,6 +200,10 @@ impl Pool {
         self.word.load(Relaxed) & IN_FLIGHT
     }
 
+    fn limit(&self) -> u64 {
+        (self.word.load(Relaxed) & !QUEUED) >> MAX_SHIFT
+    }
+
     fn available(&self) -> u64 {
         let word = self.word.load(Relaxed);
         ((word & !QUEUED) >> MAX_SHIFT).saturating_sub(word & IN_FLIGHT)
@@ -235,6 +241,7 @@ impl Core<BulkheadSettings> for Pool {
         let pools = || keys.iter().copied().chain([self]);
         BulkheadStats {
             in_flight: pools().map(Self::in_flight).sum(),
+            limit: pools().map(Self::limit).min().unwrap_or_default(),
             available: pools().map(Self::available).min().unwrap_or_default(),
             queued: pools().map(|pool| pool.queue.lock().waiters.len()).sum(),
             admitted: self.counters.total(|counts| &counts.admitted),

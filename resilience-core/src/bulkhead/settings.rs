@@ -1,12 +1,17 @@
 use std::time::Duration;
 
-use crate::settings::{BuiltIn, Range, Rule, settings};
+use crate::settings::{BuiltIn, Range, Rule, SettingValue, settings};
 
 settings! {
     /// The effective settings of a bulkhead. [`bulkhead`](macro@crate::bulkhead) lists the defaults.
     BulkheadSettings for Bulkhead {
         /// The most bodies that run at once.
-        max(u32): u32 = BuiltIn::Required, Range::COUNT;
+        max(u32): u32 = BuiltIn::Derived(|others| {
+            let is_adaptive = others.value(at!(adaptive))? == SettingValue::Flag(true);
+            is_adaptive.then_some(SettingValue::Number(1000))
+        }), Range::COUNT;
+        /// Whether it finds a lower limit by itself, while calls queue up at the dependency.
+        adaptive(bool): bool = BuiltIn::Value(SettingValue::Flag(false)), Range::FLAG;
         /// How long a call may queue.
         wait(Duration): Duration = BuiltIn::millis(0), Range::TIME_OR_ZERO;
         /// How many calls may queue.

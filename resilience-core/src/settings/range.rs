@@ -46,6 +46,8 @@ impl Range {
             "\"auto\", a number of calls from 1 to 100000, or whole seconds from \"1s\" to \"1h\"",
         )
     };
+    pub(crate) const FLAG: Self =
+        Self::words(&[SettingValue::Flag(true), SettingValue::Flag(false)], "true or false");
     pub(crate) const MODE: Self = Self::words(
         &[
             SettingValue::Mode(Mode::Auto),

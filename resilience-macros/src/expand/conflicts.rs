@@ -76,6 +76,7 @@ impl Expansion<'_> {
     fn setting_type(&self, policy: Policy, setting: &str, value: Literal) -> TokenStream {
         let (amount, unit) = match value {
             Literal::Number(number) => (number.into(), None),
+            Literal::On => (1, None),
             Literal::Word(word) => (0, Some(word.as_str())),
             Literal::Duration(time) if time.subsec_nanos() == 0 => {
                 (time.as_secs().into(), Some("seconds"))

@@ -44,6 +44,8 @@ pub enum Literal {
     Number(u64),
     Duration(Duration),
     Word(Word),
+    /// A switch.
+    On,
 }
 
 /// The user's functions that say what an outcome means.

@@ -10,6 +10,7 @@ use syn::{Error, Expr, Result, Token, parenthesized, token};
 
 use super::unknown;
 use super::value::{self, Value};
+use crate::model::Literal;
 
 /// An attribute, with arguments that it has and that have the right shape.
 pub struct Written {
@@ -119,10 +120,14 @@ fn value_of(input: ParseStream, name: &Ident, parameter: &'static Parameter) -> 
     };
     let at_end = || input.is_empty() || input.peek(Token![,]);
     match parameter.shape {
-        Shape::Flag if input.peek(Token![=]) || input.peek(token::Paren) => {
+        Shape::Flag | Shape::Switch if input.peek(Token![=]) || input.peek(token::Paren) => {
             Err(misuse("takes no value"))
         }
         Shape::Flag => Ok(Value::Flag),
+        Shape::Switch => {
+            let on = syn::parse_quote_spanned!(name.span()=> true);
+            Ok(Value::Setting(on, Some(Literal::On)))
+        }
         Shape::List if input.peek(token::Paren) => {
             let names;
             parenthesized!(names in input);

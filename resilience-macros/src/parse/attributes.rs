@@ -50,6 +50,7 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
             // `settings` and `fallback::read` take these.
             Role::Setting
             | Role::RequiredSetting
+            | Role::Adaptive
             | Role::Function
             | Role::Value
             | Role::Error

@@ -10,16 +10,19 @@ use crate::tokens::flatten;
 
 /// A named instance may get it from elsewhere, which only the registry can tell.
 pub(super) fn required_setting(attribute: &Attribute) -> Result<()> {
-    let is_written =
-        attribute.settings.iter().any(|setting| setting.parameter.role == Role::RequiredSetting);
+    let is_written = (attribute.settings.iter())
+        .any(|setting| matches!(setting.parameter.role, Role::RequiredSetting | Role::Adaptive));
     match attribute.policy.required() {
         Some(required) if !is_written && attribute.name.is_none() => {
             let (policy, setting, usage) =
                 (attribute.policy.name(), required.name, required.usage());
+            let waiver = (attribute.policy.parameters().iter())
+                .find(|parameter| parameter.role == Role::Adaptive)
+                .map_or_else(String::new, |waiver| format!(" or `{}`", waiver.name));
             reject(
                 attribute.span,
                 format!(
-                    "`#[{policy}]` needs `{setting}`; write `{usage}`, or the `name` of one that has it"
+                    "`#[{policy}]` needs `{setting}`; write `{usage}`{waiver}, or the `name` of one that has it"
                 ),
             )
         }

@@ -130,7 +130,13 @@ fn breaker_settings(window: u32) -> CircuitBreakerSettings {
 
 /// A bulkhead with room for two waiters.
 fn bulkhead_settings(max: u32) -> BulkheadSettings {
-    BulkheadSettings { max, wait: Duration::from_secs(3600), queue: 2, max_keys: 1 }
+    BulkheadSettings {
+        max,
+        adaptive: false,
+        wait: Duration::from_secs(3600),
+        queue: 2,
+        max_keys: 1,
+    }
 }
 
 /// So many turns a second, for which a call may wait an hour.
