@@ -184,16 +184,36 @@ async fn a_slow_success_does_not_replace_the_value_of_a_later_call() {
 
 #[tokio::test(start_paused = true)]
 async fn withdrawals_of_other_keys_matter_only_to_a_call_that_outlasts_ten_thousand() {
-    for (withdrawals, served) in [(10_000, 8), (10_001, 7)] {
+    for (withdrawals, served) in [(10_000, Ok(8)), (10_001, Err(Error::Down))] {
         let _test = Test::begin();
-        price("a", gives(7)).await.unwrap();
         let slow = start(price("a", gives(8).after(100))).await;
         for other in 0..withdrawals {
             price(&other.to_string(), NOT_FOUND).await.unwrap_err();
         }
         slow.await.unwrap().unwrap();
-        assert_eq!(price("a", DOWN).await, Ok(served));
+        assert_eq!(price("a", DOWN).await, served);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_outlasts_ten_thousand_withdrawals_still_replaces_an_older_value() {
+    let _test = Test::begin();
+    price("a", gives(1)).await.unwrap();
+    let slow = start(price("a", gives(2).after(100))).await;
+    for other in 0..10_001 {
+        price(&other.to_string(), NOT_FOUND).await.unwrap_err();
+    }
+    assert_eq!((slow.await.unwrap(), price("a", DOWN).await), (Ok(2), Ok(2)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slow_success_does_not_take_the_place_of_a_later_one_that_was_evicted() {
+    let _test = Test::begin();
+    let slow = start(price("a", gives(1).after(100))).await;
+    for sku in ["a", "b", "c", "d"] {
+        price(sku, gives(2)).await.unwrap();
+    }
+    assert_eq!((slow.await.unwrap(), price("a", DOWN).await), (Ok(1), Err(Error::Down)));
 }
 
 #[tokio::test(start_paused = true)]

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use super::scope::ScopeType;
 use crate::fallback::settings::FallbackSettings;
 
-/// How many withdrawals are remembered. An attempt that outlasts more of them stores nothing.
+/// How many withdrawals are remembered. An attempt that outlasts more of them adds no key.
 const WITHDRAWALS: usize = 10_000;
 
 /// A sweep visits every value, so there are at most this many within one `stale`.
@@ -35,7 +35,7 @@ pub(super) struct Store {
     values: LruCache<u64, Stored>,
     /// By the hash of a key, or of a whole scope.
     withdrawals: LruCache<u64, Stamp>,
-    /// Attempts before this store nothing, as what would outrank them is no longer on record.
+    /// Attempts before this add no key, as what would outrank them is no longer on record.
     horizon: Stamp,
     /// No value was stored before this.
     oldest: Option<Instant>,
@@ -69,7 +69,8 @@ impl Store {
     /// Gives the value that has lost its place, which may be the new one.
     pub(super) fn insert(&mut self, hash: u64, new: Stored, of: ScopeType) -> Option<AnyEntry> {
         let is_withdrawn = |hash| self.withdrawals.peek(&hash).is_some_and(|&at| at > new.stamp);
-        if self.horizon > new.stamp
+        // An older value that is still here shows that no later news of its key was lost.
+        if (self.horizon > new.stamp && self.values.peek(&hash).is_none())
             || is_withdrawn(hash)
             || is_withdrawn(new.scope)
             || self.has_value_since(hash, new.stamp)
@@ -152,7 +153,12 @@ impl Store {
     }
 
     fn evict(&mut self) -> Option<AnyEntry> {
-        let is_over = self.values.len() > self.settings.capacity as usize;
-        is_over.then(|| self.values.remove_lru()).flatten().map(|(_, stored)| stored.entry)
+        if self.values.len() <= self.settings.capacity as usize {
+            return None;
+        }
+        let (_, stored) = self.values.remove_lru()?;
+        // Or a slow attempt could bring back the value that this one had replaced.
+        self.horizon = self.horizon.max(stored.stamp);
+        Some(stored.entry)
     }
 }
