@@ -1,5 +1,7 @@
 //! Turns that are used late: behind a bulkhead, after a late timer, or never.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Wake, Waker};
@@ -95,6 +97,41 @@ async fn calls_that_were_in_time_are_admitted_though_every_timer_is_late() {
     let admitted = join_all(calls).await.into_iter().flat_map(|call| call.unwrap()).count();
     assert_eq!(admitted, 500);
     assert!(test.starts()[499] > 1400, "the timers were not late");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_queue_is_not_woken_over_and_over() {
+    const WAITERS: usize = 2000;
+    static POLLS: AtomicUsize = AtomicUsize::new(0);
+
+    #[rate_limit(rate = 1, per = "100ms", wait = "1h")]
+    async fn call() -> Result {
+        answer(OK).await
+    }
+    async fn counted() -> Result {
+        let mut call = pin!(call());
+        poll_fn(|context| {
+            POLLS.fetch_add(1, Relaxed);
+            call.as_mut().poll(context)
+        })
+        .await
+    }
+
+    let _test = Test::begin();
+    call().await.unwrap();
+    let mut first = Box::pin(call());
+    assert!(poll!(&mut first).is_pending());
+    wait(100).await;
+    // These all arrive while the first has been offered its turn, and has not yet come for it.
+    let calls: Vec<_> = (0..WAITERS).map(|_| tokio::spawn(counted())).collect();
+    while POLLS.load(Relaxed) < WAITERS {
+        tokio::task::yield_now().await;
+    }
+    first.await.unwrap();
+    wait(1050).await;
+    assert_eq!(calls.iter().filter(|call| call.is_finished()).count(), 10);
+    let wakes = POLLS.load(Relaxed) - WAITERS;
+    assert!(wakes <= 50, "{wakes} wakes for ten turns");
 }
 
 #[tokio::test(start_paused = true)]

@@ -55,6 +55,8 @@ pub(super) struct Schedule {
     departures: u64,
     /// When each offer lapses, earliest first.
     offers: LinkedHashMap<WaiterId, Nanos>,
+    /// The lapse that a waiter behind the first has set its alarm for, and that waiter.
+    lookout: Option<(Nanos, WaiterId)>,
     /// For how long, in all, a turn was there and its waiter had not come for it. Timers are late by
     /// up to a millisecond for each waiter ahead, so this time is not counted against a `wait`.
     idle: Nanos,
@@ -74,6 +76,7 @@ impl Schedule {
             queue: Waiters::new(),
             departures: 0,
             offers: LinkedHashMap::new(),
+            lookout: None,
             idle: 0,
             idle_from: Nanos::MAX,
         }
@@ -223,7 +226,15 @@ impl Schedule {
         if let Some(waiter) = self.queue.get_mut(id) {
             waiter.waker = waker.take();
         }
-        Answer::AskAgainAt(turn.min(deadline).min(self.next_lapse().unwrap_or(Nanos::MAX)))
+        let lapse = self.next_lapse().filter(|&lapse| is_first || self.appoint_lookout(lapse, id));
+        Answer::AskAgainAt(turn.min(deadline).min(lapse.unwrap_or(Nanos::MAX)))
+    }
+
+    /// Whether this waiter is to watch an offer lapse, in case the first is no longer polled either.
+    /// If all did, they would wake together, find the next offer open, and so on until their turn.
+    fn appoint_lookout(&mut self, lapse: Nanos, id: WaiterId) -> bool {
+        self.lookout.take_if(|(watched, _)| *watched != lapse);
+        self.lookout.get_or_insert((lapse, id)).1 == id
     }
 
     fn take(&mut self, turn: Turn, now: Nanos) {
