@@ -153,13 +153,15 @@ pub async fn pass(seconds: u64) {
     }
 }
 
-/// A breaker that two failures open.
+const COOLDOWN: Duration = Duration::from_secs(30);
+
+/// A breaker that two failures open for half a minute.
 pub fn breaker(name: &str) -> CircuitBreaker {
-    CircuitBreaker::builder(name).window(2).register().unwrap()
+    CircuitBreaker::builder(name).window(2).cooldown(COOLDOWN).register().unwrap()
 }
 
 pub fn keyed_breaker(name: &str) -> CircuitBreaker {
-    CircuitBreaker::builder(name).window(2).keyed().register().unwrap()
+    CircuitBreaker::builder(name).window(2).cooldown(COOLDOWN).keyed().register().unwrap()
 }
 
 pub fn trip(breaker: &CircuitBreaker) {

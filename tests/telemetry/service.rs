@@ -33,12 +33,13 @@ fn is_declined(error: &Error) -> bool {
     error.kind() == ErrorKind::PermissionDenied
 }
 
-#[circuit_breaker(name = "payment", window = 10, probes = 1, slow_call = "1s", ignore = is_declined)]
+#[circuit_breaker(name = "payment", window = 10, cooldown = "30s", probes = 1, slow_call = "1s",
+                  ignore = is_declined)]
 pub async fn charge(reply: Reply) -> Result<u32> {
     answer(reply).await
 }
 
-#[circuit_breaker(name = "hosts", key = host, window = 1, probes = 1, max_keys = 50)]
+#[circuit_breaker(name = "hosts", key = host, window = 1, cooldown = "30s", probes = 1, max_keys = 50)]
 pub async fn fetch(host: &str, reply: Reply) -> Result<u32> {
     answer(reply).await
 }
