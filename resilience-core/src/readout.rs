@@ -22,9 +22,23 @@ pub(crate) trait Readout: Policy {
 
     /// The lifetime count of each event that traffic causes, by its `type` in the event stream.
     fn events(stats: &Self::Stats) -> Vec<(&'static str, u64)>;
+
+    /// The limit that it has set itself, while it has one.
+    fn own_limit(_: View<'_, Self>) -> Option<OwnLimit> {
+        None
+    }
 }
 
-/// What a metric may read of an instance. It dereferences to the stats.
+/// A limit on concurrent calls that no setting wrote. The page shows it as it is told here.
+#[cfg_attr(feature = "admin", derive(serde::Serialize))]
+pub(crate) struct OwnLimit {
+    pub(crate) calls: u64,
+    /// What the instance is doing, for its badge.
+    pub(crate) word: &'static str,
+    pub(crate) why: &'static str,
+}
+
+/// What a metric or the page may read of an instance. It dereferences to the stats.
 pub(crate) struct View<'a, P: Policy> {
     pub(crate) settings: &'a P,
     pub(crate) stats: &'a P::Stats,

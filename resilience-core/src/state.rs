@@ -107,6 +107,40 @@ pub enum Reason {
     Configured,
 }
 
+/// What a [`Reason`] holds against the dependency, in the one word that logs and metrics are searched by.
+#[derive(Clone, Copy)]
+pub(crate) enum Trouble {
+    Errors,
+    SlowCalls,
+    Silence,
+}
+
+impl Trouble {
+    pub(crate) const fn as_str(self) -> &'static str {
+        match self {
+            Self::Errors => "errors",
+            Self::SlowCalls => "slow_calls",
+            Self::Silence => "silence",
+        }
+    }
+}
+
+impl Reason {
+    pub(crate) fn trouble(self) -> Option<Trouble> {
+        match self {
+            Self::FailureRate { .. } | Self::ConsecutiveFailures(_) => Some(Trouble::Errors),
+            Self::SlowCallRate { .. } => Some(Trouble::SlowCalls),
+            Self::Silence { .. } => Some(Trouble::Silence),
+            Self::Answered
+            | Self::Lapsed
+            | Self::CooldownOver
+            | Self::ProbesPassed
+            | Self::ByHand
+            | Self::Configured => None,
+        }
+    }
+}
+
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -1,9 +1,9 @@
 //! Which changes a snapshot, and so the page, remembers.
 
 use resilience_core::State::{Closed, Disabled, HalfOpen, Open};
-use resilience_core::{EventKind, State, registry};
+use resilience_core::{CircuitBreaker, EventKind, State, registry};
 
-use crate::support::{breaker, fail_trial, isolate, keyed_breaker, trip};
+use crate::support::{breaker, fail_trial, hang_until, isolate, keyed_breaker, trip};
 
 fn states_entered(name: &str, key: Option<&str>) -> Vec<State> {
     let changes = registry().snapshot().recent_changes.into_iter();
@@ -61,4 +61,17 @@ async fn among_quiet_names_the_oldest_change_goes_first() {
     assert_eq!(states_entered("db", None), [Open, HalfOpen, Open]);
     assert_eq!(states_entered("api-2", None), []);
     assert_eq!(states_entered("api-3", None), [Disabled]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_long_hang_keeps_the_suspicion_that_began_it() {
+    let _isolation = isolate();
+    let db = CircuitBreaker::builder("db").register().unwrap();
+    for _ in 0..5 {
+        hang_until(&db, Open).await;
+        tokio::time::advance(std::time::Duration::from_secs(30)).await;
+    }
+    assert_eq!(states_entered("db", None), [HalfOpen, HalfOpen]);
+    let first = registry().snapshot().recent_changes.into_iter().find(|change| change.name == "db");
+    assert!(first.unwrap().kind.to_string().starts_with("closed -> half_open: silence"));
 }

@@ -64,7 +64,9 @@ async fn changes_come_one_by_one_and_refusals_as_counts() {
     let opened = stream.next().await;
     assert_eq!([&opened["type"], &opened["name"]], ["state_changed", HOSTILE]);
     assert_eq!([&opened["to"], &opened["reason"]], ["open", "2 of 2 calls failed"]);
-    assert_eq!(stream.next().await["to"], "closed");
+    assert_eq!(opened["cause"], "errors");
+    let closed = stream.next().await;
+    assert!(closed["to"] == "closed" && closed["cause"].is_null(), "{closed}");
     let refused = stream.next().await;
     assert_eq!([&refused["type"], &refused["name"]], ["refused", HOSTILE]);
     assert_eq!(refused["count"], 100);

@@ -5,7 +5,8 @@ use serde_json::json;
 use tokio::runtime::Handle;
 
 use crate::support::{
-    Ask, Server, admin, be_refused, breaker, isolate, pass, still_clock, succeed, trip,
+    Ask, Server, admin, be_refused, breaker, crowd, isolate, pass, ramping, still_clock, succeed,
+    trip,
 };
 
 #[tokio::test(start_paused = true)]
@@ -77,4 +78,23 @@ async fn sampling_stops_with_the_last_clone_of_the_router() {
     drop(clone);
     pass(1).await;
     assert_eq!(tasks(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_limit_of_its_own_is_charted_in_the_steps_that_had_it() {
+    let (_isolation, _clock) = (isolate(), still_clock());
+    let server = Server::start().await;
+    pass(5).await;
+    let db = ramping("db").await;
+    for _ in 0..9 {
+        crowd(&db).await;
+    }
+    pass(10).await;
+
+    let instances = async |path| server.get(path).ok().await["instances"].take();
+    assert_eq!(instances("/history").await[0]["own_limit"], json!([0, 6, 6, 0, 0]));
+    assert_eq!(instances("/history?after=2").await[0]["own_limit"], json!([6, 0, 0]));
+    assert_eq!(instances("/history?after=3").await[0].get("own_limit"), None);
+    pass(15 * 60).await;
+    assert_eq!(instances("/history").await, json!([]));
 }

@@ -4,14 +4,14 @@ use std::io;
 use std::time::Duration;
 
 use resilience_core::{
-    Bulkhead, CircuitBreaker, bulkhead, circuit_breaker, fallback, rate_limit, retry, testing,
-    timeout,
+    Bulkhead, CircuitBreaker, State, bulkhead, circuit_breaker, fallback, rate_limit, retry,
+    testing, timeout,
 };
 use serde_json::json;
 
 use crate::support::{
-    Ask, HOSTILE, Server, breaker, configure, fail_trial, give_up, isolate, pass, still_clock,
-    trip, unsized_call,
+    Ask, HOSTILE, Server, breaker, configure, fail_trial, give_up, hang_until, isolate, pass,
+    ramping, still_clock, trip, unsized_call,
 };
 
 #[fallback(value = 0)]
@@ -196,4 +196,33 @@ async fn a_failed_trial_is_told_beside_the_cause_of_the_outage() {
         assert_eq!(told["reason"], "2 of 2 calls failed");
         assert_eq!(told["failed_trial"], "3 of 3 calls failed");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_opening_for_silence_says_so() {
+    let _isolation = isolate();
+    hang_until(&breaker("db"), State::Open).await;
+    let (_clock, server) = (still_clock(), Server::start().await);
+
+    let stats = &server.instance("circuit_breaker", "db").await["stats"];
+    assert!(stats["reason"].as_str().unwrap().starts_with("silence"), "{stats}");
+    assert_eq!([&stats["opened_by_silence"], &stats["opened_by_errors"]], [1, 0]);
+    let changes = &server.get("/status").ok().await["recent_changes"];
+    assert_eq!([&changes[0]["to"], &changes[0]["cause"]], ["half_open", "silence"]);
+    assert_eq!([&changes[1]["to"], &changes[1]["cause"]], ["open", "silence"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_ramp_is_told_while_the_state_reads_closed_and_health_is_ok() {
+    let (_isolation, _clock) = (isolate(), still_clock());
+    let (server, _db) = (Server::start().await, ramping("db").await);
+
+    let db = server.instance("circuit_breaker", "db").await;
+    assert_eq!([&db["stats"]["state"], &db["own_limit"]["word"]], ["closed", "Ramping up"]);
+    assert_eq!([&db["stats"]["ramp_limit"], &db["own_limit"]["calls"]], [6, 6]);
+    assert_eq!(server.get("/health").ok().await["status"], "ok");
+
+    pass(30).await;
+    let db = server.instance("circuit_breaker", "db").await;
+    assert!(db["own_limit"].is_null() && db["stats"]["ramp_limit"].is_null(), "{db}");
 }

@@ -5,14 +5,16 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use axum::Router;
+use futures_util::future::join_all;
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use resilience_core::admin::Admin;
 use resilience_core::testing::{self, Isolation};
-use resilience_core::{CircuitBreaker, Config, bulkhead, registry};
+use resilience_core::{CircuitBreaker, Config, State, bulkhead, registry};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
+use tokio::time::{advance, timeout};
 
 pub const TOKEN: &str = "correct horse";
 pub const HOSTILE: &str = "../a/b?c#d \"q\" 'r'\n</script><img src=x onerror=alert(1)> %2F é";
@@ -148,7 +150,7 @@ pub fn still_clock() -> StillClock {
 /// Moves paused time on, a second at a time, and lets the tasks that are due run.
 pub async fn pass(seconds: u64) {
     for _ in 0..seconds {
-        tokio::time::advance(Duration::from_secs(1)).await;
+        advance(Duration::from_secs(1)).await;
         tokio::task::yield_now().await;
     }
 }
@@ -172,7 +174,7 @@ pub fn trip(breaker: &CircuitBreaker) {
 
 /// Waits out the longest cooldown, and fails the trial that follows.
 pub async fn fail_trial(breaker: &CircuitBreaker) {
-    tokio::time::advance(Duration::from_secs(4000)).await;
+    advance(Duration::from_secs(4000)).await;
     trip(breaker);
 }
 
@@ -187,4 +189,35 @@ pub fn succeed(breaker: &CircuitBreaker, calls: usize) {
 
 pub fn be_refused(breaker: &CircuitBreaker, calls: usize) {
     (0..calls).for_each(|_| assert!(breaker.try_acquire().is_err()));
+}
+
+/// Calls that get no answer until their callers drop them, for as long as it takes to reach `state`.
+pub async fn hang_until(breaker: &CircuitBreaker, state: State) {
+    for _ in 0..20 {
+        let call = || breaker.call(std::future::pending::<std::io::Result<()>>());
+        join_all((0..3).map(|_| timeout(Duration::from_secs(2), call()))).await;
+        if breaker.state() == state {
+            return;
+        }
+    }
+    panic!("never {state}");
+}
+
+/// A breaker that has just closed after refusing a herd. Time must be paused.
+pub async fn ramping(name: &str) -> CircuitBreaker {
+    let breaker = CircuitBreaker::builder(name).register().unwrap();
+    trip(&breaker);
+    be_refused(&breaker, 500);
+    advance(Duration::from_secs(1)).await;
+    succeed(&breaker, 2);
+    breaker
+}
+
+/// Takes every slot of a ramp for a second, and so keeps it going.
+pub async fn crowd(breaker: &CircuitBreaker) {
+    let permits: Vec<_> = std::iter::from_fn(|| breaker.try_acquire().ok()).take(100).collect();
+    pass(1).await;
+    for permit in permits {
+        permit.ignore();
+    }
 }

@@ -86,11 +86,35 @@ async fn a_state_change_says_why() {
     assert_eq!(
         log.take_all(),
         [
-            r#"WARN closed -> open: 6 of 10 calls failed policy="circuit_breaker" name="payment""#,
+            r#"WARN closed -> open: 6 of 10 calls failed policy="circuit_breaker" name="payment" cause="errors""#,
             r#"INFO open -> half_open: the cooldown ended policy="circuit_breaker" name="payment""#,
             r#"INFO half_open -> closed: the probes passed policy="circuit_breaker" name="payment""#,
         ]
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_suspicion_of_silence_warns_and_suspicions_hide_no_opening() {
+    let (_isolation, log) = (testing::isolate(), Log::start());
+    for _ in 0..100 {
+        service::look_up_in_vain(1).await;
+        service::look_up_in_vain(4).await;
+        service::look_up(Reply::Good).await.unwrap();
+    }
+    let lines = log.take();
+    assert!(lines[0].starts_with("WARN closed -> half_open: silence: 5 calls hung"), "{lines:#?}");
+    assert!(lines[0].ends_with(r#"cause="silence""#));
+    assert!(lines[1].starts_with("INFO half_open -> closed: a call was answered"));
+    assert_eq!(lines.len(), 2 * (10 + 39), "ten at once, then one in 10 s");
+
+    for calls in [1, 4, 3] {
+        service::look_up_in_vain(calls).await;
+    }
+    advance(Duration::from_secs(1)).await;
+    service::look_up(Reply::Good).await.unwrap();
+    let lines = log.take();
+    assert_eq!(count(&lines, "WARN half_open -> open: silence"), 1, "{lines:#?}");
+    assert_eq!(count(&lines, "INFO open -> half_open"), 1, "{lines:#?}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -188,7 +212,7 @@ async fn keys_that_keep_failing_do_not_hide_one_that_opens() {
     assert_eq!(
         log.take().pop().unwrap(),
         "WARN closed -> open: 1 of 1 calls failed policy=\"circuit_breaker\" name=\"hosts\" \
-         key=\"new\\n.example\" suppressed=30"
+         key=\"new\\n.example\" cause=\"errors\" suppressed=30"
     );
 }
 

@@ -73,6 +73,41 @@ async fn a_breaker_counts_each_way_that_a_call_ends() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn openings_are_counted_by_their_cause() {
+    let _isolation = testing::isolate();
+    let openings = |name| scrape().of("circuitbreaker_openings_total", name);
+    charge_times(10, Reply::Slow).await;
+    for _ in 0..2 {
+        advance(Duration::from_secs(30)).await;
+        charge_times(1, Reply::Bad).await;
+    }
+    assert_eq!(openings("payment"), "errors=2 silence=0 slow_calls=1");
+
+    service::look_up_in_vain(1).await;
+    service::look_up_in_vain(4).await;
+    assert_eq!(openings("search"), "errors=0 silence=0 slow_calls=0", "only a suspicion");
+    service::look_up_in_vain(3).await;
+    assert_eq!(openings("search"), "errors=0 silence=1 slow_calls=0");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_ramp_shows_its_limit_while_the_state_reads_closed() {
+    let _isolation = testing::isolate();
+    let of = |metric| scrape().of(metric, "search");
+    for (calls, reply) in [(500, Reply::Bad), (2, Reply::Good)] {
+        assert_eq!(of("circuitbreaker_ramp_limit"), "0");
+        advance(Duration::from_secs(1)).await;
+        for _ in 0..calls {
+            let _ = service::look_up(reply).await;
+        }
+    }
+    assert_eq!(of("circuitbreaker_ramp_limit"), "6");
+    assert!(of("circuitbreaker_state").contains("closed=1"));
+    advance(Duration::from_secs(30)).await;
+    assert_eq!(of("circuitbreaker_ramp_limit"), "0");
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_time_open_runs_on_through_failed_trials() {
     let _isolation = testing::isolate();
     let open_seconds =
@@ -121,6 +156,7 @@ async fn a_full_bulkhead_and_a_spent_rate_limit_show_who_waits() {
     let exported = scrape();
     assert_eq!(exported.of("bulkhead_available_concurrent_calls", "reports"), "0");
     assert_eq!(exported.of("bulkhead_max_allowed_concurrent_calls", "reports"), "5");
+    assert_eq!(exported.of("bulkhead_limit", "reports"), "5");
     assert_eq!(exported.of("bulkhead_concurrent_calls", "reports"), "5");
     assert_eq!(exported.of("bulkhead_queue_depth", "reports"), "2");
     assert_eq!(exported.of("bulkhead_calls_total", "reports"), "admitted=5 rejected=1");

@@ -4,6 +4,7 @@ use std::io::{Error, ErrorKind, Result};
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 use resilience_core::{bulkhead, circuit_breaker, fallback, rate_limit, registry, retry, timeout};
 use tokio::time::sleep;
 
@@ -42,6 +43,17 @@ pub async fn charge(reply: Reply) -> Result<u32> {
 #[circuit_breaker(name = "hosts", key = host, window = 1, cooldown = "30s", probes = 1, max_keys = 50)]
 pub async fn fetch(host: &str, reply: Reply) -> Result<u32> {
     answer(reply).await
+}
+
+#[circuit_breaker(name = "search")]
+pub async fn look_up(reply: Reply) -> Result<u32> {
+    answer(reply).await
+}
+
+/// Calls that their callers drop after two seconds without an answer.
+pub async fn look_up_in_vain(calls: usize) {
+    let give_up = |_| tokio::time::timeout(Duration::from_secs(2), look_up(Reply::Never));
+    join_all((0..calls).map(give_up)).await;
 }
 
 #[circuit_breaker(name = AWKWARD_NAME)]

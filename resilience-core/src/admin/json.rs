@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::access::Access;
 use super::time::{millis, since_epoch};
 use crate::readout::Datum;
+use crate::state::Trouble;
 use crate::{Event, EventKind, SettingValue};
 
 pub(super) fn datum(datum: Datum) -> Value {
@@ -30,8 +31,13 @@ pub(super) fn setting(value: SettingValue) -> Value {
 pub(super) fn change(event: &Event, access: Access) -> Value {
     let mut change = match event.kind {
         EventKind::StateChanged { from, to, reason } => {
-            let (from, to, reason) = (from.as_str(), to.as_str(), reason.to_string());
-            json!({ "type": "state_changed", "from": from, "to": to, "reason": reason })
+            json!({
+                "type": "state_changed",
+                "from": from.as_str(),
+                "to": to.as_str(),
+                "reason": reason.to_string(),
+                "cause": reason.trouble().map(Trouble::as_str),
+            })
         }
         EventKind::SettingChanged { setting: name, from, to } => {
             let (from, to) = (setting(from), setting(to));

@@ -16,7 +16,7 @@ use super::shared::Shared;
 use super::time::{millis, since_epoch};
 use super::traffic::InstanceId;
 use crate::kind::{PolicyKind, with_policy};
-use crate::readout::{Readout, Traffic};
+use crate::readout::{OwnLimit, Readout, Traffic};
 use crate::registry::{EffectiveSetting, Listed, Snapshot};
 use crate::settings::Source;
 
@@ -37,6 +37,7 @@ struct Instance {
     name: &'static str,
     critical: bool,
     stats: Value,
+    own_limit: Option<OwnLimit>,
     last_minute: Traffic,
     keys: Option<Value>,
     #[serde(serialize_with = "values")]
@@ -74,6 +75,7 @@ fn describe<P: Listed + Readout>(
         name: instance.name,
         critical: instance.critical,
         stats: P::status(&instance.stats).into_iter().map(|(name, datum)| (name, json::datum(datum))).collect(),
+        own_limit: P::own_limit(instance.view()),
         last_minute: last_minute[&(P::KIND, instance.name)],
         keys: instance.keys.map(|keys| {
             json!({ "tracked": keys.tracked, "evicted": keys.evicted, "overflowed": keys.overflowed })

@@ -1,4 +1,4 @@
-//! The lifetime totals of every instance.
+//! What the history samples of every instance.
 
 use crate::kind::{PolicyKind, with_policy};
 use crate::readout::{Readout, Traffic};
@@ -6,11 +6,22 @@ use crate::registry::{Listed, Snapshot};
 
 pub(super) type InstanceId = (PolicyKind, &'static str);
 
-pub(super) fn totals(snapshot: &Snapshot) -> impl Iterator<Item = (InstanceId, Traffic)> {
-    PolicyKind::all().flat_map(|kind| with_policy!(kind, P => totals_of::<P>(snapshot)))
+pub(super) struct Reading {
+    pub(super) id: InstanceId,
+    /// Over its lifetime.
+    pub(super) total: Traffic,
+    pub(super) own_limit: Option<u64>,
 }
 
-fn totals_of<P: Listed + Readout>(snapshot: &Snapshot) -> Vec<(InstanceId, Traffic)> {
-    let instances = P::listed(snapshot).iter();
-    instances.map(|instance| ((P::KIND, instance.name), P::traffic(&instance.stats))).collect()
+pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = Reading> {
+    PolicyKind::all().flat_map(|kind| with_policy!(kind, P => readings_of::<P>(snapshot)))
+}
+
+fn readings_of<P: Listed + Readout>(snapshot: &Snapshot) -> Vec<Reading> {
+    let readings = P::listed(snapshot).iter().map(|instance| Reading {
+        id: (P::KIND, instance.name),
+        total: P::traffic(&instance.stats),
+        own_limit: P::own_limit(instance.view()).map(|limit| limit.calls),
+    });
+    readings.collect()
 }

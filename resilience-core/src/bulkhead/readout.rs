@@ -3,7 +3,7 @@
 use super::settings::BulkheadSettings;
 use crate::policy::KeyedPolicy;
 use crate::readout::Values::{Counter, Gauge};
-use crate::readout::{Fact, KeyRow, Metric, Readout, Traffic, by, facts, one};
+use crate::readout::{Fact, KeyRow, Metric, OwnLimit, Readout, Traffic, View, by, facts, one};
 
 impl Readout for BulkheadSettings {
     const METRICS: &'static [Metric<Self>] = &[
@@ -16,6 +16,11 @@ impl Readout for BulkheadSettings {
             name: "resilience_bulkhead_max_allowed_concurrent_calls",
             help: "The max setting.",
             values: Gauge(|bulkhead| one(u64::from(bulkhead.settings.max))),
+        },
+        Metric {
+            name: "resilience_bulkhead_limit",
+            help: "The limit in force: max, unless adaptive has lowered it.",
+            values: Gauge(|bulkhead| one(bulkhead.limit)),
         },
         Metric {
             name: "resilience_bulkhead_concurrent_calls",
@@ -42,7 +47,7 @@ impl Readout for BulkheadSettings {
     });
 
     fn status(stats: &Self::Stats) -> Vec<Fact> {
-        facts!(stats: in_flight, available, queued, admitted, rejected)
+        facts!(stats: in_flight, limit, available, queued, admitted, rejected)
     }
 
     fn traffic(stats: &Self::Stats) -> Traffic {
@@ -51,5 +56,13 @@ impl Readout for BulkheadSettings {
 
     fn events(stats: &Self::Stats) -> Vec<(&'static str, u64)> {
         vec![("refused", stats.rejected)]
+    }
+
+    fn own_limit(bulkhead: View<'_, Self>) -> Option<OwnLimit> {
+        (bulkhead.limit < bulkhead.settings.max.into()).then(|| OwnLimit {
+            calls: bulkhead.limit,
+            word: "Limiting",
+            why: "Calls were queueing up at the dependency, so it has lowered its limit.",
+        })
     }
 }

@@ -3,8 +3,8 @@
 use super::settings::CircuitBreakerSettings;
 use crate::policy::KeyedPolicy;
 use crate::readout::Values::{Counter, FloatGauge, Gauge};
-use crate::readout::{Fact, KeyRow, Metric, Readout, Traffic, by, facts, one};
-use crate::state::State;
+use crate::readout::{Fact, KeyRow, Metric, OwnLimit, Readout, Traffic, View, by, facts, one};
+use crate::state::{State, Trouble};
 
 const STATES: [State; 6] = [
     State::Closed,
@@ -41,6 +41,25 @@ impl Readout for CircuitBreakerSettings {
             name: "resilience_circuitbreaker_open_keys",
             help: "Keys of a keyed breaker that are open.",
             values: Gauge(|breaker| one(breaker.is_keyed.then_some(breaker.open_keys))),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_openings",
+            help: "Times that the breaker opened, failed trials included, by why it did.",
+            values: Counter(|breaker| {
+                by(
+                    "cause",
+                    [
+                        (Trouble::Errors.as_str(), breaker.opened_by_errors),
+                        (Trouble::SlowCalls.as_str(), breaker.opened_by_slow_calls),
+                        (Trouble::Silence.as_str(), breaker.opened_by_silence),
+                    ],
+                )
+            }),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_ramp_limit",
+            help: "Calls that may run at once while it ramps up after an outage, or 0 if it does not.",
+            values: Gauge(|breaker| one(breaker.ramp_limit.unwrap_or(0))),
         },
         Metric {
             name: "resilience_circuitbreaker_failure_rate",
@@ -104,7 +123,8 @@ impl Readout for CircuitBreakerSettings {
 
     fn status(stats: &Self::Stats) -> Vec<Fact> {
         facts!(stats: open_keys, window_calls, window_failures, window_slow_calls, failure_rate,
-            slow_call_rate, successes, failures, ignored, dropped, rejected, slow_calls;
+            slow_call_rate, successes, failures, ignored, dropped, rejected, slow_calls,
+            opened_by_errors, opened_by_slow_calls, opened_by_silence, ramp_limit;
             "state": stats.state.as_str(),
             "reason": stats.reason.map(|reason| reason.to_string()),
             "failed_trial": stats.failed_trial.map(|reason| reason.to_string()),
@@ -119,5 +139,14 @@ impl Readout for CircuitBreakerSettings {
 
     fn events(stats: &Self::Stats) -> Vec<(&'static str, u64)> {
         vec![("refused", stats.rejected)]
+    }
+
+    fn own_limit(breaker: View<'_, Self>) -> Option<OwnLimit> {
+        // A key that is open is worse news than one that ramps.
+        breaker.ramp_limit.filter(|_| breaker.state == State::Closed).map(|calls| OwnLimit {
+            calls,
+            word: "Ramping up",
+            why: "Closed, and ramping up: calls are let back in as fast as the dependency keeps up.",
+        })
     }
 }

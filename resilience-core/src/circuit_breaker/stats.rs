@@ -6,7 +6,7 @@ use super::machine::Machine;
 use crate::clock::Nanos;
 use crate::counters::{Counter, Counters};
 use crate::outcome::Verdict;
-use crate::state::{Mode, Reason, State};
+use crate::state::{Mode, Reason, State, Trouble};
 
 #[derive(Default)]
 pub(super) struct Counts {
@@ -36,10 +36,11 @@ impl Counters<Counts> {
     }
 
     pub(super) fn count_opening(&self, reason: Reason) {
-        self.count(|counts| match reason {
-            Reason::SlowCallRate { .. } => &counts.opened_by_slow_calls,
-            Reason::Silence { .. } => &counts.opened_by_silence,
-            _ => &counts.opened_by_errors,
+        let Some(trouble) = reason.trouble() else { return };
+        self.count(|counts| match trouble {
+            Trouble::Errors => &counts.opened_by_errors,
+            Trouble::SlowCalls => &counts.opened_by_slow_calls,
+            Trouble::Silence => &counts.opened_by_silence,
         });
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use super::record::{Event, EventKind};
 use crate::kind::PolicyKind;
-use crate::state::State;
+use crate::state::{Reason, State};
 
 /// How many state and setting changes are kept for snapshots.
 const HISTORY: usize = 200;
@@ -28,7 +28,7 @@ impl RecentChanges {
     }
 
     pub(super) fn record(&mut self, change: Event) {
-        if matches!(change.kind, EventKind::StateChanged { to: State::HalfOpen, .. }) {
+        if matches!(change.kind, EventKind::StateChanged { reason: Reason::CooldownOver, .. }) {
             self.0.retain(|old| {
                 !(old.is_trial() && old.name == change.name && old.key == change.key)
             });
@@ -50,11 +50,12 @@ impl RecentChanges {
 }
 
 impl Event {
-    /// Whether it is the start of a breaker's trial, or the failure of one.
+    /// Whether it is the start of a breaker's trial, or the failure of one. A suspicion of silence is
+    /// neither: it began the outage.
     fn is_trial(&self) -> bool {
         matches!(
             self.kind,
-            EventKind::StateChanged { to: State::HalfOpen, .. }
+            EventKind::StateChanged { reason: Reason::CooldownOver, .. }
                 | EventKind::StateChanged { from: State::HalfOpen, to: State::Open, .. }
         )
     }

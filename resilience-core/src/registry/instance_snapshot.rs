@@ -29,6 +29,14 @@ pub struct InstanceSnapshot<P: Policy> {
     pub stats: P::Stats,
 }
 
+#[cfg(any(feature = "prometheus", feature = "opentelemetry"))]
+impl<P: Policy> InstanceSnapshot<P> {
+    pub(crate) fn view(&self) -> crate::readout::View<'_, P> {
+        let Self { settings, stats, keys, .. } = self;
+        crate::readout::View { settings, stats, is_keyed: keys.is_some() }
+    }
+}
+
 impl<P: Policy> Deref for InstanceSnapshot<P> {
     type Target = P::Stats;
 

@@ -9,7 +9,7 @@ use crate::clock::{Clock, Nanos, SECOND};
 use crate::error::UnavailableKind;
 use crate::event::{EventKind, Withheld};
 use crate::kind::{FallbackForm, PolicyKind};
-use crate::state::{Reason, State};
+use crate::state::{Reason, State, Trouble};
 use crate::sync::AtomicU64;
 
 /// A [`Topic`] earns one line above the debug level in this time.
@@ -40,6 +40,10 @@ impl Logger {
     }
 
     pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: Option<ErrorText<'_>>) {
+        let trouble = match kind {
+            EventKind::StateChanged { reason, .. } => reason.trouble(),
+            _ => None,
+        };
         macro_rules! log {
             ($level:expr, $suppressed:expr) => {
                 tracing::event!(
@@ -48,6 +52,7 @@ impl Logger {
                     policy = self.policy.as_str(),
                     name = self.name,
                     key,
+                    cause = trouble.map(Trouble::as_str),
                     error = error.map(|text| text()),
                     suppressed = Some::<u64>($suppressed).filter(|&count| count > 0),
                     "{kind}"
@@ -64,7 +69,7 @@ impl Logger {
         }
         let is_alarming = match kind {
             EventKind::Refused(UnavailableKind::CircuitOpen) => return log!(Level::DEBUG, 0),
-            EventKind::StateChanged { to, .. } => matches!(to, State::Open | State::ForcedOpen),
+            EventKind::StateChanged { to, .. } => trouble.is_some() || *to == State::ForcedOpen,
             EventKind::SettingChanged { .. } | EventKind::Retrying { .. } => false,
             EventKind::Refused(_)
             | EventKind::BudgetExhausted
@@ -91,6 +96,10 @@ enum Topic {
     HalfOpened,
     Reopened,
     Closed,
+    /// A dependency that stalls now and then repeats these two, and must not hide an opening.
+    Suspected,
+    Cleared,
+    OpenedBySilence,
     Refused,
     Retrying,
     BudgetExhausted,
@@ -112,6 +121,13 @@ impl Topic {
             | EventKind::StateChanged { reason: Reason::ByHand | Reason::Configured, .. } => {
                 return None;
             }
+            EventKind::StateChanged { reason: Reason::Silence { .. }, to: State::Open, .. } => {
+                Self::OpenedBySilence
+            }
+            EventKind::StateChanged { reason: Reason::Silence { .. }, .. } => Self::Suspected,
+            EventKind::StateChanged { reason: Reason::Answered | Reason::Lapsed, .. } => {
+                Self::Cleared
+            }
             EventKind::StateChanged { from: State::HalfOpen, to: State::Open, .. } => {
                 Self::Reopened
             }
@@ -132,7 +148,13 @@ impl Topic {
     /// How many lines it may save up. Keys that open together each deserve one.
     fn burst(self) -> u64 {
         match self {
-            Self::Opened | Self::HalfOpened | Self::Reopened | Self::Closed => 10,
+            Self::Opened
+            | Self::HalfOpened
+            | Self::Reopened
+            | Self::Closed
+            | Self::Suspected
+            | Self::Cleared
+            | Self::OpenedBySilence => 10,
             _ => 1,
         }
     }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use crate::kind::{PolicyKind, with_policy};
-use crate::readout::{self, Metric, Readout, Sample, Values, View, one};
+use crate::readout::{self, Metric, Readout, Sample, Values, one};
 use crate::registry::{KeyStats, Listed, Snapshot};
 
 /// A metric over all instances.
@@ -72,8 +72,7 @@ fn of_instances<P: Listed, T: 'static>(read: readout::Read<P, T>) -> Read<T> {
     Box::new(move |snapshot| {
         let mut samples = Vec::new();
         for instance in P::listed(snapshot) {
-            let (settings, stats) = (&instance.settings, &instance.stats);
-            for mut sample in read(View { settings, stats, is_keyed: instance.keys.is_some() }) {
+            for mut sample in read(instance.view()) {
                 sample.labels.insert(0, ("name", instance.name));
                 samples.push(sample);
             }

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
-use resilience_core::{CircuitBreaker, Retry};
+use resilience_core::{CircuitBreaker, Retry, State};
 use serde_json::json;
 
 use super::driver::{Browser, in_browser};
 use super::{FIRST, slow_to_recover};
-use crate::support::{Server, breaker, fail_trial, give_up, isolate, succeed, trip};
+use crate::support::{
+    Server, breaker, crowd, fail_trial, give_up, hang_until, isolate, ramping, still_clock,
+    succeed, trip,
+};
 
 async fn on_page(server: &Server, test: impl AsyncFnOnce(&Browser)) {
     in_browser(async |browser| {
@@ -113,6 +116,46 @@ async fn the_longest_labels_fit_their_badges() {
             return badge.getBoundingClientRect().right - label.getBoundingClientRect().right < 9;
         }).map((badge) => badge.textContent)";
         assert_eq!(browser.eval(overflowing).await, json!([]));
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn a_breaker_that_silence_opened_says_so() {
+    let _isolation = isolate();
+    tokio::time::pause();
+    hang_until(&slow_to_recover("db"), State::Open).await;
+    tokio::time::resume();
+    on_page(&Server::start().await, async |browser| {
+        assert_eq!(text(browser, ".badge").await, "✕Open");
+        browser.see(FIRST, "calls hung, and none was answered").await;
+        browser.see("#changes .alarming:last-child", "Half-open: silence").await;
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn a_ramp_shows_with_its_limit_until_it_is_over() {
+    let _isolation = isolate();
+    let server = Server::start().await;
+    on_page(&server, async |browser| {
+        // Time stands still from here, so the ramp outlasts a slow browser.
+        let _clock = still_clock();
+        tokio::time::pause();
+        let db = ramping("db").await;
+        for _ in 0..10 {
+            crowd(&db).await;
+        }
+        browser.see(&format!("{FIRST} .own-limit"), "Its own limit: 6 calls at once").await;
+        assert_eq!(text(browser, ".badge").await, "▲Ramping up");
+        assert_eq!(text(browser, ".note").await, "At most 6 calls at once for now.");
+        assert_eq!(browser.eval("$('path.limit').getBBox().height > 0").await, true);
+
+        tokio::time::resume();
+        db.reset();
+        browser.see(&format!("{FIRST} .badge"), "Closed").await;
     })
     .await;
 }

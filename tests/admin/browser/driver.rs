@@ -1,14 +1,14 @@
 //! As much of the W3C driver protocol as the tests of the page need.
 
 use std::process::Stdio;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use reqwest::{Client, Method};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Command;
-use tokio::time::{Instant, sleep};
+use tokio::task::spawn_blocking;
 
 use crate::support::client;
 
@@ -84,7 +84,8 @@ impl Browser {
                 "never true: {condition}\n{}",
                 self.eval("document.body.innerText").await
             );
-            sleep(Duration::from_millis(100)).await;
+            // The browser lives in real time, also when the test has paused tokio's.
+            spawn_blocking(|| std::thread::sleep(Duration::from_millis(100))).await.unwrap();
         }
     }
 

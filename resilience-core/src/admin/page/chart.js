@@ -1,4 +1,4 @@
-// The gauge and the traffic chart. The chart's layers are solid, striped and pale, so that they
+// The gauge and the charts. The traffic's layers are solid, striped and pale, so that they
 // differ without colour.
 
 const CHART_WIDTH = 270;
@@ -28,15 +28,29 @@ function trafficView({ id, policy, stats, last_minute: recent }, isInSight) {
   const silence = stats.state === "disabled" ? "calls are not counted" : "no calls in the last minute";
   const word = POLICIES[policy].intervened;
   const entry = (layer, number, text) => (number > 0 ? h(`span.legend.${layer}`, `${count(number)} ${text}`) : null);
+  const series = known.history.series.get(id);
   return h(
     "span.traffic",
-    isInSight ? chartView(known.history.series.get(id)) : h("svg.chart"),
+    isInSight ? chartView(series) : h("svg.chart"),
     h(
       "span.caption",
       h("span", recent.calls > 0 ? `${plural(recent.calls, "call")} in the last minute` : silence),
       entry("failed", recent.failed, "failed"),
       entry("intervened", recent.intervened, word),
     ),
+    limitView(series?.own_limit),
+  );
+}
+
+/** The limit that an instance set itself, on the traffic's time axis but with a scale of its own. */
+function limitView(limits) {
+  if (!limits?.some(Boolean)) return null;
+  const [low, peak] = [Math.min(...limits.filter(Boolean)), Math.max(...limits)];
+  const label = `Its own limit: ${low < peak ? `${count(low)} to ` : ""}${plural(peak, "call")} at once`;
+  return h(
+    "span.own-limit",
+    h("svg.chart", { role: "img", "aria-label": label }, h("path.limit", { d: outline(limits, peak) })),
+    h("span.caption", label),
   );
 }
 

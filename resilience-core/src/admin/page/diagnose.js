@@ -49,6 +49,7 @@ function diagnoseAll({ instances, time_ms }) {
       ...instance,
       id: idOf(instance),
       ...POLICIES[instance.policy].diagnose(instance, { time_ms, served }),
+      ...ownLimitView(instance),
     }))
     .sort(
       (a, b) =>
@@ -56,6 +57,14 @@ function diagnoseAll({ instances, time_ms }) {
         b.critical - a.critical ||
         policies.indexOf(a.policy) - policies.indexOf(b.policy),
     );
+}
+
+/** The server says when an instance holds calls back by a limit of its own, and in which words. */
+function ownLimitView({ own_limit, last_minute }) {
+  if (!own_limit) return null;
+  const { calls, word, why } = own_limit;
+  const notes = [`At most ${plural(calls, "call")} at once for now.`, last_minute.intervened > 0 && refusals(last_minute)];
+  return { level: "strained", word, why, notes };
 }
 
 function diagnoseBreaker({ name, stats, settings, keys, functions, last_minute }, { time_ms, served }) {
@@ -97,7 +106,7 @@ function diagnoseBreaker({ name, stats, settings, keys, functions, last_minute }
 
   const abandoned = givenUp(last_minute);
   if (abandoned) {
-    const notes = ["The breaker sees a hang only if that limit is shorter than the callers' own."];
+    const notes = ["Dropped calls open the breaker only when none at all is answered."];
     return { level: "strained", word: "Hanging", gauge, why: abandoned, notes };
   }
 
@@ -123,17 +132,17 @@ function keysGauge({ state, open_keys }, { tracked }) {
   return { fill: tracked > 0 ? open / tracked : 0, text: `${count(open)} of ${plural(tracked, "key")} open`, limit: "" };
 }
 
-/** A dropped call is no failure, so callers with timeouts of their own can hide a hang. */
+/** A dropped call is no failure, so callers with timeouts of their own can hide a dependency that answers few. */
 function givenUp(recent) {
   if (recent.dropped < 2 || recent.dropped <= recent.calls / 2) return null;
   return [`Callers gave up on ${shareOfCalls(recent.dropped, recent)}; set `, h("code", "slow_call"), " or a ", h("code", "#[timeout]"), "."];
 }
 
-function diagnoseBulkhead({ stats, settings, keys, last_minute }) {
-  const used = keys ? settings.max - stats.available : stats.in_flight;
+function diagnoseBulkhead({ stats, keys, last_minute }) {
+  const used = keys ? stats.limit - stats.available : stats.in_flight;
   const gauge = {
-    fill: used / settings.max,
-    text: `${count(used)} of ${count(settings.max)} in use`,
+    fill: used / stats.limit,
+    text: `${count(used)} of ${count(stats.limit)} in use`,
     limit: keys ? "fullest key" : stats.queued > 0 ? `${count(stats.queued)} queued` : "",
   };
   // Being full for a moment is a small bulkhead's everyday life, as long as nobody waits.

@@ -74,10 +74,10 @@ function keysView(listing) {
   );
 }
 
-function changeView({ type, time_ms, policy, name, keyed, key, setting, from, to, reason }) {
+function changeView({ type, time_ms, policy, name, keyed, key, setting, from, to, reason, cause }) {
   const isState = type === "state_changed";
   const moment = new Date(time_ms).toISOString();
-  const isAlarming = isState && (to === "open" || to === "forced_open");
+  const isAlarming = cause || to === "forced_open";
   return h(
     isAlarming ? "li.alarming" : "li",
     h("time", { datetime: moment, title: moment }, clock(time_ms)),

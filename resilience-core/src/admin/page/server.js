@@ -2,7 +2,7 @@
 // event stream would hold up the service's shutdown, and make every refusal publish an event.
 
 const REQUEST_TIMEOUT_MS = 8000;
-const COLUMNS = ["calls", "failed", "intervened"];
+const COLUMNS = ["calls", "failed", "intervened", "own_limit"];
 
 /** The page may be at any path, with or without a trailing slash. */
 const BASE = location.origin + location.pathname.replace(/\/*$/, "/");
