@@ -21,7 +21,7 @@ tests:
         eval_time: 11m
         exp_alerts:
           - exp_labels: { name: payment, instance: a, severity: critical }
-            exp_annotations: { summary: Circuit breaker payment has not closed for ten minutes. }
+            exp_annotations: { summary: Circuit breaker payment has hardly been closed for ten minutes. }
       - { <<: *open, eval_time: 13m }
       - { alertname: CircuitBreakerOpenTooLong, eval_time: 20m }
 
@@ -200,3 +200,76 @@ tests:
             exp_annotations: { summary: "Some functions are declared wrongly, and panic when called." }
       - { alertname: ResilienceSettingsRejected, eval_time: 7m }
       - { alertname: ResilienceDeclarationErrors, eval_time: 7m }
+
+  - name: trips of half a second are quiet, though they recur and scrapes catch them
+    interval: 1m
+    input_series:
+      - series: resilience_circuitbreaker_open_seconds{name="payment"}
+        values: 0 0.3 0 0 0.1 0.4 0 0 0 0.2 0 0.3 0.3 0.1 0 0 0.2 0 0 0.4 0 0.1 0.2 0 0 0.3
+      - series: resilience_circuitbreaker_state{name="payment", state="open"}
+        values: 0 1 0 0 1 1 0 0 0 1 0 1 1 1 0 0 1 0 0 1 0 1 1 0 0 1
+      - series: resilience_circuitbreaker_openings_total{name="payment", cause="errors"}
+        values: 0+1x25
+      - series: resilience_circuitbreaker_not_permitted_calls_total{name="payment", kind="not_permitted"}
+        values: 0+250x25
+      - series: resilience_circuitbreaker_calls_total{name="payment", kind="failed"}
+        values: 0+500x25
+      - series: resilience_fallback_calls_total{name="price"}
+        values: 0+30000x25
+      - series: resilience_fallback_served_total{name="price", form="stale"}
+        values: 0+750x25
+    promql_expr_test:
+      - { expr: "count_over_time(ALERTS[25m])", eval_time: 25m, exp_samples: [] }
+
+  - name: keys that trip once each are quiet, though they keep their name half-open
+    interval: 1m
+    input_series:
+      - series: resilience_circuitbreaker_open_seconds{name="hosts"}
+        values: 30+60x9 330+60x4 330+60x4 330+60x4 330+60x4
+      - series: resilience_circuitbreaker_openings_total{name="hosts", cause="errors"}
+        values: 1x4 2x4 3x4 4x4 5x4 6x4
+      - series: resilience_circuitbreaker_calls_total{name="hosts", kind="failed"}
+        values: 0+4x29
+    promql_expr_test:
+      - { expr: "count_over_time(ALERTS[29m])", eval_time: 29m, exp_samples: [] }
+
+  - name: a process that starts during an outage waits as long as the others
+    interval: 1m
+    input_series:
+      - series: resilience_circuitbreaker_open_seconds{name="payment"}
+        values: 30+60x9
+      - series: resilience_circuitbreaker_openings_total{name="payment", cause="errors"}
+        values: 40+10x9
+      - series: resilience_circuitbreaker_calls_total{name="payment", kind="failed"}
+        values: 100+20x9
+    promql_expr_test:
+      - { expr: "count_over_time(ALERTS[9m])", eval_time: 9m, exp_samples: [] }
+
+  - name: a long outage fires without a gap, though it closes briefly and its age starts again
+    interval: 1m
+    input_series:
+      # Closed for a moment at minute 13, and for long enough to start again at 20, 27, 28 and 35.
+      - series: resilience_circuitbreaker_open_seconds{name="payment", instance="a"}
+        values: 0+60x12 0 840+60x5 0 40+60x5 0 0 40+60x5 0 40+60x9 0x10
+      - series: resilience_circuitbreaker_openings_total{name="payment", instance="a", cause="errors"}
+        values: 0+3x45 135x10
+      - series: resilience_circuitbreaker_openings_total{name="payment", instance="a", cause="silence"}
+        values: 0x56
+      - series: resilience_circuitbreaker_not_permitted_calls_total{name="payment", instance="a", kind="not_permitted"}
+        values: 0+100x45 4500x10
+    promql_expr_test:
+      - expr: sum(count_over_time(ALERTS{alertstate="firing"}[34m30s]))
+        eval_time: 45m
+        exp_samples: [{ labels: "{}", value: 35 }]
+    alert_rule_test:
+      - *open
+      - { alertname: CircuitBreakerOpenTooLong, eval_time: 52m }
+
+  - name: an outage fires, though brief closings keep it from ever being ten minutes old
+    interval: 1m
+    input_series:
+      - series: resilience_circuitbreaker_open_seconds{name="payment", instance="a"}
+        values: 0x5 40+60x5 0 40+60x5 0 40+60x5 0 40+60x5
+      - series: resilience_circuitbreaker_openings_total{name="payment", instance="a", cause="silence"}
+        values: 0x5 5+5x26
+    alert_rule_test: [{ <<: *open, eval_time: 21m }, { <<: *open, eval_time: 26m }, { <<: *open, eval_time: 32m }]

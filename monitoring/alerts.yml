@@ -2,8 +2,10 @@
 groups:
   - name: resilience
     rules:
-      # The state gauge would not do: it dips at every trial. The second half asks for recent
+      # The state gauge would not do: it dips at every trial. The first case asks for recent
       # trouble, since a breaker without traffic stays half-open for ever.
+      # The second is an outage whose age starts again whenever lucky probes close the breaker: it
+      # keeps opening, and three quarters of the scrapes of a full 15 minutes found it tripped.
       # `for` outlasts a key that opened once, which counts until ten minutes after its cooldown.
       # `keep_firing_for` spans the gaps between the calls of light traffic.
       - alert: CircuitBreakerOpenTooLong
@@ -14,12 +16,18 @@ groups:
             or rate(resilience_circuitbreaker_not_permitted_calls_total[5m]) > 0
             or rate(resilience_circuitbreaker_calls_total{kind="failed"}[5m]) > 0
           )
+          or (
+                resilience_circuitbreaker_open_seconds > 0
+            and resilience_circuitbreaker_open_seconds offset 15m
+            and quantile_over_time(0.25, resilience_circuitbreaker_open_seconds[15m]) > 0
+            and sum without (cause) (increase(resilience_circuitbreaker_openings_total[15m])) >= 10
+          )
         for: 1m
         keep_firing_for: 5m
         labels:
           severity: critical
         annotations:
-          summary: Circuit breaker {{ $labels.name }} has not closed for ten minutes.
+          summary: Circuit breaker {{ $labels.name }} has hardly been closed for ten minutes.
 
       - alert: CircuitBreakerLeftForcedOpen
         expr: resilience_circuitbreaker_state{state="forced_open"} == 1
