@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use resilience_core::{circuit_breaker, registry};
 
-#[circuit_breaker(name = "inventory", failure_rate = 50, window = 4, cooldown = "30s", probes = 1)]
+#[circuit_breaker(name = "inventory")]
 async fn stock(inventory_is_up: bool) -> anyhow::Result<u32> {
     ensure!(inventory_is_up, "connection refused");
     Ok(12)
@@ -23,11 +23,16 @@ async fn main() {
         }
     };
 
-    for _ in 0..6 {
-        call(false).await;
+    call(false).await;
+    for _ in 0..998 {
+        let _ = stock(false).await;
     }
-    println!("30 seconds later, the inventory is back");
-    tokio::time::sleep(Duration::from_secs(30)).await;
-    call(true).await;
-    call(true).await;
+    call(false).await;
+    println!("of 1000 calls, {} reached the inventory", breaker.snapshot().failures);
+
+    println!("a second later, it is back");
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    for _ in 0..3 {
+        call(true).await;
+    }
 }

@@ -10,7 +10,8 @@ async fn deliver(host: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-#[tokio::main(flavor = "current_thread")]
+// Time is paused, so the first cooldown of half a second does not end meanwhile.
+#[tokio::main(flavor = "current_thread", start_paused = true)]
 async fn main() {
     for _ in 0..3 {
         for host in ["down.example", "up.example"] {

@@ -10,7 +10,8 @@ async fn stock() -> anyhow::Result<u32> {
     bail!("connection refused")
 }
 
-#[tokio::main(flavor = "current_thread")]
+// Time is paused, so the first cooldown of half a second does not end meanwhile.
+#[tokio::main(flavor = "current_thread", start_paused = true)]
 async fn main() -> anyhow::Result<()> {
     let mut metrics = prometheus_client::registry::Registry::default();
     metrics.register_collector(Box::new(PrometheusCollector::new(registry())));

@@ -1,11 +1,13 @@
 //! The same policies as values: made at run time, and usable in synchronous code.
 
 use std::io;
+use std::time::Duration;
 
 use resilience_core::{Bulkhead, CircuitBreaker};
 
 fn main() -> anyhow::Result<()> {
-    let breaker = CircuitBreaker::builder("archive").consecutive_failures(2).register()?;
+    let builder = CircuitBreaker::builder("archive").consecutive_failures(2);
+    let breaker = builder.cooldown(Duration::from_secs(60)).register()?;
 
     // Wrap a call. For a future, use `call`.
     let read = || io::Result::<Vec<u8>>::Err(io::Error::other("the disk is gone"));

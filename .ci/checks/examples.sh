@@ -26,7 +26,7 @@ shows() {
 }
 
 shows bulkhead 'report 3: done after 6s' 'report 4: bulkhead `reports` is full'
-shows circuit_breaker 'circuit breaker `inventory` is open' 'closed     12 in stock'
+shows circuit_breaker 'circuit breaker `inventory` is open' 'of 1000 calls, 20 reached' 'closed     12 in stock'
 shows fallback 'last good price:  Ok(399)' 'nothing to serve: Err' 'list price:       Ok(450)'
 shows keys 'down.example is open' 'up.example is closed'
 shows metrics 'resilience_circuitbreaker_state{name="inventory",state="open"} 1'
@@ -39,6 +39,7 @@ shows without_macros 'after two failures: open' 'held: false' 'afterwards: true'
 shows order_service \
     'ok      the unrelated endpoint serves at least 99%' \
     'ok      payment gets only probes while its breaker is open' \
+    'ok      silence alone opens the breaker of a provider that hangs' \
     'ok      no order is falsely confirmed'
 
 for source in examples/*; do

@@ -5,10 +5,10 @@
 use std::ops::Range;
 
 use anyhow::{Context, ensure};
-use resilience_core::{State, registry};
+use resilience_core::{Reason, State, registry};
 use tokio::time::Instant;
 
-use super::health::Health::{Down, Slow};
+use super::health::Health::{Down, Hung, Slow};
 use super::outage::Change;
 use super::run::Run;
 
@@ -23,6 +23,7 @@ pub fn verify(
         only_probes_get_through(protected, changes)?,
         no_answer_is_false(protected),
         fallbacks_serve(protected),
+        a_hang_is_found(bare, protected, changes)?,
         Claim {
             holds: protected.time_to_recover().is_some(),
             text: "orders are confirmed again after the outage, with no help".to_owned(),
@@ -119,6 +120,25 @@ fn fallbacks_serve(run: &Run) -> Claim {
         holds: served >= 99.0,
         text: format!("product pages outlive pricing and recommendations: {served:.1}% served"),
     }
+}
+
+fn a_hang_is_found(bare: &Run, protected: &Run, changes: &[Change]) -> anyhow::Result<Claim> {
+    let began =
+        protected.visits.iter().find(|visit| visit.pricing == Hung).context("no hang")?.sent;
+    let mut of_pricing = changes.iter().filter(|it| it.breaker == "pricing" && it.time > began);
+    let opening = of_pricing.clone().find(|change| change.to == State::Open);
+    let by_silence = opening.filter(|change| matches!(change.reason, Reason::Silence { .. }));
+    let has_closed = of_pricing.next_back().is_some_and(|change| change.to == State::Closed);
+    let [without, with] = [bare, protected].map(Run::orders_confirmed_while_pricing_hangs);
+    let when = by_silence
+        .map_or("never".to_owned(), |change| format!("after {:.1?}", change.time - began));
+    Ok(Claim {
+        holds: by_silence.is_some() && has_closed && with >= 99.0 && without < 50.0,
+        text: format!(
+            "silence alone opens the breaker of a provider that hangs, {when}, and orders go on: \
+             {with:.1}% confirmed, against {without:.1}% without"
+        ),
+    })
 }
 
 fn retries_alone_storm(bare: &Run, retrying: &Run, protected: &Run) -> Claim {

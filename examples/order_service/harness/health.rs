@@ -24,6 +24,7 @@ pub enum Health {
     Healthy,
     Slow,
     Down,
+    Hung,
 }
 
 impl Health {
@@ -37,6 +38,7 @@ impl Health {
             Self::Healthy => (work(), USUAL_ANSWER),
             Self::Slow => (work(), SLOW_ANSWER),
             Self::Down => (Err(StatusCode::SERVICE_UNAVAILABLE), USUAL_ANSWER),
+            Self::Hung => return std::future::pending().await,
         };
         tokio::time::sleep(delay).await;
         result.map(axum::Json)

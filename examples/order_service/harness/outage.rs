@@ -1,12 +1,13 @@
 //! The script of the outage, and its timeline.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
-use resilience_core::{EventKind, Events, State, registry};
+use resilience_core::{EventKind, Events, Reason, State, registry};
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::time::{Instant, sleep_until};
 
-use super::health::Health::{self, Down, Healthy, Slow};
+use super::health::Health::{self, Down, Healthy, Hung, Slow};
 use super::health::{Provider, SLOW_ANSWER, Switchboard};
 use super::shoppers::TICKS_A_SECOND;
 use crate::shop::workers::WORKERS;
@@ -21,13 +22,15 @@ struct Act {
 }
 
 #[rustfmt::skip]
-const SCRIPT: [Act; 6] = [
+const SCRIPT: [Act; 8] = [
     Act { seconds: 2, payment: Healthy, catalog: Healthy, headline: "All providers are healthy" },
     Act { seconds: 5, payment: Slow, catalog: Healthy, headline: "Payment turns slow" },
     Act { seconds: 5, payment: Down, catalog: Healthy, headline: "Payment goes down" },
     Act { seconds: 4, payment: Healthy, catalog: Healthy, headline: "Payment recovers" },
     Act { seconds: 3, payment: Healthy, catalog: Down, headline: "Pricing and recommendations go down" },
     Act { seconds: 3, payment: Healthy, catalog: Healthy, headline: "Pricing and recommendations recover" },
+    Act { seconds: 5, payment: Healthy, catalog: Hung, headline: "Pricing and recommendations hang" },
+    Act { seconds: 3, payment: Healthy, catalog: Healthy, headline: "Pricing and recommendations answer again" },
 ];
 
 /// A breaker's change of state. An event's own time is that of the wall clock.
@@ -35,6 +38,7 @@ pub struct Change {
     pub breaker: &'static str,
     pub from: State,
     pub to: State,
+    pub reason: Reason,
     pub time: Instant,
 }
 
@@ -43,8 +47,9 @@ pub async fn play(board: &Switchboard) -> Vec<Change> {
     println!(
         "Three builds of one shop live through the same outage. Each has {WORKERS} workers and gets \
          {TICKS_A_SECOND} orders a second.\nA slow provider answers after {SLOW_ANSWER:?}; one that \
-         is down answers 503. Indented lines are the protected build's breakers.\nTimes are \
-         those of a clock that waits for a busy machine, so they leave out the processor's work.\n"
+         is down answers 503; one that hangs never answers.\nIndented lines are the protected \
+         build's breakers, without their failed trials.\nTimes are those of a clock that waits for a busy machine, so they \
+         leave out the processor's work.\n"
     );
     let start = Instant::now();
     let (record, mut changes) = unbounded_channel();
@@ -62,19 +67,30 @@ pub async fn play(board: &Switchboard) -> Vec<Change> {
     std::iter::from_fn(|| changes.try_recv().ok()).collect()
 }
 
-/// Prints and records every change of state.
+/// Records every change of state, and prints all but the trials that fail.
 async fn narrate(mut events: Events, start: Instant, record: UnboundedSender<Change>) {
+    let mut opened = HashSet::new();
     loop {
         if let Ok(event) = events.recv().await
-            && let EventKind::StateChanged { from, to, .. } = event.kind
+            && let EventKind::StateChanged { from, to, reason, .. } = event.kind
         {
-            println!(
-                "{:5.1} s      {:<16} {}",
-                start.elapsed().as_secs_f64(),
-                event.name,
-                event.kind
-            );
-            let _ = record.send(Change { breaker: event.name, from, to, time: Instant::now() });
+            let (breaker, time) = (event.name, Instant::now());
+            let is_news = match to {
+                State::Open => opened.insert(breaker),
+                State::HalfOpen => from == State::Closed,
+                _ => {
+                    opened.remove(breaker);
+                    true
+                }
+            };
+            if is_news {
+                println!(
+                    "{:5.1} s      {breaker:<16} {}",
+                    (time - start).as_secs_f64(),
+                    event.kind
+                );
+            }
+            let _ = record.send(Change { breaker, from, to, reason, time });
         }
     }
 }

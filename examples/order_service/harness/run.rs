@@ -58,9 +58,12 @@ impl Run {
         self.calls.iter().filter(|call| call.health == health).count()
     }
 
-    /// The latency of orders, confirmed or not, that were sent while payment had this health.
+    /// The latency of orders, confirmed or not, that were sent while payment had this health
+    /// and pricing was well.
     pub fn order_latency(&self, health: Health, percentile: usize) -> Option<Duration> {
-        let orders = self.orders().filter(|order| order.payment == health);
+        let orders = self
+            .orders()
+            .filter(|order| order.payment == health && order.pricing == Health::Healthy);
         let mut latencies: Vec<_> = orders.map(|order| order.latency).collect();
         latencies.sort();
         let rank = (latencies.len() * percentile).div_ceil(100);
@@ -84,6 +87,10 @@ impl Run {
 
     pub fn pages_served_without_pricing(&self) -> f64 {
         self.served(|visit| visit.errand == Errand::Product && visit.pricing == Health::Down)
+    }
+
+    pub fn orders_confirmed_while_pricing_hangs(&self) -> f64 {
+        self.served(|visit| visit.is_order() && visit.pricing == Health::Hung)
     }
 
     /// From the first order after payment was mended to the first confirmation of a streak.

@@ -71,6 +71,7 @@ fn print_guide(shop: &Url, back_office: &Url, token: &str, settings: &FilePath) 
 Break and mend a provider (payment, pricing or recommendations):
   {curl} -X POST {back_office}providers/payment/slow
   {curl} -X POST {back_office}providers/payment/down
+  {curl} -X POST {back_office}providers/pricing/hung
   {curl} -X POST {back_office}providers/payment/healthy
 
 Place an order:

@@ -29,6 +29,9 @@ pub fn print(bare: &Run, retrying: &Run, protected: &Run) {
     row("Unrelated endpoint served, payment slow", &|run| percent(run.hours_served_while_slow()));
     row("Unrelated endpoint served, whole run", &|run| percent(run.hours_served()));
     row("Product pages served, pricing down", &|run| percent(run.pages_served_without_pricing()));
+    row("Orders confirmed, pricing hung", &|run| {
+        percent(run.orders_confirmed_while_pricing_hangs())
+    });
     row("Time to recover once payment is back", &|run| millis(run.time_to_recover()));
     row("Answers that payment's ledger contradicts", &|run| run.false_answers().to_string());
 }

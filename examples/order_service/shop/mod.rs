@@ -1,4 +1,8 @@
 //! The order service. Every attribute is in `checkout`, `returns` and `catalog`.
+//!
+//! No number there is tuned to a provider. Those that are written are the shop's own, which no policy
+//! could find out: how long a shopper may be kept waiting, how old a price may be, and how the
+//! workers are shared.
 
 mod catalog;
 mod checkout;

@@ -12,11 +12,16 @@ use tokio::sync::Semaphore;
 
 use super::error::ShopError;
 
-pub const WORKERS: usize = 24;
+pub const WORKERS: u32 = 24;
+/// The most that each provider may hold. Together they leave a worker for everything else.
+pub const FOR_PAYMENT: u32 = WORKERS / 2;
+pub const FOR_PRICING: u32 = WORKERS / 3;
+pub const FOR_RECOMMENDATIONS: u32 = WORKERS / 8;
+
 const LONGEST_WAIT: Duration = Duration::from_millis(500);
 
 pub fn share_one_pool(routes: Router) -> Router {
-    routes.layer(from_fn_with_state(Arc::new(Semaphore::new(WORKERS)), with_a_worker))
+    routes.layer(from_fn_with_state(Arc::new(Semaphore::new(WORKERS as usize)), with_a_worker))
 }
 
 async fn with_a_worker(
