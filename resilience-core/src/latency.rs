@@ -55,7 +55,7 @@ pub(crate) fn toward(mean: u64, value: u64, count: u32) -> u64 {
     if value > mean { mean + step } else { mean - step }
 }
 
-/// How many calls one thread may let pass between looks at the clock. Only that thread uses it.
+/// How many calls may pass between looks at the clock. It belongs to one thread, or lives under a lock.
 ///
 /// It is earned anew in each period, as a small share of the calls that have ended in it. So when
 /// traffic stops or hangs, only that share goes unseen.
@@ -70,7 +70,7 @@ impl Stride {
     const SHARE: u64 = 32;
     const LONGEST: u64 = 255;
 
-    /// The calls to let pass from `now`, when this thread has seen `ended` calls end in all.
+    /// The calls to let pass from `now`, when its owner has seen `ended` calls end in all.
     pub(crate) fn next(&self, ended: u64, now: Nanos) -> u64 {
         if now >= self.period_ends.load(Relaxed) {
             self.period_ends.store(now.saturating_add(Self::PERIOD), Relaxed);

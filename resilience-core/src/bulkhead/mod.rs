@@ -1,5 +1,7 @@
-//! The bulkhead: a count of running bodies, and a fair, bounded queue.
+//! The bulkhead: a count of running bodies, a fair, bounded queue, and a limit that can adapt.
 
+mod adaptive;
+mod permits;
 mod pool;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod readout;

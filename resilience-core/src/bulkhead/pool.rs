@@ -1,37 +1,25 @@
-//! The permits of one bulkhead.
-//!
-//! Tokio's semaphore would not do: it cannot shrink below the permits in use, takes a lock on every
-//! release, and yields to the scheduler when a permit is free.
+//! One bulkhead: its permits, the calls that wait for one, and the governor of an adaptive limit.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
+use tokio::time::Instant;
+
 use super::BulkheadSettings;
-use crate::clock::{Clock, nanos};
+use super::adaptive::Governor;
+use super::permits::Permits;
+use crate::clock::{self, Clock, Nanos, nanos};
 use crate::counters::{Counter, Counters};
 use crate::error::{Unavailable, UnavailableKind};
+use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, KeyedPolicy, Policy};
 use crate::reporter::Reporter;
 use crate::sync::{AtomicU64, Mutex};
 use crate::waiters::{Place, Wait, Waiter, WaiterId, Waiters};
 
-// One word holds the permits in use, `max`, and whether anyone queues. So no permit is taken
-// against an outdated `max` or ahead of the queue, and no release misses a waiter.
-const IN_FLIGHT: u64 = 0xFFFF_FFFF;
-const MAX_SHIFT: u32 = 32;
-const QUEUED: u64 = 1 << 63;
-
-#[inline]
-fn has_room(word: u64) -> bool {
-    word & IN_FLIGHT < (word & !QUEUED) >> MAX_SHIFT
-}
-
-/// Whether there is room and nobody queues, in one comparison: `QUEUED` makes `max` negative.
-#[inline]
-fn is_open(word: u64) -> bool {
-    (word & IN_FLIGHT).cast_signed() < word.cast_signed() >> MAX_SHIFT
-}
+/// In [`Pool::untimed`]: the limit is fixed, so no call is timed.
+const ALL: u64 = u64::MAX;
 
 #[derive(Default)]
 struct Counts {
@@ -59,7 +47,9 @@ pub struct BulkheadStats {
 
 /// One bulkhead, or one key of it.
 pub struct Pool {
-    word: AtomicU64,
+    permits: Permits,
+    /// How many more pending calls need not be timed. Threads that race on it only blur the sample.
+    untimed: AtomicU64,
     clock: Clock,
     key: Option<Arc<str>>,
     reporter: Arc<Reporter>,
@@ -71,14 +61,22 @@ struct Queue {
     settings: BulkheadSettings,
     /// A waiter that is no longer here has been handed a permit.
     waiters: Waiters<()>,
+    /// Present while `adaptive` is on.
+    governor: Option<Box<Governor>>,
+}
+
+impl Queue {
+    fn limit(&self, now: Nanos) -> u64 {
+        let adapted = self.governor.as_ref().and_then(|governor| governor.limit(now));
+        adapted.unwrap_or(u64::MAX).min(self.settings.max.into())
+    }
 }
 
 impl Pool {
     /// Takes a permit if one is free and nobody is waiting.
     #[inline]
     pub(crate) fn try_take(&self) -> bool {
-        let take = |word| is_open(word).then_some(word + 1);
-        let taken = self.word.fetch_update(Acquire, Relaxed, take).is_ok();
+        let taken = self.permits.take() || self.take_after_review();
         if taken {
             self.counters.count(|counts| &counts.admitted);
         }
@@ -88,10 +86,13 @@ impl Pool {
     /// Queues for a permit after [`Self::try_take`] failed, as far as the settings allow, or asks
     /// whether it has come.
     pub(crate) fn wait(&self, place: &mut Place, waker: &Waker) -> Wait {
+        if place.id.is_some() {
+            self.hold_back();
+        }
         let Some(id) = place.id.or_else(|| self.enqueue(place)) else {
             return Wait::Refused(self.refuse());
         };
-        let is_over = self.clock.now() >= place.deadline;
+        let now = self.clock.now();
         let mut waker = Some(waker.clone());
         let mut queue = self.queue.lock();
         let Some(waiter) = queue.waiters.get_mut(id) else {
@@ -101,8 +102,9 @@ impl Pool {
             return Wait::Admitted;
         };
         std::mem::swap(&mut waiter.waker, &mut waker);
-        if !is_over {
-            return Wait::Until(self.clock.instant(place.deadline));
+        if now < place.deadline {
+            let period = queue.governor.as_deref().map_or(Nanos::MAX, Governor::review_period);
+            return Wait::Until(self.clock.instant(place.deadline.min(now.saturating_add(period))));
         }
         place.id = None;
         let _waiter = self.dequeue(&mut queue, id);
@@ -126,7 +128,7 @@ impl Pool {
 
     #[inline]
     pub(crate) fn release(&self) {
-        if self.word.fetch_sub(1, AcqRel) & QUEUED != 0 {
+        if self.permits.give_back() {
             self.hand_over();
         }
     }
@@ -136,15 +138,15 @@ impl Pool {
         let mut queue = self.queue.lock();
         let BulkheadSettings { wait, queue: room, .. } = queue.settings;
         // Waiters whose permits are free, and only not handed over yet, take no room.
-        if wait.is_zero() || queue.waiters.len() >= u64::from(room) + self.available() {
+        if wait.is_zero() || queue.waiters.len() >= u64::from(room) + self.permits.available() {
             return None;
         }
         let id = queue.waiters.join(());
-        let word = self.word.fetch_or(QUEUED, AcqRel);
+        let has_room = self.permits.mark_queued();
         drop(queue);
         *place = Place { id: Some(id), deadline: self.clock.now().saturating_add(nanos(wait)) };
         // A permit released before the flag was set has woken nobody.
-        if has_room(word) {
+        if has_room {
             self.hand_over();
         }
         Some(id)
@@ -162,14 +164,13 @@ impl Pool {
 
     fn grant_next(&self, queue: &mut Queue) -> Option<Waiter<()>> {
         let first = queue.waiters.first()?;
-        self.word.fetch_update(AcqRel, Acquire, |word| has_room(word).then_some(word + 1)).ok()?;
-        self.dequeue(queue, first)
+        self.permits.take_for_waiter().then(|| self.dequeue(queue, first))?
     }
 
     fn dequeue(&self, queue: &mut Queue, id: WaiterId) -> Option<Waiter<()>> {
         let waiter = queue.waiters.remove(id)?;
         if queue.waiters.is_empty() {
-            self.word.fetch_and(!QUEUED, AcqRel);
+            self.permits.unmark_queued();
         }
         Some(waiter)
     }
@@ -187,26 +188,88 @@ impl Pool {
         counters: Counters<Counts>,
     ) -> Self {
         Self {
-            word: AtomicU64::new(u64::from(settings.max) << MAX_SHIFT),
+            permits: Permits::new(settings.max.into()),
+            untimed: AtomicU64::new(if settings.adaptive { 0 } else { ALL }),
             clock: Clock::start(),
             key,
             reporter,
             counters,
-            queue: Mutex::new(Queue { settings: *settings, waiters: Waiters::new() }),
+            queue: Mutex::new(Queue {
+                settings: *settings,
+                waiters: Waiters::new(),
+                governor: settings.adaptive.then(|| Box::new(Governor::new(0))),
+            }),
         }
     }
 
     fn in_flight(&self) -> u64 {
-        self.word.load(Relaxed) & IN_FLIGHT
+        self.permits.in_flight()
+    }
+}
+
+/// What an adaptive limit hears of the calls.
+impl Pool {
+    /// Hears that a call's body is pending for the first time, and tells whether it can leave it at
+    /// that. Otherwise the call must be [watched](Self::watch).
+    #[inline]
+    pub(crate) fn try_overlook(&self) -> bool {
+        match self.untimed.load(Relaxed) {
+            ALL => true,
+            0 => false,
+            untimed => {
+                self.untimed.store(untimed - 1, Relaxed);
+                true
+            }
+        }
     }
 
-    fn limit(&self) -> u64 {
-        (self.word.load(Relaxed) & !QUEUED) >> MAX_SHIFT
+    /// Times a pending call, and dates it if nothing has. Its end must be told to [`Self::learn`].
+    #[cold]
+    pub(crate) fn watch(&self, started: &mut Option<Instant>, is_inbound: bool) {
+        let instant = clock::now();
+        let began = self.clock.moment(*started.get_or_insert(instant));
+        self.govern(self.clock.moment(instant), 0, |governor, now| {
+            self.untimed.store(governor.begin(began, is_inbound, now), Relaxed);
+        });
     }
 
-    fn available(&self) -> u64 {
-        let word = self.word.load(Relaxed);
-        ((word & !QUEUED) >> MAX_SHIFT).saturating_sub(word & IN_FLIGHT)
+    /// Hears the end of a watched call, before its permit is released.
+    pub(crate) fn learn(&self, started: Instant, verdict: Verdict) {
+        let began = self.clock.moment(started);
+        self.govern(self.clock.now(), 1, |governor, now| governor.end(began, verdict, now));
+    }
+
+    /// Time alone may have raised the limit.
+    #[cold]
+    fn take_after_review(&self) -> bool {
+        self.hold_back() && self.permits.take()
+    }
+
+    /// Tells the governor of a call that has no permit. False if there is no governor.
+    fn hold_back(&self) -> bool {
+        let is_adaptive = self.untimed.load(Relaxed) != ALL;
+        if is_adaptive {
+            self.govern(self.clock.now(), 0, Governor::hold_back);
+        }
+        is_adaptive
+    }
+
+    /// Tells the governor something, and applies its limit. `leaving` permits are about to be freed.
+    fn govern(&self, now: Nanos, leaving: u64, tell: impl FnOnce(&mut Governor, Nanos)) {
+        let mut queue = self.queue.lock();
+        let max = queue.settings.max.into();
+        let Some(governor) = &mut queue.governor else {
+            return self.untimed.store(ALL, Relaxed);
+        };
+        tell(governor, now);
+        governor.review(self.in_flight().saturating_sub(leaving), max, now);
+        if governor.limit(now).is_some() {
+            self.untimed.store(0, Relaxed);
+        }
+        if self.permits.set_limit(queue.limit(now)) && !queue.waiters.is_empty() {
+            drop(queue);
+            self.hand_over();
+        }
     }
 }
 
@@ -229,21 +292,35 @@ impl Core<BulkheadSettings> for Pool {
     }
 
     fn reconfigure(&self, settings: &BulkheadSettings, deferred: &mut Deferred) {
+        let now = self.clock.now();
         let mut queue = self.queue.lock();
-        let old = std::mem::replace(&mut queue.settings, *settings);
-        let change = u64::from(settings.max).wrapping_sub(old.max.into()) << MAX_SHIFT;
-        self.word.fetch_add(change, AcqRel);
+        queue.settings = *settings;
+        if settings.adaptive != queue.governor.is_some() {
+            queue.governor = settings.adaptive.then(|| Box::new(Governor::new(now)));
+            self.untimed.store(if settings.adaptive { 0 } else { ALL }, Relaxed);
+        }
+        self.permits.set_limit(queue.limit(now));
         let granted = std::iter::from_fn(|| self.grant_next(&mut queue));
         deferred.wakers.extend(granted.filter_map(|waiter| waiter.waker));
     }
 
     fn stats(&self, keys: &[&Self]) -> BulkheadStats {
-        let pools = || keys.iter().copied().chain([self]);
+        let (mut in_flight, mut queued, mut limit, mut available) = (0, 0, u64::MAX, u64::MAX);
+        let instant = clock::now();
+        for pool in keys.iter().copied().chain([self]) {
+            let queue = pool.queue.lock();
+            // A limit that has lapsed stays in the permits until the next call.
+            let (own_limit, running) = (queue.limit(pool.clock.moment(instant)), pool.in_flight());
+            in_flight += running;
+            queued += queue.waiters.len();
+            limit = limit.min(own_limit);
+            available = available.min(own_limit.saturating_sub(running));
+        }
         BulkheadStats {
-            in_flight: pools().map(Self::in_flight).sum(),
-            limit: pools().map(Self::limit).min().unwrap_or_default(),
-            available: pools().map(Self::available).min().unwrap_or_default(),
-            queued: pools().map(|pool| pool.queue.lock().waiters.len()).sum(),
+            in_flight,
+            limit,
+            available,
+            queued,
             admitted: self.counters.total(|counts| &counts.admitted),
             rejected: self.counters.total(|counts| &counts.rejected),
         }

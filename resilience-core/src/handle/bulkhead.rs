@@ -4,6 +4,7 @@ use super::guard::call_through;
 use super::named::Handle;
 use crate::bulkhead::BulkheadSettings;
 use crate::error::Unavailable;
+use crate::outcome::Verdict;
 use crate::pipeline::Call;
 use crate::registry::{Lease, Registry};
 
@@ -47,7 +48,7 @@ impl Bulkhead {
     ///
     /// The queue is full, or the wait ran out.
     pub async fn acquire(&self) -> Result<BulkheadPermit, Unavailable> {
-        Call::new(self.core.clone()).admit().await.map(|call| BulkheadPermit { _call: call })
+        Call::new(self.core.clone()).admit().await.map(|call| BulkheadPermit(Some(call)))
     }
 
     /// Takes a permit without waiting. It needs no runtime.
@@ -56,15 +57,23 @@ impl Bulkhead {
     ///
     /// None is free.
     pub fn try_acquire(&self) -> Result<BulkheadPermit, Unavailable> {
-        Call::new(self.core.clone()).try_admit().map(|call| BulkheadPermit { _call: call })
+        Call::new(self.core.clone()).try_admit().map(|call| BulkheadPermit(Some(call)))
     }
 }
 
 /// A place in a bulkhead, held until it is dropped. It borrows nothing, so it can live as long as a
-/// stream or a response body.
+/// stream or a response body. An adaptive bulkhead takes the time for which it is held as the call's
+/// latency.
 #[must_use = "the place is given back when this is dropped"]
-pub struct BulkheadPermit {
-    _call: Call<Lease<BulkheadSettings>>,
+pub struct BulkheadPermit(Option<Call<Lease<BulkheadSettings>>>);
+
+impl Drop for BulkheadPermit {
+    fn drop(&mut self) {
+        // A drop is the only way in which it ends, so it is no sign that anyone gave up.
+        if let Some(call) = self.0.take() {
+            call.report(Verdict::Success);
+        }
+    }
 }
 
 impl fmt::Debug for BulkheadPermit {

@@ -21,9 +21,10 @@ use crate::waiters::{Place, Wait};
 pub(super) struct Attempt {
     pub(super) stage: Stage,
     pub(super) ticket: Ticket,
-    /// When the body started, if a timeout or the breaker needs to know.
+    /// When the body started, if a timeout, the breaker or the bulkhead needs to know.
     started: Option<Instant>,
     has_been_pending: bool,
+    is_watched_by_bulkhead: bool,
 }
 
 /// Where an attempt is, and so what it holds.
@@ -50,7 +51,13 @@ pub(super) enum Stage {
 impl Attempt {
     #[inline]
     pub(super) fn new() -> Self {
-        Self { stage: Stage::Outside, ticket: Ticket::NONE, started: None, has_been_pending: false }
+        Self {
+            stage: Stage::Outside,
+            ticket: Ticket::NONE,
+            started: None,
+            has_been_pending: false,
+            is_watched_by_bulkhead: false,
+        }
     }
 
     /// Passes all gates that need no waiting, and tells whether the body may start.
@@ -212,14 +219,22 @@ impl Attempt {
         }
     }
 
-    /// Lets the breaker time a body that keeps its caller waiting, if this is one of its sample.
+    /// Lets the breaker and the bulkhead time a body that keeps its caller waiting, if this is one of
+    /// their sample.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn note_waiting(&mut self, policies: &impl Policies) {
-        if let Some(breaker) = policies.lineup().circuit_breaker
-            && !mem::replace(&mut self.has_been_pending, true)
-            && !breaker.try_overlook(self.ticket)
+        let Lineup { circuit_breaker, bulkhead, is_inbound, .. } = policies.lineup();
+        if circuit_breaker.is_none() && bulkhead.is_none()
+            || mem::replace(&mut self.has_been_pending, true)
         {
+            return;
+        }
+        if circuit_breaker.is_some_and(|breaker| !breaker.try_overlook(self.ticket)) {
             self.watch(policies.lineup());
+        }
+        if let Some(pool) = bulkhead.filter(|pool| !pool.try_overlook()) {
+            self.is_watched_by_bulkhead = true;
+            pool.watch(&mut self.started, is_inbound);
         }
     }
 
@@ -242,9 +257,12 @@ impl Attempt {
         alarm.poll(context, || started + timer.after()).is_ready()
     }
 
-    /// [`Self::leave`] for a body that has just succeeded, if the breaker need only count it.
+    /// [`Self::leave`] for a body that has just succeeded, if it need only be counted.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn try_succeed(&mut self, lineup: Lineup<'_>) -> bool {
+        if lineup.bulkhead.is_some() && self.is_watched_by_bulkhead {
+            return false;
+        }
         let is_counted =
             lineup.circuit_breaker.is_none_or(|breaker| breaker.try_succeed(self.ticket));
         if let Some(pool) = lineup.bulkhead.filter(|_| is_counted) {
@@ -288,8 +306,13 @@ impl Attempt {
         };
         self.has_been_pending = false;
         let _permit = permitted.map(Permit);
+        let (started, is_watched) =
+            (self.started.take(), mem::take(&mut self.is_watched_by_bulkhead));
         if let Some(breaker) = lineup.circuit_breaker {
-            breaker.finish(self.ticket, verdict, self.started.take(), lineup.watch());
+            breaker.finish(self.ticket, verdict, started, lineup.watch());
+        }
+        if let (Some(pool), Some(started), true) = (permitted, started, is_watched) {
+            pool.learn(started, verdict);
         }
     }
 }

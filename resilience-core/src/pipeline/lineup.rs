@@ -15,7 +15,7 @@ pub struct Lineup<'a> {
     pub(super) fallback: Option<&'a Responder>,
     pub(super) retry: Option<&'a Retrier>,
     pub(super) is_idempotent: bool,
-    is_inbound: bool,
+    pub(super) is_inbound: bool,
     pub(super) circuit_breaker: Option<&'a Breaker>,
     pub(super) rate_limit: Option<&'a Limiter>,
     pub(super) bulkhead: Option<&'a Pool>,

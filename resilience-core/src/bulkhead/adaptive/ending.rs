@@ -1,0 +1,30 @@
+//! What the end of a call says about a queue.
+
+use crate::clock::Nanos;
+use crate::outcome::Verdict;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    /// The dependency did the work.
+    Served,
+    /// It failed without delay, so it met no queue, and did no work to learn from.
+    TurnedAway,
+    /// It waited in vain, and would have taken longer still.
+    Lost,
+    /// Its end was the caller's doing, and says nothing.
+    Withdrawn,
+}
+
+impl Ending {
+    /// A remote client can make its own request time out, fail or vanish.
+    pub(super) fn of(verdict: Verdict, took: Nanos, target: Nanos, is_inbound: bool) -> Self {
+        match verdict {
+            Verdict::Success | Verdict::Ignored => Self::Served,
+            _ if is_inbound => Self::Withdrawn,
+            Verdict::TimedOut => Self::Lost,
+            Verdict::Failure | Verdict::Dropped if took > target => Self::Lost,
+            Verdict::Failure => Self::TurnedAway,
+            Verdict::Dropped | Verdict::Refused => Self::Withdrawn,
+        }
+    }
+}

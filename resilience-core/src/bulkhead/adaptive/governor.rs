@@ -1,0 +1,120 @@
+//! Hears of the timed calls, and says which limit is in force.
+
+use super::baseline::Baseline;
+use super::cohort::Cohort;
+use super::ending::Ending;
+use super::throttle::Throttle;
+use crate::clock::Nanos;
+use crate::latency::Stride;
+use crate::outcome::Verdict;
+
+/// Fewer calls in flight are no queue, however late they are.
+const CROWD: u64 = 8;
+
+/// After each thing that it is told, it must be asked to [`review`](Self::review).
+pub(crate) struct Governor {
+    baseline: Baseline,
+    phase: Phase,
+    /// Whether it guards a server, where remote clients decide how long calls take.
+    is_inbound: bool,
+    stride: Stride,
+    /// The calls that were timed or let pass.
+    seen: u64,
+    /// Whether a timed call has ended since the latest began.
+    has_heard: bool,
+}
+
+enum Phase {
+    Watching(Cohort),
+    Limiting(Throttle),
+}
+
+impl Governor {
+    pub(crate) fn new(now: Nanos) -> Self {
+        Self {
+            baseline: Baseline::default(),
+            phase: Phase::Watching(Cohort::after(now)),
+            is_inbound: false,
+            stride: Stride::default(),
+            seen: 0,
+            has_heard: false,
+        }
+    }
+
+    /// The limit, if one is in force.
+    pub(crate) fn limit(&self, now: Nanos) -> Option<u64> {
+        let Phase::Limiting(throttle) = &self.phase else { return None };
+        (!throttle.is_over(&self.baseline, self.is_inbound, now)).then(|| throttle.limit())
+    }
+
+    /// How often a waiting call must ask for a review, as time alone can raise the limit.
+    pub(crate) fn review_period(&self) -> Nanos {
+        self.baseline.late()
+    }
+
+    /// Hears of a call that is timed, and tells how many after it need not be.
+    pub(crate) fn begin(&mut self, began: Nanos, is_inbound: bool, now: Nanos) -> u64 {
+        self.is_inbound |= is_inbound;
+        match &mut self.phase {
+            Phase::Watching(cohort) if self.baseline.is_known() && !self.is_inbound => {
+                cohort.join(began, began.saturating_add(self.baseline.late()));
+            }
+            Phase::Watching(_) => {}
+            Phase::Limiting(throttle) => throttle.join(began),
+        }
+        let stride = self.stride.next(self.seen, now);
+        let untimed = if std::mem::take(&mut self.has_heard) { stride } else { 0 };
+        self.seen += 1 + untimed;
+        untimed
+    }
+
+    pub(crate) fn end(&mut self, began: Nanos, verdict: Verdict, now: Nanos) {
+        self.has_heard = true;
+        let took = now.saturating_sub(began);
+        let ending = Ending::of(verdict, took, self.baseline.target(), self.is_inbound);
+        let cohort = match &mut self.phase {
+            Phase::Limiting(throttle) => return throttle.end(began, ending, now),
+            Phase::Watching(cohort) => cohort,
+        };
+        let is_late = took > self.baseline.late();
+        if !self.is_inbound {
+            cohort.end(began, ending, is_late, now);
+        } else if ending == Ending::Served && self.baseline.is_known() {
+            cohort.hear(began, is_late, now);
+        }
+        if ending == Ending::Served {
+            self.baseline.learn(took, now);
+        }
+    }
+
+    /// Hears that a call has found no permit.
+    pub(crate) fn hold_back(&mut self, now: Nanos) {
+        if let (Some(_), Phase::Limiting(throttle)) = (self.limit(now), &mut self.phase) {
+            throttle.hold_back(now);
+        }
+    }
+
+    /// Brings a limit into force, moves it or lifts it.
+    pub(crate) fn review(&mut self, in_flight: u64, max: u64, now: Nanos) {
+        let watching = Phase::Watching(Cohort::after(now));
+        match &mut self.phase {
+            Phase::Watching(cohort) => match cohort.overdue(now) {
+                None => {}
+                // If nobody has called since, the evidence is old and nothing is piling up.
+                Some(overdue) if overdue > self.baseline.late() || in_flight < CROWD => {
+                    self.phase = watching;
+                }
+                Some(_) => self.phase = Phase::Limiting(Throttle::begin(in_flight, now)),
+            },
+            Phase::Limiting(throttle) if throttle.is_over(&self.baseline, self.is_inbound, now) => {
+                self.phase = watching;
+            }
+            Phase::Limiting(throttle) => {
+                throttle.review(&mut self.baseline, self.is_inbound, in_flight, now);
+                if throttle.has_outgrown(max) {
+                    self.phase = watching;
+                }
+            }
+        }
+    }
+}
