@@ -4,4 +4,4 @@ set -euo pipefail
 
 cd benches
 cargo fmt --check
-cargo clippy --all-targets --locked -- -D warnings
+cargo clippy --all-targets --all-features --locked -- -D warnings

@@ -43,6 +43,25 @@ macro_rules! breaker {
     };
 }
 
+macro_rules! automatic {
+    ($case:literal, threads: $threads:literal, yields: $yields:literal) => {
+        row!($case, threads: $threads, body: <0, $yields>, n: #[circuit_breaker],
+            peers::breakers::<0, $yields>())
+    };
+}
+
+/// Its peer is our own bulkhead with a fixed limit.
+macro_rules! adaptive {
+    ($case:literal, yields: $yields:literal) => {{
+        #[bulkhead(max = 40)]
+        async fn fixed(n: u64) -> Reply {
+            dependency::<0, $yields>(n).await
+        }
+        row!($case, threads: 1, body: <0, $yields>, n: #[bulkhead(adaptive)],
+            vec![("ours with `max = 40`", calls(fixed))])
+    }};
+}
+
 macro_rules! stack {
     ($case:literal, threads: $threads:literal, yields: $yields:literal) => {
         row!($case, threads: $threads, body: <0, $yields>,
@@ -69,12 +88,17 @@ macro_rules! stale {
 
 fn rows() -> Vec<Row> {
     vec![
+        automatic!("Bare `#[circuit_breaker]`, one thread", threads: 1, yields: false),
+        automatic!("Bare `#[circuit_breaker]`, two threads", threads: 2, yields: false),
+        automatic!("Bare `#[circuit_breaker]`, `Pending` once", threads: 1, yields: true),
         breaker!("Healthy breaker, one thread", threads: 1, body: <0, false>),
         breaker!("Healthy breaker, two threads", threads: 2, body: <0, false>),
         breaker!("10% failures", threads: 1, body: <10, false>),
         breaker!("1% failures, two threads", threads: 2, body: <100, false>),
         breaker!("Healthy breaker, `Pending` once", threads: 1, body: <0, true>),
         row!("Bulkhead", threads: 1, body: <0, false>, n: #[bulkhead(max = 40)], peers::bulkheads()),
+        adaptive!("Adaptive bulkhead", yields: false),
+        adaptive!("Adaptive bulkhead, `Pending` once", yields: true),
         stack!("Five policies, one thread", threads: 1, yields: false),
         stack!("Five policies, two threads", threads: 2, yields: false),
         stack!("Five policies, `Pending` once", threads: 1, yields: true),

@@ -1,0 +1,36 @@
+//! Plays every trouble of the simulator to each contender, prints the scores, and draws
+//! `docs/outage.svg`. Time is paused and the seed is fixed, so every run gives the same.
+
+mod chart;
+mod table;
+
+#[allow(dead_code, reason = "the rest is for the tests")]
+#[path = "../../tests/outages"]
+mod simulator {
+    pub mod contenders;
+    pub mod dependency;
+    pub mod play;
+    pub mod troubles;
+    pub mod weather;
+}
+
+use simulator::contenders::{ADAPTIVE, BREAKER, NOTHING, POLLY, RESILIENCE4J};
+use simulator::troubles::{AWKWARD, COMMON};
+
+const SEED: u64 = 1;
+const PICTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/outage.svg");
+
+fn main() -> std::io::Result<()> {
+    let contenders = [NOTHING, RESILIENCE4J, POLLY, BREAKER, ADAPTIVE];
+    println!(
+        "Percent served, of the calls that could have been. In brackets, percent sent, of the calls \
+         that had no hope.\n"
+    );
+    table::print("Trouble", &COMMON, &contenders);
+    println!();
+    table::print("Awkward trouble", &AWKWARD, &contenders);
+
+    let trouble = COMMON.into_iter().find(|it| it.name == "restarts cold").expect("it is listed");
+    let headline = "A dependency is down for 20 s, and restarts with a cold cache";
+    std::fs::write(PICTURE, chart::draw(headline, trouble, &contenders).to_string())
+}
