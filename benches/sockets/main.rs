@@ -52,10 +52,10 @@ async fn main() -> io::Result<ExitCode> {
          | Trouble | Nothing | `#[circuit_breaker]` | Floor | With `#[bulkhead(adaptive)]` | Floor |\n\
          |---|--:|--:|--:|--:|--:|"
     );
-    let rows = tokio::try_join!(row!(Surge), row!(Hang), row!(Restart))?;
+    let rows = tokio::try_join!(row!(Surge), row!(Hang), row!(Down), row!(Restart))?;
 
     let mut all_hold = true;
-    for (trouble, (nothing, breaker, adaptive)) in <[_; 3]>::from(rows) {
+    for (trouble, (nothing, breaker, adaptive)) in <[_; 4]>::from(rows) {
         print!("| {} | {} |", trouble.name(), cell(nothing.served, nothing.wasted));
         for (score, floor) in [breaker, adaptive].iter().zip(trouble.floors(nothing.served)) {
             let holds = reaches(score, floor);
@@ -71,7 +71,7 @@ async fn main() -> io::Result<ExitCode> {
 }
 
 fn reaches(score: &Score, floor: Floor) -> bool {
-    score.served >= floor.served && score.wasted <= floor.wasted
+    score.served >= floor.served && floor.wasted.is_none_or(|most| score.wasted <= Some(most))
 }
 
 fn cell(served: f64, wasted: Option<f64>) -> String {

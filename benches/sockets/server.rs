@@ -53,12 +53,12 @@ pub fn start(trouble: Trouble, start: Instant) -> io::Result<TcpSocket> {
     let first = listen(false)?;
     tokio::spawn(async move {
         let life = async {
-            if trouble != Trouble::Restart {
+            if matches!(trouble, Trouble::Surge | Trouble::Hang) {
                 return first.await;
             }
             first.with_graceful_shutdown(sleep_until(start + WARM_UP)).await?;
             sleep_until(start + WARM_UP + trouble.lasts()).await;
-            listen(true)?.await
+            listen(trouble == Trouble::Restart)?.await
         };
         life.await.expect("the server listens");
     });

@@ -18,6 +18,8 @@ pub enum Trouble {
     Surge,
     /// It accepts requests, and never answers them.
     Hang,
+    /// It stops listening.
+    Down,
     /// It stops listening, and comes back with a cold cache.
     Restart,
 }
@@ -27,26 +29,32 @@ impl Trouble {
         match self {
             Self::Surge => "five times the load for 30 s",
             Self::Hang => "hangs for 70 s",
-            Self::Restart => "down for 70 s, restarts cold",
+            Self::Down => "down for 70 s",
+            Self::Restart => "down for 20 s, restarts cold",
         }
     }
 
     pub fn lasts(self) -> Duration {
-        Duration::from_secs(if self == Self::Surge { 30 } else { 70 })
+        Duration::from_secs(match self {
+            Self::Surge => 30,
+            Self::Hang | Self::Down => 70,
+            Self::Restart => 20,
+        })
     }
 
     pub fn is_on(self, since_start: Duration) -> bool {
         (WARM_UP..WARM_UP + self.lasts()).contains(&since_start)
     }
 
-    /// For the breaker, and for it with the adaptive bulkhead. A breaker is no cure for an overload,
-    /// and must only do no harm.
+    /// The simulator's, for the breaker and for it with the adaptive bulkhead. A breaker is no
+    /// cure for an overload, and must only do no harm.
     pub fn floors(self, served_unprotected: f64) -> [Floor; 2] {
         match self {
             Self::Surge => [(served_unprotected - 3.0).max(0.0), 90.0]
                 .map(|served| Floor { served, wasted: None }),
             Self::Hang => [Floor { served: 80.0, wasted: Some(10.0) }; 2],
-            Self::Restart => [Floor { served: 80.0, wasted: Some(5.0) }; 2],
+            Self::Down => [Floor { served: 80.0, wasted: Some(5.0) }; 2],
+            Self::Restart => [Floor { served: 80.0, wasted: None }; 2],
         }
     }
 }
