@@ -7,5 +7,6 @@ mod events;
 mod history;
 mod keys;
 mod mounting;
+mod overload;
 mod status;
 mod support;

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::driver::{Browser, in_browser};
 use super::{FIRST, slow_to_recover};
+use crate::overload::overload;
 use crate::support::{
     Server, breaker, crowd, fail_trial, give_up, hang_until, isolate, ramping, still_clock,
     succeed, trip,
@@ -156,6 +157,32 @@ async fn a_ramp_shows_with_its_limit_until_it_is_over() {
         tokio::time::resume();
         db.reset();
         browser.see(&format!("{FIRST} .badge"), "Closed").await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "needs Chromium"]
+async fn an_adaptive_bulkhead_shows_its_limit_over_time_and_fits_a_phone() {
+    let _isolation = isolate();
+    let server = Server::start().await;
+    let limit = overload("search").await.snapshot().limit;
+    let _clock = still_clock();
+    on_page(&server, async |browser| {
+        browser.emulate_phone().await;
+        browser.see(&format!("{FIRST} .own-limit"), "Its own limit: ").await;
+        assert_eq!(text(browser, ".badge").await, "▲Limiting");
+        assert!(text(browser, ".gauge b").await.ends_with(&format!(" of {limit} in use")));
+        // Two of the chart's twelve steps had a limit.
+        assert_eq!(
+            browser.eval("$('path.limit').isPointInFill(new DOMPoint(230, 30))").await,
+            true
+        );
+        assert_eq!(
+            browser.eval("$('path.limit').isPointInFill(new DOMPoint(220, 30))").await,
+            false
+        );
+        assert_eq!(browser.eval("document.documentElement.scrollWidth").await, 360);
     })
     .await;
 }
