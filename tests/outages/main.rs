@@ -1,47 +1,105 @@
 //! A simulator of outages, and the floors that the defaults must reach in it.
-#![allow(dead_code)]
+//!
+//! `cargo test` plays a few troubles in light traffic. `.ci/checks/outages.sh` plays them all.
 
 mod contenders;
 mod dependency;
+mod floors;
 mod play;
 mod troubles;
 mod weather;
 
+use contenders::{ADAPTIVE, BREAKER, POLLY, RESILIENCE4J};
+use floors::{ALONE, Floors, WITH_ADAPTIVE};
+use troubles::{AWKWARD, COMMON};
+use weather::Trouble;
+
+const SEEDS: [u64; 5] = [1, 2, 3, 4, 5];
+const THIRD: f64 = 1.0 / 3.0;
+/// Multiples of the traffic and of the latency, and the points that a floor gives way there.
+const SCALES: [(f64, f64); 4] = [(THIRD, 1.0), (3.0, 1.0), (1.0, THIRD), (1.0, 3.0)];
+const SLACK: f64 = 5.0;
+
+fn light(name: &str) -> Trouble {
+    COMMON.into_iter().find(|trouble| trouble.name == name).unwrap().scaled(THIRD, 1.0)
+}
+
+#[track_caller]
+fn assert_none(misses: impl IntoIterator<Item = String>) {
+    let misses: Vec<_> = misses.into_iter().collect();
+    assert!(misses.is_empty(), "\n{}", misses.join("\n"));
+}
+
+fn holds_on_every_seed(floors: Floors) {
+    assert_none(SEEDS.into_iter().flat_map(|seed| floors.misses_with_mean(&COMMON, seed)));
+}
+
+fn holds_at_every_scale(floors: Floors) {
+    assert_none(SCALES.into_iter().zip(SEEDS).flat_map(|((traffic, latency), seed)| {
+        let troubles = COMMON.map(|trouble| trouble.scaled(traffic, latency));
+        let misses = floors.eased_by(SLACK).misses_with_mean(&troubles, seed).into_iter();
+        misses.map(move |miss| format!("{miss}, at {traffic:.2}x traffic and {latency:.2}x latency"))
+    }));
+}
+
 #[test]
-fn explore() {
-    let number = |name, default: f64| std::env::var(name).map_or(default, |v| v.parse().unwrap());
-    let only = std::env::var("ONLY").unwrap_or_default();
-    for trouble in
-        troubles::COMMON.into_iter().chain(troubles::AWKWARD).filter(|t| t.name.contains(&only))
-    {
-        print!("{:<28}", trouble.name);
-        for (t, l, seed) in [
-            (1.0, 1.0, 1),
-            (1.0, 1.0, 2),
-            (1.0, 1.0, 3),
-            (1.0, 1.0, 4),
-            (1.0, 1.0, 5),
-            (0.333, 1.0, 1),
-            (3.0, 1.0, 1),
-            (1.0, 0.333, 1),
-            (1.0, 3.0, 1),
-        ] {
-            let _ = number("X", 0.0);
-            let s = contenders::BREAKER.play(trouble.scaled(t, l), seed);
-            let n = if matches!(trouble.kind, weather::Kind::Overload | weather::Kind::Awkward) {
-                format!("/{:.0}", contenders::NOTHING.play(trouble.scaled(t, l), seed).served)
-            } else {
-                String::new()
-            };
-            print!(
-                " {:<12}",
-                format!(
-                    "{:.1}{n}{}",
-                    s.served,
-                    s.wasted.map_or(String::new(), |w| format!("({w:.1})"))
-                )
-            );
-        }
-        println!();
+fn the_breaker_rides_out_a_blip_and_stops_calls_in_an_outage() {
+    let troubles = ["blip of 300 ms", "down 70 s", "hangs"].map(light);
+    assert_none(ALONE.eased_by(SLACK).misses(&troubles, 1));
+}
+
+#[test]
+fn an_adaptive_bulkhead_serves_through_an_overload_and_after_a_hang() {
+    let troubles = ["fan-out", "hangs, callers wait", "loses workers", "work slows"].map(light);
+    assert_none(WITH_ADAPTIVE.eased_by(SLACK).misses(&troubles, 1));
+}
+
+#[test]
+fn the_same_seed_gives_the_same_score() {
+    for trouble in ["down 10 s", "loses workers"].map(light) {
+        let [first, again, other] = [1, 1, 2].map(|seed| ADAPTIVE.play(trouble, seed));
+        assert_eq!(first, again);
+        assert_ne!(first, other);
     }
+}
+
+#[test]
+#[ignore = "needs a release build"]
+fn the_breaker_reaches_its_floors() {
+    holds_on_every_seed(ALONE);
+}
+
+#[test]
+#[ignore = "needs a release build"]
+fn with_adaptive_it_reaches_the_higher_floors() {
+    holds_on_every_seed(WITH_ADAPTIVE);
+}
+
+#[test]
+#[ignore = "needs a release build"]
+fn the_breaker_stays_near_its_floors_at_other_rates_and_latencies() {
+    holds_at_every_scale(ALONE);
+}
+
+#[test]
+#[ignore = "needs a release build"]
+fn with_adaptive_it_stays_near_the_higher_floors_at_other_rates_and_latencies() {
+    holds_at_every_scale(WITH_ADAPTIVE);
+}
+
+#[test]
+#[ignore = "needs a release build"]
+fn awkward_troubles_cost_at_most_a_fifth() {
+    for floors in [ALONE, WITH_ADAPTIVE] {
+        assert_none(SEEDS.into_iter().flat_map(|seed| floors.misses(&AWKWARD, seed)));
+    }
+}
+
+#[test]
+#[ignore = "needs a release build"]
+fn the_defaults_serve_more_than_the_numbers_of_other_libraries() {
+    let [ours, resilience4j, polly] = [BREAKER, RESILIENCE4J, POLLY]
+        .map(|contender| floors::mean(&COMMON.map(|trouble| contender.play(trouble, 1))));
+    println!("mean served: {ours:.1}, against {resilience4j:.1} and {polly:.1}");
+    assert!(ours > resilience4j.max(polly));
 }

@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Every simulated trouble against its floor, on five seeds and at other rates and latencies.
+set -euo pipefail
+
+cargo test --release --test outages -- --include-ignored --nocapture

@@ -1,0 +1,76 @@
+//! What a contender must reach, in percent.
+
+use super::contenders::{ADAPTIVE, BREAKER, Contender, NOTHING};
+use super::play::Score;
+use super::weather::{Kind, Trouble};
+
+/// The most hopeless calls that may be sent.
+const WASTE: [(&str, f64); 3] = [("down 70 s", 5.0), ("hangs", 10.0), ("hangs, callers wait", 10.0)];
+
+#[derive(Clone, Copy)]
+pub struct Floors {
+    contender: Contender,
+    /// `None` for one that cannot help in an overload, and must only do no harm.
+    overload: Option<f64>,
+    mean: f64,
+    slack: f64,
+}
+
+pub const ALONE: Floors = Floors { contender: BREAKER, overload: None, mean: 85.0, slack: 0.0 };
+pub const WITH_ADAPTIVE: Floors =
+    Floors { contender: ADAPTIVE, overload: Some(90.0), mean: 97.0, slack: 0.0 };
+
+impl Floors {
+    pub fn eased_by(self, slack: f64) -> Self {
+        Self { slack, ..self }
+    }
+
+    /// Plays the troubles, and describes each floor that is missed.
+    pub fn misses(self, troubles: &[Trouble], seed: u64) -> Vec<String> {
+        self.play(troubles, seed).1
+    }
+
+    pub fn misses_with_mean(self, troubles: &[Trouble], seed: u64) -> Vec<String> {
+        let (scores, mut misses) = self.play(troubles, seed);
+        let (name, mean) = (self.contender.name, mean(&scores));
+        println!("{name}, seed {seed}: mean {mean:.1}");
+        if mean < self.mean - self.slack {
+            misses.push(format!("{name}, seed {seed}: the mean is {mean:.1}"));
+        }
+        misses
+    }
+
+    fn play(self, troubles: &[Trouble], seed: u64) -> (Vec<Score>, Vec<String>) {
+        let (mut scores, mut misses) = (Vec::new(), Vec::new());
+        for &trouble in troubles {
+            let score = self.contender.play(trouble, seed);
+            let which = format!("{}, {}, seed {seed}", self.contender.name, trouble.name);
+            let floor = self.served(trouble, seed) - self.slack;
+            if score.served < floor {
+                misses.push(format!("{which}: served {:.1}, below {floor:.1}", score.served));
+            }
+            if let Some((_, most)) = WASTE.iter().find(|(name, _)| *name == trouble.name)
+                && let Some(wasted) = score.wasted.filter(|&wasted| wasted > most + self.slack)
+            {
+                misses.push(format!("{which}: sent {wasted:.1} of the hopeless calls"));
+            }
+            scores.push(score);
+        }
+        (scores, misses)
+    }
+
+    fn served(self, trouble: Trouble, seed: u64) -> f64 {
+        let unprotected = || NOTHING.play(trouble, seed).served;
+        match trouble.kind {
+            Kind::Harmless => 95.0,
+            Kind::Outage => 80.0,
+            Kind::Overload => self.overload.unwrap_or_else(|| unprotected() - 3.0),
+            Kind::Awkward => 0.8 * unprotected(),
+        }
+    }
+}
+
+pub fn mean(scores: &[Score]) -> f64 {
+    scores.iter().map(|score| score.served).sum::<f64>()
+        / f64::from(u32::try_from(scores.len()).unwrap())
+}
