@@ -3,8 +3,11 @@
 //! Names are shared by the whole binary, so each module's start with its topic.
 #![allow(clippy::unused_async, reason = "the bodies stand in for real calls")]
 
+mod load;
 mod support;
 
+mod adaptive;
+mod adaptive_on_a_server;
 mod breaker_by_hand;
 mod breaker_closed;
 mod breaker_recovery;

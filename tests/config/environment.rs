@@ -27,6 +27,15 @@ fn configure_with_env(text: &str) -> Result<(), ConfigError> {
 }
 
 #[test]
+fn a_variable_makes_a_bulkhead_adaptive() {
+    with_variables(&[("RESILIENCE__BULKHEAD__QUOTES__ADAPTIVE", "true")], || {
+        configure_with_env("[bulkhead.quotes]\nadaptive = false").unwrap();
+        let settings = registry().bulkhead("quotes").unwrap().snapshot().settings;
+        assert_eq!((settings.adaptive, settings.max), (true, 10));
+    });
+}
+
+#[test]
 fn a_variable_outranks_every_other_layer() {
     let variables = [
         ("RESILIENCE__CIRCUIT_BREAKER__PAYMENT__FAILURE_RATE", "30"),

@@ -95,6 +95,20 @@ fn known_keys_of_any_length_allocate_nothing_once_their_windows_have_filled() {
 }
 
 #[test]
+fn an_adaptive_bulkhead_allocates_nothing() {
+    #[circuit_breaker]
+    #[bulkhead(adaptive)]
+    async fn call() -> Result {
+        body().await
+    }
+    #[bulkhead(key = host, adaptive, wait = "1s")]
+    async fn keyed(host: &str) -> Result {
+        body().await
+    }
+    assert_eq!([allocations(call), allocations(async || keyed("a").await)], [0, 0]);
+}
+
+#[test]
 fn calls_through_handles_allocate_nothing() {
     let breaker = CircuitBreaker::builder("handle").register().unwrap();
     let pool = Bulkhead::builder("handle").max(1).register().unwrap();

@@ -5,7 +5,8 @@ use super::play::Score;
 use super::weather::{Kind, Trouble};
 
 /// The most hopeless calls that may be sent.
-const WASTE: [(&str, f64); 3] = [("down 70 s", 5.0), ("hangs", 10.0), ("hangs, callers wait", 10.0)];
+const WASTE: [(&str, f64); 3] =
+    [("down 70 s", 5.0), ("hangs", 10.0), ("hangs, callers wait", 10.0)];
 
 #[derive(Clone, Copy)]
 pub struct Floors {

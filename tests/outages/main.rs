@@ -38,7 +38,8 @@ fn holds_at_every_scale(floors: Floors) {
     assert_none(SCALES.into_iter().zip(SEEDS).flat_map(|((traffic, latency), seed)| {
         let troubles = COMMON.map(|trouble| trouble.scaled(traffic, latency));
         let misses = floors.eased_by(SLACK).misses_with_mean(&troubles, seed).into_iter();
-        misses.map(move |miss| format!("{miss}, at {traffic:.2}x traffic and {latency:.2}x latency"))
+        misses
+            .map(move |miss| format!("{miss}, at {traffic:.2}x traffic and {latency:.2}x latency"))
     }));
 }
 

@@ -2,6 +2,7 @@
 //!
 //! A failure prints its seed and its steps. `SEED=n` runs that case alone; `CASES=n` runs more.
 
+mod adaptive;
 mod breaker;
 mod bulkhead;
 mod caller;

@@ -80,7 +80,12 @@ pub fn everything_was_given_back() {
     let snapshot = registry().snapshot();
     for pool in &snapshot.bulkheads {
         assert_eq!([pool.in_flight, pool.queued], [0, 0], "{}", pool.name);
-        assert_eq!(pool.available, u64::from(pool.settings.max), "{}", pool.name);
+        assert_eq!(pool.available, pool.limit, "{}", pool.name);
+        assert!(
+            pool.settings.adaptive || pool.limit == u64::from(pool.settings.max),
+            "{}",
+            pool.name
+        );
     }
     assert_eq!(snapshot.rate_limits[0].waiting, 0);
     let tracked = breaker(Function::Keyed).keys().len();

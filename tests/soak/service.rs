@@ -148,10 +148,12 @@ pub fn random_config() -> Config {
 
         [bulkhead.gated]
         max = {max}
+        adaptive = {adaptive}
         wait = '{queueing}'
 
         [bulkhead.keyed]
         max = {max_per_key}
+        adaptive = {adaptive_per_key}
 
         [rate_limit.gated]
         rate = {rate}
@@ -164,6 +166,8 @@ pub fn random_config() -> Config {
         cooldown = pick(&["50us", "500us"]),
         probes = fastrand::u32(1..=8),
         max = fastrand::u32(1..=MOST_PERMITS),
+        adaptive = fastrand::bool(),
+        adaptive_per_key = fastrand::bool(),
         queueing = pick(&["0s", "1ms", "20ms"]),
         max_per_key = fastrand::u32(1..=3),
         rate = pick(&["20", "200", "2000"]),

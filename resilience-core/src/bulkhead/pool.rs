@@ -263,7 +263,7 @@ impl Pool {
         };
         tell(governor, now);
         governor.review(self.in_flight().saturating_sub(leaving), max, now);
-        if governor.limit(now).is_some() {
+        if governor.needs_every_call() {
             self.untimed.store(0, Relaxed);
         }
         if self.permits.set_limit(queue.limit(now)) && !queue.waiters.is_empty() {

@@ -1,5 +1,6 @@
 //! The models, and what they share.
 
+mod adaptive;
 mod breaker;
 mod bulkhead;
 mod keys;

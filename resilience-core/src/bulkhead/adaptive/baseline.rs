@@ -18,6 +18,7 @@ pub(super) struct Baseline {
     latency: Latency,
     unloaded: Option<Nanos>,
     last_sample: Nanos,
+    held_until: Nanos,
 }
 
 impl Baseline {
@@ -32,11 +33,18 @@ impl Baseline {
         let usual = self.latency.usual();
         self.unloaded = match (self.latency.samples(), self.unloaded) {
             (..FEWEST, known) => known,
+            (_, Some(unloaded)) if now < self.held_until => Some(unloaded.min(usual)),
             (SETTLED.., Some(unloaded)) if unloaded < usual => {
                 Some(unloaded + (usual - unloaded) / (RISE / passed.max(1)).max(1))
             }
             _ => Some(usual),
         };
+    }
+
+    /// Keeps it from rising for a while. Its latest samples have met a queue, and so may the next.
+    pub(super) fn hold(&mut self, now: Nanos) {
+        self.held_until = now.saturating_add(RISE);
+        self.last_sample = now;
     }
 
     pub(super) fn lower_to(&mut self, at_most: Nanos) {

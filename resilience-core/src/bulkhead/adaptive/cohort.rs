@@ -30,9 +30,13 @@ impl Cohort {
     /// Counts a call that will be late at `due`.
     pub(super) fn join(&mut self, began: Nanos, due: Nanos) {
         if began > self.after {
-            self.calls = self.calls.saturating_add(1);
-            self.due = self.due.or((self.calls >= FEWEST).then_some(due));
+            self.count(due);
         }
+    }
+
+    fn count(&mut self, due: Nanos) {
+        self.calls = self.calls.saturating_add(1);
+        self.due = self.due.or((self.calls >= FEWEST).then_some(due));
     }
 
     pub(super) fn end(&mut self, began: Nanos, ending: Ending, is_late: bool, now: Nanos) {
@@ -46,12 +50,18 @@ impl Cohort {
 
     /// For a server's requests, in place of both. One client can send any share of them, and hold
     /// them open. So only an answer counts, and one that is in time clears all.
-    pub(super) fn hear(&mut self, began: Nanos, is_late: bool, now: Nanos) {
-        if is_late {
-            self.join(began, now);
-        } else {
+    pub(super) fn hear(&mut self, took: Nanos, late: Nanos, now: Nanos) {
+        if took <= late || self.calls == 0 {
             *self = Self::after(now);
         }
+        if took > late {
+            // The others get their time from the first late answer.
+            self.count(self.after.saturating_add(late).max(now));
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.calls == 0
     }
 
     /// For how long it has been overdue.

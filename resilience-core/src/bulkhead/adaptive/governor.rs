@@ -47,6 +47,14 @@ impl Governor {
         (!throttle.is_over(&self.baseline, self.is_inbound, now)).then(|| throttle.limit())
     }
 
+    /// Whether a sample will not do: the limit counts calls, or any one answer could prevent it.
+    pub(crate) fn needs_every_call(&self) -> bool {
+        match &self.phase {
+            Phase::Watching(cohort) => self.is_inbound && !cohort.is_empty(),
+            Phase::Limiting(_) => true,
+        }
+    }
+
     /// How often a waiting call must ask for a review, as time alone can raise the limit.
     pub(crate) fn review_period(&self) -> Nanos {
         self.baseline.late()
@@ -76,11 +84,11 @@ impl Governor {
             Phase::Limiting(throttle) => return throttle.end(began, ending, now),
             Phase::Watching(cohort) => cohort,
         };
-        let is_late = took > self.baseline.late();
+        let late = self.baseline.late();
         if !self.is_inbound {
-            cohort.end(began, ending, is_late, now);
+            cohort.end(began, ending, took > late, now);
         } else if ending == Ending::Served && self.baseline.is_known() {
-            cohort.hear(began, is_late, now);
+            cohort.hear(took, late, now);
         }
         if ending == Ending::Served {
             self.baseline.learn(took, now);

@@ -17,6 +17,8 @@ use crate::clock::Nanos;
 const LOWEST: u64 = 2;
 /// A round has as many calls as the limit, within these bounds.
 const ROUND: (u64, u64) = (16, 200);
+/// A round that is so many times too slow needs only the fewest calls.
+const OBVIOUS: f64 = 3.0;
 /// One call in so many may be lost. A timeout below the target would otherwise hide the queue.
 const LOSS: u64 = 10;
 
@@ -72,14 +74,17 @@ impl Search {
     /// client can make slower.
     pub(super) fn step(&mut self, baseline: &mut Baseline, is_inbound: bool, now: Nanos) {
         let round = self.round;
-        if round.calls < self.limit.clamp(ROUND.0, ROUND.1) {
+        if round.calls < ROUND.0 {
             return;
         }
-        self.round = Round { after: now, ..Round::default() };
         let mean = round.total / round.calls;
         let latency = round.quickest.filter(|_| is_inbound).unwrap_or(mean);
         let excess = (latency as f64 / baseline.target() as f64)
             .max((round.lost * LOSS) as f64 / round.calls as f64);
+        if excess < OBVIOUS && round.calls < self.limit.min(ROUND.1) {
+            return;
+        }
+        self.round = Round { after: now, ..Round::default() };
 
         if excess <= 1.0 {
             self.descent = None;
@@ -93,7 +98,7 @@ impl Search {
             *baseline = Baseline::of(mean);
             self.limit = before.saturating_mul(2);
         } else {
-            self.limit = self.scaled(excess.recip().clamp(0.4, 0.8)).max(LOWEST);
+            self.limit = self.scaled(excess.recip().clamp(0.3, 0.8)).max(LOWEST);
         }
     }
 

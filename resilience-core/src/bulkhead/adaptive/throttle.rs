@@ -110,6 +110,7 @@ impl Throttle {
         let WrittenOff { calls, running_since, .. } = &mut self.written_off;
         *calls = in_flight.saturating_sub(*running_since).min(*calls);
         self.search.step(baseline, is_inbound, now);
+        baseline.hold(now);
     }
 
     fn is_silent(&self, baseline: &Baseline, now: Nanos) -> bool {

@@ -1,0 +1,105 @@
+//! A limit that moves by itself, against takes, releases, waiters and reloads.
+
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{advance, bulkhead_settings, instance, model, race, reconfigure, spawn};
+use crate::bulkhead::{BulkheadSettings, Pool};
+use crate::outcome::Verdict;
+use crate::policy::Core;
+use crate::waiters::{Place, Wait};
+
+/// The calls that hang in [`stalling`].
+const HUNG: u64 = 20;
+
+fn adaptive(max: u64) -> BulkheadSettings {
+    BulkheadSettings { adaptive: true, ..bulkhead_settings(max.try_into().unwrap()) }
+}
+
+fn begin(pool: &Pool) -> Option<Instant> {
+    let mut started = None;
+    if pool.try_take() {
+        pool.watch(&mut started, false);
+    }
+    started
+}
+
+fn succeed(pool: &Pool, started: Instant) {
+    pool.learn(started, Verdict::Success);
+    pool.release();
+}
+
+/// A pool that is full at a limit of [`HUNG`], with a waiter and the start of one of those calls.
+/// Its next review makes room for probes.
+fn stalling(max: u64) -> (Arc<Pool>, Place, Instant) {
+    let pool: Arc<Pool> = instance(&adaptive(max), Arc::default(), false);
+    for _ in 0..32 {
+        succeed(&pool, begin(&pool).unwrap());
+    }
+    advance(Duration::from_millis(1));
+    let started = (0..16).filter_map(|_| begin(&pool)).last().unwrap();
+    advance(Duration::from_millis(250));
+    while begin(&pool).is_some() {}
+    let mut waiter = Place::default();
+    assert!(matches!(pool.wait(&mut waiter, Waker::noop()), Wait::Until(_)));
+    assert_eq!(pool.stats(&[]).limit, HUNG);
+    advance(Duration::from_millis(500));
+    (pool, waiter, started)
+}
+
+#[test]
+fn a_rising_limit_serves_the_waiter_first_and_stops_at_max() {
+    model(|| {
+        let (pool, ..) = stalling(HUNG + 1);
+        assert_eq!(race(&pool, [|pool| pool.try_take(); 2]), [false; 2]);
+
+        let stats = pool.stats(&[]);
+        assert_eq!((stats.in_flight, stats.queued), (HUNG + 1, 0));
+    });
+}
+
+#[test]
+fn a_moving_limit_loses_no_permit_to_a_release_or_a_cancellation() {
+    model(|| {
+        let (pool, mut waiter, started) = stalling(HUNG + 2);
+
+        let answered = spawn(1, &pool, move |pool| succeed(pool, started));
+        let newcomer = spawn(2, &pool, |pool| pool.try_take());
+        pool.leave(&mut waiter);
+        answered.join().unwrap();
+        let taken = u64::from(newcomer.join().unwrap());
+
+        let stats = pool.stats(&[]);
+        assert_eq!((stats.in_flight, stats.queued), (HUNG - 1 + taken, 0));
+    });
+}
+
+#[test]
+fn a_review_never_undoes_a_lower_max() {
+    model(|| {
+        let (pool, mut waiter, _) = stalling(HUNG + 3);
+        pool.leave(&mut waiter);
+        race(&pool, [|pool| _ = pool.try_take(), |pool| reconfigure(&**pool, &adaptive(2))]);
+
+        (0..pool.stats(&[]).in_flight).for_each(|_| pool.release());
+        assert_eq!((0..4).filter(|_| pool.try_take()).count(), 2);
+    });
+}
+
+#[test]
+fn turning_it_off_restores_max_whatever_is_being_learnt() {
+    model(|| {
+        let (pool, _, started) = stalling(HUNG + 5);
+
+        let answered = spawn(1, &pool, move |pool| succeed(pool, started));
+        reconfigure(&*pool, &BulkheadSettings { adaptive: false, ..adaptive(HUNG + 5) });
+        answered.join().unwrap();
+
+        assert_eq!(pool.stats(&[]).queued, 0);
+        assert_eq!((0..9).filter(|_| pool.try_take()).count(), 5);
+        assert!(pool.try_overlook());
+    });
+}
