@@ -40,7 +40,7 @@ fn stalling(max: u64) -> (Arc<Pool>, Place, Instant) {
         succeed(&pool, begin(&pool).unwrap());
     }
     advance(Duration::from_millis(1));
-    let started = (0..16).filter_map(|_| begin(&pool)).last().unwrap();
+    let [started, ..] = [(); 16].map(|()| begin(&pool).unwrap());
     advance(Duration::from_millis(250));
     while begin(&pool).is_some() {}
     let mut waiter = Place::default();

@@ -1,10 +1,5 @@
 use resilience_core::{Unavailable, bulkhead};
 
-#[bulkhead(adaptive = true)] // mistake
-async fn with_a_value() -> Result<u32, Unavailable> {
-    Ok(1)
-}
-
 #[bulkhead(name = "search", adaptive)]
 async fn declares() -> Result<u32, Unavailable> {
     Ok(1)

@@ -90,4 +90,9 @@ async fn case_105() -> Result<u32, Unavailable> {
     Ok(1)
 }
 
+#[resilience_core::bulkhead(adaptive = true)] // mistake
+async fn with_a_value() -> std::io::Result<u32> {
+    Ok(1)
+}
+
 fn main() {}
