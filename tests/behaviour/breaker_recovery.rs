@@ -9,12 +9,18 @@ use crate::support::*;
 
 const COOLDOWN: u64 = 30 * SECOND;
 
-#[circuit_breaker(name = "recovery.three", window = 5, probes = 3, slow_call = "1h")]
+#[circuit_breaker(
+    name = "recovery.three",
+    window = 5,
+    probes = 3,
+    cooldown = "30s",
+    slow_call = "1h"
+)]
 async fn three_probes(reply: Reply) -> Result {
     answer(reply).await
 }
 
-#[circuit_breaker(name = "recovery.one", window = 1, probes = 1, probe_lease = "5s", ignore = Error::is_not_found)]
+#[circuit_breaker(name = "recovery.one", window = 1, probes = 1, cooldown = "30s", probe_lease = "5s", ignore = Error::is_not_found)]
 async fn one_probe(reply: Reply) -> Result {
     answer(reply).await
 }

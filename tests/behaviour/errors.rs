@@ -10,7 +10,7 @@ use resilience_core::{
 use crate::support::*;
 
 #[retry(attempts = 2, jitter = 0, idempotent)]
-#[circuit_breaker(name = "errors.breaker", window = 2)]
+#[circuit_breaker(name = "errors.breaker", window = 2, cooldown = "30s")]
 #[rate_limit(name = "errors.limit", rate = 2, per = "1m")]
 #[bulkhead(name = "errors.pool", max = 1)]
 #[timeout("1s", name = "errors.timeout")]

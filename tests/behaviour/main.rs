@@ -8,8 +8,11 @@ mod support;
 
 mod adaptive;
 mod adaptive_on_a_server;
+mod breaker_automatic;
 mod breaker_by_hand;
 mod breaker_closed;
+mod breaker_hangs;
+mod breaker_ramp;
 mod breaker_recovery;
 mod bulkhead;
 mod callers;

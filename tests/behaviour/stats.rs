@@ -28,7 +28,12 @@ async fn a_keyed_breaker_sums_the_windows_of_its_keys() {
 async fn a_keyed_breaker_is_dated_by_the_key_in_trouble_longest() {
     for (first, second) in [("a", "b"), ("b", "a")] {
         let _test = Test::begin();
-        let hosts = CircuitBreaker::builder("oldest").window(2).keyed().register().unwrap();
+        let hosts = CircuitBreaker::builder("oldest")
+            .window(2)
+            .cooldown(ms(30 * SECOND))
+            .keyed()
+            .register()
+            .unwrap();
         let (first, second) = (hosts.for_key(first), hosts.for_key(second));
         wait(100 * SECOND).await;
         first.try_acquire().unwrap().success();

@@ -139,7 +139,6 @@ fn a_contradiction_names_both_values_and_their_layers() {
                 "`window` is 10 in the code at tests",
             ],
         ),
-        ("circuit_breaker.quotes.min_calls = 30", &["`window` is 20 by default"]),
         (
             "[defaults.circuit_breaker]\ncooldown = '2m'\nmax_cooldown = '1m'",
             &["2m in the defaults at line 2", "1m in the defaults at line 3"],

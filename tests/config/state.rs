@@ -16,6 +16,7 @@ async fn fail(times: u32) {
 #[tokio::test(start_paused = true)]
 async fn an_open_breaker_keeps_its_deadline_counters_and_subscribers() {
     let _isolation = isolate();
+    configure("circuit_breaker.payment.cooldown = '30s'");
     let mut events = registry().subscribe();
     fail(10).await;
     advance(seconds(10)).await;

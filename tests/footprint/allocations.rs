@@ -135,3 +135,23 @@ fn a_high_rate_keeps_its_log_within_what_it_reserved() {
     }
     assert_eq!(allocations(call), 0);
 }
+
+#[test]
+fn a_bare_breaker_allocates_nothing_through_hours_of_light_traffic() {
+    #[circuit_breaker]
+    async fn call() -> Result {
+        body().await
+    }
+    #[circuit_breaker(key = 7)]
+    async fn keyed() -> Result {
+        body().await
+    }
+    assert_eq!([allocations(call), allocations(keyed)], [0, 0]);
+
+    let runtime = paused_runtime();
+    let _context = runtime.enter();
+    for _ in 0..500 {
+        runtime.block_on(tokio::time::advance(Duration::from_secs(37)));
+        assert_eq!(measure(|| assert_eq!(run(call()).and(run(keyed())), Ok(1))).count_total, 0);
+    }
+}

@@ -115,3 +115,19 @@ fn a_keys_window_and_log_grow_with_its_use() {
     println!("10,000 keys hold {held:?} bytes");
     assert!(held.iter().all(|&bytes| bytes < 15_000_000), "{held:?}");
 }
+
+#[test]
+fn a_bare_breakers_key_takes_at_most_a_kibibyte() {
+    #[circuit_breaker(key = host)]
+    async fn call(host: u32) -> Result {
+        crate::pending_once().await;
+        Ok(host)
+    }
+    let runtime = paused_runtime();
+    let _context = runtime.enter();
+    assert_eq!(run(call(0)), Ok(0));
+
+    let use_keys = || (0..30 * 10_000).for_each(|n| assert!(run(call(n % 10_000)).is_ok()));
+    let each = measure(use_keys).bytes_current / 10_000;
+    assert!(each <= 1024, "{each} bytes");
+}

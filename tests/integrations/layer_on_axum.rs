@@ -63,3 +63,32 @@ async fn each_tenant_has_its_own_rate() {
         assert_eq!(response.headers().contains_key("retry-after"), status == 429);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn requests_that_a_client_holds_or_drops_lock_nobody_out() {
+    use std::time::Duration;
+
+    use resilience_core::State;
+    use tower::{Layer, ServiceExt, service_fn};
+
+    let _isolation = testing::isolate();
+    let inner = service_fn(async |is_held: bool| {
+        tokio::time::sleep(if is_held { LONG } else { Duration::from_millis(5) }).await;
+        Ok::<_, std::io::Error>(Response::new(axum::body::Body::empty()))
+    });
+    let [server, client] =
+        ["server", "client"].map(|name| CircuitBreaker::builder(name).register().unwrap());
+    let builder = |name| ResilienceLayer::builder().circuit_breaker(name);
+    let serving = builder("server").for_axum().build().unwrap().layer(inner);
+    let calling = builder("client").build().unwrap().layer(inner);
+
+    serving.clone().oneshot(false).await.unwrap();
+    calling.clone().oneshot(false).await.unwrap();
+    for _ in 0..20 {
+        let held =
+            async { tokio::join!(serving.clone().oneshot(true), calling.clone().oneshot(true)) };
+        tokio::time::timeout(Duration::from_secs(1), held).await.unwrap_err();
+    }
+    assert_eq!((server.state(), server.snapshot().rejected), (State::Closed, 0));
+    assert!(client.snapshot().opened_by_silence > 0);
+}

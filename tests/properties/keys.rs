@@ -12,7 +12,7 @@ use crate::cases::{Case, for_each_case, pass, settle};
 
 const MAX_KEYS: u32 = 3;
 
-#[circuit_breaker(name = "keyed", key = key, max_keys = MAX_KEYS, window = 1, cooldown = "1s")]
+#[circuit_breaker(name = "keyed", key = key, max_keys = MAX_KEYS, window = 1, cooldown = "1s", hang = "off")]
 async fn behind_breaker(key: u8, body: Body) -> Result<(), Error> {
     body.run().await
 }

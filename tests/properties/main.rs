@@ -3,6 +3,7 @@
 //! A failure prints its seed and its steps. `SEED=n` runs that case alone; `CASES=n` runs more.
 
 mod adaptive;
+mod automatic_breaker;
 mod breaker;
 mod bulkhead;
 mod caller;

@@ -143,8 +143,11 @@ pub fn random_config() -> Config {
         min_calls = 5
         failure_rate = {failure_rate}
         cooldown = '{cooldown}'
+        max_cooldown = '2ms'
         probes = {probes}
         probe_lease = '2ms'
+        hang = '{hang}'
+        ramp_up = '{ramp_up}'
 
         [bulkhead.gated]
         max = {max}
@@ -161,9 +164,11 @@ pub fn random_config() -> Config {
 
         [retry.retried]
         attempts = {attempts}",
-        window = pick(&["10", "10", "50", "'1s'"]),
+        window = pick(&["10", "10", "50", "'1s'", "'auto'"]),
         failure_rate = fastrand::u32(30..=80),
-        cooldown = pick(&["50us", "500us"]),
+        cooldown = pick(&["50us", "500us", "auto"]),
+        hang = pick(&["auto", "off", "1us"]),
+        ramp_up = pick(&["off", "5ms"]),
         probes = fastrand::u32(1..=8),
         max = fastrand::u32(1..=MOST_PERMITS),
         adaptive = fastrand::bool(),

@@ -24,7 +24,7 @@ pub(super) struct Trial {
     /// Those that hold a slot, oldest first.
     running: VecDeque<Probe>,
     pub(super) results: Tally,
-    /// The probes that have hung, whether they are still running or were dropped.
+    /// The probes that have hung since any call was answered, whether they are still running or were dropped.
     pub(super) unanswered: u32,
     pub(super) first_start: Option<Nanos>,
     /// When it began, or its latest probe did.

@@ -1,6 +1,7 @@
 //! The models, and what they share.
 
 mod adaptive;
+mod automatic;
 mod breaker;
 mod bulkhead;
 mod keys;

@@ -103,6 +103,7 @@ impl Settings {
             max_cooldown = {}
             probes = {}
             probe_lease = {}
+            hang = 'off'
             mode = '{}'",
             self.failure_rate,
             self.min_calls,

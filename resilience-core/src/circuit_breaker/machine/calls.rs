@@ -123,6 +123,9 @@ impl Machine {
 
         if verdict.is_answer() {
             self.silence.hear_answer();
+            if let Some(trial) = &mut self.trial {
+                trial.unanswered = 0;
+            }
             if self.is_silent() {
                 return self.close(Reason::Answered, now());
             }

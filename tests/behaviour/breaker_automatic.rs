@@ -1,0 +1,220 @@
+//! The automatic window and cooldown.
+
+use std::time::Duration;
+
+use resilience_core::State::{Closed, HalfOpen, Open};
+use resilience_core::{CircuitBreaker, Config, Timing, Window, circuit_breaker, registry};
+
+use crate::support::*;
+
+const MINUTE: u64 = 60 * SECOND;
+const DAY: u64 = 24 * HOUR;
+
+#[circuit_breaker(name = "automatic")]
+async fn call(reply: Reply) -> Result {
+    answer(reply).await
+}
+
+fn automatic() -> CircuitBreaker {
+    breaker("automatic")
+}
+
+/// Makes so many calls with a pause after each, and counts those that succeed.
+async fn traffic(calls: u32, pause: u64, reply: Reply) -> u32 {
+    let mut served = 0;
+    for _ in 0..calls {
+        served += u32::from(call(reply.clone()).await.is_ok());
+        wait(pause).await;
+    }
+    served
+}
+
+fn cooldown() -> Duration {
+    automatic().snapshot().cooldown_left.expect("it should be open")
+}
+
+/// Fails every trial for so long, and gives the cooldown that follows.
+async fn stay_down(millis: u64) -> Duration {
+    while automatic().snapshot().since < ms(millis) {
+        tokio::time::sleep(cooldown()).await;
+        play("FF", call).await;
+    }
+    cooldown()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_blip_does_not_open_a_busy_breaker_but_an_outage_does() {
+    let _test = Test::begin();
+    traffic(1000, 2, OK).await;
+    traffic(150, 2, DOWN).await;
+    assert_eq!(traffic(1000, 2, OK).await, 1000);
+
+    traffic(510, 2, DOWN).await;
+    assert_eq!((automatic().state(), automatic().snapshot().opened_by_errors), (Open, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_flood_of_successes_long_ago_does_not_outvote_new_failures() {
+    let _test = Test::begin();
+    play(&"S".repeat(20_000), call).await;
+    wait(3 * SECOND).await;
+    play(&"F".repeat(10), call).await;
+    assert_eq!(automatic().state(), Open);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_success_does_not_open_it_for_a_blip_that_is_over() {
+    let _test = Test::begin();
+    play(&"S".repeat(200), call).await;
+    wait(SECOND).await;
+    play(&"F".repeat(100), call).await;
+    wait(1100).await;
+    play(&"S".repeat(200), call).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_host_that_is_called_once_a_minute_and_always_fails_opens() {
+    let _test = Test::begin();
+    traffic(19, MINUTE, DOWN).await;
+    play("F", call).await;
+    assert_eq!(automatic().state(), Open);
+}
+
+#[tokio::test(start_paused = true)]
+async fn failures_from_ten_days_ago_are_forgotten() {
+    let _test = Test::begin();
+    play(&"F".repeat(19), call).await;
+    wait(10 * DAY).await;
+    play("FFF", call).await;
+    assert_eq!((automatic().state(), automatic().snapshot().window_calls), (Closed, 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_are_forgotten_after_ten_minutes_only_if_a_success_has_followed() {
+    let _test = Test::begin();
+    play("FFFFSFF", call).await;
+    wait(10 * MINUTE - SECOND).await;
+    assert_eq!(automatic().snapshot().window_failures, 6);
+    wait(SECOND).await;
+    assert_eq!(automatic().snapshot().window_failures, 2);
+    play("S", call).await;
+    assert_eq!(automatic().snapshot().window_calls, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_time_window_reaches_back_unless_min_calls_is_written() {
+    let _test = Test::begin();
+    let builder = |name| CircuitBreaker::builder(name).window(ms(10 * SECOND));
+    let breakers = [builder("reaching"), builder("exact").min_calls(20), builder("rewritten")];
+    let breakers = breakers.map(|builder| builder.register().unwrap());
+    registry()
+        .configure(Config::from_toml("circuit_breaker.rewritten.min_calls = 20").unwrap())
+        .unwrap();
+
+    for _ in 0..20 {
+        wait(SECOND).await;
+        breakers.iter().for_each(|breaker| breaker.try_acquire().unwrap().failure());
+    }
+    assert_eq!(breakers.map(|breaker| breaker.state()), [Open, Closed, Closed]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_outage_of_two_seconds_is_over_after_about_two() {
+    let _test = Test::begin();
+    traffic(100, 20, DOWN).await;
+    assert!(traffic(100, 20, OK).await >= 75);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_cooldown_is_about_a_sixteenth_of_the_outage_within_its_bounds() {
+    let _test = Test::begin();
+    play(&"F".repeat(20), call).await;
+    assert_eq!([cooldown(), stay_down(5 * SECOND).await], [ms(500); 2]);
+
+    let later = stay_down(160 * SECOND).await;
+    assert!((ms(8 * SECOND)..ms(11 * SECOND)).contains(&later), "{later:?}");
+    let longest = [stay_down(HOUR).await, stay_down(2 * HOUR).await];
+    assert!(longest.iter().all(|cooldown| (ms(24 * SECOND)..=ms(30 * SECOND)).contains(cooldown)));
+    assert_ne!(longest[0], longest[1], "there is no jitter");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_low_max_cooldown_lowers_the_floor() {
+    let _test = Test::begin();
+    registry()
+        .configure(Config::from_toml("circuit_breaker.automatic.max_cooldown = '50ms'").unwrap())
+        .unwrap();
+    play(&"F".repeat(20), call).await;
+    assert_eq!([cooldown(), stay_down(10 * SECOND).await], [ms(50); 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_trip_within_five_seconds_of_closing_continues_the_outage() {
+    for (spell, continues) in [(5 * SECOND, true), (5 * SECOND + 1, false)] {
+        let _test = Test::begin();
+        play(&"F".repeat(20), call).await;
+        tokio::time::sleep(stay_down(5 * MINUTE).await).await;
+        play("SS", call).await;
+        wait(spell).await;
+        play(&"F".repeat(20), call).await;
+
+        let since = automatic().snapshot().since;
+        assert_eq!([cooldown() > ms(10 * SECOND), since > ms(5 * MINUTE)], [continues; 2]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_trial_ends_as_soon_as_its_verdict_is_certain() {
+    for (probes, state) in
+        [("SS", Closed), ("FF", Open), ("SF", HalfOpen), ("SFS", Closed), ("FSF", Open)]
+    {
+        let _test = Test::begin();
+        play(&"F".repeat(20), call).await;
+        wait(500).await;
+        play(probes, call).await;
+        assert_eq!(automatic().state(), state, "{probes}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn good_probes_alone_close_it_after_a_minute() {
+    for (probes, state) in [("S", Closed), ("F", HalfOpen), ("SF", HalfOpen), ("", HalfOpen)] {
+        let _test = Test::begin();
+        play(&"F".repeat(20), call).await;
+        wait(500).await;
+        play(probes, call).await;
+        wait(MINUTE - 1).await;
+        assert_eq!(automatic().state(), HalfOpen);
+        wait(DAY).await;
+        assert_eq!(automatic().state(), state, "{probes}");
+    }
+}
+
+#[test]
+fn auto_can_be_written_in_an_attribute_a_builder_and_a_file() {
+    #[circuit_breaker(
+        name = "written auto",
+        window = "auto",
+        cooldown = "auto",
+        probe_lease = "auto",
+        hang = "auto"
+    )]
+    async fn _declared() -> Result {
+        Ok(1)
+    }
+    let _test = Test::begin();
+    let written =
+        CircuitBreaker::builder("written auto").window(Window::Auto).cooldown(Timing::Auto);
+    written.probe_lease(Timing::Auto).hang(Timing::Auto).register().unwrap();
+    let fixed = CircuitBreaker::builder("fixed").window(5).cooldown(ms(HOUR)).hang(Timing::Off);
+    let fixed = fixed.register().unwrap();
+    assert_eq!(
+        (fixed.snapshot().settings.ramp_up, fixed.snapshot().settings.max_cooldown),
+        (None, ms(HOUR))
+    );
+
+    let file = "[circuit_breaker.fixed]\nwindow = 'auto'\ncooldown = 'auto'\nhang = 'auto'";
+    registry().configure(Config::from_toml(file).unwrap()).unwrap();
+    assert_eq!(fixed.snapshot().settings, automatic().snapshot().settings);
+    assert!(CircuitBreaker::builder("never").cooldown(Timing::Off).register().is_err());
+}
