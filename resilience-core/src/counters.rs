@@ -45,3 +45,20 @@ impl<C> Clone for Counters<C> {
         Self(Arc::clone(&self.0))
     }
 }
+
+/// A number that one thread at a time uses, in a value that others share. There is no race to
+/// model, so it is always the standard atomic.
+#[derive(Default)]
+pub(crate) struct Private(std::sync::atomic::AtomicU64);
+
+impl Private {
+    #[inline]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+}

@@ -3,10 +3,8 @@
 //! Timing every call would cost two clock reads and a lock. A [`Stride`] picks the calls to time: all
 //! of them in light traffic, where that costs nothing, and few in heavy traffic, where few are enough.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use crate::clock::{Nanos, SECOND};
-use crate::sync::AtomicU64;
+use crate::counters::Private;
 
 /// The usual latency is the mean of about this many samples.
 const MEMORY: u32 = 500;
@@ -61,8 +59,8 @@ pub(crate) fn toward(mean: u64, value: u64, count: u32) -> u64 {
 /// traffic stops or hangs, only that share goes unseen.
 #[derive(Default)]
 pub(crate) struct Stride {
-    period_ends: AtomicU64,
-    ended_before_period: AtomicU64,
+    period_ends: Private,
+    ended_before_period: Private,
 }
 
 impl Stride {
@@ -72,10 +70,10 @@ impl Stride {
 
     /// The calls to let pass from `now`, when its owner has seen `ended` calls end in all.
     pub(crate) fn next(&self, ended: u64, now: Nanos) -> u64 {
-        if now >= self.period_ends.load(Relaxed) {
-            self.period_ends.store(now.saturating_add(Self::PERIOD), Relaxed);
-            self.ended_before_period.store(ended, Relaxed);
+        if now >= self.period_ends.get() {
+            self.period_ends.set(now.saturating_add(Self::PERIOD));
+            self.ended_before_period.set(ended);
         }
-        ((ended - self.ended_before_period.load(Relaxed)) / Self::SHARE).min(Self::LONGEST)
+        ((ended - self.ended_before_period.get()) / Self::SHARE).min(Self::LONGEST)
     }
 }

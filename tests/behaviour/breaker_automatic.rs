@@ -113,7 +113,9 @@ async fn a_time_window_reaches_back_unless_min_calls_is_written() {
 
     for _ in 0..20 {
         wait(SECOND).await;
-        breakers.iter().for_each(|breaker| breaker.try_acquire().unwrap().failure());
+        for breaker in &breakers {
+            breaker.try_acquire().unwrap().failure();
+        }
     }
     assert_eq!(breakers.map(|breaker| breaker.state()), [Open, Closed, Closed]);
 }

@@ -126,7 +126,7 @@ async fn a_timeout_on_the_calling_function_does_not_hide_a_hang() {
             wait(10).await;
         }
         assert!(
-            test.bodies() < 300 && hangs().snapshot().opened_by_silence > 0,
+            test.bodies() < 3000 / 8 && hangs().snapshot().opened_by_silence > 0,
             "{}",
             test.bodies()
         );

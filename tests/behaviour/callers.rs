@@ -331,3 +331,15 @@ async fn a_refusal_in_a_callers_later_attempt_may_have_run() {
     let sibling = wait(101).then(|()| slow_charge());
     assert!(!unavailable(tokio::join!(later, sibling).1).may_have_run());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_retry_does_not_make_up_for_a_failed_charge() {
+    #[retry(idempotent)]
+    #[resilience_core::rate_limit(rate = 1, per = "1m")]
+    #[fallback(value = FAKE)]
+    async fn checkout() -> Result {
+        charge(DOWN).await
+    }
+    let _test = Test::begin();
+    assert_eq!(refusal(checkout().await), resilience_core::UnavailableKind::RateLimited);
+}

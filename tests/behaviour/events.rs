@@ -127,7 +127,9 @@ async fn state_changes_are_logged_and_an_open_breakers_refusals_do_not_flood_the
     assert_eq!(
         fs::read_to_string(file).unwrap().lines().map(str::trim).collect::<Vec<_>>(),
         [
-            format!("WARN resilience: closed -> open: 2 of 2 calls failed {fields}"),
+            format!(
+                "WARN resilience: closed -> open: 2 of 2 calls failed {fields} cause=\"errors\""
+            ),
             format!("INFO resilience: open -> half_open: the cooldown ended {fields}"),
             format!("INFO resilience: half_open -> closed: the probes passed {fields}"),
         ]

@@ -145,7 +145,8 @@ fn synchronous_code_needs_no_runtime() {
 #[test]
 fn a_panic_in_synchronous_code_is_a_failure() {
     let _test = Test::begin();
-    let breaker = CircuitBreaker::builder("handles").window(1).register().unwrap();
+    let breaker =
+        CircuitBreaker::builder("handles").window(1).cooldown(ms(HOUR)).register().unwrap();
     let call = || breaker.call_sync(|| -> Result { panic!("a bug in the body") });
     assert!(catch_unwind(AssertUnwindSafe(call)).is_err());
     assert_eq!(breaker.state(), Open);

@@ -11,7 +11,7 @@ use tokio::runtime::Builder;
 
 use crate::support::*;
 
-#[circuit_breaker(name = "isolation", window = 2)]
+#[circuit_breaker(name = "isolation", window = 2, cooldown = "1h")]
 async fn call(reply: Reply) -> Result {
     answer(reply).await
 }

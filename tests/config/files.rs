@@ -50,7 +50,7 @@ fn a_file_of_version_1_opens_whole() {
             "failure_rate=41 window=45s min_calls=7 slow_call=1500ms slow_call_rate=81 \
              consecutive_failures=6 cooldown=12s max_cooldown=5m probes=4 probe_lease=21s \
              mode=metrics_only max_keys=501",
-            "max=22 adaptive=false wait=250ms queue=33 max_keys=502",
+            "max=22 wait=250ms queue=33 max_keys=502",
             "rate=1500 per=1h wait=2s max_keys=503",
             "attempts=5 delay=20ms multiplier=3 max_delay=4s jitter=0 max_elapsed=9s budget=off",
             "after=750ms",

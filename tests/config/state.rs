@@ -37,7 +37,7 @@ async fn an_open_breaker_keeps_its_deadline_counters_and_subscribers() {
     assert_eq!(states, [State::Open, State::HalfOpen, State::Open]);
 }
 
-#[tokio::test]
+#[tokio::test(start_paused = true)]
 async fn only_a_changed_window_starts_empty() {
     let _isolation = isolate();
     fail(4).await;

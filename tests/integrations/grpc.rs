@@ -119,7 +119,7 @@ async fn an_annotated_method_refuses_with_a_status_that_names_nothing() {
 #[tokio::test]
 async fn a_channel_behind_the_layer_records_the_servers_faults() {
     let _isolation = testing::isolate();
-    CircuitBreaker::builder("channel").consecutive_failures(2).register().unwrap();
+    CircuitBreaker::builder("channel").consecutive_failures(2).cooldown(LONG).register().unwrap();
     let layer = ResilienceLayer::builder().circuit_breaker("channel").for_tonic_client();
     let channel: Resilient<Channel, TonicClient> = layer.build().unwrap().layer(start(Bare));
 
@@ -150,7 +150,7 @@ async fn a_proxys_5xx_408_and_429_are_failures_of_the_channel() {
 #[tokio::test]
 async fn a_servers_breaker_does_not_count_what_a_client_causes() {
     let _isolation = testing::isolate();
-    CircuitBreaker::builder("server").consecutive_failures(1).register().unwrap();
+    CircuitBreaker::builder("server").consecutive_failures(1).cooldown(LONG).register().unwrap();
     let layer = ResilienceLayer::builder().circuit_breaker("server").for_tonic_server();
     let (incoming, channel) = listen();
     let server = Server::builder().layer(layer.build().unwrap());

@@ -11,10 +11,12 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::routing::get;
 use resilience_core::tower::ResilienceLayer;
-use resilience_core::{Cause, State, Unavailable, circuit_breaker, http, registry, retry, testing};
+use resilience_core::{
+    Cause, CircuitBreaker, State, Unavailable, circuit_breaker, http, registry, retry, testing,
+};
 use tower::{Layer, ServiceExt};
 
-use crate::{client, recorded, serve};
+use crate::{LONG, client, recorded, serve};
 
 /// Answers `/503` with 503, and `/503/60` with `Retry-After: 60` too.
 struct Upstream {
@@ -170,6 +172,8 @@ async fn an_invalid_url_counts_against_no_breaker() {
 #[tokio::test]
 async fn lasting_429s_open_the_breaker() {
     let _isolation = testing::isolate();
+    // In real time, the automatic window and cooldown would depend on the machine's speed.
+    CircuitBreaker::builder("upstream").window(20).cooldown(LONG).register().unwrap();
     let upstream = Upstream::start().await;
     for _ in 0..10 {
         let _ = fetch(&upstream.at(429)).await;

@@ -14,7 +14,7 @@ use tower::{Layer, ServiceExt, service_fn};
 
 use crate::{LONG, client, recorded, refusal, serve};
 
-#[circuit_breaker(name = "shared", window = 2)]
+#[circuit_breaker(name = "shared", window = 2, cooldown = "1h")]
 async fn annotated(result: io::Result<u32>) -> io::Result<u32> {
     result
 }
@@ -123,7 +123,7 @@ async fn a_reqwest_client_gets_a_breaker_for_each_path() {
     let _isolation = testing::isolate();
     let sick = axum::routing::get(async || ::http::StatusCode::BAD_GATEWAY);
     let url = serve(axum::Router::new().route("/sick", sick)).await;
-    CircuitBreaker::builder("paths").keyed().window(1).register().unwrap();
+    CircuitBreaker::builder("paths").keyed().window(1).cooldown(LONG).register().unwrap();
     let layer = ResilienceLayer::builder()
         .circuit_breaker("paths")
         .key_str(|request: &reqwest::Request| request.url().path())

@@ -21,7 +21,7 @@ async fn status_of(url: &str, asked: u16) -> StatusCode {
 #[tokio::test]
 async fn only_5xx_opens_a_routers_breaker() {
     let _isolation = testing::isolate();
-    CircuitBreaker::builder("router").consecutive_failures(2).register().unwrap();
+    CircuitBreaker::builder("router").consecutive_failures(2).cooldown(LONG).register().unwrap();
     let layer = ResilienceLayer::builder().circuit_breaker("router").for_axum();
     let url = serve(echo_status().layer(layer.build().unwrap())).await;
 

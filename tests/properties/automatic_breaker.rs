@@ -49,10 +49,12 @@ async fn after_history(case: &mut Case) -> (CircuitBreaker, Vec<CircuitBreakerPe
         };
         match step {
             Step::Start(count) => {
-                running.extend((0..count).filter_map(|_| breaker.try_acquire().ok()))
+                running.extend((0..count).filter_map(|_| breaker.try_acquire().ok()));
             }
             Step::End(count, failing) => {
-                take(count).into_iter().for_each(|permit| end(permit, failing))
+                for permit in take(count) {
+                    end(permit, failing);
+                }
             }
             Step::Drop(count) => drop(take(count)),
             Step::Ignore => take(1).into_iter().for_each(CircuitBreakerPermit::ignore),

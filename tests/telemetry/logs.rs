@@ -98,16 +98,16 @@ async fn a_suspicion_of_silence_warns_and_suspicions_hide_no_opening() {
     let (_isolation, log) = (testing::isolate(), Log::start());
     for _ in 0..100 {
         service::look_up_in_vain(1).await;
-        service::look_up_in_vain(4).await;
+        service::look_up_in_vain(9).await;
         service::look_up(Reply::Good).await.unwrap();
     }
     let lines = log.take();
-    assert!(lines[0].starts_with("WARN closed -> half_open: silence: 5 calls hung"), "{lines:#?}");
+    assert!(lines[0].starts_with("WARN closed -> half_open: silence: 10 calls hung"), "{lines:#?}");
     assert!(lines[0].ends_with(r#"cause="silence""#));
     assert!(lines[1].starts_with("INFO half_open -> closed: a call was answered"));
     assert_eq!(lines.len(), 2 * (10 + 39), "ten at once, then one in 10 s");
 
-    for calls in [1, 4, 3] {
+    for calls in [1, 9, 3] {
         service::look_up_in_vain(calls).await;
     }
     advance(Duration::from_secs(1)).await;

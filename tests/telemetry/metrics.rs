@@ -84,7 +84,7 @@ async fn openings_are_counted_by_their_cause() {
     assert_eq!(openings("payment"), "errors=2 silence=0 slow_calls=1");
 
     service::look_up_in_vain(1).await;
-    service::look_up_in_vain(4).await;
+    service::look_up_in_vain(9).await;
     assert_eq!(openings("search"), "errors=0 silence=0 slow_calls=0", "only a suspicion");
     service::look_up_in_vain(3).await;
     assert_eq!(openings("search"), "errors=0 silence=1 slow_calls=0");

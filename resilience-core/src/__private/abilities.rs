@@ -58,12 +58,12 @@ impl<E: From<Unavailable>> Converts<E> {
 }
 
 impl<E> CannotConvert<E> {
-    /// A fallback that always answers needs no conversion, until a timeout cuts a critical call short.
+    /// A fallback that always answers needs no conversion, until it is withheld for a critical call.
     /// With no error to return, a panic is all that does not fake a success.
     pub fn pick(&self) -> fn(Unavailable) -> E {
-        |timed_out| {
+        |unavailable| {
             panic!(
-                "{timed_out} during a `critical` call, so its fallback may not answer; implement \
+                "{unavailable}, and the fallback may not answer for a `critical` call; implement \
                  `From<Unavailable>` for `{}`, or use `#[fallback(error = …)]`",
                 std::any::type_name::<E>()
             )

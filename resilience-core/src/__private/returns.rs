@@ -113,7 +113,7 @@ impl<R, T, E> Witness<R, T, E> {
         Displays(PhantomData)
     }
 
-    /// Its `pick()` converts a timeout that the fallback may not answer.
+    /// Its `pick()` converts a refusal or a timeout that the fallback may not answer.
     #[inline]
     pub fn converter(self) -> Converts<E> {
         Converts(PhantomData)

@@ -8,6 +8,8 @@ use crate::clock::{Nanos, SECOND, nanos};
 use crate::latency::Latency;
 use crate::settings::Timing;
 
+/// The running calls that make a silence. It takes twice as many dropped ones, as a single
+/// impatient caller can make those.
 const SEVERAL: usize = 5;
 
 /// How a pending call may count as hung.
@@ -107,6 +109,6 @@ impl Silence {
         let hung = overdue + usize::from(self.abandoned);
         let has_lasted =
             overdue > 0 || now.saturating_sub(self.first_abandoned) >= patience.lasting;
-        (hung >= SEVERAL && has_lasted).then_some(hung as u64)
+        (hung + overdue >= 2 * SEVERAL && has_lasted).then_some(hung as u64)
     }
 }

@@ -15,9 +15,11 @@ use crate::state::{Mode, State};
 /// A circuit breaker. [`circuit_breaker`](macro@crate::circuit_breaker) describes how it behaves.
 ///
 /// ```
+/// use std::time::Duration;
+///
 /// use resilience_core::{CircuitBreaker, State};
 ///
-/// let disk = CircuitBreaker::builder("disk").window(2).register()?;
+/// let disk = CircuitBreaker::builder("disk").window(2).cooldown(Duration::from_secs(30)).register()?;
 /// for _ in 0..2 {
 ///     let _ = disk.call_sync(|| std::fs::read("/no/such/file"));
 /// }

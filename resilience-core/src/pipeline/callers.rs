@@ -99,6 +99,11 @@ impl Listener {
         self.earlier = self.earlier | std::mem::take(&mut self.heard);
     }
 
+    /// An attempt that was refused has made up for nothing.
+    pub(super) fn recall_earlier(&mut self) {
+        self.heard = self.heard | self.earlier;
+    }
+
     /// The callers hear of a critical failure only now, as a retry that succeeds makes up for it.
     #[inline]
     pub(super) fn end(&self, verdict: Verdict) {

@@ -148,6 +148,7 @@ impl Progress {
         match mem::replace(&mut self.attempt.stage, Stage::Delayed(Duration::ZERO)) {
             // A refused attempt is the last, so any earlier one has run.
             Stage::Refused(refusal) => {
+                self.listener.recall_earlier();
                 refusal.after_running(self.has_repeated() || callers::are_repeating())
             }
             _ => unreachable!("an attempt without a result has timed out or was refused"),

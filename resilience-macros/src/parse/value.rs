@@ -108,7 +108,7 @@ fn read(literal: &Lit, unit: Unit, parameter: &Parameter) -> std::result::Result
             match text.trim().trim_end_matches('%').parse::<u64>() {
                 Ok(number) if unit == Unit::Duration => with_unit(&number.to_string()),
                 Ok(number) => write(&number.to_string()),
-                Err(_) if takes_time => duration(&text).map(Literal::Duration),
+                Err(_) if takes_time => duration(&text, parameter).map(Literal::Duration),
                 Err(_) => write(parameter.example),
             }
         }
@@ -116,10 +116,16 @@ fn read(literal: &Lit, unit: Unit, parameter: &Parameter) -> std::result::Result
     }
 }
 
-fn duration(text: &str) -> std::result::Result<std::time::Duration, String> {
+fn duration(text: &str, parameter: &Parameter) -> std::result::Result<std::time::Duration, String> {
     resilience_grammar::duration(text).ok_or_else(|| {
+        let words = match parameter.shape {
+            Shape::Setting(_, words) => words,
+            _ => &[],
+        };
+        let words: Vec<_> = words.iter().map(|word| format!("{:?}, or ", word.as_str())).collect();
         format!(
-            "cannot be {text:?}; write a duration such as \"250ms\", \"30s\", \"1m 30s\" or \"2h\""
+            "cannot be {text:?}; write {}a duration such as \"250ms\", \"30s\", \"1m 30s\" or \"2h\"",
+            words.concat()
         )
     })
 }

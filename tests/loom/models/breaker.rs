@@ -170,7 +170,7 @@ fn a_reset_leaves_the_gate_open_whatever_it_races_with() {
         let ticket = admit(&breaker).unwrap();
 
         let failing = spawn(1, &breaker, move |breaker| {
-            breaker.finish(ticket, Failure, None, Watch::Closely)
+            breaker.finish(ticket, Failure, None, Watch::Closely);
         });
         set_by_hand(&breaker, None);
         failing.join().unwrap();

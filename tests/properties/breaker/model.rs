@@ -93,9 +93,14 @@ impl Model {
 
     pub fn pass(&mut self, time: u64) {
         self.now += time;
+        self.end_leases();
         if self.cooldown_left() == Some(0) {
             self.enter(State::HalfOpen);
         }
+    }
+
+    fn end_leases(&mut self) {
+        self.slots.retain(|probe| self.now < probe.at + self.settings.probe_lease);
     }
 
     pub fn cooldown_left(&self) -> Option<u64> {
@@ -105,6 +110,7 @@ impl Model {
     /// Admits a call, made from inside `outer` if that is given, or refuses it with the wait.
     pub fn admit(&mut self, outer: Option<Admission>) -> Result<Admission, Option<u64>> {
         self.admissions += 1;
+        self.end_leases();
         let is_trial = self.state == State::HalfOpen;
         let call = Admission {
             id: self.admissions,
@@ -116,7 +122,6 @@ impl Model {
         };
         let mut is_refused = matches!(self.state, State::Open | State::ForcedOpen);
         if is_trial && !call.rides {
-            self.slots.retain(|probe| self.now < probe.at + self.settings.probe_lease);
             is_refused = self.slots.len() + self.records.len() >= self.settings.probes;
             self.slots.extend((!is_refused).then_some(call));
         }
@@ -173,6 +178,7 @@ impl Model {
     }
 
     pub fn configure(&mut self, settings: Settings) {
+        self.end_leases();
         let held_state = self.held_state();
         if settings.window != self.settings.window && self.state != State::HalfOpen {
             self.records.clear();

@@ -5,33 +5,28 @@ async fn case_0() -> Result<u32, Unavailable> {
     Ok(1)
 }
 
-#[circuit_breaker(min_calls = 50)] // mistake
+#[circuit_breaker(slow_call_rate = 50)] // mistake
 async fn case_1() -> Result<u32, Unavailable> {
     Ok(1)
 }
 
-#[circuit_breaker(slow_call_rate = 50)] // mistake
+#[circuit_breaker(cooldown = "1m", max_cooldown = "10s")] // mistake
 async fn case_2() -> Result<u32, Unavailable> {
     Ok(1)
 }
 
-#[circuit_breaker(cooldown = "1m", max_cooldown = "10s")] // mistake
+#[circuit_breaker(max_keys = 10)] // mistake
 async fn case_3() -> Result<u32, Unavailable> {
     Ok(1)
 }
 
-#[circuit_breaker(max_keys = 10)] // mistake
+#[bulkhead(max = 1, queue = 5)] // mistake
 async fn case_4() -> Result<u32, Unavailable> {
     Ok(1)
 }
 
-#[bulkhead(max = 1, queue = 5)] // mistake
-async fn case_5() -> Result<u32, Unavailable> {
-    Ok(1)
-}
-
 #[retry(delay = "2s", max_delay = "1s")] // mistake
-async fn case_6() -> Result<u32, Unavailable> {
+async fn case_5() -> Result<u32, Unavailable> {
     Ok(1)
 }
 

@@ -95,4 +95,19 @@ async fn with_a_value() -> std::io::Result<u32> {
     Ok(1)
 }
 
+#[circuit_breaker(hang = "never")] // mistake
+async fn no_such_word() -> Result<u32, Unavailable> {
+    Ok(1)
+}
+
+#[circuit_breaker(cooldown = "off")] // mistake
+async fn cannot_be_off() -> Result<u32, Unavailable> {
+    Ok(1)
+}
+
+#[circuit_breaker(ramp_up = "auto")] // mistake
+async fn cannot_be_automatic() -> Result<u32, Unavailable> {
+    Ok(1)
+}
+
 fn main() {}

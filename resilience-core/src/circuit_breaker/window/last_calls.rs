@@ -9,10 +9,12 @@ use crate::clock::{Nanos, SECOND};
 const OUTLIVED: u32 = 600;
 /// After this long without a call, none says anything.
 const IDLE: u32 = 3600;
-/// A run ends with its minute, so that its first calls do not stay young with its last.
-const MINUTE: u32 = 60;
+/// A run ends with its period, so that its first calls do not stay young with its last. Successes
+/// that linger a little do no harm, and fewer runs keep a key small.
+const BAD_PERIOD: u32 = 10;
+const CLEAN_PERIOD: u32 = 150;
 /// The most runs that successes alone can make.
-const HEALTHY_RUNS: usize = (OUTLIVED / MINUTE) as usize + 2;
+const HEALTHY_RUNS: usize = (OUTLIVED / CLEAN_PERIOD) as usize + 2;
 
 #[derive(Clone, Copy, Debug)]
 struct Run {
@@ -66,10 +68,11 @@ impl LastCalls {
             Run { calls, ended: seconds(now), failed: alike.failures > 0, slow: alike.slow > 0 };
         self.forget((self.tally.calls + u64::from(calls)).saturating_sub(self.size.into()));
         self.tally.add(Tally::of(calls.into(), new.failed, new.slow));
+        let period = if new.is_clean() { CLEAN_PERIOD } else { BAD_PERIOD };
         match self.runs.back_mut() {
             Some(run)
                 if (run.failed, run.slow) == (new.failed, new.slow)
-                    && run.ended / MINUTE >= new.ended / MINUTE =>
+                    && run.ended / period >= new.ended / period =>
             {
                 (run.calls, run.ended) = (run.calls + calls, run.ended.max(new.ended));
             }

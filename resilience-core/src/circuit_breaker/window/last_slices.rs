@@ -5,6 +5,31 @@ use std::collections::VecDeque;
 use super::tally::Tally;
 use crate::clock::Nanos;
 
+/// A slice is a second at most, so its counts fit in half of a [`Tally`].
+#[derive(Clone, Copy, Debug)]
+struct Slice {
+    number: u64,
+    counts: [u32; 3],
+}
+
+impl Slice {
+    /// Gives what it could take.
+    fn add(&mut self, calls: Tally) -> Tally {
+        let before = self.tally();
+        for (count, more) in self.counts.iter_mut().zip([calls.calls, calls.failures, calls.slow]) {
+            *count = count.saturating_add(more.try_into().unwrap_or(u32::MAX));
+        }
+        let mut taken = self.tally();
+        taken.subtract(before);
+        taken
+    }
+
+    fn tally(self) -> Tally {
+        let [calls, failures, slow] = self.counts.map(u64::from);
+        Tally { calls, failures, slow }
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct LastSlices {
     length: Nanos,
@@ -12,7 +37,7 @@ pub(super) struct LastSlices {
     /// The number of the latest slice that it has been told of.
     current: u64,
     /// Those that had calls, by number.
-    slices: VecDeque<(u64, Tally)>,
+    slices: VecDeque<Slice>,
     tally: Tally,
 }
 
@@ -39,19 +64,18 @@ impl LastSlices {
 
     /// Adds calls to the current slice.
     pub(super) fn record(&mut self, calls: Tally) {
-        self.tally.add(calls);
-        match self.slices.back_mut() {
-            Some((slice, tally)) if *slice == self.current => tally.add(calls),
-            _ => self.slices.push_back((self.current, calls)),
+        if self.slices.back().is_none_or(|latest| latest.number != self.current) {
+            self.slices.push_back(Slice { number: self.current, counts: [0; 3] });
         }
+        let latest = self.slices.len() - 1;
+        self.tally.add(self.slices[latest].add(calls));
     }
 
     /// Adds calls to a slice that has some already, unless it has left the window.
     pub(super) fn record_earlier(&mut self, calls: Tally, moment: Nanos) {
         let slice = moment / self.length;
-        if let Ok(index) = self.slices.binary_search_by_key(&slice, |&(slice, _)| slice) {
-            self.slices[index].1.add(calls);
-            self.tally.add(calls);
+        if let Ok(index) = self.slices.binary_search_by_key(&slice, |slice| slice.number) {
+            self.tally.add(self.slices[index].add(calls));
         }
     }
 
@@ -60,10 +84,10 @@ impl LastSlices {
             return;
         }
         self.current = now / self.length;
-        while let Some(&(oldest, tally)) = self.slices.front()
-            && oldest + self.count <= self.current
+        while let Some(&oldest) = self.slices.front()
+            && oldest.number + self.count <= self.current
         {
-            self.tally.subtract(tally);
+            self.tally.subtract(oldest.tally());
             self.slices.pop_front();
         }
     }
