@@ -143,14 +143,16 @@ async fn calls_over_the_limit_may_wait() {
 
 #[tokio::test(start_paused = true)]
 async fn a_waiter_behind_hung_calls_gets_in_with_no_other_traffic() {
-    let _test = Test::begin();
+    let test = Test::begin();
     learn_the_latency().await;
-    while limit() == 1000 || pool("adaptive").snapshot().available > 0 {
+    while pool("adaptive").snapshot().available > 0 {
         start(guarded(answer(HANG))).await;
         wait(LIGHT).await;
     }
     try_configure("wait = '2s'").unwrap();
+    let arrival = test.now();
     assert_eq!(guarded(answer(OK)).await, Ok(1));
+    assert!((1..=500).contains(&(test.now() - arrival)), "it got in only as its wait ended");
 }
 
 #[tokio::test(start_paused = true)]
