@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use resilience_core::State::{Closed, HalfOpen, Open};
 use resilience_core::{CircuitBreaker, Config, Timing, Window, circuit_breaker, registry};
 
@@ -51,6 +52,27 @@ async fn a_blip_does_not_open_a_busy_breaker_but_an_outage_does() {
 
     traffic(510, 2, DOWN).await;
     assert_eq!((automatic().state(), automatic().snapshot().opened_by_errors), (Open, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_few_errors_that_overtake_the_successes_do_not_open_it() {
+    let _test = Test::begin();
+    let reply = |n: u32, every| if n % every == 0 { DOWN.after(1) } else { OK.after(3 * SECOND) };
+    join_all((0..400).map(|n| call(reply(n, 10)))).await;
+    assert_eq!(automatic().state(), Closed);
+
+    // The same in steady traffic, from an empty window.
+    automatic().reset();
+    for n in 0..1000 {
+        start(call(reply(n, 10))).await;
+        wait(5).await;
+    }
+    assert_eq!(automatic().snapshot().rejected, 0);
+
+    wait(10 * SECOND).await;
+    let mut most_fail = std::pin::pin!(join_all((0..400).map(|n| call(reply(n, 2)))));
+    assert!(tokio::time::timeout(ms(2), &mut most_fail).await.is_err());
+    assert_eq!(automatic().state(), Open);
 }
 
 #[tokio::test(start_paused = true)]

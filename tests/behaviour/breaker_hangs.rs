@@ -1,5 +1,6 @@
 //! Silence: what starts a trial, what ends it, and what must not.
 
+use futures_util::future::join_all;
 use resilience_core::State::{Closed, HalfOpen, Open};
 use resilience_core::UnavailableKind::CircuitOpen;
 use resilience_core::{
@@ -45,9 +46,10 @@ async fn it_opens_for_silence_once_the_probes_hang_too_and_recovers() {
     let mut events = registry().subscribe();
     fall_silent(&HANG).await;
     start_all(3, &HANG).await;
+    wait(SECOND).await;
     assert_eq!(refusal(call(OK).await), CircuitOpen);
 
-    wait(5 * SECOND).await;
+    wait(4 * SECOND).await;
     assert_eq!((hangs().state(), hangs().snapshot().opened_by_silence), (Open, 1));
     wait(500).await;
     play("S", call).await;
@@ -78,6 +80,28 @@ async fn five_slow_reports_do_not_keep_the_next_call_out_and_any_answer_ends_the
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_suspicion_costs_the_next_burst_no_call() {
+    let burst = || async { join_all((0..100).map(|_| call(OK.after(5)))).await };
+    let _test = Test::begin();
+    fall_silent(&HANG).await;
+    assert_eq!((burst().await, hangs().state()), (vec![Ok(1); 100], Closed));
+
+    // One fan-out was cancelled, and nothing happened for a day.
+    join_all((0..10).map(|_| tokio::time::timeout(ms(SECOND), call(HANG)))).await;
+    wait(24 * HOUR).await;
+    assert_eq!((burst().await, hangs().state()), (vec![Ok(1); 100], Closed));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_suspicion_lapses_though_one_probe_hung() {
+    let _test = Test::begin();
+    fall_silent(&HANG).await;
+    give_up_after(SECOND, call(HANG)).await;
+    wait(60 * SECOND).await;
+    assert_eq!((hangs().state(), hangs().snapshot().reason), (Closed, Some(Reason::Lapsed)));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_late_success_closes_it_and_teaches_the_longer_latency() {
     let _test = Test::begin();
     let slow = OK.after(20 * SECOND);
@@ -99,7 +123,7 @@ async fn a_client_that_drops_ten_slow_calls_does_not_keep_the_next_one_out() {
         warm_up().await;
         let impatient = (0..10).map(|_| tokio::time::timeout(ms(SECOND), call(HANG)));
         if at_once {
-            futures_util::future::join_all(impatient).await;
+            join_all(impatient).await;
             wait(SECOND).await;
         } else {
             for call in impatient {

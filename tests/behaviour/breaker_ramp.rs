@@ -66,6 +66,45 @@ async fn slow_answers_lower_the_limit_but_not_below_six() {
     assert_eq!([herd(100).await, herd(100).await].map(|served| served == 6), [false, true]);
 }
 
+/// The calls that are refused of 200 a second, over 20 s.
+async fn refused_in_steady_traffic(takes: impl Fn(u32) -> u64) -> u64 {
+    let before = breaker("ramp").snapshot().rejected;
+    for n in 0..4000 {
+        start(call(OK.after(takes(n)))).await;
+        wait(5).await;
+    }
+    breaker("ramp").snapshot().rejected - before
+}
+
+#[tokio::test(start_paused = true)]
+async fn quick_answers_that_come_first_do_not_make_the_usual_ones_slow() {
+    let _test = Test::begin();
+    recover(&breaker("ramp"), 200).await;
+    let refused = refused_in_steady_traffic(|n| if n % 7 < 3 { 5 } else { 500 }).await;
+    assert!(refused < 400, "{refused}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn long_calls_need_not_wait_for_many_round_trips() {
+    let _test = Test::begin();
+    recover(&breaker("ramp"), 200).await;
+    let refused = refused_in_steady_traffic(|_| 4 * SECOND).await;
+    assert!(refused < 1200, "{refused}");
+}
+
+#[tokio::test(start_paused = true)]
+async fn time_does_not_raise_the_limit_while_calls_are_given_up() {
+    let _test = Test::begin();
+    let breaker =
+        CircuitBreaker::builder("strained").hang(resilience_core::Timing::Off).register().unwrap();
+    recover(&breaker, 200).await;
+    for _ in 0..10 {
+        let running: Vec<_> = (0..20).filter_map(|_| breaker.try_acquire().ok()).collect();
+        assert_eq!(running.len(), 6);
+        wait(500).await;
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn its_refusal_has_no_wait_and_calls_that_hang_hold_it_only_for_ramp_up() {
     let _test = Test::begin();

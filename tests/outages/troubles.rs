@@ -70,7 +70,7 @@ pub const COMMON: [Trouble; 16] = [
 ];
 
 #[rustfmt::skip]
-pub const AWKWARD: [Trouble; 9] = [
+pub const AWKWARD: [Trouble; 10] = [
     trouble("flaps: 2 s down, 3 s up", Awkward, BUSY, 90.0, |calm, age| {
         if age % 5.0 < 2.0 { DOWN(calm, age) } else { calm }
     }),
@@ -92,4 +92,5 @@ pub const AWKWARD: [Trouble; 9] = [
         ..trouble("calls of 2 s, down 30 s", Awkward, Weather { rate: 100.0, work: 2.0, ..SLOW }, 30.0, DOWN)
     },
     trouble("fan-out, down 10 s", Awkward, FAN_OUT, 10.0, DOWN),
+    Trouble { cold: 8.0, ..trouble("down 70 s, restarts cold", Awkward, BUSY, 70.0, DOWN) },
 ];

@@ -51,6 +51,11 @@ impl Patience {
         }
     }
 
+    /// How long a suspicion's probe may go unanswered before other calls are kept out.
+    pub(super) fn benefit_of_doubt(self) -> Nanos {
+        self.dropped.unwrap_or(0).max(SECOND)
+    }
+
     /// Whether a call that is dropped after this wait had hung.
     pub(super) fn blames_drop(self, watch: Watch, waited: Nanos) -> bool {
         watch != Watch::Never && self.dropped.is_some_and(|limit| waited >= limit)

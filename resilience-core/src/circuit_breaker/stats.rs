@@ -141,7 +141,7 @@ impl CircuitBreakerStats {
         self.open_keys += u64::from(key.state == State::Open || is_forced_open);
 
         let is_in_trouble = |stats: &Self| matches!(stats.state, State::Open | State::HalfOpen);
-        if machine.is_abandoned(now) || !is_in_trouble(key) {
+        if machine.is_unused(now) || !is_in_trouble(key) {
             return;
         }
         if !is_in_trouble(self) || key.since > self.since {

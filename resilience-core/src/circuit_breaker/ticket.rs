@@ -12,7 +12,7 @@ pub(crate) struct Ticket(pub(super) u64);
 const VOID: u64 = 1;
 const PROBE: u64 = 2;
 const CRITICAL: u64 = 4;
-const TIMED: u64 = 8;
+const SLOW_CALL: u64 = 8;
 const WATCHED: u64 = 16;
 const MARK_BITS: u32 = 5;
 
@@ -21,7 +21,7 @@ impl Ticket {
     pub(crate) const NONE: Self = Self(VOID);
     /// Admitted by a disabled breaker: not even counted.
     pub(super) const UNCOUNTED: Self = Self::of_generation(1);
-    /// Admitted from inside a probe. No generation matches it, so it is only counted.
+    /// Admitted from inside a probe, or beside one. No generation matches it, so it is only counted.
     pub(super) const RIDER: Self = Self::of_generation(2);
     /// The first serial that leaves the constants above unambiguous.
     pub(super) const FIRST_SERIAL: u64 = 3;
@@ -35,8 +35,12 @@ impl Ticket {
     }
 
     /// With the marks that all tickets of a breaker have, void ones too.
-    pub(super) fn marked(self, is_critical: bool, is_timed: bool) -> Self {
-        Self(self.0 | if is_critical { CRITICAL } else { 0 } | if is_timed { TIMED } else { 0 })
+    pub(super) fn marked(self, is_critical: bool, has_slow_call: bool) -> Self {
+        Self(
+            self.0
+                | if is_critical { CRITICAL } else { 0 }
+                | if has_slow_call { SLOW_CALL } else { 0 },
+        )
     }
 
     #[inline]
@@ -49,6 +53,7 @@ impl Ticket {
         self.0 & ((1 << MARK_BITS) - 1) != 0
     }
 
+    /// Whether it holds a slot of a trial or of a ramp.
     #[inline]
     pub(crate) fn is_probe(self) -> bool {
         self.0 & PROBE != 0
@@ -61,8 +66,8 @@ impl Ticket {
 
     /// Whether the breaker wants to know when the body started.
     #[inline]
-    pub(crate) fn is_timed(self) -> bool {
-        self.0 & TIMED != 0
+    pub(crate) fn has_slow_call(self) -> bool {
+        self.0 & SLOW_CALL != 0
     }
 
     /// Marks a call that the machine is watching, and must hear the end of.

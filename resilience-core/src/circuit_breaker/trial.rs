@@ -11,6 +11,8 @@ use crate::state::Reason;
 
 /// The automatic lease, while nothing is known of the latency.
 const BLIND_LEASE: Nanos = 60 * SECOND;
+/// After so long without a probe, the rest of them may never come.
+const LAPSE: Nanos = 60 * SECOND;
 
 #[derive(Debug)]
 struct Probe {
@@ -114,10 +116,9 @@ impl Trial {
         }
     }
 
-    /// Whether a minute has passed with nothing against the dependency, and no probe to wait for.
-    pub(super) fn has_lapsed(&self, now: Nanos) -> bool {
-        self.running.is_empty()
-            && self.results.is_clean()
-            && now.saturating_sub(self.last_start) >= 60 * SECOND
+    /// When it lapsed, if no probe has failed, and there has long been none to wait for.
+    pub(super) fn lapsed(&self, now: Nanos) -> Option<Nanos> {
+        let lapses = self.last_start.saturating_add(LAPSE);
+        (self.running.is_empty() && self.results.is_clean() && now >= lapses).then_some(lapses)
     }
 }

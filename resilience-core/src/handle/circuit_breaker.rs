@@ -68,7 +68,7 @@ impl CircuitBreaker {
     ///
     /// # Errors
     ///
-    /// The breaker is open, or half-open with every probe taken.
+    /// The breaker is open, or every slot of its trial or its ramp is taken.
     pub fn try_acquire(&self) -> Result<CircuitBreakerPermit, Unavailable> {
         Call::new(self.core.clone()).try_admit().map(CircuitBreakerPermit)
     }

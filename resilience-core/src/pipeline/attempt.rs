@@ -199,7 +199,7 @@ impl Attempt {
 
     #[cold]
     fn resume_marked(&mut self, breaker: &Breaker) {
-        if self.ticket.is_timed() {
+        if self.ticket.has_slow_call() {
             self.started.get_or_insert_with(clock::now);
         }
         if self.ticket.is_critical() {

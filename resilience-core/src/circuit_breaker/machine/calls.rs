@@ -69,13 +69,20 @@ impl Machine {
             self.serial = id;
             return Ok(self.mark(Ticket::of_probe(id)));
         }
+        // A few slow calls or one impatient caller must not cost the next burst its calls.
+        if self.is_suspicion()
+            && let Some(trial) = &self.trial
+            && now.saturating_sub(trial.last_start) < self.patience().benefit_of_doubt()
+        {
+            return Ok(self.mark(Ticket::RIDER));
+        }
         self.count_refusals(1);
         Err(self.open_until().map(|until| until - now))
     }
 
     /// Begins to time a call whose body is waiting.
     pub(crate) fn watch(&mut self, ticket: Ticket, Timed { began, watch }: Timed, now: Nanos) {
-        self.habits.begin_timed();
+        self.habits.begin_timed(now);
         self.advance(now);
         match &mut self.trial {
             _ if ticket.serial() < self.generation => {}
@@ -112,8 +119,14 @@ impl Machine {
                 .is_some_and(|(timed, took)| self.patience().blames_drop(timed.watch, took));
         if verdict == Verdict::Success {
             self.habits.note_success();
-            if let Some(ramp) = self.ramp.as_mut().filter(|_| is_current) {
-                ramp.learn(took.unwrap_or(0));
+        }
+        if let Some(ramp) = self.ramp.as_mut().filter(|_| is_current) {
+            match verdict {
+                Verdict::Success => {
+                    ramp.learn(ticket.serial() - self.generation, took.unwrap_or(0));
+                }
+                Verdict::Dropped | Verdict::TimedOut => ramp.hesitate(),
+                Verdict::Failure | Verdict::Ignored | Verdict::Refused => {}
             }
         }
         if timed.is_some() {
@@ -160,7 +173,11 @@ impl Machine {
             self.failures_in_a_row = 0;
         }
         if !call.is_clean() || !was_judged || self.is_exact() {
-            self.judge_window(now);
+            // Errors tend to come sooner than successes, so a burst's first answers speak for
+            // none of the calls that they overtook. A timeout overtakes no call.
+            let may_overtake = !self.is_exact() && verdict != Verdict::TimedOut;
+            let overtaken = if may_overtake { self.habits.surplus(now()) } else { 0 };
+            self.judge_window(overtaken, now);
         }
     }
 
@@ -187,19 +204,20 @@ impl Machine {
         self.silence.hear_answer();
     }
 
-    pub(crate) fn judge_window(&mut self, now: impl Fn() -> Nanos) {
+    /// The `overtaken` calls are still running, and are taken to be good.
+    pub(crate) fn judge_window(&mut self, overtaken: u64, now: impl Fn() -> Nanos) {
         if self.state == State::Closed
             && self.may_trip
-            && let Some(reason) = self.reason_to_trip()
+            && let Some(reason) = self.reason_to_trip(overtaken)
         {
             self.open(reason, 0, now());
         }
     }
 
-    fn reason_to_trip(&self) -> Option<Reason> {
+    fn reason_to_trip(&self, overtaken: u64) -> Option<Reason> {
         let tally = self.tally();
         if self.is_judged()
-            && let Some(reason) = tally.breach(tally.calls, &self.settings)
+            && let Some(reason) = tally.breach(tally.calls + overtaken, &self.settings)
         {
             return Some(reason);
         }

@@ -98,7 +98,7 @@ impl Machine {
     }
 
     /// Whether it is half-open and has had no probe for a long time.
-    pub(crate) fn is_abandoned(&self, now: Nanos) -> bool {
+    pub(crate) fn is_unused(&self, now: Nanos) -> bool {
         self.trial
             .as_ref()
             .is_some_and(|trial| now.saturating_sub(trial.last_start) >= 600 * SECOND)
@@ -163,18 +163,23 @@ impl Machine {
         self.has_tripped() && matches!(self.history.reason, Some(Reason::Silence { .. }))
     }
 
+    /// Whether it is half-open for a silence that no trial has confirmed.
+    pub(super) fn is_suspicion(&self) -> bool {
+        self.is_silent() && self.history.failed_trial.is_none()
+    }
+
     fn advance_trial(&mut self, now: Nanos) {
         let (patience, hopeless) = (self.patience(), self.habits.latency().map(Latency::hopeless));
-        let is_suspicion = self.is_silent() && self.history.failed_trial.is_none();
+        let is_suspicion = self.is_suspicion();
         let Some(trial) = &mut self.trial else { return };
         trial.end_leases(now, &self.settings, patience, hopeless);
-        // With little traffic, the rest of the probes may never come.
         let has_good_probe = self.settings.cooldown == Timing::Auto && trial.results.calls > 0;
-        if trial.has_lapsed(now) && trial.unanswered == 0 && (has_good_probe || is_suspicion) {
+        if let Some(lapsed) = trial.lapsed(now)
+            && (is_suspicion || has_good_probe && trial.unanswered == 0)
+        {
             let reason = if has_good_probe { Reason::ProbesPassed } else { Reason::Lapsed };
             // Nobody has been waiting, so there is no herd to hold back.
             self.outage.refused = 0;
-            let lapsed = trial.last_start + 60 * SECOND;
             self.close(reason, lapsed);
         } else {
             self.judge_trial(now);
@@ -189,7 +194,7 @@ impl Machine {
                 // A trial that took long, as one of hung probes does, has been a rest already.
                 let rested = trial.first_start.map_or(0, |first| now.saturating_sub(first));
                 // A suspicion that is confirmed is the first opening.
-                if !self.is_silent() || self.history.failed_trial.is_some() {
+                if !self.is_suspicion() {
                     self.outage.fail_trial();
                 }
                 self.open(reason, rested, now);
@@ -205,7 +210,7 @@ impl Machine {
 
     pub(super) fn close(&mut self, reason: Reason, now: Nanos) {
         // A suspicion that comes to nothing was no outage, and leaves the dependency warm.
-        let was_open = !self.is_silent() || self.history.failed_trial.is_some();
+        let was_open = !self.is_suspicion();
         self.enter(State::Closed, reason, now);
         self.outage.close(now);
         if was_open && self.outage.refused >= HERD && self.settings.ramp_up.is_some() {
