@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use reqwest::{Client, RequestBuilder, Response, StatusCode};
 use resilience_core::admin::Admin;
 use resilience_core::testing::{self, Isolation};
-use resilience_core::{CircuitBreaker, Config, State, bulkhead, registry};
+use resilience_core::{CircuitBreaker, Config, State, Timing, bulkhead, registry};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
@@ -205,7 +205,7 @@ pub async fn hang_until(breaker: &CircuitBreaker, state: State) {
 
 /// A breaker that has just closed after refusing a herd. Time must be paused.
 pub async fn ramping(name: &str) -> CircuitBreaker {
-    let breaker = CircuitBreaker::builder(name).register().unwrap();
+    let breaker = CircuitBreaker::builder(name).hang(Timing::Off).register().unwrap();
     trip(&breaker);
     be_refused(&breaker, 500);
     advance(Duration::from_secs(1)).await;
@@ -213,11 +213,9 @@ pub async fn ramping(name: &str) -> CircuitBreaker {
     breaker
 }
 
-/// Takes every slot of a ramp for a second, and so keeps it going.
+/// Takes every slot of a ramp for a second, and gives up, which keeps it going as it is.
 pub async fn crowd(breaker: &CircuitBreaker) {
     let permits: Vec<_> = std::iter::from_fn(|| breaker.try_acquire().ok()).take(100).collect();
     pass(1).await;
-    for permit in permits {
-        permit.ignore();
-    }
+    drop(permits);
 }
