@@ -29,7 +29,7 @@ where
     F: Future<Output = Result> + Send + 'static,
 {
     assert_eq!(send(LIGHT, 3, &call).await.failed, 0);
-    send(HEAVY, 4, &call).await;
+    send(HEAVY, 5, &call).await;
     send(HEAVY, 5, &call).await
 }
 
@@ -80,24 +80,29 @@ async fn old_slow_calls_do_not_hold_back_a_later_burst() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn work_that_has_become_slower_is_not_limited_for_long() {
-    let _test = Test::begin();
-    learn_the_latency().await;
-    let slower = || guarded(answer(OK.after(400)));
-    assert_ne!(send(LIGHT, 8, slower).await.failed, 0);
-    assert_eq!((send(LIGHT, 5, slower).await.failed, limit()), (0, 1000));
-}
-
-#[tokio::test(start_paused = true)]
 async fn calls_that_hang_for_ever_neither_use_up_max_nor_block_the_recovery() {
     let _test = Test::begin();
     learn_the_latency().await;
     send(HEAVY, 20, || guarded(answer(HANG))).await;
     let hung = pool("adaptive").snapshot().in_flight;
-    assert!(hung < 400, "{hung}");
+    assert!((500..700).contains(&hung), "{hung}");
 
     send(HEAVY, 3, || guarded(answer(OK.after(20)))).await;
     assert_eq!((send(HEAVY, 1, || guarded(answer(OK.after(20)))).await.failed, limit()), (0, 1000));
+}
+
+#[tokio::test(start_paused = true)]
+async fn pauses_in_the_traffic_do_not_let_a_hang_use_up_max_or_outlast_the_hung_calls() {
+    let _test = Test::begin();
+    learn_the_latency().await;
+    for _ in 0..5 {
+        send(HEAVY, 2, || guarded(answer(DOWN.after(60 * SECOND)))).await;
+        wait(3 * SECOND).await;
+    }
+    let hung = pool("adaptive").snapshot().in_flight;
+    assert!(hung < 700, "{hung}");
+    wait(60 * SECOND).await;
+    assert_eq!(limit(), 1000);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,5 +1,7 @@
 //! An adaptive bulkhead in a server's layer, where clients decide how long requests take.
 
+use std::cell::Cell;
+
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Path, Request};
@@ -40,6 +42,20 @@ async fn an_overloaded_server_keeps_its_queue_short() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_limit_that_is_still_needed_after_its_term_comes_back_before_the_queue_is_long() {
+    let _test = Test::begin();
+    let app = server().await;
+    send(HEAVY, 7, || request(&app, "/work")).await;
+    let most = Cell::new(0);
+    send(HEAVY, 7, || {
+        most.set(most.get().max(pool(NAME).snapshot().in_flight));
+        request(&app, "/work")
+    })
+    .await;
+    assert!((50..250).contains(&most.get()), "{most:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_lasting_overload_does_not_become_the_usual_latency() {
     let _test = Test::begin();
     let app = server().await;
@@ -73,6 +89,14 @@ async fn a_flood_of_slow_requests_brings_no_limit_while_others_are_answered_in_t
         send(HEAVY, 10, || request(&app, "/slow/1000")),
         send(200, 11, || request(&app, "/work")),
     );
+    assert_eq!(pool(NAME).snapshot().rejected, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_whose_work_has_become_slower_refuses_nothing() {
+    let _test = Test::begin();
+    let app = server().await;
+    send(LIGHT, 5, || request(&app, "/slow/400")).await;
     assert_eq!(pool(NAME).snapshot().rejected, 0);
 }
 

@@ -7,6 +7,7 @@ mod load;
 mod support;
 
 mod adaptive;
+mod adaptive_does_no_harm;
 mod adaptive_on_a_server;
 mod breaker_automatic;
 mod breaker_by_hand;

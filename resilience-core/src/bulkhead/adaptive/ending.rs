@@ -16,15 +16,22 @@ pub(super) enum Ending {
 }
 
 impl Ending {
-    /// A remote client can make its own request time out, fail or vanish.
-    pub(super) fn of(verdict: Verdict, took: Nanos, target: Nanos, is_inbound: bool) -> Self {
+    pub(super) fn of(verdict: Verdict, took: Nanos, target: Nanos) -> Self {
         match verdict {
             Verdict::Success | Verdict::Ignored => Self::Served,
-            _ if is_inbound => Self::Withdrawn,
             Verdict::TimedOut => Self::Lost,
             Verdict::Failure | Verdict::Dropped if took > target => Self::Lost,
             Verdict::Failure => Self::TurnedAway,
             Verdict::Dropped | Verdict::Refused => Self::Withdrawn,
         }
+    }
+
+    /// A remote client can make its own request time out, fail or vanish.
+    pub(super) fn on_a_server(self) -> Self {
+        if self == Self::Served { self } else { Self::Withdrawn }
+    }
+
+    pub(super) fn is_answer(self) -> bool {
+        matches!(self, Self::Served | Self::TurnedAway)
     }
 }

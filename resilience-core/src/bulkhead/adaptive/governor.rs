@@ -1,15 +1,12 @@
 //! Hears of the timed calls, and says which limit is in force.
 
 use super::baseline::Baseline;
-use super::cohort::Cohort;
 use super::ending::Ending;
 use super::throttle::Throttle;
+use super::watch::Watch;
 use crate::clock::Nanos;
 use crate::latency::Stride;
 use crate::outcome::Verdict;
-
-/// Fewer calls in flight are no queue, however late they are.
-const CROWD: u64 = 8;
 
 /// After each thing that it is told, it must be asked to [`review`](Self::review).
 pub(crate) struct Governor {
@@ -25,7 +22,7 @@ pub(crate) struct Governor {
 }
 
 enum Phase {
-    Watching(Cohort),
+    Watching(Watch),
     Limiting(Throttle),
 }
 
@@ -33,7 +30,7 @@ impl Governor {
     pub(crate) fn new(now: Nanos) -> Self {
         Self {
             baseline: Baseline::default(),
-            phase: Phase::Watching(Cohort::after(now)),
+            phase: Phase::Watching(Watch::after(now)),
             is_inbound: false,
             stride: Stride::default(),
             seen: 0,
@@ -50,7 +47,7 @@ impl Governor {
     /// Whether a sample will not do: the limit counts calls, or any one answer could prevent it.
     pub(crate) fn needs_every_call(&self) -> bool {
         match &self.phase {
-            Phase::Watching(cohort) => self.is_inbound && !cohort.is_empty(),
+            Phase::Watching(watch) => watch.has_late_answers(),
             Phase::Limiting(_) => true,
         }
     }
@@ -64,8 +61,8 @@ impl Governor {
     pub(crate) fn begin(&mut self, began: Nanos, is_inbound: bool, now: Nanos) -> u64 {
         self.is_inbound |= is_inbound;
         match &mut self.phase {
-            Phase::Watching(cohort) if self.baseline.is_known() && !self.is_inbound => {
-                cohort.join(began, began.saturating_add(self.baseline.late()));
+            Phase::Watching(watch) if self.baseline.is_known() => {
+                watch.join(began, self.baseline.late(), now);
             }
             Phase::Watching(_) => {}
             Phase::Limiting(throttle) => throttle.join(began),
@@ -79,16 +76,19 @@ impl Governor {
     pub(crate) fn end(&mut self, began: Nanos, verdict: Verdict, now: Nanos) {
         self.has_heard = true;
         let took = now.saturating_sub(began);
-        let ending = Ending::of(verdict, took, self.baseline.target(), self.is_inbound);
-        let cohort = match &mut self.phase {
-            Phase::Limiting(throttle) => return throttle.end(began, ending, now),
-            Phase::Watching(cohort) => cohort,
+        let ending = Ending::of(verdict, took, self.baseline.target());
+        let watch = match &mut self.phase {
+            Phase::Limiting(throttle) => {
+                let ending = if self.is_inbound { ending.on_a_server() } else { ending };
+                return throttle.end(began, ending, now);
+            }
+            Phase::Watching(watch) => watch,
         };
-        let late = self.baseline.late();
-        if !self.is_inbound {
-            cohort.end(began, ending, took > late, now);
-        } else if ending == Ending::Served && self.baseline.is_known() {
-            cohort.hear(took, late, now);
+        if self.baseline.is_known() {
+            watch.end(began, ending, &self.baseline, now);
+            if self.is_inbound && ending == Ending::Served {
+                watch.hear(took, self.baseline.late(), now);
+            }
         }
         if ending == Ending::Served {
             self.baseline.learn(took, now);
@@ -97,30 +97,31 @@ impl Governor {
 
     /// Hears that a call has found no permit.
     pub(crate) fn hold_back(&mut self, now: Nanos) {
-        if let (Some(_), Phase::Limiting(throttle)) = (self.limit(now), &mut self.phase) {
-            throttle.hold_back(now);
+        match (self.limit(now), &mut self.phase) {
+            (_, Phase::Watching(watch)) => watch.hold_back(self.baseline.late(), now),
+            (Some(_), Phase::Limiting(throttle)) => throttle.hold_back(now),
+            (None, Phase::Limiting(_)) => {}
         }
     }
 
     /// Brings a limit into force, moves it or lifts it.
     pub(crate) fn review(&mut self, in_flight: u64, max: u64, now: Nanos) {
-        let watching = Phase::Watching(Cohort::after(now));
+        let Self { baseline, is_inbound, .. } = self;
         match &mut self.phase {
-            Phase::Watching(cohort) => match cohort.overdue(now) {
-                None => {}
-                // If nobody has called since, the evidence is old and nothing is piling up.
-                Some(overdue) if overdue > self.baseline.late() || in_flight < CROWD => {
-                    self.phase = watching;
+            Phase::Watching(watch) => {
+                if let Some(harm) =
+                    watch.review((in_flight, max), *is_inbound, baseline.late(), now)
+                {
+                    self.phase = Phase::Limiting(Throttle::begin(harm, now));
                 }
-                Some(_) => self.phase = Phase::Limiting(Throttle::begin(in_flight, now)),
-            },
-            Phase::Limiting(throttle) if throttle.is_over(&self.baseline, self.is_inbound, now) => {
-                self.phase = watching;
+            }
+            Phase::Limiting(throttle) if throttle.is_over(baseline, *is_inbound, now) => {
+                self.phase = Phase::Watching(throttle.successor(baseline, *is_inbound, now));
             }
             Phase::Limiting(throttle) => {
-                throttle.review(&mut self.baseline, self.is_inbound, in_flight, now);
+                throttle.review(baseline, *is_inbound, in_flight, now);
                 if throttle.has_outgrown(max) {
-                    self.phase = watching;
+                    self.phase = Phase::Watching(Watch::after(now));
                 }
             }
         }

@@ -89,7 +89,7 @@ impl Search {
         if excess <= 1.0 {
             self.descent = None;
             if round.has_held_back {
-                self.limit = self.scaled((0.8 / excess).clamp(1.0, 2.0)).saturating_add(1);
+                self.limit = self.scaled((0.8 / excess).clamp(1.125, 2.0)).saturating_add(1);
             }
             if round.served == round.calls {
                 baseline.lower_to(mean.saturating_add(mean / 5));
@@ -102,7 +102,7 @@ impl Search {
         }
     }
 
-    /// The limit before the latest cuts, if they have made calls no quicker.
+    /// If the latest cuts have made calls no quicker: the limit that serves as many as before them.
     fn cut_in_vain(&mut self, latency: Nanos, round: &Round) -> Option<u64> {
         // Lost calls all take as long as their callers wait, whatever the limit.
         if round.served < round.calls / 4 {
@@ -116,10 +116,10 @@ impl Search {
         if self.limit > (before / 2).max(LOWEST) {
             return None;
         }
-        // If calls are much slower than they were, the two rounds cannot be compared.
-        let is_in_vain = (0.75..1.5).contains(&(latency as f64 / was as f64));
+        let slowdown = latency as f64 / was as f64;
+        let is_in_vain = slowdown >= 0.75;
         self.descent = (!is_in_vain).then_some((self.limit, latency));
-        is_in_vain.then_some(before)
+        is_in_vain.then_some((before as f64 * slowdown.max(1.0)) as u64)
     }
 
     fn scaled(&self, factor: f64) -> u64 {

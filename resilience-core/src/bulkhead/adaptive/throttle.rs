@@ -7,6 +7,7 @@
 use super::baseline::Baseline;
 use super::ending::Ending;
 use super::search::Search;
+use super::watch::{Harm, Watch};
 use crate::clock::{Nanos, SECOND};
 
 const PROBES: u64 = 3;
@@ -18,9 +19,11 @@ const INBOUND_TERM: Nanos = 10 * SECOND;
 #[derive(Debug)]
 pub(super) struct Throttle {
     search: Search,
+    cause: Harm,
     began: Nanos,
     last_held_back: Nanos,
     last_answer: Nanos,
+    has_answer: bool,
     /// The longest that an answer has taken lately.
     slowest: Nanos,
     /// In a stall, when the next probes may start.
@@ -30,7 +33,7 @@ pub(super) struct Throttle {
 
 /// Calls from before the limit may be untimed, and end unseen. So their number is found from that of
 /// the later ones.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct WrittenOff {
     calls: u64,
     at: Nanos,
@@ -38,16 +41,21 @@ struct WrittenOff {
 }
 
 impl Throttle {
-    /// It starts just above the calls in flight, so that the queue stops growing.
-    pub(super) fn begin(in_flight: u64, now: Nanos) -> Self {
+    pub(super) fn begin(cause: Harm, now: Nanos) -> Self {
+        let (enough, hung) = match cause {
+            Harm::Queue(enough) => (enough, 0),
+            Harm::Hang(hung) => (0, hung),
+        };
         Self {
-            search: Search::from(in_flight + PROBES, now),
+            search: Search::from(enough + PROBES, now),
+            cause,
             began: now,
             last_held_back: now,
             last_answer: now,
+            has_answer: false,
             slowest: 0,
             next_probes: None,
-            written_off: WrittenOff { at: now, ..WrittenOff::default() },
+            written_off: WrittenOff { calls: hung, at: now, running_since: 0 },
         }
     }
 
@@ -69,8 +77,8 @@ impl Throttle {
         let took = now.saturating_sub(began);
         let WrittenOff { at, running_since, .. } = &mut self.written_off;
         *running_since = running_since.saturating_sub(u64::from(began > *at));
-        if matches!(ending, Ending::Served | Ending::TurnedAway) {
-            self.last_answer = now;
+        if ending.is_answer() {
+            (self.last_answer, self.has_answer) = (now, true);
             self.slowest = took.max(self.slowest - self.slowest / 16);
             if self.next_probes.take().is_some() {
                 // The stall may have been a long queue, which the old limit would bring back.
@@ -83,10 +91,26 @@ impl Throttle {
     }
 
     pub(super) fn is_over(&self, baseline: &Baseline, is_inbound: bool, now: Nanos) -> bool {
-        let calm = baseline.late().saturating_mul(4);
-        now.saturating_sub(self.last_held_back) >= calm
-            || is_inbound
-                && (self.is_silent(baseline, now) || now.saturating_sub(self.began) >= INBOUND_TERM)
+        let is_calm = self.is_calm(baseline, now);
+        match self.cause {
+            // A pause in the traffic, such as an open breaker's, frees none of their permits.
+            Harm::Hang(hung) if !is_inbound => {
+                self.has_answer || is_calm && self.written_off.calls <= hung / 2
+            }
+            _ if is_inbound => {
+                is_calm
+                    || self.is_silent(baseline, now)
+                    || now.saturating_sub(self.began) >= INBOUND_TERM
+            }
+            _ => is_calm,
+        }
+    }
+
+    /// What follows when it [is over](Self::is_over). A server's may have ended while it was needed.
+    pub(super) fn successor(&self, baseline: &Baseline, is_inbound: bool, now: Nanos) -> Watch {
+        let is_cut_short = is_inbound && !self.is_calm(baseline, now);
+        let until = if is_cut_short { now.saturating_add(INBOUND_TERM) } else { now };
+        Watch::after_a_limit(now, self.slowest, until)
     }
 
     /// Whether `max` would do as well, with room to spare for a cut.
@@ -111,6 +135,10 @@ impl Throttle {
         *calls = in_flight.saturating_sub(*running_since).min(*calls);
         self.search.step(baseline, is_inbound, now);
         baseline.hold(now);
+    }
+
+    fn is_calm(&self, baseline: &Baseline, now: Nanos) -> bool {
+        now.saturating_sub(self.last_held_back) >= baseline.late().saturating_mul(4)
     }
 
     fn is_silent(&self, baseline: &Baseline, now: Nanos) -> bool {
