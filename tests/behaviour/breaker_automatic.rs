@@ -57,7 +57,8 @@ async fn a_blip_does_not_open_a_busy_breaker_but_an_outage_does() {
 #[tokio::test(start_paused = true)]
 async fn a_few_errors_that_overtake_the_successes_do_not_open_it() {
     let _test = Test::begin();
-    let reply = |n: u32, every| if n % every == 0 { DOWN.after(1) } else { OK.after(3 * SECOND) };
+    let reply =
+        |n: u32, every| if n.is_multiple_of(every) { DOWN.after(1) } else { OK.after(3 * SECOND) };
     join_all((0..400).map(|n| call(reply(n, 10)))).await;
     assert_eq!(automatic().state(), Closed);
 
