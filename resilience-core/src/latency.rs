@@ -41,9 +41,14 @@ impl Latency {
         self.mean
     }
 
+    /// The longest that a call has taken lately.
+    pub(crate) fn slowest(&self) -> Nanos {
+        self.slowest[0].max(self.slowest[1])
+    }
+
     /// How long a call must run to be beyond anything seen lately. No pause of a few seconds is.
     pub(crate) fn hopeless(&self) -> Nanos {
-        self.slowest[0].max(self.slowest[1]).saturating_mul(4).max(5 * SECOND)
+        self.slowest().saturating_mul(4).max(5 * SECOND)
     }
 }
 

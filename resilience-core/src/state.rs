@@ -95,7 +95,8 @@ pub enum Reason {
     },
     /// A call got an answer, which ended a silence.
     Answered,
-    /// A silence was suspected, and for a minute no call came to confirm it.
+    /// No call came to confirm the trouble: for a minute after a suspicion of silence, or for an
+    /// hour after an automatic cooldown.
     Lapsed,
     /// The cooldown ended.
     CooldownOver,
@@ -153,7 +154,7 @@ impl fmt::Display for Reason {
                 write!(f, "silence: {calls} calls hung, and none was answered")
             }
             Self::Answered => f.write_str("a call was answered"),
-            Self::Lapsed => f.write_str("no call came to confirm the silence"),
+            Self::Lapsed => f.write_str("no call came to confirm the trouble"),
             Self::CooldownOver => f.write_str("the cooldown ended"),
             Self::ProbesPassed => f.write_str("the probes passed"),
             Self::ByHand => f.write_str("set by hand"),

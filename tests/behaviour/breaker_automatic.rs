@@ -77,6 +77,28 @@ async fn a_few_errors_that_overtake_the_successes_do_not_open_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn long_calls_with_a_few_quick_errors_fill_an_empty_window_without_opening_it() {
+    let _test = Test::begin();
+    assert_eq!(call(OK.after(10 * SECOND)).await, Ok(1));
+    for n in 0..600 {
+        start(call(if n % 5 == 0 { DOWN } else { OK.after(10 * SECOND) })).await;
+        wait(50).await;
+    }
+    assert_eq!(automatic().snapshot().rejected, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_outage_is_forgotten_after_an_hour_with_no_call() {
+    for (idle, served) in [(HOUR, 3), (HOUR + 500, 100)] {
+        let _test = Test::begin();
+        traffic(20, 0, DOWN).await;
+        wait(idle).await;
+        let burst = join_all((0..100).map(|_| call(OK.after(5)))).await;
+        assert_eq!(burst.iter().flatten().count(), served);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_flood_of_successes_long_ago_does_not_outvote_new_failures() {
     let _test = Test::begin();
     play(&"S".repeat(20_000), call).await;
@@ -210,7 +232,7 @@ async fn good_probes_alone_close_it_after_a_minute() {
         play(probes, call).await;
         wait(MINUTE - 1).await;
         assert_eq!(automatic().state(), HalfOpen);
-        wait(DAY).await;
+        wait(1).await;
         assert_eq!(automatic().state(), state, "{probes}");
     }
 }

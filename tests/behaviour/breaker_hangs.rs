@@ -102,6 +102,43 @@ async fn a_suspicion_lapses_though_one_probe_hung() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn hung_bursts_that_are_minutes_apart_are_stopped_but_still_probed() {
+    let test = Test::begin();
+    warm_up().await;
+    let mut sent = Vec::new();
+    for _ in 0..4 {
+        let before = test.bodies();
+        start_all(100, &HANG).await;
+        sent.push(test.bodies() - before);
+        wait(120 * SECOND).await;
+    }
+    assert_eq!(sent, [100, 100, 3, 3]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn late_errors_do_not_close_it_once_the_probes_have_hung() {
+    let _test = Test::begin();
+    let connect_timeout = DOWN.after(30 * SECOND);
+    fall_silent(&connect_timeout).await;
+    start_all(3, &connect_timeout).await;
+    wait(5 * SECOND).await;
+    assert_eq!(hangs().state(), Open);
+    wait(21 * SECOND).await;
+    assert_eq!((hangs().snapshot().failures, hangs().state()), (5, HalfOpen));
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_hang_do_not_hide_those_that_fail() {
+    let _test = Test::begin();
+    warm_up().await;
+    for n in 0..300 {
+        start(call(if n % 5 == 0 { DOWN } else { HANG })).await;
+        wait(10).await;
+    }
+    assert!(hangs().snapshot().opened_by_errors > 0);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_late_success_closes_it_and_teaches_the_longer_latency() {
     let _test = Test::begin();
     let slow = OK.after(20 * SECOND);

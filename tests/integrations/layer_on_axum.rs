@@ -72,7 +72,7 @@ async fn requests_that_a_client_holds_or_drops_lock_nobody_out() {
     use tower::{Layer, ServiceExt, service_fn};
 
     let _isolation = testing::isolate();
-    let inner = service_fn(async |is_held: bool| {
+    let inner = service_fn(|is_held: bool| async move {
         tokio::time::sleep(if is_held { LONG } else { Duration::from_millis(5) }).await;
         Ok::<_, std::io::Error>(Response::new(axum::body::Body::empty()))
     });
@@ -91,4 +91,38 @@ async fn requests_that_a_client_holds_or_drops_lock_nobody_out() {
     }
     assert_eq!((server.state(), server.snapshot().rejected), (State::Closed, 0));
     assert!(client.snapshot().opened_by_silence > 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_that_holds_every_probe_does_not_keep_it_half_open() {
+    use std::time::Duration;
+
+    use resilience_core::State;
+    use tower::{Layer, ServiceExt, service_fn};
+
+    let _isolation = testing::isolate();
+    let inner = service_fn(|takes: Duration| async move {
+        tokio::time::sleep(takes).await;
+        Ok::<_, std::io::Error>(Response::new(axum::body::Body::empty()))
+    });
+    let breaker = CircuitBreaker::builder("server").register().unwrap();
+    let layer = ResilienceLayer::builder().circuit_breaker("server").for_axum();
+    let server = layer.build().unwrap().layer(inner);
+    while let Ok(permit) = breaker.try_acquire() {
+        permit.failure();
+    }
+    tokio::time::sleep(Duration::from_millis(500)).await;
+
+    // It renews its requests before any has run for long.
+    let mut served = Vec::new();
+    for _ in 0..4 {
+        let held = futures_util::future::join_all((0..3).map(|_| server.clone().oneshot(LONG)));
+        let other = async {
+            tokio::time::sleep(Duration::from_millis(600)).await;
+            server.clone().oneshot(Duration::from_millis(5)).await.unwrap().status().is_success()
+        };
+        served
+            .push(tokio::select! { biased; _ = held => unreachable!(), served = other => served });
+    }
+    assert_eq!((served, breaker.state()), (vec![false, true, true, true], State::Closed));
 }

@@ -105,16 +105,19 @@ fn a_dependency_that_fails_or_hangs_is_left_alone() {
     for_each_case(async |case| {
         let (breaker, _hung) = after_history(case).await;
         let fails = case.chance(50);
-        // What counts as far longer than usual follows from the slowest success so far.
-        let patience = if fails { 1000 } else { 3 * case.now() + 1000 };
+        // What counts as far longer than usual follows from the slowest success so far. Old calls
+        // that are still running can put an opening for errors off by half a minute.
+        let patience = if fails { 4000 } else { 3 * case.now() + 1000 };
 
-        let mut admitted = 0;
+        let mut admitted = Vec::new();
         for _ in 0..10 {
             let herd = herd(&breaker);
-            admitted = herd.len();
+            admitted.push(herd.len());
             pass(patience).await;
             herd.into_iter().filter(|_| fails).for_each(CircuitBreakerPermit::failure);
         }
-        assert!(admitted <= 9, "{admitted} of 20 still reach it");
+        // Between herds that are an hour apart, it forgets the outage and must find it anew.
+        let latest = if patience < 3_600_000 { &admitted[9..] } else { &admitted[6..] };
+        assert!(latest.iter().any(|&calls| calls <= 9), "{admitted:?} of 20 reach it");
     });
 }

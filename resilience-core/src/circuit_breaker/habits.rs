@@ -11,9 +11,6 @@ pub(super) struct Habits {
     latency: Latency,
     /// The timed calls that are running.
     running: u32,
-    /// The fewest of those in `second`, and in the one before it.
-    fewest: [u32; 2],
-    second: u32,
     concurrency: u64,
     has_succeeded: bool,
 }
@@ -29,40 +26,33 @@ impl Habits {
         self.concurrency / PARTS
     }
 
+    pub(super) fn running(&self) -> u64 {
+        self.running.into()
+    }
+
+    /// How long it is worth waiting for the calls that are running now to succeed.
+    pub(super) fn time_to_succeed(&self) -> Nanos {
+        match self.latency.samples() {
+            0 => self.latency.hopeless(),
+            _ => self.latency.slowest().saturating_mul(2).clamp(SECOND, 30 * SECOND),
+        }
+    }
+
     pub(super) fn note_success(&mut self) {
         self.has_succeeded = true;
     }
 
-    /// How many more calls are running than in the last second or two. In steady traffic, few are.
-    pub(super) fn surplus(&mut self, now: Nanos) -> u64 {
-        self.advance(now);
-        self.running.saturating_sub(self.fewest[0].min(self.fewest[1])).into()
-    }
-
-    pub(super) fn begin_timed(&mut self, now: Nanos) {
-        self.advance(now);
+    pub(super) fn begin_timed(&mut self) {
         self.running = self.running.saturating_add(1);
     }
 
     /// `took` is known for a success.
     pub(super) fn end_timed(&mut self, took: Option<Nanos>, now: Nanos) {
-        self.advance(now);
         if let Some(took) = took {
             self.latency.learn(took, now);
             let running = u64::from(self.running) * PARTS;
             self.concurrency = toward(self.concurrency, running, self.latency.samples());
         }
         self.running = self.running.saturating_sub(1);
-        self.fewest[0] = self.fewest[0].min(self.running);
-    }
-
-    fn advance(&mut self, now: Nanos) {
-        let second = u32::try_from(now / SECOND).unwrap_or(u32::MAX);
-        self.fewest = match second.saturating_sub(self.second) {
-            0 => return,
-            1 => [self.running, self.fewest[0]],
-            _ => [self.running; 2],
-        };
-        self.second = second;
     }
 }

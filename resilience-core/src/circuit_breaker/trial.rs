@@ -11,14 +11,19 @@ use crate::state::Reason;
 
 /// The automatic lease, while nothing is known of the latency.
 const BLIND_LEASE: Nanos = 60 * SECOND;
+/// How long remote clients may keep all the slots to themselves.
+const INBOUND_LEASE: Nanos = SECOND;
 /// After so long without a probe, the rest of them may never come.
 const LAPSE: Nanos = 60 * SECOND;
+/// After so long, the outage itself says nothing any more.
+const FORGOTTEN: Nanos = 3600 * SECOND;
 
 #[derive(Debug)]
 struct Probe {
     id: u64,
     began: Nanos,
-    watch: Watch,
+    /// It cannot hang before its body has begun to wait.
+    watch: Option<Watch>,
 }
 
 #[derive(Debug, Default)]
@@ -47,8 +52,7 @@ impl Trial {
     ) -> bool {
         let is_free = self.running.len() as u64 + self.results.calls < settings.probes.into();
         if is_free {
-            // It cannot hang before its body has begun to wait.
-            self.running.push_back(Probe { id, began: now, watch: Watch::Never });
+            self.running.push_back(Probe { id, began: now, watch: None });
             self.first_start.get_or_insert(now);
             self.last_start = now;
         }
@@ -57,7 +61,7 @@ impl Trial {
 
     pub(super) fn watch(&mut self, id: u64, watch: Watch) {
         if let Some(index) = self.position(id) {
-            self.running[index].watch = watch;
+            self.running[index].watch = Some(watch);
         }
     }
 
@@ -70,29 +74,37 @@ impl Trial {
         self.running.binary_search_by_key(&id, |probe| probe.id).ok()
     }
 
-    /// Frees the slots whose lease has run out. `hopeless` is the wait beyond any seen, if any was.
+    /// Frees the slots whose lease has run out, and tells when the last that had hung did.
+    /// `hopeless` is the wait beyond any seen, if any was.
     pub(super) fn end_leases(
         &mut self,
         now: Nanos,
         settings: &CircuitBreakerSettings,
         patience: Patience,
         hopeless: Option<Nanos>,
-    ) {
+    ) -> Option<Nanos> {
+        let mut hung = None;
         while let Some(&Probe { began, watch, .. }) = self.running.front() {
-            let waited = now.saturating_sub(began);
-            let lease = match (settings.probe_lease, watch) {
-                (Timing::Fixed(lease), _) => nanos(lease),
-                (_, Watch::Within(timeout)) => timeout.saturating_add(SECOND),
-                _ => patience.running.or(hopeless).unwrap_or(BLIND_LEASE),
+            let (from, lease) = match (settings.probe_lease, watch) {
+                (Timing::Fixed(lease), _) => (began, nanos(lease)),
+                (_, Some(Watch::Within(timeout))) => (began, timeout.saturating_add(SECOND)),
+                // From the trial's start, or a client could renew its requests for ever.
+                (_, Some(Watch::Never)) => (self.first_start.unwrap_or(began), INBOUND_LEASE),
+                _ => (began, patience.running.or(hopeless).unwrap_or(BLIND_LEASE)),
             };
-            if waited < lease {
-                return;
+            if now.saturating_sub(from) < lease {
+                break;
             }
-            let has_hung =
-                watch == Watch::Closely && patience.running.is_some_and(|limit| waited >= limit);
-            self.unanswered += u32::from(has_hung);
+            if watch == Some(Watch::Closely)
+                && let Some(limit) = patience.running
+                && now.saturating_sub(began) >= limit
+            {
+                self.unanswered += 1;
+                hung = Some(began + lease.max(limit));
+            }
             self.running.pop_front();
         }
+        hung
     }
 
     /// Whether it has passed or why it has failed, once that is known. With a written cooldown, that
@@ -116,9 +128,22 @@ impl Trial {
         }
     }
 
-    /// When it lapsed, if no probe has failed, and there has long been none to wait for.
-    pub(super) fn lapsed(&self, now: Nanos) -> Option<Nanos> {
-        let lapses = self.last_start.saturating_add(LAPSE);
-        (self.running.is_empty() && self.results.is_clean() && now >= lapses).then_some(lapses)
+    /// Why and when it ended for want of probes, if it has.
+    pub(super) fn lapse(
+        &self,
+        now: Nanos,
+        settings: &CircuitBreakerSettings,
+        is_suspicion: bool,
+    ) -> Option<(Reason, Nanos)> {
+        let has_only_good =
+            self.results.calls > 0 && self.results.is_clean() && self.unanswered == 0;
+        let (reason, after) = match settings.cooldown {
+            _ if is_suspicion && self.results.is_clean() => (Reason::Lapsed, LAPSE),
+            Timing::Auto if has_only_good => (Reason::ProbesPassed, LAPSE),
+            Timing::Auto => (Reason::Lapsed, FORGOTTEN),
+            _ => return None,
+        };
+        let lapses = self.last_start.saturating_add(after);
+        (self.running.is_empty() && now >= lapses).then_some((reason, lapses))
     }
 }

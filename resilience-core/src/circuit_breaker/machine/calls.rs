@@ -82,7 +82,7 @@ impl Machine {
 
     /// Begins to time a call whose body is waiting.
     pub(crate) fn watch(&mut self, ticket: Ticket, Timed { began, watch }: Timed, now: Nanos) {
-        self.habits.begin_timed(now);
+        self.habits.begin_timed();
         self.advance(now);
         match &mut self.trial {
             _ if ticket.serial() < self.generation => {}
@@ -125,6 +125,7 @@ impl Machine {
                 Verdict::Success => {
                     ramp.learn(ticket.serial() - self.generation, took.unwrap_or(0));
                 }
+                Verdict::Dropped if timed.is_some_and(|timed| timed.watch == Watch::Never) => {}
                 Verdict::Dropped | Verdict::TimedOut => ramp.hesitate(),
                 Verdict::Failure | Verdict::Ignored | Verdict::Refused => {}
             }
@@ -139,7 +140,8 @@ impl Machine {
             if let Some(trial) = &mut self.trial {
                 trial.unanswered = 0;
             }
-            if self.is_silent() {
+            // Once probes have hung, a late error is most likely a timeout further in.
+            if self.is_suspicion() || self.is_silent() && verdict != Verdict::Failure {
                 return self.close(Reason::Answered, now());
             }
         }
@@ -164,7 +166,8 @@ impl Machine {
     }
 
     fn record(&mut self, call: Tally, verdict: Verdict, now: impl Fn() -> Nanos) {
-        let was_judged = self.is_judged();
+        let (was_judged, was_breached) =
+            (self.is_judged(), !self.is_exact() && self.breach(0).is_some());
         self.window.record(call, &now);
         // A dropped call neither extends nor breaks a run of failures.
         if call.failures > 0 {
@@ -173,12 +176,21 @@ impl Machine {
             self.failures_in_a_row = 0;
         }
         if !call.is_clean() || !was_judged || self.is_exact() {
-            // Errors tend to come sooner than successes, so a burst's first answers speak for
-            // none of the calls that they overtook. A timeout overtakes no call.
             let may_overtake = !self.is_exact() && verdict != Verdict::TimedOut;
-            let overtaken = if may_overtake { self.habits.surplus(now()) } else { 0 };
+            let overtaken = if may_overtake { self.overtaken(was_breached, now()) } else { 0 };
             self.judge_window(overtaken, now);
         }
+    }
+
+    /// Errors tend to come sooner than successes, so the first answers of a burst say little. The
+    /// calls that they overtook are taken to be good, until they have had the time to succeed.
+    fn overtaken(&mut self, was_breached: bool, now: Nanos) -> u64 {
+        if !was_breached {
+            self.breached_since = now;
+        }
+        let may_yet_succeed =
+            now.saturating_sub(self.breached_since) < self.habits.time_to_succeed();
+        if may_yet_succeed { self.habits.running() } else { 0 }
     }
 
     /// A written window is judged after every call. The automatic one does not open for a success
@@ -208,19 +220,18 @@ impl Machine {
     pub(crate) fn judge_window(&mut self, overtaken: u64, now: impl Fn() -> Nanos) {
         if self.state == State::Closed
             && self.may_trip
-            && let Some(reason) = self.reason_to_trip(overtaken)
+            && let Some(reason) = self.breach(overtaken).or_else(|| self.long_run_of_failures())
         {
             self.open(reason, 0, now());
         }
     }
 
-    fn reason_to_trip(&self, overtaken: u64) -> Option<Reason> {
-        let tally = self.tally();
-        if self.is_judged()
-            && let Some(reason) = tally.breach(tally.calls + overtaken, &self.settings)
-        {
-            return Some(reason);
-        }
+    fn breach(&self, overtaken: u64) -> Option<Reason> {
+        let tally = self.is_judged().then(|| self.tally())?;
+        tally.breach(tally.calls + overtaken, &self.settings)
+    }
+
+    fn long_run_of_failures(&self) -> Option<Reason> {
         let limit = self.settings.consecutive_failures?;
         (self.failures_in_a_row >= limit)
             .then_some(Reason::ConsecutiveFailures(self.failures_in_a_row))

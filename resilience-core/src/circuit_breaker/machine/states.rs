@@ -12,7 +12,6 @@ use crate::circuit_breaker::window::{SlidingWindow, Tally};
 use crate::clock::{Nanos, SECOND, nanos};
 use crate::event::EventKind;
 use crate::latency::Latency;
-use crate::settings::Timing;
 use crate::state::{Mode, Reason, State};
 
 #[derive(Debug)]
@@ -31,6 +30,8 @@ pub(crate) struct Machine {
     /// The serial drawn at the last state change.
     pub(super) generation: u64,
     pub(super) window: SlidingWindow,
+    /// When the automatic window reached a rate, if it is above one now.
+    pub(super) breached_since: Nanos,
     pub(super) failures_in_a_row: u32,
     pub(super) habits: Habits,
     pub(super) silence: Silence,
@@ -67,6 +68,7 @@ impl Machine {
             serial: Ticket::FIRST_SERIAL,
             generation: Ticket::FIRST_SERIAL,
             window: SlidingWindow::new(settings, is_keyed),
+            breached_since: 0,
             failures_in_a_row: 0,
             habits: Habits::default(),
             silence: Silence::default(),
@@ -131,6 +133,7 @@ impl Machine {
         match self.state {
             State::Open if now >= self.open_until => {
                 self.enter(State::HalfOpen, Reason::CooldownOver, self.open_until);
+                self.advance_trial(now);
             }
             State::HalfOpen => self.advance_trial(now),
             State::Closed => {
@@ -170,19 +173,18 @@ impl Machine {
 
     fn advance_trial(&mut self, now: Nanos) {
         let (patience, hopeless) = (self.patience(), self.habits.latency().map(Latency::hopeless));
-        let is_suspicion = self.is_suspicion();
         let Some(trial) = &mut self.trial else { return };
-        trial.end_leases(now, &self.settings, patience, hopeless);
-        let has_good_probe = self.settings.cooldown == Timing::Auto && trial.results.calls > 0;
-        if let Some(lapsed) = trial.lapsed(now)
-            && (is_suspicion || has_good_probe && trial.unanswered == 0)
+        // With little traffic it is long ago that they hung, and the cooldown may be over.
+        let hung = trial.end_leases(now, &self.settings, patience, hopeless);
+        self.judge_trial(hung.unwrap_or(now));
+        if self.state == State::Open {
+            self.advance(now);
+        } else if let Some(trial) = &self.trial
+            && let Some((reason, lapsed)) = trial.lapse(now, &self.settings, self.is_suspicion())
         {
-            let reason = if has_good_probe { Reason::ProbesPassed } else { Reason::Lapsed };
             // Nobody has been waiting, so there is no herd to hold back.
             self.outage.refused = 0;
             self.close(reason, lapsed);
-        } else {
-            self.judge_trial(now);
         }
     }
 
