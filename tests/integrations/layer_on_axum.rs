@@ -114,15 +114,15 @@ async fn a_client_that_holds_every_probe_does_not_keep_it_half_open() {
     tokio::time::sleep(Duration::from_millis(500)).await;
 
     // It renews its requests before any has run for long.
-    let mut served = Vec::new();
+    let mut outcomes = Vec::new();
     for _ in 0..4 {
         let held = futures_util::future::join_all((0..3).map(|_| server.clone().oneshot(LONG)));
         let other = async {
             tokio::time::sleep(Duration::from_millis(600)).await;
             server.clone().oneshot(Duration::from_millis(5)).await.unwrap().status().is_success()
         };
-        served
-            .push(tokio::select! { biased; _ = held => unreachable!(), served = other => served });
+        outcomes
+            .push(tokio::select! { biased; _ = held => unreachable!(), is_ok = other => is_ok });
     }
-    assert_eq!((served, breaker.state()), (vec![false, true, true, true], State::Closed));
+    assert_eq!((outcomes, breaker.state()), (vec![false, true, true, true], State::Closed));
 }
