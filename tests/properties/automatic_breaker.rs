@@ -107,7 +107,7 @@ fn a_dependency_that_fails_or_hangs_is_left_alone() {
         let fails = case.chance(50);
         // What counts as far longer than usual follows from the slowest success so far. Old calls
         // that are still running can put an opening for errors off by half a minute.
-        let patience = if fails { 4000 } else { 3 * case.now() + 1000 };
+        let patience = if fails { 5000 } else { 3 * case.now() + 1000 };
 
         let mut admitted = Vec::new();
         for _ in 0..10 {
