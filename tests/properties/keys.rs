@@ -1,6 +1,6 @@
 //! Which keys are kept, under each of the three policies that have them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use resilience_core::{
     BulkheadSettings, CircuitBreakerSettings, Handle, KeyedPolicy, RateLimitSettings, State,
@@ -50,6 +50,8 @@ struct Model<P: KeyedPolicy> {
     is_ailing: fn(&P::KeyState) -> bool,
     /// Whether a key stays in the overflow while it has a call running there.
     shares_overflow: bool,
+    /// The keys whose latest call failed in the overflow. They cannot open there, but are ailing.
+    failed_as_guests: BTreeSet<u8>,
     checks_order: bool,
     tracked: BTreeMap<u8, Used>,
     running: Vec<(Caller, u8)>,
@@ -98,6 +100,7 @@ impl<P: KeyedPolicy> Model<P> {
             must_remember,
             is_ailing: |_| false,
             shares_overflow: true,
+            failed_as_guests: BTreeSet::new(),
             checks_order: false,
             tracked,
             running,
@@ -133,9 +136,7 @@ impl<P: KeyedPolicy> Model<P> {
                     let (caller, key) = self.running.remove(position);
                     caller.end(ending);
                     settle().await;
-                    if let Some(used) = self.tracked.get_mut(&key) {
-                        used.ended = index;
-                    }
+                    self.note_ending(key, ending, index);
                 }
                 Step::Pass(time) => pass(time).await,
             }
@@ -144,10 +145,25 @@ impl<P: KeyedPolicy> Model<P> {
         }
     }
 
+    fn note_ending(&mut self, key: u8, ending: Ending, index: usize) {
+        let is_guest = self.tracked.get_mut(&key).map(|used| used.ended = index).is_none();
+        if ending == Ending::Success || is_guest && !self.is_running(key) {
+            self.failed_as_guests.remove(&key);
+        } else if is_guest
+            && !self.shares_overflow
+            && matches!(ending, Ending::Failure | Ending::Panic)
+        {
+            self.failed_as_guests.insert(key);
+        }
+    }
+
     async fn start(&mut self, key: u8, index: usize, now: u64) {
         let mut idle: Vec<_> =
             self.tracked.keys().copied().filter(|&key| self.is_idle(key)).collect();
-        let is_healthy = |key: &u8| !(self.is_ailing)(&self.real.key_state(key).unwrap());
+        let is_healthy = |key: &u8| {
+            !self.failed_as_guests.contains(key)
+                && !(self.is_ailing)(&self.real.key_state(key).unwrap())
+        };
         if idle.iter().any(is_healthy) {
             idle.retain(is_healthy);
         }
@@ -189,6 +205,7 @@ impl<P: KeyedPolicy> Model<P> {
             assert_eq!(older, None, "a key that was older than {victim}");
         }
         self.tracked.remove(victim);
+        self.failed_as_guests.remove(victim);
         self.evicted += 1;
     }
 
