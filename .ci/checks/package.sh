@@ -28,7 +28,7 @@ run_example() {
     } >"$user/app/Cargo.toml"
     rm -f "$user/app/Cargo.lock"
     (cd "$user/app" && cargo run --quiet --target-dir "$root/target/package-user") | tee "$user/output"
-    grep -q 'the breaker is open' "$user/output"
+    grep -q 'the breaker refused [1-9]' "$user/output"
 }
 
 run_example 'path = "../resilience-core"' '[patch.crates-io]\nresilience-grammar = { path = "../resilience-grammar" }\nresilience-macros = { path = "../resilience-macros" }\n'
