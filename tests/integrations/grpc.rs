@@ -135,15 +135,15 @@ async fn a_channel_behind_the_layer_records_the_servers_faults() {
 }
 
 #[tokio::test]
-async fn a_proxys_5xx_408_and_429_are_failures_of_the_channel() {
-    for (status, failures) in [(502, 1), (408, 1), (429, 1), (404, 0)] {
+async fn an_answer_that_is_not_grpc_is_a_failure_of_the_channel() {
+    for status in [200, 302, 400, 404, 408, 429, 502] {
         let _isolation = testing::isolate();
         CircuitBreaker::builder("channel").register().unwrap();
         let url = serve(Router::new().fallback(http::StatusCode::from_u16(status).unwrap())).await;
         let layer = ResilienceLayer::builder().circuit_breaker("channel").for_tonic_client();
         let channel = Endpoint::from_shared(url).unwrap().connect_lazy();
         wish(&layer.build().unwrap().layer(channel), 0).await.unwrap_err();
-        assert_eq!(recorded("channel"), (1 - failures, failures, 0), "{status}");
+        assert_eq!(recorded("channel"), (0, 1, 0), "{status}");
     }
 }
 

@@ -121,6 +121,15 @@ async fn a_wait_beyond_max_delay_ends_the_retries() {
 }
 
 #[test]
+fn a_status_above_599_is_a_servers_error() {
+    for status in [600, 999] {
+        let response = ::http::Response::builder().status(status).body(()).unwrap();
+        assert!(http::is_failure(&response));
+        assert!(!http::is_callers_fault(&http::error_for_status(response).unwrap_err()));
+    }
+}
+
+#[test]
 fn a_status_error_says_its_status_once_and_is_found_however_it_is_wrapped() {
     let wrappings: [fn(http::StatusError) -> anyhow::Error; 3] = [
         |error| error.into(),

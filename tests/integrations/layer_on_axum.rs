@@ -25,7 +25,7 @@ async fn only_5xx_opens_a_routers_breaker() {
     let layer = ResilienceLayer::builder().circuit_breaker("router").for_axum();
     let url = serve(echo_status().layer(layer.build().unwrap())).await;
 
-    for status in [200, 404, 408, 429, 500, 502] {
+    for status in [200, 404, 408, 429, 500, 999] {
         assert_eq!(status_of(&url, status).await, status);
     }
     assert_eq!(recorded("router"), (4, 2, 0));

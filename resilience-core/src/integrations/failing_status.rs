@@ -1,9 +1,8 @@
-//! The HTTP statuses that count against a server, under gRPC too.
+//! The HTTP statuses that count against a server.
 
 use http::StatusCode;
 
-/// Whether a status, as a client sees it, says that the server is not keeping up.
-pub(super) fn is_failing(status: StatusCode) -> bool {
-    status.is_server_error()
-        || matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS)
+/// 5xx, or an invalid status above that, which RFC 9110 says to treat alike.
+pub(super) fn is_servers_error(status: StatusCode) -> bool {
+    status.as_u16() >= 500
 }

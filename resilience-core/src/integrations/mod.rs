@@ -2,7 +2,7 @@
 
 #[cfg(feature = "axum")]
 mod axum;
-#[cfg(any(feature = "http", all(feature = "tonic", feature = "tower")))]
+#[cfg(any(feature = "http", all(feature = "tower", any(feature = "axum", feature = "tonic"))))]
 mod failing_status;
 #[cfg(feature = "tonic")]
 pub mod grpc;

@@ -21,6 +21,7 @@
 //! 5xx, 408 and 429 are failures: they are retried, count against the breaker, and go to the
 //! fallback. A server that keeps saying 408 or 429 is not keeping up, and an open breaker gives it
 //! the rest that it asks for. Every other 4xx is the caller's own problem, and does none of these.
+//! A status above 599 counts as a 5xx everywhere.
 
 mod cause;
 mod delay;
@@ -31,6 +32,7 @@ mod status_error;
 use std::error::Error;
 use std::time::Duration;
 
+use ::http::StatusCode;
 pub use cause::AnyError;
 use cause::Finding;
 pub use delay::requested_delay;
@@ -38,7 +40,7 @@ use not_a_response::for_a_response_write_http_retry_after;
 pub use response::Response;
 pub use status_error::{StatusError, error_for_status};
 
-use super::failing_status::is_failing;
+use super::failing_status::is_servers_error;
 use crate::error::Cause;
 
 /// For `fail_if`: whether the status is 5xx, 408 or 429.
@@ -103,6 +105,12 @@ pub fn retry_after_error<Body, Via>(
 ) -> Option<Duration> {
     let Cause::Error(error) = cause else { return None };
     kept_delay(error.as_error())
+}
+
+/// Whether a status says that the server is not keeping up.
+fn is_failing(status: StatusCode) -> bool {
+    is_servers_error(status)
+        || matches!(status, StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS)
 }
 
 fn kept_delay(error: &(dyn Error + 'static)) -> Option<Duration> {

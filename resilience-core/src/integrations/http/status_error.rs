@@ -8,6 +8,7 @@ use http::StatusCode;
 
 use super::delay::requested_delay;
 use super::response::Response;
+use crate::integrations::failing_status::is_servers_error;
 
 /// Turns a 4xx or 5xx response into an error, as reqwest's method of this name does, but keeps its
 /// `Retry-After` for [`retry_after_error`](super::retry_after_error).
@@ -17,7 +18,7 @@ use super::response::Response;
 /// The status is 4xx or 5xx.
 pub fn error_for_status<R: Response>(response: R) -> Result<R, StatusError> {
     let status = response.status();
-    if status.is_client_error() || status.is_server_error() {
+    if status.is_client_error() || is_servers_error(status) {
         let wait = requested_delay(response.headers()).map(|delay| Wait { status, delay });
         return Err(StatusError { status, wait });
     }

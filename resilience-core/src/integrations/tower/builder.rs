@@ -109,8 +109,8 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
     /// Suits a tonic `Channel` (feature `tonic`): a refusal is a `Status`.
     ///
     /// Without a [`fail_if`](Self::fail_if), a code that is not
-    /// [the caller's fault](crate::grpc::is_callers_fault) is a failure, and so is a proxy's 5xx,
-    /// 408 or 429. A code that comes in trailers, after the response has begun, is not seen.
+    /// [the caller's fault](crate::grpc::is_callers_fault) is a failure, and so is an answer that
+    /// is not gRPC, such as a proxy's page. A code that comes in trailers is not seen.
     #[cfg(feature = "tonic")]
     pub fn for_tonic_client(self) -> LayerBuilder<super::tonic_style::TonicClient, K, I, F> {
         self.with_style(super::tonic_style::TonicClient)

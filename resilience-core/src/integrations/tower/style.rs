@@ -89,6 +89,6 @@ impl<E> Answers<axum::response::Response, E> for Axum {
 impl<E> Rules<axum::response::Response, E> for Axum {
     // Not 408 or 429: those are one client's doing, and must not shut out the others.
     fn fail_if(&self, response: &axum::response::Response) -> bool {
-        response.status().is_server_error()
+        crate::integrations::failing_status::is_servers_error(response.status())
     }
 }

@@ -2,12 +2,13 @@
 
 use std::any::Any;
 
-use http::Response;
+use http::header::CONTENT_TYPE;
+use http::{Response, StatusCode};
 use tonic::{Code, Status};
 
 use super::style::{Answers, BoxError};
 use crate::error::Unavailable;
-use crate::integrations::failing_status::is_failing;
+use crate::integrations::failing_status::is_servers_error;
 use crate::integrations::grpc::{
     blames_caller, blames_caller_on_server, is_callers_fault_on_server,
 };
@@ -33,7 +34,7 @@ impl<B, E> Rules<Response<B>, E> for TonicClient {
     fn fail_if(&self, response: &Response<B>) -> bool {
         match code(response) {
             Some(code) => code != Code::Ok && !blames_caller(code),
-            None => is_failing(response.status()),
+            None => !is_grpc(response),
         }
     }
 }
@@ -60,7 +61,7 @@ impl<B, E: 'static> Rules<Response<B>, E> for TonicServer {
     fn fail_if(&self, response: &Response<B>) -> bool {
         match code(response) {
             Some(code) => code != Code::Ok && !blames_caller_on_server(code),
-            None => response.status().is_server_error(),
+            None => is_servers_error(response.status()),
         }
     }
 
@@ -70,6 +71,13 @@ impl<B, E: 'static> Rules<Response<B>, E> for TonicServer {
         let boxed = || error.downcast_ref::<BoxError>()?.downcast_ref();
         error.downcast_ref().or_else(boxed).is_some_and(is_callers_fault_on_server)
     }
+}
+
+/// A gRPC answer is a 200 of its own content type, whatever its code will be.
+fn is_grpc<B>(response: &Response<B>) -> bool {
+    let content_type = response.headers().get(CONTENT_TYPE);
+    response.status() == StatusCode::OK
+        && content_type.is_some_and(|value| value.as_bytes().starts_with(b"application/grpc"))
 }
 
 /// `None` if the code is still to come, or if the answer is not gRPC, as a proxy's is not.
