@@ -38,11 +38,12 @@ impl<'a, E> Serving<'a, E> {
     pub(crate) fn failed(self, error: &E) {
         self.responder.failed(&|| {
             let error = failure_text::of_error(error, self.describe);
-            match &self.cause {
-                Remembered::Nothing => error,
-                Remembered::Unavailable(cause) => format!("{error} (it was called for: {cause})"),
-                Remembered::Text(cause) => format!("{error} (it was called for: {cause})"),
-            }
+            let cause: &dyn std::fmt::Display = match &self.cause {
+                Remembered::Nothing => return error,
+                Remembered::Unavailable(cause) => cause,
+                Remembered::Text(cause) => cause,
+            };
+            format!("{error} (it was called for: {cause})")
         });
     }
 }

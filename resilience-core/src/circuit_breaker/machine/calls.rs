@@ -166,8 +166,9 @@ impl Machine {
     }
 
     fn record(&mut self, call: Tally, verdict: Verdict, now: impl Fn() -> Nanos) {
-        let (was_judged, was_breached) =
-            (self.is_judged(), !self.is_exact() && self.breach(0).is_some());
+        let was_judged = self.is_judged();
+        // A clean call has the automatic window judged only if that was not, and so had no breach.
+        let was_breached = !call.is_clean() && !self.is_exact() && self.breach(0).is_some();
         self.window.record(call, &now);
         // A dropped call neither extends nor breaks a run of failures.
         if call.failures > 0 {
