@@ -1,7 +1,7 @@
 //! How an attempt ended, once the function's own rules have judged it.
 
 use crate::error::{Cause, Unavailable, UnavailableKind};
-use crate::rules::Rules;
+use crate::judge::Judge;
 
 /// The judged result of one attempt.
 // A tag of its own is cheaper to test than a niche in the error.
@@ -38,7 +38,7 @@ impl Verdict {
 
 impl<T, E> Outcome<T, E> {
     #[inline]
-    pub(crate) fn judge(result: Result<T, E>, rules: &impl Rules<T, E>) -> Self {
+    pub(crate) fn judge(result: Result<T, E>, rules: &impl Judge<T, E>) -> Self {
         match result {
             Ok(value) if rules.fail_if(&value) => Self::Failed(Cause::BadValue(value)),
             Ok(value) => Self::Success(value),

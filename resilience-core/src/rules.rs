@@ -1,99 +1,112 @@
-//! What an outcome means. Written rules, ready-made ones and the layer's styles all say it here.
+//! What a dependency's answers mean, written once for all functions that call it.
 
 use std::time::Duration;
 
-use crate::error::Cause;
-
-/// Judges the results of a function that returns `Result<T, E>`.
-pub trait Rules<T, E> {
+/// Says what a dependency's errors mean. Write it as `rules = …` on a function's `circuit_breaker`,
+/// `retry` or `fallback`. Rules that also judge an `Ok` implement [`ValueRules`] for its type.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use resilience_core::{Handling, Rules, circuit_breaker, retry};
+///
+/// #[derive(Debug)]
+/// enum ApiError { NotFound, Conflict, QuotaSpent, Busy(Duration), Other }
+/// # impl From<resilience_core::Unavailable> for ApiError {
+/// #     fn from(_: resilience_core::Unavailable) -> Self { Self::Other }
+/// # }
+///
+/// struct ApiRules;
+///
+/// impl Rules<ApiError> for ApiRules {
+///     fn ignore(&self, error: &ApiError) -> bool {
+///         matches!(error, ApiError::NotFound)
+///     }
+///
+///     fn on_error(&self, error: &ApiError) -> Handling {
+///         match error {
+///             ApiError::Conflict => Handling::new().not_counted(),
+///             ApiError::QuotaSpent => Handling::new().not_retried(),
+///             ApiError::Busy(wait) => Handling::new().retry_after(*wait),
+///             _ => Handling::new(),
+///         }
+///     }
+/// }
+///
+/// #[circuit_breaker(name = "api", rules = ApiRules)]
+/// #[retry]
+/// async fn stock(sku: &str) -> Result<u32, ApiError> {
+///     // …
+/// #   Ok(1)
+/// }
+/// ```
+///
+/// Leave `Via` out. The ready-made rules use it to take both error types and boxes of them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no rules for the error type `{E}`",
+    label = "expected a value that implements `Rules<{E}>`",
+    note = "the ready-made rules need an error type that implements `std::error::Error`, or a box of one such as `anyhow::Error`",
+    note = "for a function or a closure, write `ignore = …` or `fail_if = …`"
+)]
+pub trait Rules<E, Via = ()> {
     /// Whether an error is the caller's own problem: not recorded, retried or replaced.
     fn ignore(&self, _error: &E) -> bool {
         false
     }
 
-    /// Whether an `Ok` is a failure.
-    fn fail_if(&self, _value: &T) -> bool {
-        false
-    }
-
-    /// Whether a failure may be retried.
-    fn when(&self, _cause: &Cause<T, E>) -> bool {
-        true
-    }
-
-    /// The delay that the server asked for.
-    fn retry_after(&self, _cause: &Cause<T, E>) -> Option<Duration> {
-        None
+    /// What to do about any other error.
+    fn on_error(&self, _error: &E) -> Handling {
+        Handling::new()
     }
 }
 
-/// Every `Ok` is a success, and every `Err` a failure.
-#[derive(Clone, Copy, Debug)]
-pub struct Plain;
+/// The part of [`Rules`] that judges an `Ok` of type `T`, such as a response with a status.
+///
+/// On a function that returns any other type, the same rules judge its errors alone.
+pub trait ValueRules<T> {
+    /// Whether a value is a failure.
+    fn fail_if(&self, value: &T) -> bool;
 
-impl<T, E> Rules<T, E> for Plain {}
-
-/// In place of a key or a rule that was not given.
-#[derive(Clone, Copy, Debug)]
-pub struct Unset;
-
-/// A function that replaces one of the rules, or [`Unset`].
-#[diagnostic::on_unimplemented(
-    message = "this rule does not take `&{Input}`",
-    note = "`ignore` takes the error, and `fail_if` the response"
-)]
-pub trait Part<Input, Output> {
-    /// `None` if it is not set.
-    fn apply(&self, input: &Input) -> Option<Output>;
-}
-
-impl<Input, Output> Part<Input, Output> for Unset {
-    #[inline]
-    fn apply(&self, _: &Input) -> Option<Output> {
-        None
+    /// What to do about a value that is.
+    fn on_bad_value(&self, _value: &T) -> Handling {
+        Handling::new()
     }
 }
 
-impl<Input, Output, F: Fn(&Input) -> Output> Part<Input, Output> for F {
-    #[inline]
-    fn apply(&self, input: &Input) -> Option<Output> {
-        Some(self(input))
+/// What the policies do about one failure. A fallback may answer for it in any case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Handling {
+    pub(crate) is_counted: bool,
+    pub(crate) is_retried: bool,
+    pub(crate) delay: Option<Duration>,
+}
+
+impl Handling {
+    /// The breaker counts it, and a retry repeats it after its own delay.
+    pub const fn new() -> Self {
+        Self { is_counted: true, is_retried: true, delay: None }
+    }
+
+    /// Keeps it from the breaker, as it says nothing of the dependency's health: a deadlock, say.
+    pub const fn not_counted(self) -> Self {
+        Self { is_counted: false, ..self }
+    }
+
+    /// Ends the retries.
+    pub const fn not_retried(self) -> Self {
+        Self { is_retried: false, ..self }
+    }
+
+    /// With the delay that the server asked for, if any. A retry waits that long, and a breaker that
+    /// opens on such failures takes it for its automatic cooldown.
+    pub fn retry_after(self, delay: impl Into<Option<Duration>>) -> Self {
+        Self { delay: delay.into(), ..self }
     }
 }
 
-/// Rules, some of which are replaced.
-#[allow(missing_docs, reason = "named after the rules")]
-pub struct Amended<Base, I = Unset, F = Unset, W = Unset, A = Unset> {
-    pub base: Base,
-    pub ignore: I,
-    pub fail_if: F,
-    pub when: W,
-    pub retry_after: A,
-}
-
-impl<T, E, Base, I, F, W, A> Rules<T, E> for Amended<Base, I, F, W, A>
-where
-    Base: Rules<T, E>,
-    I: Part<E, bool>,
-    F: Part<T, bool>,
-    W: Part<Cause<T, E>, bool>,
-    A: Part<Cause<T, E>, Option<Duration>>,
-{
-    #[inline]
-    fn ignore(&self, error: &E) -> bool {
-        self.ignore.apply(error).unwrap_or_else(|| self.base.ignore(error))
-    }
-
-    #[inline]
-    fn fail_if(&self, value: &T) -> bool {
-        self.fail_if.apply(value).unwrap_or_else(|| self.base.fail_if(value))
-    }
-
-    fn when(&self, cause: &Cause<T, E>) -> bool {
-        self.when.apply(cause).unwrap_or_else(|| self.base.when(cause))
-    }
-
-    fn retry_after(&self, cause: &Cause<T, E>) -> Option<Duration> {
-        self.retry_after.apply(cause).unwrap_or_else(|| self.base.retry_after(cause))
+impl Default for Handling {
+    fn default() -> Self {
+        Self::new()
     }
 }

@@ -28,6 +28,7 @@ pub enum Role {
     Key,
     Critical,
     Idempotent,
+    Rules,
     Ignore,
     FailIf,
     When,

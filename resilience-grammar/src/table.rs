@@ -33,6 +33,7 @@ const NAME: Parameter = row("name", Role::Name, Shape::Name, "\"payment\"", &[])
 const CRATE: Parameter = row("crate", Role::Crate, Shape::Path, "my_resilience", &[]);
 const KEY: Parameter = row("key", Role::Key, Shape::Expr, "host", &[]);
 const MAX_KEYS: Parameter = setting("max_keys", COUNT, "1000", &[]);
+const RULES: Parameter = row("rules", Role::Rules, Shape::Expr, "http::Rules", &[]);
 const IGNORE: Parameter = row(
     "ignore",
     Role::Ignore,
@@ -47,6 +48,8 @@ const FAIL_IF: Parameter = row(
     "|reply| reply.is_empty()",
     &["recordResultPredicate", "resultPredicate"],
 );
+const RETRY_AFTER: Parameter =
+    row("retry_after", Role::RetryAfter, Shape::Callable, "requested_delay", &["intervalBiFunction"]);
 
 #[rustfmt::skip]
 pub(crate) const FALLBACK: &[Parameter] = &[
@@ -58,7 +61,7 @@ pub(crate) const FALLBACK: &[Parameter] = &[
     row("skip", Role::Skip, Shape::List, "client", &[]),
     row("scope", Role::Scope, Shape::Expr, "self.tenant", &[]),
     flag("only_unavailable", Role::OnlyUnavailable),
-    IGNORE, FAIL_IF, CRATE,
+    RULES, IGNORE, FAIL_IF, CRATE,
 ];
 
 #[rustfmt::skip]
@@ -72,9 +75,8 @@ pub(crate) const RETRY: &[Parameter] = &[
     setting("max_elapsed", Shape::Setting(Unit::Duration, OFF), "\"5s\"", &[]),
     setting("budget", Shape::Setting(Unit::Percent, OFF), "20", &[]),
     row("when", Role::When, Shape::Callable, "is_transient", &["retryExceptions", "retryExceptionPredicate"]),
-    row("retry_after", Role::RetryAfter, Shape::Callable, "requested_delay", &["intervalBiFunction"]),
     flag("idempotent", Role::Idempotent),
-    IGNORE, FAIL_IF, CRATE,
+    RULES, IGNORE, FAIL_IF, RETRY_AFTER, CRATE,
 ];
 
 #[rustfmt::skip]
@@ -93,7 +95,7 @@ pub(crate) const CIRCUIT_BREAKER: &[Parameter] = &[
     setting("hang", Shape::Setting(Unit::Duration, &[Word::Auto, Word::Off]), "\"10s\"", &[]),
     setting("ramp_up", Shape::Setting(Unit::Duration, OFF), "\"30s\"", &[]),
     flag("critical", Role::Critical),
-    KEY, MAX_KEYS, IGNORE, FAIL_IF, CRATE,
+    KEY, MAX_KEYS, RULES, IGNORE, FAIL_IF, RETRY_AFTER, CRATE,
 ];
 
 #[rustfmt::skip]

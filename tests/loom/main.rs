@@ -31,6 +31,8 @@ mod event;
 mod failure_text;
 #[path = "../../resilience-core/src/fallback/mod.rs"]
 mod fallback;
+#[path = "../../resilience-core/src/judge.rs"]
+mod judge;
 #[path = "../../resilience-core/src/registry/keys/mod.rs"]
 mod keys;
 #[path = "../../resilience-core/src/kind.rs"]

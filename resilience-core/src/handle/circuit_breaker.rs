@@ -8,7 +8,7 @@ use crate::outcome::Verdict;
 use crate::pipeline::Call;
 use crate::policy::Deferred;
 use crate::registry::{Lease, Registry};
-use crate::rules::Plain;
+use crate::judge::Plain;
 use crate::settings::Builder;
 use crate::state::{Mode, State};
 

@@ -5,7 +5,7 @@ use crate::error::Unavailable;
 use crate::pipeline::{Call, Lineup, Policies};
 use crate::policy::Policy;
 use crate::registry::Lease;
-use crate::rules::Plain;
+use crate::judge::Plain;
 
 impl<P: Policy<Core: Policies>> Policies for Lease<P> {
     #[inline]

@@ -6,7 +6,7 @@ use crate::outcome::Outcome;
 use crate::pipeline::{Call, Idempotent, Policies};
 use crate::registry::Registry;
 use crate::retry::RetrySettings;
-use crate::rules::Rules;
+use crate::judge::Judge;
 
 /// A retry. [`retry`](macro@crate::retry) describes how it behaves.
 ///
@@ -104,9 +104,9 @@ impl Retry {
 /// Retries the errors that a closure accepts.
 struct When<F>(RefCell<F>);
 
-impl<T, E, F: FnMut(&E) -> bool> Rules<T, E> for When<F> {
-    fn when(&self, cause: &Cause<T, E>) -> bool {
-        matches!(cause, Cause::Error(error) if self.0.borrow_mut()(error))
+impl<T, E, F: FnMut(&E) -> bool> Judge<T, E> for When<F> {
+    fn when(&self, cause: &Cause<T, E>) -> Option<bool> {
+        Some(matches!(cause, Cause::Error(error) if self.0.borrow_mut()(error)))
     }
 }
 

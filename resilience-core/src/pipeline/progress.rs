@@ -17,6 +17,7 @@ use crate::error::Unavailable;
 use crate::event::Withheld;
 use crate::outcome::Verdict;
 use crate::retry::{Attempts, Retrier};
+use crate::rules::Handling;
 
 pub(super) struct Progress {
     attempt: Attempt,
@@ -129,11 +130,11 @@ impl Progress {
 
     /// Ends an attempt whose body has given any other answer.
     #[cold]
-    pub(super) fn answered(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
+    pub(super) fn answered(&mut self, lineup: Lineup<'_>, verdict: Verdict, handling: Handling) {
         if let Some(timer) = lineup.timeout {
             timer.count_in_time(verdict);
         }
-        self.end_attempt(lineup, verdict);
+        self.end_attempt(lineup, if handling.is_counted { verdict } else { Verdict::Ignored });
     }
 
     /// Ends an attempt that has no result, and tells why it has none.
@@ -174,12 +175,12 @@ impl Progress {
     }
 
     /// Schedules another attempt after a failed one, unless that could do harm or a limit forbids
-    /// it. `requested` gives the delay that the server asked for.
+    /// it. `requested` is the delay that the server asked for.
     #[cold]
     pub(super) fn repeat(
         &mut self,
         lineup: Lineup<'_>,
-        requested: &dyn Fn() -> Option<Duration>,
+        requested: Option<Duration>,
     ) -> bool {
         let (Some(retrier), Some(attempts)) = (lineup.retry, &mut self.attempts) else {
             return false;
@@ -196,7 +197,7 @@ impl Progress {
             retrier.withhold(why);
             return false;
         }
-        let Some(delay) = retrier.schedule(attempts, requested()) else { return false };
+        let Some(delay) = retrier.schedule(attempts, requested) else { return false };
         self.listener.next_attempt();
         self.attempt.stage = Stage::Delayed(delay);
         true

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::declaration::{Function, Use, intern};
+use super::declaration::{Function, Place, Use, intern};
 use super::entry::Entry;
 use super::instance::Instance;
 use super::mistake::DeclarationError;
@@ -58,6 +58,20 @@ impl Catalog {
             .values()
             .flat_map(BTreeMap::values)
             .flat_map(|entry| entry.errors(None))
+            .collect()
+    }
+
+    /// Each function without rules whose breaker has another use with them, as breaker, function and
+    /// the place of that use.
+    pub(super) fn uses_without_rules(&self) -> Vec<(&'static str, &'static str, Place)> {
+        let breakers = self.entries.get(&PolicyKind::CircuitBreaker).into_iter().flatten();
+        breakers
+            .filter_map(|(&name, entry)| {
+                let ruled = entry.uses.iter().find(|other| other.has_rules)?.place;
+                let bare = entry.uses.iter().filter(|other| !other.has_rules);
+                Some(bare.filter_map(move |bare| Some((name, bare.function?.1, ruled))))
+            })
+            .flatten()
             .collect()
     }
 

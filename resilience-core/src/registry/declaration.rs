@@ -29,6 +29,8 @@ pub struct Attribute {
     pub keyed: bool,
     /// Whether it says `critical`.
     pub critical: bool,
+    /// Whether the function has `rules`, `ignore` or `fail_if`.
+    pub has_rules: bool,
     /// On a breaker, what the function does that a critical one forbids.
     pub hazard: Option<Hazard>,
     /// Its source file.
@@ -81,6 +83,7 @@ pub(super) struct Use {
     pub(super) written: Written,
     pub(super) keyed: bool,
     pub(super) critical: bool,
+    pub(super) has_rules: bool,
     pub(super) hazard: Option<Hazard>,
     pub(super) place: Place,
     /// The id and path of the function, for an attribute.
@@ -89,16 +92,16 @@ pub(super) struct Use {
 
 impl Use {
     pub(super) fn of_attribute(attribute: &Attribute, function: (usize, &'static str)) -> Self {
-        let &Attribute { keyed, critical, hazard, file, line, .. } = attribute;
+        let &Attribute { keyed, critical, has_rules, hazard, file, line, .. } = attribute;
         let (written, place) = (attribute.settings.iter().copied().collect(), Place { file, line });
-        Self { written, keyed, critical, hazard, place, function: Some(function) }
+        Self { written, keyed, critical, has_rules, hazard, place, function: Some(function) }
     }
 
     pub(super) fn of_builder<P>(builder: &Builder<P>, caller: &'static Location<'static>) -> Self {
         let &Builder { keyed, critical, .. } = builder;
         let written = builder.written.clone();
         let place = Place { file: caller.file(), line: caller.line() };
-        Self { written, keyed, critical, hazard: None, place, function: None }
+        Self { written, keyed, critical, has_rules: false, hazard: None, place, function: None }
     }
 
     /// Whether it has settings; otherwise it only refers to the name.

@@ -46,11 +46,23 @@ impl Registry {
     /// Reports every mistake in the declarations that the compiler could not see. Call it at
     /// start-up, after any configuration: a function with such a mistake panics when called.
     ///
+    /// It also logs a warning for each function without rules whose breaker has them elsewhere.
+    ///
     /// # Errors
     ///
     /// Declarations that conflict or break a `critical` rule, across crates or through constants,
     /// and required settings that nothing supplies.
     pub fn check(&self) -> Result<(), DeclarationError> {
+        let uses_without_rules = self.0.catalog.lock().uses_without_rules();
+        for (name, function, ruled) in uses_without_rules {
+            tracing::warn!(
+                target: "resilience",
+                name,
+                function,
+                "this function has no rules, so all its errors count against its circuit breaker; \
+                 another use, at {ruled}, has them"
+            );
+        }
         DeclarationError::unless_empty(self.0.catalog.lock().errors())
     }
 

@@ -48,9 +48,11 @@ pub enum Literal {
     On,
 }
 
-/// The user's functions that say what an outcome means.
+/// What says what an outcome means.
 #[derive(Default)]
 pub struct Rules {
+    /// `rules = …`, whose parts the others replace.
+    pub base: Option<Expr>,
     pub ignore: Option<Expr>,
     pub fail_if: Option<Expr>,
     pub when: Option<Expr>,
@@ -109,10 +111,15 @@ impl Attribute {
 }
 
 impl Rules {
+    /// Whether some errors may be the caller's own.
+    pub fn may_ignore(&self) -> bool {
+        self.base.is_some() || self.ignore.is_some()
+    }
+
     /// Those that are written, each with its name for messages.
     pub fn written(&self) -> impl Iterator<Item = (&'static str, &Expr)> {
-        let Self { ignore, fail_if, when, retry_after } = self;
-        [("ignore", ignore), ("fail_if", fail_if), ("when", when), ("retry_after", retry_after)]
+        let Self { base, ignore, fail_if, when, retry_after } = self;
+        [("rules", base), ("ignore", ignore), ("fail_if", fail_if), ("when", when), ("retry_after", retry_after)]
             .into_iter()
             .filter_map(|(name, rule)| Some((name, rule.as_ref()?)))
     }

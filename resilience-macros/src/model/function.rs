@@ -1,9 +1,9 @@
 //! The annotated function and its parameters.
 
 use proc_macro2::{Ident, Span};
-use syn::{Block, Expr, ItemFn, Lifetime, Pat, Stmt, Type};
+use syn::{Block, Expr, GenericArgument, ItemFn, Lifetime, Pat, PathArguments, Stmt, Type};
 
-use crate::tokens::mentions;
+use crate::tokens::{bare_type, mentions};
 
 pub struct Function {
     pub item: ItemFn,
@@ -20,6 +20,17 @@ impl Function {
 
     pub fn arguments(&self) -> impl Iterator<Item = &Input> {
         self.inputs.iter().filter(|input| !input.is_receiver())
+    }
+
+    /// The `T` of its `Result`, where that is written out.
+    pub fn value(&self) -> Option<&Type> {
+        let Type::Path(result) = bare_type(&self.output) else { return None };
+        let last = result.path.segments.last()?;
+        let PathArguments::AngleBracketed(types) = &last.arguments else { return None };
+        match types.args.first()? {
+            GenericArgument::Type(value) if last.ident.to_string().ends_with("Result") => Some(value),
+            _ => None,
+        }
     }
 
     /// The asynchronous body.

@@ -43,6 +43,7 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
             Role::Critical => attribute.critical = Some(argument.span),
             Role::Idempotent => idempotent = true,
             Role::Crate => all.core = all.core.take().or_else(|| argument.expr()),
+            Role::Rules => set_once(&mut all.rules.base, argument)?,
             Role::Ignore => set_once(&mut all.rules.ignore, argument)?,
             Role::FailIf => set_once(&mut all.rules.fail_if, argument)?,
             Role::When => set_once(&mut all.rules.when, argument)?,

@@ -21,13 +21,13 @@ pub(super) fn validate(attributes: &Attributes, function: &Function) -> Result<(
         );
     }
 
-    if attributes.rules.ignore.is_none() && !only_unavailable {
+    if !attributes.rules.may_ignore() && !only_unavailable {
         let alternative = if attributes.can_refuse() { ", or add `only_unavailable`" } else { "" };
         return reject(
             stale.span,
             format!(
                 "`stale` would answer \"forbidden\" or \"deleted\" with the old value; name those errors \
-                 with `ignore = …`{alternative}"
+                 with `rules = …` or `ignore = …`{alternative}"
             ),
         );
     }

@@ -13,7 +13,7 @@ use crate::circuit_breaker::Breaker;
 use crate::outcome::Verdict;
 use crate::pipeline::Call;
 use crate::policy::Core;
-use crate::rules::Plain;
+use crate::judge::Plain;
 
 /// A breaker that one failure opens, around a bulkhead of one.
 #[derive(Clone)]

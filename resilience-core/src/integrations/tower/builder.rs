@@ -10,7 +10,7 @@ use super::style::{Boxed, RefuseWith};
 use crate::error::Unavailable;
 use crate::kind::PolicyKind;
 use crate::registry::Key;
-use crate::rules::{Amended, Unset};
+use crate::judge::{Amended, Unset};
 
 /// Builds a [`ResilienceLayer`]. The order of its methods does not matter.
 #[must_use = "a builder does nothing until `build` is called"]

@@ -14,7 +14,7 @@ use super::style::Answers;
 use crate::error::Cause;
 use crate::outcome::Outcome;
 use crate::pipeline::{Alarm, Call};
-use crate::rules::Part;
+use crate::judge::Part;
 
 pin_project_lite::pin_project! {
     /// The future of a [`Resilient`](super::Resilient) service.

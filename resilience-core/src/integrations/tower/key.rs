@@ -1,7 +1,7 @@
 //! From a request to its key.
 
 use crate::registry::Key;
-use crate::rules::Unset;
+use crate::judge::Unset;
 
 /// The closure given to [`key_str`](super::LayerBuilder::key_str).
 #[derive(Clone, Copy, Debug)]

@@ -50,4 +50,4 @@ pub use style::{Boxed, RefuseWith};
 #[cfg(feature = "tonic")]
 pub use tonic_style::{TonicClient, TonicServer};
 
-pub use crate::rules::Unset;
+pub use crate::judge::Unset;

@@ -13,7 +13,7 @@ use super::key::KeyOf;
 use super::shared::Shared;
 use super::style::{Answers, Boxed};
 use crate::pipeline::Inbound;
-use crate::rules::{Part, Unset};
+use crate::judge::{Part, Unset};
 
 /// Puts services behind named instances. Its clones, and all services that it makes, share them.
 pub struct ResilienceLayer<Style = Boxed, K = Unset, I = Unset, F = Unset> {

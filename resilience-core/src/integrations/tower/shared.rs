@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::instances::Instances;
-use crate::rules::Amended;
+use crate::judge::Amended;
 
 pub(super) struct Shared<Style, K, I, F> {
     pub(super) instances: Arc<Instances>,

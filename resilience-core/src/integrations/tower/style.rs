@@ -1,7 +1,7 @@
 //! How a refusal reaches the caller, for each kind of service.
 
 use crate::error::Unavailable;
-use crate::rules::Rules;
+use crate::judge::Judge;
 
 pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -9,7 +9,7 @@ pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
     message = "this layer cannot answer a refusal for a service that gives `Result<{Response}, {E}>`",
     note = "choose `for_axum`, `for_tonic_client`, `for_tonic_server` or `refuse_with` to suit the service; with none of them, its error must convert into a boxed one"
 )]
-pub trait Answers<Response, E>: Rules<Response, E> {
+pub trait Answers<Response, E>: Judge<Response, E> {
     /// Whether the requests come from remote clients.
     const IS_SERVER: bool = false;
 
@@ -30,7 +30,7 @@ pub trait Answers<Response, E>: Rules<Response, E> {
 #[derive(Clone, Copy, Debug)]
 pub struct Boxed;
 
-impl<Response, E> Rules<Response, E> for Boxed {}
+impl<Response, E> Judge<Response, E> for Boxed {}
 
 impl<Response, E: Into<BoxError>> Answers<Response, E> for Boxed {
     type Error = BoxError;
@@ -48,7 +48,7 @@ impl<Response, E: Into<BoxError>> Answers<Response, E> for Boxed {
 #[derive(Clone, Copy, Debug)]
 pub struct RefuseWith<F>(pub(super) F);
 
-impl<Response, E, F> Rules<Response, E> for RefuseWith<F> {}
+impl<Response, E, F> Judge<Response, E> for RefuseWith<F> {}
 
 impl<Response, E, F> Answers<Response, E> for RefuseWith<F>
 where
@@ -86,7 +86,7 @@ impl<E> Answers<axum::response::Response, E> for Axum {
 }
 
 #[cfg(feature = "axum")]
-impl<E> Rules<axum::response::Response, E> for Axum {
+impl<E> Judge<axum::response::Response, E> for Axum {
     // Not 408 or 429: those are one client's doing, and must not shut out the others.
     fn fail_if(&self, response: &axum::response::Response) -> bool {
         crate::integrations::failing_status::is_servers_error(response.status())

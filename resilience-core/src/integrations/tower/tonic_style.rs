@@ -12,7 +12,7 @@ use crate::integrations::failing_status::is_servers_error;
 use crate::integrations::grpc::{
     blames_caller, blames_caller_on_server, is_callers_fault_on_server,
 };
-use crate::rules::Rules;
+use crate::judge::Judge;
 
 /// The style that [`for_tonic_client`](super::LayerBuilder::for_tonic_client) chooses.
 #[derive(Clone, Copy, Debug)]
@@ -30,7 +30,7 @@ impl<B, E: Into<BoxError>> Answers<Response<B>, E> for TonicClient {
     }
 }
 
-impl<B, E> Rules<Response<B>, E> for TonicClient {
+impl<B, E> Judge<Response<B>, E> for TonicClient {
     fn fail_if(&self, response: &Response<B>) -> bool {
         match code(response) {
             Some(code) => code != Code::Ok && !blames_caller(code),
@@ -57,7 +57,7 @@ impl<B, E: Into<BoxError> + 'static> Answers<Response<B>, E> for TonicServer {
     }
 }
 
-impl<B, E: 'static> Rules<Response<B>, E> for TonicServer {
+impl<B, E: 'static> Judge<Response<B>, E> for TonicServer {
     fn fail_if(&self, response: &Response<B>) -> bool {
         match code(response) {
             Some(code) => code != Code::Ok && !blames_caller_on_server(code),

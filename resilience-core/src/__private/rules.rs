@@ -1,0 +1,98 @@
+//! Fits `rules = …` to a function, and finds the HTTP response that no rule judges. The choices are
+//! made by method look-up, as in `abilities`.
+#![allow(clippy::unused_self, reason = "method look-up makes the choice")]
+
+use std::marker::PhantomData;
+use std::ops::Deref;
+
+use super::returns::{Invariant, Witness};
+use crate::judge::{ByBoth, ByErrors};
+use crate::rules::{Rules, ValueRules};
+
+impl<R, T, E> Witness<R, T, E> {
+    /// Its `pick()` judges as much as `rules` can.
+    #[inline]
+    pub fn rules<Via, W: Rules<E, Via>>(self, rules: &W) -> Both<'_, W, Via, T> {
+        Both(Errors(rules, PhantomData), PhantomData)
+    }
+
+    /// Its `pick()` says whether the value is an HTTP response.
+    #[inline]
+    pub fn value_kind(self) -> MaybeResponse<T> {
+        MaybeResponse(PhantomData)
+    }
+}
+
+pub struct Both<'r, W, Via, T>(Errors<'r, W, Via>, PhantomData<Invariant<T>>);
+pub struct Errors<'r, W, Via>(&'r W, PhantomData<fn(Via)>);
+
+impl<'r, W: ValueRules<T>, Via, T> Both<'r, W, Via, T> {
+    #[inline]
+    pub fn pick(&self) -> ByBoth<'r, W, Via> {
+        ByBoth(self.0.0, PhantomData)
+    }
+}
+
+impl<'r, W, Via, T> Deref for Both<'r, W, Via, T> {
+    type Target = Errors<'r, W, Via>;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &self.0
+    }
+}
+
+impl<'r, W, Via> Errors<'r, W, Via> {
+    #[inline]
+    pub fn pick(&self) -> ByErrors<'r, W, Via> {
+        ByErrors(self.0, PhantomData)
+    }
+}
+
+pub struct MaybeResponse<T>(PhantomData<Invariant<T>>);
+/// The value is an HTTP response.
+pub struct IsResponse;
+pub struct NoResponse;
+
+#[cfg(feature = "http")]
+impl<T: crate::http::Response> MaybeResponse<T> {
+    #[inline]
+    pub fn pick(&self) -> IsResponse {
+        IsResponse
+    }
+}
+
+impl<T> Deref for MaybeResponse<T> {
+    type Target = NoResponse;
+
+    #[inline]
+    fn deref(&self) -> &NoResponse {
+        &NoResponse
+    }
+}
+
+impl NoResponse {
+    #[inline]
+    pub fn pick(&self) -> Self {
+        Self
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "no rule judges the status of this HTTP response, so a 503 would count as a success",
+    label = "returns a response, whatever its status",
+    note = "write `rules = resilience_core::http::Rules` (feature `reqwest`, or `http` for hyper), or `fail_if = |response| …`"
+)]
+pub trait Suffices<Kind> {}
+
+#[diagnostic::do_not_recommend]
+impl<J> Suffices<NoResponse> for J {}
+
+#[diagnostic::do_not_recommend]
+impl<W, Via> Suffices<IsResponse> for ByBoth<'_, W, Via> {}
+
+/// Gives `judge` back, if it is enough for a value of this kind.
+#[inline]
+pub fn sufficient<Kind, J: Suffices<Kind>>(_: Kind, judge: J) -> J {
+    judge
+}

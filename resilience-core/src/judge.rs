@@ -1,0 +1,143 @@
+//! What an outcome means to the driver. Rules, the arguments that replace their parts, and the
+//! layer's styles all come down to one trait.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use crate::error::Cause;
+use crate::rules::{Handling, Rules, ValueRules};
+
+/// Judges the results of a function that returns `Result<T, E>`.
+pub trait Judge<T, E> {
+    /// Whether an error is the caller's own problem.
+    fn ignore(&self, _error: &E) -> bool {
+        false
+    }
+
+    /// Whether an `Ok` is a failure.
+    fn fail_if(&self, _value: &T) -> bool {
+        false
+    }
+
+    /// What to do about a failure.
+    fn handling(&self, _cause: &Cause<T, E>) -> Handling {
+        Handling::new()
+    }
+
+    /// Overrules whether it is retried. Asked only if another attempt could follow.
+    fn when(&self, _cause: &Cause<T, E>) -> Option<bool> {
+        None
+    }
+}
+
+/// Every `Ok` is a success, and every `Err` a failure.
+#[derive(Clone, Copy, Debug)]
+pub struct Plain;
+
+impl<T, E> Judge<T, E> for Plain {}
+
+impl<E> Rules<E> for Plain {}
+
+/// Rules that have nothing to say of the value.
+pub struct ByErrors<'r, R, Via>(pub(crate) &'r R, pub(crate) PhantomData<fn(Via)>);
+
+impl<T, E, Via, R: Rules<E, Via>> Judge<T, E> for ByErrors<'_, R, Via> {
+    fn ignore(&self, error: &E) -> bool {
+        self.0.ignore(error)
+    }
+
+    fn handling(&self, cause: &Cause<T, E>) -> Handling {
+        match cause {
+            Cause::Error(error) => self.0.on_error(error),
+            _ => Handling::new(),
+        }
+    }
+}
+
+/// Rules for the value too.
+pub struct ByBoth<'r, R, Via>(pub(crate) &'r R, pub(crate) PhantomData<fn(Via)>);
+
+impl<T, E, Via, R: Rules<E, Via> + ValueRules<T>> Judge<T, E> for ByBoth<'_, R, Via> {
+    fn ignore(&self, error: &E) -> bool {
+        self.0.ignore(error)
+    }
+
+    #[inline]
+    fn fail_if(&self, value: &T) -> bool {
+        self.0.fail_if(value)
+    }
+
+    fn handling(&self, cause: &Cause<T, E>) -> Handling {
+        match cause {
+            Cause::Error(error) => self.0.on_error(error),
+            Cause::BadValue(value) => self.0.on_bad_value(value),
+            Cause::Unavailable(_) => Handling::new(),
+        }
+    }
+}
+
+/// In place of a key or a rule that was not given.
+#[derive(Clone, Copy, Debug)]
+pub struct Unset;
+
+/// A function that replaces one of the rules, or [`Unset`].
+#[diagnostic::on_unimplemented(
+    message = "this rule does not take `&{Input}`",
+    note = "`ignore` takes the error, and `fail_if` the response"
+)]
+pub trait Part<Input, Output> {
+    /// `None` if it is not set.
+    fn apply(&self, input: &Input) -> Option<Output>;
+}
+
+impl<Input, Output> Part<Input, Output> for Unset {
+    #[inline]
+    fn apply(&self, _: &Input) -> Option<Output> {
+        None
+    }
+}
+
+impl<Input, Output, F: Fn(&Input) -> Output> Part<Input, Output> for F {
+    #[inline]
+    fn apply(&self, input: &Input) -> Option<Output> {
+        Some(self(input))
+    }
+}
+
+/// Rules, some of which are replaced.
+#[allow(missing_docs, reason = "named after the rules")]
+pub struct Amended<Base, I = Unset, F = Unset, W = Unset, A = Unset> {
+    pub base: Base,
+    pub ignore: I,
+    pub fail_if: F,
+    pub when: W,
+    pub retry_after: A,
+}
+
+impl<T, E, Base, I, F, W, A> Judge<T, E> for Amended<Base, I, F, W, A>
+where
+    Base: Judge<T, E>,
+    I: Part<E, bool>,
+    F: Part<T, bool>,
+    W: Part<Cause<T, E>, bool>,
+    A: Part<Cause<T, E>, Option<Duration>>,
+{
+    #[inline]
+    fn ignore(&self, error: &E) -> bool {
+        self.ignore.apply(error).unwrap_or_else(|| self.base.ignore(error))
+    }
+
+    #[inline]
+    fn fail_if(&self, value: &T) -> bool {
+        self.fail_if.apply(value).unwrap_or_else(|| self.base.fail_if(value))
+    }
+
+    fn handling(&self, cause: &Cause<T, E>) -> Handling {
+        let handling = self.base.handling(cause);
+        self.retry_after.apply(cause).map_or(handling, |delay| handling.retry_after(delay))
+    }
+
+    fn when(&self, cause: &Cause<T, E>) -> Option<bool> {
+        self.when.apply(cause).or_else(|| self.base.when(cause))
+    }
+}

@@ -1,0 +1,61 @@
+//! What judges each attempt's result.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use resilience_grammar::Policy;
+use syn::spanned::Spanned;
+use syn::{Expr, Type};
+
+use super::context::{Expansion, at};
+use crate::model::Rules;
+use crate::tokens::{bare_type, locate};
+
+impl Expansion<'_> {
+    /// Functions that write no rule share one type, and so the code that takes it.
+    pub(super) fn rules(&self) -> TokenStream {
+        let (private, base) = (self.private(), self.base_rules());
+        let Rules { ignore, fail_if, when, retry_after, .. } = &self.attributes.rules;
+        let parts =
+            [("ignore", ignore), ("fail_if", fail_if), ("when", when), ("retry_after", retry_after)];
+        if parts.iter().all(|(_, rule)| rule.is_none()) {
+            return base;
+        }
+        let part = |(name, rule): (&str, &Option<Expr>)| {
+            let name = Ident::new(name, Span::mixed_site());
+            match rule {
+                Some(rule) => quote_spanned!(at(rule)=> #name: witness.#name(&(#rule))),
+                None => quote!(#name: #private::Unset),
+            }
+        };
+        let parts = parts.map(part);
+        quote!(#private::Amended { base: #base, #(#parts),* })
+    }
+
+    fn base_rules(&self) -> TokenStream {
+        let (private, rules) = (self.private(), &self.attributes.rules);
+        let base = match &rules.base {
+            Some(base) => quote_spanned!(at(base)=> witness.rules(&(#base)).pick()),
+            None => quote!(#private::Plain),
+        };
+        if rules.fail_if.is_some() || !self.has(Policy::CircuitBreaker) && !self.has(Policy::Retry) {
+            return base;
+        }
+        // Without the feature for its crate, only its spelling gives a response away.
+        let kind = if self.function.value().is_some_and(is_spelt_as_response) {
+            quote!(#private::IsResponse)
+        } else {
+            quote_spanned!(Span::mixed_site()=> witness.value_kind().pick())
+        };
+        let place = self.function.value().unwrap_or(&self.output).span();
+        let check = locate(quote!(#private::sufficient), place);
+        let base = if rules.base.is_some() { base } else { locate(base, place) };
+        quote!(#check(#kind, #base))
+    }
+}
+
+fn is_spelt_as_response(value: &Type) -> bool {
+    let Type::Path(value) = bare_type(value) else { return false };
+    let segments = &value.path.segments;
+    segments.last().is_some_and(|last| last.ident == "Response")
+        && ["reqwest", "hyper", "http", "axum"].iter().any(|name| segments[0].ident == name)
+}
