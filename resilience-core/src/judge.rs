@@ -1,7 +1,6 @@
 //! What an outcome means to the driver. Rules, the arguments that replace their parts, and the
 //! layer's styles all come down to one trait.
 
-use std::marker::PhantomData;
 use std::time::Duration;
 
 use crate::error::Cause;
@@ -38,40 +37,62 @@ impl<T, E> Judge<T, E> for Plain {}
 
 impl<E> Rules<E> for Plain {}
 
-/// Rules that have nothing to say of the value.
-pub struct ByErrors<'r, R, Via>(pub(crate) &'r R, pub(crate) PhantomData<fn(Via)>);
+/// Rules that have nothing to say of the value. With functions in place of a bound, rules that do
+/// not fit are reported once.
+pub struct ByErrors<'r, R, E> {
+    rules: &'r R,
+    ignore: fn(&R, &E) -> bool,
+    on_error: fn(&R, &E) -> Handling,
+}
 
-impl<T, E, Via, R: Rules<E, Via>> Judge<T, E> for ByErrors<'_, R, Via> {
+impl<'r, R, E> ByErrors<'r, R, E> {
+    #[inline]
+    pub(crate) fn new<Via>(rules: &'r R) -> Self
+    where
+        R: Rules<E, Via>,
+    {
+        Self { rules, ignore: R::ignore, on_error: R::on_error }
+    }
+}
+
+impl<R, E> Clone for ByErrors<'_, R, E> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R, E> Copy for ByErrors<'_, R, E> {}
+
+impl<T, E, R> Judge<T, E> for ByErrors<'_, R, E> {
     fn ignore(&self, error: &E) -> bool {
-        self.0.ignore(error)
+        (self.ignore)(self.rules, error)
     }
 
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
         match cause {
-            Cause::Error(error) => self.0.on_error(error),
+            Cause::Error(error) => (self.on_error)(self.rules, error),
             _ => Handling::new(),
         }
     }
 }
 
 /// Rules for the value too.
-pub struct ByBoth<'r, R, Via>(pub(crate) &'r R, pub(crate) PhantomData<fn(Via)>);
+pub struct ByBoth<'r, R, E>(pub(crate) ByErrors<'r, R, E>);
 
-impl<T, E, Via, R: Rules<E, Via> + ValueRules<T>> Judge<T, E> for ByBoth<'_, R, Via> {
+impl<T, E, R: ValueRules<T>> Judge<T, E> for ByBoth<'_, R, E> {
     fn ignore(&self, error: &E) -> bool {
-        self.0.ignore(error)
+        Judge::<T, E>::ignore(&self.0, error)
     }
 
     #[inline]
     fn fail_if(&self, value: &T) -> bool {
-        self.0.fail_if(value)
+        self.0.rules.fail_if(value)
     }
 
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
         match cause {
-            Cause::Error(error) => self.0.on_error(error),
-            Cause::BadValue(value) => self.0.on_bad_value(value),
-            Cause::Unavailable(_) => Handling::new(),
+            Cause::BadValue(value) => self.0.rules.on_bad_value(value),
+            _ => self.0.handling(cause),
         }
     }
 }

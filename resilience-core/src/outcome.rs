@@ -2,6 +2,7 @@
 
 use crate::error::{Cause, Unavailable, UnavailableKind};
 use crate::judge::Judge;
+use crate::rules::Handling;
 
 /// The judged result of one attempt.
 // A tag of its own is cheaper to test than a niche in the error.
@@ -33,6 +34,13 @@ impl Verdict {
     /// Whether the dependency has been heard from.
     pub(crate) fn is_answer(self) -> bool {
         matches!(self, Self::Success | Self::Failure | Self::Ignored)
+    }
+}
+
+impl Handling {
+    /// What the gates make of a failure.
+    pub(crate) fn verdict(self) -> Verdict {
+        if self.is_counted { Verdict::Failure } else { Verdict::Ignored }
     }
 }
 

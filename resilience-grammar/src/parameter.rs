@@ -22,12 +22,16 @@ pub enum Role {
     /// The same, but it has no default.
     RequiredSetting,
     /// A setting that gives the required one a default.
-    Adaptive,
+    Waiver,
+    /// The same, which only a stream has.
+    Idle,
     Name,
     Crate,
     Key,
     Critical,
     Idempotent,
+    Blocking,
+    Stream,
     Rules,
     Ignore,
     FailIf,
@@ -54,6 +58,8 @@ pub enum Shape {
     Name,
     /// No value.
     Flag,
+    /// No value, or `false`.
+    Choice,
     /// Any expression.
     Expr,
     /// A path or a closure.
@@ -94,6 +100,11 @@ pub enum Unit {
 }
 
 impl Parameter {
+    /// Whether the policy's required setting can be left out where this one is written.
+    pub fn waives_required(&self) -> bool {
+        matches!(self.role, Role::Waiver | Role::Idle)
+    }
+
     /// Whether a settings file can hold it too. The others exist only in code.
     pub fn is_setting(&self) -> bool {
         matches!(self.shape, Shape::Setting(..) | Shape::Switch)
@@ -103,7 +114,7 @@ impl Parameter {
     pub fn usage(&self) -> String {
         let Self { name, example, .. } = self;
         match self.shape {
-            Shape::Flag | Shape::Switch => (*name).to_owned(),
+            Shape::Flag | Shape::Switch | Shape::Choice => (*name).to_owned(),
             Shape::List => format!("{name}({example})"),
             _ => format!("{name} = {example}"),
         }

@@ -31,6 +31,8 @@ const DURATION: Shape = Shape::Setting(Unit::Duration, &[]);
 
 const NAME: Parameter = row("name", Role::Name, Shape::Name, "\"payment\"", &[]);
 const CRATE: Parameter = row("crate", Role::Crate, Shape::Path, "my_resilience", &[]);
+const BLOCKING: Parameter = flag("blocking", Role::Blocking);
+const STREAM: Parameter = row("stream", Role::Stream, Shape::Choice, "", &[]);
 const KEY: Parameter = row("key", Role::Key, Shape::Expr, "host", &[]);
 const MAX_KEYS: Parameter = setting("max_keys", COUNT, "1000", &[]);
 const RULES: Parameter = row("rules", Role::Rules, Shape::Expr, "http::Rules", &[]);
@@ -48,8 +50,13 @@ const FAIL_IF: Parameter = row(
     "|reply| reply.is_empty()",
     &["recordResultPredicate", "resultPredicate"],
 );
-const RETRY_AFTER: Parameter =
-    row("retry_after", Role::RetryAfter, Shape::Callable, "requested_delay", &["intervalBiFunction"]);
+const RETRY_AFTER: Parameter = row(
+    "retry_after",
+    Role::RetryAfter,
+    Shape::Callable,
+    "requested_delay",
+    &["intervalBiFunction"],
+);
 
 #[rustfmt::skip]
 pub(crate) const FALLBACK: &[Parameter] = &[
@@ -61,7 +68,7 @@ pub(crate) const FALLBACK: &[Parameter] = &[
     row("skip", Role::Skip, Shape::List, "client", &[]),
     row("scope", Role::Scope, Shape::Expr, "self.tenant", &[]),
     flag("only_unavailable", Role::OnlyUnavailable),
-    RULES, IGNORE, FAIL_IF, CRATE,
+    RULES, IGNORE, FAIL_IF, BLOCKING, STREAM, CRATE,
 ];
 
 #[rustfmt::skip]
@@ -76,7 +83,7 @@ pub(crate) const RETRY: &[Parameter] = &[
     setting("budget", Shape::Setting(Unit::Percent, OFF), "20", &[]),
     row("when", Role::When, Shape::Callable, "is_transient", &["retryExceptions", "retryExceptionPredicate"]),
     flag("idempotent", Role::Idempotent),
-    RULES, IGNORE, FAIL_IF, RETRY_AFTER, CRATE,
+    RULES, IGNORE, FAIL_IF, RETRY_AFTER, BLOCKING, STREAM, CRATE,
 ];
 
 #[rustfmt::skip]
@@ -95,7 +102,7 @@ pub(crate) const CIRCUIT_BREAKER: &[Parameter] = &[
     setting("hang", Shape::Setting(Unit::Duration, &[Word::Auto, Word::Off]), "\"10s\"", &[]),
     setting("ramp_up", Shape::Setting(Unit::Duration, OFF), "\"30s\"", &[]),
     flag("critical", Role::Critical),
-    KEY, MAX_KEYS, RULES, IGNORE, FAIL_IF, RETRY_AFTER, CRATE,
+    KEY, MAX_KEYS, RULES, IGNORE, FAIL_IF, RETRY_AFTER, BLOCKING, STREAM, CRATE,
 ];
 
 #[rustfmt::skip]
@@ -104,18 +111,23 @@ pub(crate) const RATE_LIMIT: &[Parameter] = &[
     row("rate", Role::RequiredSetting, COUNT, "100", &["limitForPeriod"]),
     setting("per", DURATION, "\"1s\"", &["limitRefreshPeriod"]),
     setting("wait", DURATION, "\"250ms\"", &["timeoutDuration"]),
-    KEY, MAX_KEYS, CRATE,
+    KEY, MAX_KEYS, BLOCKING, STREAM, CRATE,
 ];
 
 #[rustfmt::skip]
 pub(crate) const BULKHEAD: &[Parameter] = &[
     NAME,
     row("max", Role::RequiredSetting, COUNT, "40", &["maxConcurrentCalls", "maxThreadPoolSize"]),
-    row("adaptive", Role::Adaptive, Shape::Switch, "", &[]),
+    row("adaptive", Role::Waiver, Shape::Switch, "", &[]),
     setting("wait", DURATION, "\"250ms\"", &["maxWaitDuration"]),
     setting("queue", COUNT, "100", &["queueCapacity"]),
-    KEY, MAX_KEYS, CRATE,
+    KEY, MAX_KEYS, BLOCKING, STREAM, CRATE,
 ];
 
-pub(crate) const TIMEOUT: &[Parameter] =
-    &[NAME, row("after", Role::RequiredSetting, DURATION, "\"2s\"", &["timeoutDuration"]), CRATE];
+#[rustfmt::skip]
+pub(crate) const TIMEOUT: &[Parameter] = &[
+    NAME,
+    row("after", Role::RequiredSetting, Shape::Setting(Unit::Duration, OFF), "\"2s\"", &["timeoutDuration"]),
+    row("idle", Role::Idle, Shape::Setting(Unit::Duration, OFF), "\"10s\"", &[]),
+    BLOCKING, STREAM, CRATE,
+];

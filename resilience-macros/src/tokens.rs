@@ -1,7 +1,9 @@
 //! Small questions about syntax.
 
 use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Expr, Type};
 
 /// Whether an attribute has this name, under any path.
@@ -30,6 +32,36 @@ pub fn bare_type(ty: &Type) -> &Type {
         Type::Paren(paren) => bare_type(&paren.elem),
         other => other,
     }
+}
+
+/// The first `T` in a `name = T`, as in `impl Future<Output = T>`.
+pub fn associated_type(ty: &Type, name: &str) -> Option<Type> {
+    struct First<'a>(&'a str, Option<Type>);
+    impl VisitMut for First<'_> {
+        fn visit_assoc_type_mut(&mut self, binding: &mut syn::AssocType) {
+            if binding.ident == self.0 {
+                self.1.get_or_insert_with(|| binding.ty.clone());
+            }
+        }
+    }
+    let mut first = First(name, None);
+    first.visit_type_mut(&mut ty.clone());
+    first.1
+}
+
+/// The type with `_` for each `impl Trait`.
+pub fn infer_impl_trait(mut ty: Type) -> Type {
+    struct Infer;
+    impl VisitMut for Infer {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            match ty {
+                Type::ImplTrait(_) => *ty = Type::Verbatim(quote_spanned!(ty.span()=> _)),
+                _ => visit_mut::visit_type_mut(self, ty),
+            }
+        }
+    }
+    Infer.visit_type_mut(&mut ty);
+    ty
 }
 
 /// All tokens, with each group replaced by its content.

@@ -135,6 +135,6 @@ fn a_variable_spells_a_path_alike_with_and_without_its_lifetimes() {
     with_variables(&[("RESILIENCE__TIMEOUT__CONFIG_PATHS_CLIENT_GET__AFTER", "9s")], || {
         configure_with_env("").unwrap();
         let timeout = registry().timeout(crate::paths::GET).unwrap();
-        assert_eq!(timeout.snapshot().settings.after, seconds(9));
+        assert_eq!(timeout.snapshot().settings.after, Some(seconds(9)));
     });
 }

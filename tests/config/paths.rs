@@ -64,7 +64,7 @@ fn a_file_may_spell_a_path_with_lifetimes() {
     ] {
         let _isolation = isolate();
         configure(&format!("[timeout.\"{written}\"]\nafter = '9s'"));
-        assert_eq!(registry().timeout(name).unwrap().snapshot().settings.after, seconds(9));
+        assert_eq!(registry().timeout(name).unwrap().snapshot().settings.after, Some(seconds(9)));
     }
 }
 

@@ -89,6 +89,11 @@ impl<R, T, E> Witness<R, T, E> {
         rule
     }
 
+    /// The same for a stream, which keeps it.
+    pub fn lasting_ignore<F: Fn(&E) -> bool>(self, rule: F) -> F {
+        rule
+    }
+
     #[inline]
     pub fn fail_if(self, rule: &dyn Fn(&T) -> bool) -> &dyn Fn(&T) -> bool {
         rule

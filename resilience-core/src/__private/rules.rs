@@ -12,8 +12,8 @@ use crate::rules::{Rules, ValueRules};
 impl<R, T, E> Witness<R, T, E> {
     /// Its `pick()` judges as much as `rules` can.
     #[inline]
-    pub fn rules<Via, W: Rules<E, Via>>(self, rules: &W) -> Both<'_, W, Via, T> {
-        Both(Errors(rules, PhantomData), PhantomData)
+    pub fn rules<Via, W: Rules<E, Via>>(self, rules: &W) -> Both<'_, W, T, E> {
+        Both(Errors(ByErrors::new(rules)), PhantomData)
     }
 
     /// Its `pick()` says whether the value is an HTTP response.
@@ -23,18 +23,18 @@ impl<R, T, E> Witness<R, T, E> {
     }
 }
 
-pub struct Both<'r, W, Via, T>(Errors<'r, W, Via>, PhantomData<Invariant<T>>);
-pub struct Errors<'r, W, Via>(&'r W, PhantomData<fn(Via)>);
+pub struct Both<'r, W, T, E>(Errors<'r, W, E>, PhantomData<Invariant<T>>);
+pub struct Errors<'r, W, E>(ByErrors<'r, W, E>);
 
-impl<'r, W: ValueRules<T>, Via, T> Both<'r, W, Via, T> {
+impl<'r, W: ValueRules<T>, T, E> Both<'r, W, T, E> {
     #[inline]
-    pub fn pick(&self) -> ByBoth<'r, W, Via> {
-        ByBoth(self.0.0, PhantomData)
+    pub fn pick(&self) -> ByBoth<'r, W, E> {
+        ByBoth(self.0.0)
     }
 }
 
-impl<'r, W, Via, T> Deref for Both<'r, W, Via, T> {
-    type Target = Errors<'r, W, Via>;
+impl<'r, W, T, E> Deref for Both<'r, W, T, E> {
+    type Target = Errors<'r, W, E>;
 
     #[inline]
     fn deref(&self) -> &Self::Target {
@@ -42,10 +42,10 @@ impl<'r, W, Via, T> Deref for Both<'r, W, Via, T> {
     }
 }
 
-impl<'r, W, Via> Errors<'r, W, Via> {
+impl<'r, W, E> Errors<'r, W, E> {
     #[inline]
-    pub fn pick(&self) -> ByErrors<'r, W, Via> {
-        ByErrors(self.0, PhantomData)
+    pub fn pick(&self) -> ByErrors<'r, W, E> {
+        self.0
     }
 }
 
@@ -89,7 +89,7 @@ pub trait Suffices<Kind> {}
 impl<J> Suffices<NoResponse> for J {}
 
 #[diagnostic::do_not_recommend]
-impl<W, Via> Suffices<IsResponse> for ByBoth<'_, W, Via> {}
+impl<W, E> Suffices<IsResponse> for ByBoth<'_, W, E> {}
 
 /// Gives `judge` back, if it is enough for a value of this kind.
 #[inline]

@@ -135,6 +135,21 @@ impl<Needs> Later<Needs> {
     }
 }
 
+/// What a synchronous fallback leaves to wait for, which is nothing.
+#[diagnostic::on_unimplemented(
+    message = "a `blocking` function cannot wait for an async fallback",
+    label = "make this a plain `fn`"
+)]
+pub trait NeverLater<Output>: Sized {
+    /// Never called.
+    fn never(self) -> Output {
+        unreachable!("the result has been given")
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<Output> NeverLater<Output> for Pending<Output> {}
+
 pin_project_lite::pin_project! {
     /// An asynchronous fallback at work.
     pub struct Answering<'a, F: Future, Kept, T, E> {

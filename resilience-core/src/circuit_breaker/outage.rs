@@ -41,11 +41,13 @@ impl Outage {
         self.closed = Some(now);
     }
 
-    /// How long to stay open. The dependency has already been left alone for `rested`.
+    /// How long to stay open. The dependency has already been left alone for `rested`, and may have
+    /// `requested` a delay.
     pub(super) fn cooldown(
         &self,
         now: Nanos,
         rested: Nanos,
+        requested: Option<Nanos>,
         settings: &CircuitBreakerSettings,
     ) -> Nanos {
         let longest = nanos(settings.max_cooldown);
@@ -53,6 +55,9 @@ impl Outage {
             return nanos(first)
                 .saturating_mul(2u64.saturating_pow(self.failed_trials))
                 .min(longest);
+        }
+        if let Some(requested) = requested {
+            return requested.min(longest);
         }
         let age = now.saturating_sub(self.began + self.forgiven);
         let full = (age / PART_OF_AGE).min(longest);

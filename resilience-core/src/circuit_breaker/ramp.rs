@@ -54,15 +54,20 @@ impl Ramp {
     }
 
     pub(super) fn take_slot(&mut self, now: Nanos) -> bool {
+        let is_free = self.has_room(now);
+        self.running += u64::from(is_free);
+        is_free
+    }
+
+    /// Whoever finds none is held back, whether refused or waiting.
+    pub(super) fn has_room(&mut self, now: Nanos) -> bool {
         if self.running >= self.slots
             && now.saturating_sub(*self.in_the_way_since.get_or_insert(now)) >= PACE
         {
             (self.slots, self.in_the_way_since) = (self.slots * 2, None);
         }
         let is_free = self.running < self.slots;
-        if is_free {
-            self.running += 1;
-        } else {
+        if !is_free {
             self.last_refusal = now;
         }
         is_free

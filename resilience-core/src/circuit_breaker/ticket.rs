@@ -75,6 +75,10 @@ impl Ticket {
         Self(self.0 | WATCHED)
     }
 
+    pub(super) fn without_slot(self) -> Self {
+        Self(self.0 & !PROBE)
+    }
+
     pub(super) fn is_watched(self) -> bool {
         self.0 & WATCHED != 0
     }

@@ -24,6 +24,8 @@ struct Probe {
     began: Nanos,
     /// It cannot hang before its body has begun to wait.
     watch: Option<Watch>,
+    /// It has opened a stream, and passes unless that fails within its lease.
+    has_opened: bool,
 }
 
 #[derive(Debug, Default)]
@@ -43,6 +45,10 @@ impl Trial {
         Self { last_start: now, ..Self::default() }
     }
 
+    pub(super) fn has_room(&self, settings: &CircuitBreakerSettings) -> bool {
+        self.running.len() as u64 + self.results.calls < settings.probes.into()
+    }
+
     /// Gives probe `id` a slot, if one is free.
     pub(super) fn take_slot(
         &mut self,
@@ -50,9 +56,9 @@ impl Trial {
         now: Nanos,
         settings: &CircuitBreakerSettings,
     ) -> bool {
-        let is_free = self.running.len() as u64 + self.results.calls < settings.probes.into();
+        let is_free = self.has_room(settings);
         if is_free {
-            self.running.push_back(Probe { id, began: now, watch: None });
+            self.running.push_back(Probe { id, began: now, watch: None, has_opened: false });
             self.first_start.get_or_insert(now);
             self.last_start = now;
         }
@@ -63,6 +69,13 @@ impl Trial {
         if let Some(index) = self.position(id) {
             self.running[index].watch = Some(watch);
         }
+    }
+
+    /// Keeps the slot of a probe that has opened a stream, and tells whether it still had one.
+    pub(super) fn await_first_item(&mut self, id: u64) -> bool {
+        let Some(index) = self.position(id) else { return false };
+        (self.running[index].watch, self.running[index].has_opened) = (None, true);
+        true
     }
 
     /// Tells whether it still had one.
@@ -84,7 +97,7 @@ impl Trial {
         hopeless: Option<Nanos>,
     ) -> Option<Nanos> {
         let mut hung = None;
-        while let Some(&Probe { began, watch, .. }) = self.running.front() {
+        while let Some(&Probe { began, watch, has_opened, .. }) = self.running.front() {
             let (from, lease) = match (settings.probe_lease, watch) {
                 (Timing::Fixed(lease), _) => (began, nanos(lease)),
                 (_, Some(Watch::Within(timeout))) => (began, timeout.saturating_add(SECOND)),
@@ -101,6 +114,9 @@ impl Trial {
             {
                 self.unanswered += 1;
                 hung = Some(began + lease.max(limit));
+            }
+            if has_opened {
+                self.results.add(Tally::of(1, false, false));
             }
             self.running.pop_front();
         }

@@ -4,11 +4,11 @@ use super::guard::call_through;
 use super::named::Handle;
 use crate::circuit_breaker::CircuitBreakerSettings;
 use crate::error::Unavailable;
+use crate::judge::Plain;
 use crate::outcome::Verdict;
 use crate::pipeline::Call;
 use crate::policy::Deferred;
 use crate::registry::{Lease, Registry};
-use crate::judge::Plain;
 use crate::settings::Builder;
 use crate::state::{Mode, State};
 
@@ -71,6 +71,32 @@ impl CircuitBreaker {
     /// The breaker is open, or every slot of its trial or its ramp is taken.
     pub fn try_acquire(&self) -> Result<CircuitBreakerPermit, Unavailable> {
         Call::new(self.core.clone()).try_admit().map(CircuitBreakerPermit)
+    }
+
+    /// Waits until a call would be admitted. It reserves nothing, so another caller may come first:
+    /// keep the job on a refusal, and wait again.
+    ///
+    /// On a keyed name, wait on the handle that [`for_key`](Self::for_key) gives.
+    ///
+    /// ```
+    /// # use resilience_core::{Unavailable, circuit_breaker, registry};
+    /// #[circuit_breaker(name = "mail")]
+    /// async fn send(mail: &str) -> Result<(), Unavailable> {
+    ///     // …
+    /// #   Ok(())
+    /// }
+    ///
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() {
+    /// let breaker = registry().circuit_breaker("mail").unwrap();
+    /// for mail in ["welcome", "receipt"] {
+    ///     while send(mail).await.is_err() {
+    ///         breaker.ready().await;
+    ///     }
+    /// }
+    /// # }
+    /// ```
+    pub async fn ready(&self) {
+        self.core.ready().await;
     }
 
     /// The state now. Reading it uses no probe. A keyed name has that of its

@@ -2,10 +2,10 @@
 
 use super::named::Handle;
 use crate::error::Unavailable;
+use crate::judge::Plain;
 use crate::pipeline::{Call, Lineup, Policies};
 use crate::policy::Policy;
 use crate::registry::Lease;
-use crate::judge::Plain;
 
 impl<P: Policy<Core: Policies>> Policies for Lease<P> {
     #[inline]

@@ -2,11 +2,11 @@ use std::cell::RefCell;
 
 use super::named::Handle;
 use crate::error::Cause;
+use crate::judge::Judge;
 use crate::outcome::Outcome;
 use crate::pipeline::{Call, Idempotent, Policies};
 use crate::registry::Registry;
 use crate::retry::RetrySettings;
-use crate::judge::Judge;
 
 /// A retry. [`retry`](macro@crate::retry) describes how it behaves.
 ///

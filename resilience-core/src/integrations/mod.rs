@@ -1,11 +1,17 @@
 //! The fit with other libraries, each behind its own feature.
 
+#[cfg(feature = "http")]
+mod any_error;
 #[cfg(feature = "axum")]
 mod axum;
+#[cfg(feature = "axum")]
+mod axum_body;
 #[cfg(any(feature = "http", all(feature = "tower", any(feature = "axum", feature = "tonic"))))]
 mod failing_status;
 #[cfg(feature = "tonic")]
 pub mod grpc;
+#[cfg(feature = "tonic")]
+mod grpc_stream;
 #[cfg(feature = "http")]
 pub mod http;
 #[cfg(any(feature = "axum", feature = "tonic"))]

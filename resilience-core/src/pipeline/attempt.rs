@@ -3,6 +3,7 @@
 use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
+use std::thread;
 use std::time::Duration;
 
 use tokio::task::coop;
@@ -10,8 +11,9 @@ use tokio::time::Instant;
 
 use super::alarm::Alarm;
 use super::callers::News;
+use super::flow::{Held, Permit};
 use super::lineup::{Lineup, Policies};
-use crate::bulkhead::Pool;
+use super::parker;
 use crate::circuit_breaker::{Breaker, Ticket};
 use crate::clock;
 use crate::error::Unavailable;
@@ -44,6 +46,8 @@ pub(super) enum Stage {
     /// blame this dependency for a panic elsewhere in the task.
     Executing,
     Suspended,
+    /// The call is over, but for its stream.
+    Flowing(Held),
     /// It holds nothing any more.
     Refused(Unavailable),
 }
@@ -110,6 +114,27 @@ impl Attempt {
         }
     }
 
+    /// [`Self::poll_wait`] for a thread that may block.
+    #[cold]
+    pub(super) fn block(&mut self, lineup: Lineup<'_>) -> bool {
+        let mut waker = None;
+        loop {
+            let step = match self.stage {
+                Stage::Refused(_) => return false,
+                Stage::Delayed(delay) => {
+                    thread::sleep(delay);
+                    Ok(self.enter(lineup))
+                }
+                _ => self.queue(lineup, waker.get_or_insert_with(parker::waker)),
+            };
+            match step {
+                Ok(true) => return true,
+                Ok(false) => {}
+                Err(until) => thread::park_timeout(until - clock::now()),
+            }
+        }
+    }
+
     /// Refuses an attempt that [`Self::enter`] left at a gate, for a caller that does not wait.
     pub(super) fn give_up(&mut self, lineup: Lineup<'_>) {
         let refusal = match (&self.stage, lineup.rate_limit, lineup.bulkhead) {
@@ -163,7 +188,7 @@ impl Attempt {
     }
 
     fn refuse(&mut self, lineup: Lineup<'_>, refusal: Unavailable) -> bool {
-        self.leave(lineup, Verdict::Refused);
+        self.leave(lineup, Verdict::Refused, None);
         self.stage = Stage::Refused(refusal);
         false
     }
@@ -254,7 +279,8 @@ impl Attempt {
         context: &mut Context<'_>,
     ) -> bool {
         let (Some(timer), Some(started)) = (lineup.timeout, self.started) else { return false };
-        alarm.poll(context, || started + timer.after()).is_ready()
+        let Some(after) = timer.after() else { return false };
+        alarm.poll(context, || started + after).is_ready()
     }
 
     /// [`Self::leave`] for a body that has just succeeded, if it need only be counted.
@@ -272,23 +298,34 @@ impl Attempt {
         is_counted
     }
 
-    /// Records the attempt, and gives back all that it holds. The breaker comes first, so that the
-    /// call which gets the permit next finds it open.
-    #[cold]
-    pub(super) fn leave(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
-        /// Releases even if the breaker's report reaches a `tracing` subscriber that panics.
-        struct Permit<'a>(&'a Pool);
-        impl Drop for Permit<'_> {
-            fn drop(&mut self) {
-                self.0.release();
-            }
+    /// Ends the timing of a body that has just given a stream, which keeps the ticket and the permit.
+    pub(super) fn open_stream(&mut self, lineup: Lineup<'_>) {
+        self.suspend(lineup);
+        let mut held = Held { ticket: None, has_permit: true, was_slow: false, is_polling: false };
+        // From here a panic, such as a `tracing` subscriber's, gives the permit back.
+        self.stage = Stage::Flowing(held);
+        if let Some(breaker) = lineup.circuit_breaker {
+            let (ticket, was_slow) = breaker.open_stream(self.ticket, self.started, lineup.watch());
+            (held.ticket, held.was_slow) = (Some(ticket), was_slow);
+            self.stage = Stage::Flowing(held);
         }
+        if let (Some(pool), Some(started), true) =
+            (lineup.bulkhead, self.started, self.is_watched_by_bulkhead)
+        {
+            pool.learn(started, Verdict::Success);
+        }
+    }
 
+    /// Records the attempt, and gives back all that it holds. The breaker comes first, so that the
+    /// call which gets the permit next finds it open. `delay` is what a failure asked for.
+    #[cold]
+    pub(super) fn leave(&mut self, lineup: Lineup<'_>, verdict: Verdict, delay: Option<Duration>) {
         if matches!(self.stage, Stage::Executing) {
             self.suspend(lineup);
         }
         let permitted = match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
             Stage::Outside | Stage::Delayed(_) | Stage::Refused(_) => return,
+            Stage::Flowing(mut held) => return held.abandon(lineup),
             Stage::AtRateLimit(mut place) => {
                 lineup.rate_limit.inspect(|limiter| limiter.leave(&mut place));
                 None
@@ -309,7 +346,7 @@ impl Attempt {
         let (started, is_watched) =
             (self.started.take(), mem::take(&mut self.is_watched_by_bulkhead));
         if let Some(breaker) = lineup.circuit_breaker {
-            breaker.finish(self.ticket, verdict, started, lineup.watch());
+            breaker.finish(self.ticket, verdict, started, lineup.watch(), delay);
         }
         if let (Some(pool), Some(started), true) = (permitted, started, is_watched) {
             pool.learn(started, verdict);

@@ -1,5 +1,7 @@
 //! Which policies a call has.
 
+use std::sync::Arc;
+
 use crate::bulkhead::Pool;
 use crate::circuit_breaker::{Breaker, Watch};
 use crate::clock::nanos;
@@ -16,6 +18,7 @@ pub struct Lineup<'a> {
     pub(super) retry: Option<&'a Retrier>,
     pub(super) is_idempotent: bool,
     pub(super) is_inbound: bool,
+    pub(super) is_streaming: bool,
     pub(super) circuit_breaker: Option<&'a Breaker>,
     pub(super) rate_limit: Option<&'a Limiter>,
     pub(super) bulkhead: Option<&'a Pool>,
@@ -31,9 +34,9 @@ impl Lineup<'_> {
 
     /// How the call may count as hung.
     pub(super) fn watch(self) -> Watch {
-        match self.timeout {
+        match self.timeout.and_then(Timer::after) {
             _ if self.is_inbound => Watch::Never,
-            Some(timer) => Watch::Within(nanos(timer.after())),
+            Some(after) => Watch::Within(nanos(after)),
             None => Watch::Closely,
         }
     }
@@ -117,6 +120,13 @@ impl<A: Policies, B: Policies> Policies for (A, B) {
 
 impl<P: Policies> Policies for &P {
     #[cfg_attr(not(debug_assertions), inline(always))]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        P::join(self, lineup);
+    }
+}
+
+impl<P: Policies> Policies for Arc<P> {
+    #[inline]
     fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
         P::join(self, lineup);
     }

@@ -16,12 +16,14 @@ mod alarm;
 mod attempt;
 mod call;
 mod callers;
+mod flow;
 mod lineup;
+mod parker;
 mod progress;
 
-#[cfg(feature = "tower")]
 pub(crate) use alarm::Alarm;
 pub use call::Call;
+pub use flow::Streaming;
 #[cfg(feature = "tower")]
 pub(crate) use lineup::Inbound;
 pub(crate) use lineup::Lineup;

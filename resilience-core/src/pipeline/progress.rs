@@ -11,6 +11,7 @@ use std::time::Duration;
 use super::alarm::Alarm;
 use super::attempt::{Attempt, Stage};
 use super::callers::{self, Listener, News};
+use super::flow::Flow;
 use super::lineup::{Lineup, Policies};
 use crate::circuit_breaker::Breaker;
 use crate::error::Unavailable;
@@ -61,21 +62,33 @@ impl Progress {
         Poll::Ready(true)
     }
 
-    /// The same for synchronous code, which sleeps through a retry's delay and joins no queue.
+    /// The same for synchronous code, which blocks its thread while it waits.
+    #[inline]
     pub(super) fn resume_blocking(&mut self, policies: &impl Policies) -> bool {
-        let lineup = policies.lineup();
-        if let Stage::Delayed(delay) = self.attempt.stage {
-            std::thread::sleep(delay);
-        }
-        let is_through = self.attempt.enter(lineup);
+        let is_through = self.is_over() && self.attempt.enter(policies.lineup())
+            || self.attempt.block(policies.lineup());
         if is_through {
-            self.resume(lineup);
-            // Whether such a body will wait cannot be seen.
-            self.attempt.note_waiting(policies);
-        } else {
-            self.attempt.give_up(lineup);
+            self.resume_unseen(policies);
         }
         is_through
+    }
+
+    /// The same for a first attempt that joins no queue.
+    pub(super) fn try_resume(&mut self, policies: &impl Policies) -> bool {
+        let is_through = self.attempt.enter(policies.lineup());
+        if is_through {
+            self.resume_unseen(policies);
+        } else {
+            self.attempt.give_up(policies.lineup());
+        }
+        is_through
+    }
+
+    /// Starts a body of which it cannot be seen whether it waits.
+    #[inline]
+    fn resume_unseen(&mut self, policies: &impl Policies) {
+        self.resume(policies.lineup());
+        self.attempt.note_waiting(policies);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -122,8 +135,12 @@ impl Progress {
         if let Some(timer) = lineup.timeout {
             timer.count_in_time(Verdict::Success);
         }
+        if lineup.is_streaming {
+            self.attempt.open_stream(policies.lineup());
+            return self.account(lineup, Verdict::Success);
+        }
         if !self.attempt.try_succeed(lineup) {
-            self.attempt.leave(policies.lineup(), Verdict::Success);
+            self.attempt.leave(policies.lineup(), Verdict::Success, None);
         }
         self.end(lineup, Verdict::Success);
     }
@@ -134,7 +151,8 @@ impl Progress {
         if let Some(timer) = lineup.timeout {
             timer.count_in_time(verdict);
         }
-        self.end_attempt(lineup, if handling.is_counted { verdict } else { Verdict::Ignored });
+        let verdict = if verdict == Verdict::Failure { handling.verdict() } else { verdict };
+        self.end_attempt(lineup, verdict, handling.delay);
     }
 
     /// Ends an attempt that has no result, and tells why it has none.
@@ -143,7 +161,7 @@ impl Progress {
         if let (Stage::Executing, Some(timer)) = (&self.attempt.stage, lineup.timeout) {
             News::TIMED_OUT.tell();
             let timed_out = timer.expire();
-            self.end_attempt(lineup, Verdict::TimedOut);
+            self.end_attempt(lineup, Verdict::TimedOut, None);
             return timed_out.after_running(true);
         }
         match mem::replace(&mut self.attempt.stage, Stage::Delayed(Duration::ZERO)) {
@@ -156,11 +174,11 @@ impl Progress {
         }
     }
 
-    fn end_attempt(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
+    fn end_attempt(&mut self, lineup: Lineup<'_>, verdict: Verdict, delay: Option<Duration>) {
         if lineup.listens() && matches!(self.attempt.stage, Stage::Executing) {
             self.listener.close();
         }
-        self.attempt.leave(lineup, verdict);
+        self.attempt.leave(lineup, verdict, delay);
     }
 
     /// Whether another attempt could follow the current one.
@@ -177,15 +195,12 @@ impl Progress {
     /// Schedules another attempt after a failed one, unless that could do harm or a limit forbids
     /// it. `requested` is the delay that the server asked for.
     #[cold]
-    pub(super) fn repeat(
-        &mut self,
-        lineup: Lineup<'_>,
-        requested: Option<Duration>,
-    ) -> bool {
+    pub(super) fn repeat(&mut self, lineup: Lineup<'_>, requested: Option<Duration>) -> bool {
         let (Some(retrier), Some(attempts)) = (lineup.retry, &mut self.attempts) else {
             return false;
         };
-        if lineup.circuit_breaker.is_some_and(Breaker::is_open) {
+        let delay = retrier.delay(attempts, requested);
+        if lineup.circuit_breaker.and_then(Breaker::open_for).is_some_and(|left| left > delay) {
             return false;
         }
         let hazards = [
@@ -197,7 +212,9 @@ impl Progress {
             retrier.withhold(why);
             return false;
         }
-        let Some(delay) = retrier.schedule(attempts, requested) else { return false };
+        if !retrier.schedule(attempts, delay) {
+            return false;
+        }
         self.listener.next_attempt();
         self.attempt.stage = Stage::Delayed(delay);
         true
@@ -207,6 +224,12 @@ impl Progress {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn end(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
         self.attempt.stage = Stage::Outside;
+        self.account(lineup, verdict);
+    }
+
+    /// Tells the retry and the callers how the call has ended.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn account(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
         if let (Some(retrier), Some(attempts)) = (lineup.retry, &self.attempts) {
             retrier.end(attempts, verdict);
         }
@@ -223,11 +246,28 @@ impl Progress {
         matches!(self.attempt.stage, Stage::Outside)
     }
 
+    #[inline]
+    pub(super) fn is_repeating(&self) -> bool {
+        matches!(self.attempt.stage, Stage::Delayed(_))
+    }
+
+    pub(super) fn flow<'a>(&'a mut self, lineup: Lineup<'a>) -> Option<Flow<'a>> {
+        let Stage::Flowing(held) = &mut self.attempt.stage else { return None };
+        Some(Flow { held, lineup })
+    }
+
     /// Ends a call that is being dropped.
     #[cold]
     pub(super) fn abandon(&mut self, lineup: Lineup<'_>) {
+        if let Stage::Flowing(_) = self.attempt.stage {
+            return self.attempt.leave(lineup, Verdict::Dropped, None);
+        }
         let has_panicked = matches!(self.attempt.stage, Stage::Executing);
-        self.end_attempt(lineup, if has_panicked { Verdict::Failure } else { Verdict::Dropped });
+        self.end_attempt(
+            lineup,
+            if has_panicked { Verdict::Failure } else { Verdict::Dropped },
+            None,
+        );
         self.end(lineup, Verdict::Dropped);
     }
 

@@ -97,33 +97,32 @@ impl Retrier {
         self.reporter.emit(None, &EventKind::Withheld(why));
     }
 
-    /// Schedules another attempt and gives its delay, unless a limit forbids it. `requested` is
-    /// the delay that the server asked for.
-    pub(crate) fn schedule(
-        &self,
-        attempts: &mut Attempts,
-        requested: Option<Duration>,
-    ) -> Option<Duration> {
+    /// The delay after the current attempt, which is the one that the server asked for if it did.
+    pub(crate) fn delay(&self, attempts: &Attempts, requested: Option<Duration>) -> Duration {
+        requested.unwrap_or_else(|| self.settings.lock().back_off(attempts.current))
+    }
+
+    /// Schedules another attempt, unless a limit forbids it.
+    pub(crate) fn schedule(&self, attempts: &mut Attempts, delay: Duration) -> bool {
         let Retrier { settings, budget, reporter, counters, .. } = self;
         let settings = *settings.lock();
-        let delay = requested.unwrap_or_else(|| settings.back_off(attempts.current));
         if delay > settings.max_delay {
-            return None;
+            return false;
         }
         if let (Some(began), Some(limit)) = (attempts.began, settings.max_elapsed)
             && clock::now() - began + delay > limit
         {
-            return None;
+            return false;
         }
         if settings.budget.is_some_and(|percent| !budget.try_withdraw(percent)) {
             counters.count(|counts| &counts.budget_exhausted);
             reporter.emit(None, &EventKind::BudgetExhausted);
-            return None;
+            return false;
         }
         counters.count(|counts| &counts.retries);
         reporter.emit(None, &EventKind::Retrying { attempt: attempts.current, delay });
         attempts.current += 1;
-        Some(delay)
+        true
     }
 
     #[inline]

@@ -1,12 +1,16 @@
 use std::time::Duration;
 
-use crate::settings::{BuiltIn, Range, settings};
+use crate::settings::{BuiltIn, Range, SettingValue, settings};
 
 settings! {
     /// The effective settings of a [`timeout`](macro@crate::timeout).
     TimeoutSettings for Timeout {
         /// How long each attempt's body may run.
-        after(Duration): Duration = BuiltIn::Required, Range::TIME;
+        after(impl Into<Option<Duration>>): Option<Duration> = BuiltIn::Derived(|others| {
+            (others.value(at!(idle))? != SettingValue::Off).then_some(SettingValue::Off)
+        }), Range::TIME.or_off();
+        /// How long the consumer of a stream may wait for an item.
+        idle(impl Into<Option<Duration>>): Option<Duration> = BuiltIn::OFF, Range::TIME.or_off();
     }
     rules = [];
 }

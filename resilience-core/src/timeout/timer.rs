@@ -29,21 +29,47 @@ pub struct TimeoutStats {
     pub failures: u64,
     /// All attempts that ended in time, in an ignored error.
     pub ignored: u64,
-    /// All attempts that were cut short.
+    /// All attempts and streams that were cut short.
     pub timed_out: u64,
+}
+
+/// A setting that may be off, which is zero here.
+#[derive(Default)]
+struct Limit(AtomicU64);
+
+impl Limit {
+    #[inline]
+    fn get(&self) -> Option<Duration> {
+        let limit = self.0.load(Relaxed);
+        (limit != 0).then(|| Duration::from_nanos(limit))
+    }
+
+    fn set(&self, limit: Option<Duration>) {
+        self.0.store(limit.map_or(0, nanos), Relaxed);
+    }
 }
 
 /// One timeout.
 pub struct Timer {
-    after: AtomicU64,
+    after: Limit,
+    idle: Limit,
     reporter: Arc<Reporter>,
     counters: Counters<Counts>,
 }
 
 impl Timer {
     #[inline]
-    pub(crate) fn after(&self) -> Duration {
-        Duration::from_nanos(self.after.load(Relaxed))
+    pub(crate) fn after(&self) -> Option<Duration> {
+        self.after.get()
+    }
+
+    pub(crate) fn idle(&self) -> Option<Duration> {
+        self.idle.get()
+    }
+
+    fn take(&self, settings: &TimeoutSettings) {
+        self.after.set(settings.after);
+        self.idle.set(settings.idle);
     }
 
     /// Counts and announces an attempt that was cut short, and makes its error.
@@ -69,15 +95,14 @@ impl Policy for TimeoutSettings {
 
 impl Core<TimeoutSettings> for Timer {
     fn new(settings: &TimeoutSettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
-        Self {
-            after: AtomicU64::new(nanos(settings.after)),
-            reporter,
-            counters: Counters::default(),
-        }
+        let (after, idle, counters) = Default::default();
+        let timer = Self { after, idle, reporter, counters };
+        timer.take(settings);
+        timer
     }
 
     fn reconfigure(&self, settings: &TimeoutSettings, _deferred: &mut Deferred) {
-        self.after.store(nanos(settings.after), Relaxed);
+        self.take(settings);
     }
 
     fn stats(&self, _keys: &[&Self]) -> TimeoutStats {

@@ -5,9 +5,9 @@ use quote::{ToTokens, quote_spanned};
 use resilience_grammar::Policy;
 use syn::Type;
 use syn::spanned::Spanned;
-use syn::visit_mut::{self, VisitMut};
 
 use crate::model::{Attributes, Fallback, Function, Stale};
+use crate::tokens::infer_impl_trait;
 
 pub(super) struct Expansion<'a> {
     pub attributes: &'a Attributes,
@@ -27,17 +27,7 @@ impl<'a> Expansion<'a> {
         function: &'a Function,
         rebuilt: TokenStream,
     ) -> Self {
-        struct InferImplTrait;
-        impl VisitMut for InferImplTrait {
-            fn visit_type_mut(&mut self, ty: &mut Type) {
-                match ty {
-                    Type::ImplTrait(_) => *ty = Type::Verbatim(quote_spanned!(ty.span()=> _)),
-                    _ => visit_mut::visit_type_mut(self, ty),
-                }
-            }
-        }
-        let mut output = function.output.clone();
-        InferImplTrait.visit_type_mut(&mut output);
+        let output = infer_impl_trait(function.output.clone());
         let private = Ident::new("__resilience", Span::mixed_site());
         Self { attributes, function, rebuilt, output, private, keeps_self: false }
     }

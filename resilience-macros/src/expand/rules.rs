@@ -15,8 +15,12 @@ impl Expansion<'_> {
     pub(super) fn rules(&self) -> TokenStream {
         let (private, base) = (self.private(), self.base_rules());
         let Rules { ignore, fail_if, when, retry_after, .. } = &self.attributes.rules;
-        let parts =
-            [("ignore", ignore), ("fail_if", fail_if), ("when", when), ("retry_after", retry_after)];
+        let parts = [
+            ("ignore", ignore),
+            ("fail_if", fail_if),
+            ("when", when),
+            ("retry_after", retry_after),
+        ];
         if parts.iter().all(|(_, rule)| rule.is_none()) {
             return base;
         }
@@ -37,7 +41,8 @@ impl Expansion<'_> {
             Some(base) => quote_spanned!(at(base)=> witness.rules(&(#base)).pick()),
             None => quote!(#private::Plain),
         };
-        if rules.fail_if.is_some() || !self.has(Policy::CircuitBreaker) && !self.has(Policy::Retry) {
+        if rules.fail_if.is_some() || !self.has(Policy::CircuitBreaker) && !self.has(Policy::Retry)
+        {
             return base;
         }
         // Without the feature for its crate, only its spelling gives a response away.

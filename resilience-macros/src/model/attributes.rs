@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use proc_macro2::Span;
-use resilience_grammar::{Parameter, Policy, Word};
+use resilience_grammar::{Parameter, Policy, Role, Word};
 use syn::{Expr, LitStr};
 
 use super::fallback::Fallback;
@@ -17,6 +17,10 @@ pub struct Attributes {
     /// The path of `resilience-core`, if it has another.
     pub core: Option<Expr>,
     pub rules: Rules,
+    /// The flag `blocking`.
+    pub blocking: Option<Span>,
+    /// The flag `stream`, or `stream = false`.
+    pub stream: Option<(Span, bool)>,
     pub retry: Option<Retry>,
     pub fallback: Option<Fallback>,
 }
@@ -80,6 +84,10 @@ impl Attributes {
         self.written.iter().any(|attribute| attribute.policy.is_gate())
     }
 
+    pub fn is_streaming(&self) -> bool {
+        matches!(self.stream, Some((_, true)))
+    }
+
     pub fn is_critical(&self) -> bool {
         self.written.iter().any(|attribute| attribute.critical.is_some())
     }
@@ -102,6 +110,16 @@ impl Attributes {
 }
 
 impl Attribute {
+    pub fn setting(&self, role: Role) -> Option<&Setting> {
+        self.settings.iter().find(|setting| setting.parameter.role == role)
+    }
+
+    /// Whether it has its required setting, or may get that from elsewhere.
+    pub fn may_have_required(&self) -> bool {
+        self.setting(Role::RequiredSetting).is_some()
+            || !self.settings.iter().any(|setting| setting.parameter.waives_required())
+    }
+
     pub fn literal_name(&self) -> Option<&LitStr> {
         match bare_expr(self.name.as_ref()?) {
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(name), .. }) => Some(name),
@@ -119,8 +137,14 @@ impl Rules {
     /// Those that are written, each with its name for messages.
     pub fn written(&self) -> impl Iterator<Item = (&'static str, &Expr)> {
         let Self { base, ignore, fail_if, when, retry_after } = self;
-        [("rules", base), ("ignore", ignore), ("fail_if", fail_if), ("when", when), ("retry_after", retry_after)]
-            .into_iter()
-            .filter_map(|(name, rule)| Some((name, rule.as_ref()?)))
+        [
+            ("rules", base),
+            ("ignore", ignore),
+            ("fail_if", fail_if),
+            ("when", when),
+            ("retry_after", retry_after),
+        ]
+        .into_iter()
+        .filter_map(|(name, rule)| Some((name, rule.as_ref()?)))
     }
 }

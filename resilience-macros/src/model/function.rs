@@ -11,6 +11,7 @@ pub struct Function {
     pub output: Type,
     /// In the order of the signature, `self` included.
     pub inputs: Vec<Input>,
+    pub is_blocking: bool,
 }
 
 impl Function {
@@ -28,13 +29,18 @@ impl Function {
         let last = result.path.segments.last()?;
         let PathArguments::AngleBracketed(types) = &last.arguments else { return None };
         match types.args.first()? {
-            GenericArgument::Type(value) if last.ident.to_string().ends_with("Result") => Some(value),
+            GenericArgument::Type(value) if last.ident.to_string().ends_with("Result") => {
+                Some(value)
+            }
             _ => None,
         }
     }
 
-    /// The asynchronous body.
+    /// What is guarded.
     pub fn body(&mut self) -> &mut Block {
+        if self.is_blocking {
+            return &mut self.item.block;
+        }
         async_body(&mut self.item).expect("the parser has found it")
     }
 }

@@ -6,7 +6,7 @@ use resilience_grammar::{Parameter, Policy, Role, Shape};
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::spanned::Spanned;
-use syn::{Error, Expr, Result, Token, parenthesized, token};
+use syn::{Error, Expr, LitBool, Result, Token, parenthesized, token};
 
 use super::unknown;
 use super::value::{self, Value};
@@ -124,6 +124,11 @@ fn value_of(input: ParseStream, name: &Ident, parameter: &'static Parameter) -> 
             Err(misuse("takes no value"))
         }
         Shape::Flag => Ok(Value::Flag),
+        Shape::Choice if at_end() => Ok(Value::Flag),
+        Shape::Choice => match input.parse::<Token![=]>().and_then(|_| input.parse::<LitBool>()) {
+            Ok(choice) => Ok(if choice.value { Value::Flag } else { Value::Declined }),
+            Err(_) => Err(misuse("takes no value but `false`")),
+        },
         Shape::Switch => {
             let on = syn::parse_quote_spanned!(name.span()=> true);
             Ok(Value::Setting(on, Some(Literal::On)))

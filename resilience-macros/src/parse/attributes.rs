@@ -42,6 +42,17 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
             Role::Key => attribute.key = argument.expr(),
             Role::Critical => attribute.critical = Some(argument.span),
             Role::Idempotent => idempotent = true,
+            Role::Blocking => all.blocking = all.blocking.or(Some(argument.span)),
+            Role::Stream => {
+                let is_on = matches!(argument.value, Value::Flag);
+                if all.stream.is_some_and(|(_, was_on)| was_on != is_on) {
+                    return reject(
+                        argument.span,
+                        "`stream` and `stream = false` contradict; keep one",
+                    );
+                }
+                all.stream = Some((argument.span, is_on));
+            }
             Role::Crate => all.core = all.core.take().or_else(|| argument.expr()),
             Role::Rules => set_once(&mut all.rules.base, argument)?,
             Role::Ignore => set_once(&mut all.rules.ignore, argument)?,
@@ -51,7 +62,8 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
             // `settings` and `fallback::read` take these.
             Role::Setting
             | Role::RequiredSetting
-            | Role::Adaptive
+            | Role::Waiver
+            | Role::Idle
             | Role::Function
             | Role::Value
             | Role::Error

@@ -7,7 +7,7 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Error, FnArg, ItemFn, Pat, PatIdent, ReceiverKind, Result, ReturnType, Type};
 
 use crate::model::{Attributes, Function, Input, Passing, async_body};
-use crate::tokens::{bare_type, is_marked_unused, mentions};
+use crate::tokens::{associated_type, bare_type, is_marked_unused, mentions};
 
 pub fn function(tokens: TokenStream, attributes: &Attributes) -> Result<Function> {
     let attribute = &attributes.written[0];
@@ -34,16 +34,16 @@ pub fn function(tokens: TokenStream, attributes: &Attributes) -> Result<Function
         ReturnType::Type(_, output) => Some((**output).clone()),
         ReturnType::Default => None,
     };
-    let output = if item.sig.asyncness.is_some() {
+    let output = if item.sig.asyncness.is_some() || attributes.blocking.is_some() {
         output.ok_or_else(|| {
             let message = "a protected function must return a `Result`, so that a refused call has an \
                            error to return; add `-> Result<(), E>`";
             Error::new(item.sig.ident.span(), message)
         })?
     } else {
-        output.and_then(future_output).filter(|_| async_body(&mut item).is_some()).ok_or_else(|| {
+        output.and_then(|future| associated_type(&future, "Output")).filter(|_| async_body(&mut item).is_some()).ok_or_else(|| {
             let message = format!(
-                "`#[{name}]` needs an `async fn`; add `async`, or call through a handle from `registry()`"
+                "`#[{name}]` needs an `async fn`; add `async`, or the flag `blocking` if its waits may block the thread"
             );
             Error::new(item.sig.fn_token.span, message)
         })?
@@ -56,7 +56,7 @@ pub fn function(tokens: TokenStream, attributes: &Attributes) -> Result<Function
         .map(|(index, input)| self::input(index, input))
         .collect();
     hide_unused(&mut inputs, &item, attributes);
-    Ok(Function { item, output, inputs })
+    Ok(Function { item, output, inputs, is_blocking: attributes.blocking.is_some() })
 }
 
 /// Clippy objects to any use of the user's `_name`. So outside the body it gets our hygiene, unless
@@ -83,21 +83,6 @@ fn span_fields(attribute: &syn::Attribute) -> Option<TokenTree> {
     let mut tokens = attribute.meta.require_list().ok()?.tokens.clone().into_iter();
     tokens.find(|token| matches!(token, TokenTree::Ident(word) if word == "fields"))?;
     tokens.next()
-}
-
-/// The `T` in `Pin<Box<dyn Future<Output = T>>>`.
-fn future_output(mut future: Type) -> Option<Type> {
-    struct FirstOutput(Option<Type>);
-    impl VisitMut for FirstOutput {
-        fn visit_assoc_type_mut(&mut self, binding: &mut syn::AssocType) {
-            if binding.ident == "Output" {
-                self.0.get_or_insert_with(|| binding.ty.clone());
-            }
-        }
-    }
-    let mut output = FirstOutput(None);
-    output.visit_type_mut(&mut future);
-    output.0
 }
 
 fn input(index: usize, input: &FnArg) -> Input {

@@ -8,6 +8,8 @@ use crate::tokens::bare_expr;
 
 pub enum Value {
     Flag,
+    /// A flag that is written `= false`.
+    Declined,
     Expr(Expr),
     List(Vec<Ident>),
     /// A setting as written, and its value if it is a literal.

@@ -10,15 +10,16 @@ use crate::tokens::flatten;
 
 /// A named instance may get it from elsewhere, which only the registry can tell.
 pub(super) fn required_setting(attribute: &Attribute) -> Result<()> {
-    let is_written = (attribute.settings.iter())
-        .any(|setting| matches!(setting.parameter.role, Role::RequiredSetting | Role::Adaptive));
+    let is_written = (attribute.settings.iter()).any(|setting| {
+        setting.parameter.role == Role::RequiredSetting || setting.parameter.waives_required()
+    });
     match attribute.policy.required() {
         Some(required) if !is_written && attribute.name.is_none() => {
             let (policy, setting, usage) =
                 (attribute.policy.name(), required.name, required.usage());
             let waiver = (attribute.policy.parameters().iter())
-                .find(|parameter| parameter.role == Role::Adaptive)
-                .map_or_else(String::new, |waiver| format!(" or `{}`", waiver.name));
+                .find(|parameter| parameter.role == Role::Waiver)
+                .map_or_else(String::new, |waiver| format!(" or `{}`", waiver.usage()));
             reject(
                 attribute.span,
                 format!(

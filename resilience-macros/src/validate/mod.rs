@@ -4,12 +4,15 @@ mod declaration;
 mod repeats;
 mod reuse;
 mod stale;
+mod way_of_running;
 
 use syn::Result;
 
 use crate::model::{Attributes, Function};
 
 pub fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
+    way_of_running::blocking(attributes, function)?;
+    way_of_running::stream(attributes, function)?;
     for attribute in &attributes.written {
         declaration::required_setting(attribute)?;
         declaration::constants(attribute, function)?;

@@ -4,7 +4,7 @@ use resilience_grammar::Policy;
 use syn::Result;
 
 use crate::error::reject;
-use crate::model::Attributes;
+use crate::model::{Attribute, Attributes};
 
 pub(super) fn critical(attributes: &Attributes) -> Result<()> {
     if !attributes.is_critical() {
@@ -30,7 +30,10 @@ pub(super) fn critical(attributes: &Attributes) -> Result<()> {
 /// Neither default would be right: one repeats a slow write, and the other never retries a slow read.
 pub(super) fn timed_out(attributes: &Attributes) -> Result<()> {
     match attributes.runs_twice() {
-        Some(retry) if attributes.has(Policy::Timeout) && attributes.rules.when.is_none() => {
+        Some(retry)
+            if attributes.get(Policy::Timeout).is_some_and(Attribute::may_have_required)
+                && attributes.rules.when.is_none() =>
+        {
             reject(
                 retry.span,
                 "an attempt that timed out may have taken effect, so `#[retry]` beside `#[timeout]` needs a \

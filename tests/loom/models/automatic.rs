@@ -35,7 +35,7 @@ fn pending(breaker: &Breaker) -> (Ticket, Option<Instant>) {
 }
 
 fn end(breaker: &Breaker, (ticket, started): (Ticket, Option<Instant>), verdict: Verdict) {
-    breaker.finish(ticket, verdict, started, Watch::Closely);
+    breaker.finish(ticket, verdict, started, Watch::Closely, None);
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn a_dropped_probe_gives_its_slot_to_exactly_one_call() {
         let [dropped, _running] = [(); 2].map(|()| admit(&breaker).unwrap());
 
         let rivals = [1, 2].map(|thread| spawn(thread, &breaker, |breaker| admit(breaker)));
-        breaker.finish(dropped, Dropped, None, Watch::Closely);
+        breaker.finish(dropped, Dropped, None, Watch::Closely, None);
         let [first, second] = rivals.map(|rival| rival.join().unwrap());
 
         assert_eq!([first, second, admit(&breaker)].iter().flatten().count(), 1);
@@ -67,7 +67,7 @@ fn a_probe_past_its_lease_frees_no_slot_a_second_time() {
         advance(PROBE_LEASE);
 
         let rival = spawn(1, &breaker, |breaker| [admit(breaker), admit(breaker)]);
-        breaker.finish(overdue, Dropped, None, Watch::Closely);
+        breaker.finish(overdue, Dropped, None, Watch::Closely, None);
 
         assert!(rival.join().unwrap().iter().all(Option::is_some));
         assert_eq!(admit(&breaker), None);
@@ -119,8 +119,9 @@ fn a_failure_from_before_the_outage_does_not_spoil_the_recovery() {
         call(&breaker, Failure);
         advance(COOLDOWN);
 
-        let straggler =
-            spawn(1, &breaker, move |breaker| breaker.finish(late, Failure, None, Watch::Closely));
+        let straggler = spawn(1, &breaker, move |breaker| {
+            breaker.finish(late, Failure, None, Watch::Closely, None);
+        });
         assert!(call(&breaker, Success) && call(&breaker, Success));
         straggler.join().unwrap();
 
@@ -139,8 +140,9 @@ fn a_probe_of_an_earlier_trial_has_no_say_in_the_next() {
         assert!(call(&breaker, Failure) && call(&breaker, Failure));
         advance(COOLDOWN);
 
-        let straggler =
-            spawn(1, &breaker, move |breaker| breaker.finish(late, Failure, None, Watch::Closely));
+        let straggler = spawn(1, &breaker, move |breaker| {
+            breaker.finish(late, Failure, None, Watch::Closely, None);
+        });
         assert!(call(&breaker, Success) && call(&breaker, Success));
         straggler.join().unwrap();
 
@@ -170,7 +172,7 @@ fn a_reset_leaves_the_gate_open_whatever_it_races_with() {
         let ticket = admit(&breaker).unwrap();
 
         let failing = spawn(1, &breaker, move |breaker| {
-            breaker.finish(ticket, Failure, None, Watch::Closely);
+            breaker.finish(ticket, Failure, None, Watch::Closely, None);
         });
         set_by_hand(&breaker, None);
         failing.join().unwrap();

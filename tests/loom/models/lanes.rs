@@ -99,8 +99,9 @@ fn a_late_success_stays_out_of_the_next_window() {
         let breaker = with_open_lanes(&long_window(50));
         let late = admit(&breaker).unwrap();
 
-        let straggler =
-            spawn(1, &breaker, move |breaker| breaker.finish(late, Success, None, Watch::Closely));
+        let straggler = spawn(1, &breaker, move |breaker| {
+            breaker.finish(late, Success, None, Watch::Closely, None);
+        });
         set_by_hand(&breaker, None);
         call(&breaker, Success);
         straggler.join().unwrap();

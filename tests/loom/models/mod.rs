@@ -154,7 +154,9 @@ fn admit(breaker: &Breaker) -> Option<Ticket> {
 
 /// Makes one call, and tells whether it was admitted.
 fn call(breaker: &Breaker, verdict: Verdict) -> bool {
-    admit(breaker).map(|ticket| breaker.finish(ticket, verdict, None, Watch::Closely)).is_some()
+    admit(breaker)
+        .map(|ticket| breaker.finish(ticket, verdict, None, Watch::Closely, None))
+        .is_some()
 }
 
 fn set_by_hand(breaker: &Breaker, mode: Option<Mode>) {

@@ -10,10 +10,10 @@ use super::{
 };
 use crate::bulkhead::Pool;
 use crate::circuit_breaker::Breaker;
+use crate::judge::Plain;
 use crate::outcome::Verdict;
 use crate::pipeline::Call;
 use crate::policy::Core;
-use crate::judge::Plain;
 
 /// A breaker that one failure opens, around a bulkhead of one.
 #[derive(Clone)]

@@ -17,6 +17,8 @@ pub(crate) struct Ending {
     pub(crate) is_slow: bool,
     /// For a call that was [watched](Machine::watch).
     pub(crate) timed: Option<Timed>,
+    /// What a failure asked for.
+    pub(crate) delay: Option<Nanos>,
 }
 
 #[derive(Clone, Copy)]
@@ -69,15 +71,30 @@ impl Machine {
             self.serial = id;
             return Ok(self.mark(Ticket::of_probe(id)));
         }
-        // A few slow calls or one impatient caller must not cost the next burst its calls.
-        if self.is_suspicion()
-            && let Some(trial) = &self.trial
-            && now.saturating_sub(trial.last_start) < self.patience().benefit_of_doubt()
-        {
+        if self.gives_benefit_of_doubt(now) {
             return Ok(self.mark(Ticket::RIDER));
         }
         self.count_refusals(1);
         Err(self.open_until().map(|until| until - now))
+    }
+
+    /// Whether [`Self::admit`] would admit a call now.
+    pub(crate) fn has_room(&mut self, now: Nanos) -> bool {
+        self.advance(now);
+        let is_free = self.free_ticket().admits();
+        match (&self.trial, &mut self.ramp) {
+            (Some(trial), _) => trial.has_room(&self.settings) || self.gives_benefit_of_doubt(now),
+            (_, Some(ramp)) => ramp.has_room(now),
+            (None, None) => is_free,
+        }
+    }
+
+    /// A few slow calls or one impatient caller must not cost the next burst its calls.
+    fn gives_benefit_of_doubt(&self, now: Nanos) -> bool {
+        self.is_suspicion()
+            && self.trial.as_ref().is_some_and(|trial| {
+                now.saturating_sub(trial.last_start) < self.patience().benefit_of_doubt()
+            })
     }
 
     /// Begins to time a call whose body is waiting.
@@ -111,43 +128,19 @@ impl Machine {
     /// teaches the latency, and ends a silence.
     pub(crate) fn end(&mut self, ticket: Ticket, ending: Ending, now: impl Fn() -> Nanos) {
         let Ending { verdict, timed, .. } = ending;
-        let is_current = ticket.serial() >= self.generation;
-        let took = timed.map(|timed| now().saturating_sub(timed.began));
         let has_hung = verdict == Verdict::Dropped
-            && timed
-                .zip(took)
-                .is_some_and(|(timed, took)| self.patience().blames_drop(timed.watch, took));
-        if verdict == Verdict::Success {
-            self.habits.note_success();
-        }
-        if let Some(ramp) = self.ramp.as_mut().filter(|_| is_current) {
-            match verdict {
-                Verdict::Success => {
-                    ramp.learn(ticket.serial() - self.generation, took.unwrap_or(0));
-                }
-                Verdict::Dropped if timed.is_some_and(|timed| timed.watch == Watch::Never) => {}
-                Verdict::Dropped | Verdict::TimedOut => ramp.hesitate(),
-                Verdict::Failure | Verdict::Ignored | Verdict::Refused => {}
-            }
-        }
-        if timed.is_some() {
-            self.habits.end_timed(took.filter(|_| verdict == Verdict::Success), now());
-        }
+            && timed.is_some_and(|Timed { began, watch }| {
+                self.patience().blames_drop(watch, now().saturating_sub(began))
+            });
+        self.learn(ticket, verdict, timed, &now);
         let held_trial_slot = self.release(ticket);
-
         if verdict.is_answer() {
-            self.silence.hear_answer();
-            if let Some(trial) = &mut self.trial {
-                trial.unanswered = 0;
-            }
-            // Once probes have hung, a late error is most likely a timeout further in.
-            if self.is_suspicion() || self.is_silent() && verdict != Verdict::Failure {
-                return self.close(Reason::Answered, now());
-            }
+            self.hear_answer(verdict, &now);
         }
-        if !is_current {
+        if ticket.serial() < self.generation {
             return;
         }
+        self.note_delay(ending);
         if let Some(trial) = &mut self.trial {
             trial.results.add(ending.recorded().unwrap_or_default());
             trial.unanswered += u32::from(has_hung && held_trial_slot);
@@ -165,11 +158,59 @@ impl Machine {
         }
     }
 
-    fn record(&mut self, call: Tally, verdict: Verdict, now: impl Fn() -> Nanos) {
+    pub(super) fn note_delay(&mut self, ending: Ending) {
+        if matches!(ending.verdict, Verdict::Failure | Verdict::TimedOut) {
+            self.requested_delays.note_failure(ending.delay);
+        }
+    }
+
+    /// What the habits and a ramp make of a call that stops waiting.
+    pub(super) fn learn(
+        &mut self,
+        ticket: Ticket,
+        verdict: Verdict,
+        timed: Option<Timed>,
+        now: impl Fn() -> Nanos,
+    ) {
+        let took = timed.map(|timed| now().saturating_sub(timed.began));
+        if verdict == Verdict::Success {
+            self.habits.note_success();
+        }
+        if let Some(ramp) = self.ramp.as_mut().filter(|_| ticket.serial() >= self.generation) {
+            match verdict {
+                Verdict::Success => {
+                    ramp.learn(ticket.serial() - self.generation, took.unwrap_or(0));
+                }
+                Verdict::Dropped if timed.is_some_and(|timed| timed.watch == Watch::Never) => {}
+                Verdict::Dropped | Verdict::TimedOut => ramp.hesitate(),
+                Verdict::Failure | Verdict::Ignored | Verdict::Refused => {}
+            }
+        }
+        if timed.is_some() {
+            self.habits.end_timed(took.filter(|_| verdict == Verdict::Success), now());
+        }
+    }
+
+    pub(super) fn hear_answer(&mut self, verdict: Verdict, now: impl Fn() -> Nanos) {
+        self.silence.hear_answer();
+        if let Some(trial) = &mut self.trial {
+            trial.unanswered = 0;
+        }
+        // Once probes have hung, a late error is most likely a timeout further in.
+        if self.is_suspicion() || self.is_silent() && verdict != Verdict::Failure {
+            self.close(Reason::Answered, now());
+        }
+    }
+
+    pub(super) fn record(&mut self, call: Tally, verdict: Verdict, now: impl Fn() -> Nanos) {
         let was_judged = self.is_judged();
         // A clean call has the automatic window judged only if that was not, and so had no breach.
         let was_breached = !call.is_clean() && !self.is_exact() && self.breach(0).is_some();
         self.window.record(call, &now);
+        if self.open_streams.count() > 0 {
+            let calls = self.tally().calls.max(self.settings.min_calls.into());
+            self.open_streams.age(calls, self.settings.failure_rate);
+        }
         // A dropped call neither extends nor breaks a run of failures.
         if call.failures > 0 {
             self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
@@ -229,7 +270,8 @@ impl Machine {
 
     fn breach(&self, overtaken: u64) -> Option<Reason> {
         let tally = self.is_judged().then(|| self.tally())?;
-        tally.breach(tally.calls + overtaken, &self.settings)
+        let streams = if self.is_exact() { 0 } else { self.open_streams.count() };
+        tally.breach(tally.calls + overtaken + streams, &self.settings)
     }
 
     fn long_run_of_failures(&self) -> Option<Reason> {

@@ -14,6 +14,7 @@
 
 mod calls;
 mod states;
+mod streams;
 
 pub(super) use calls::{Ending, Timed};
 pub(super) use states::Machine;

@@ -2,8 +2,10 @@
 
 use crate::circuit_breaker::control::{Controls, held_state};
 use crate::circuit_breaker::habits::Habits;
+use crate::circuit_breaker::open_streams::OpenStreams;
 use crate::circuit_breaker::outage::Outage;
 use crate::circuit_breaker::ramp::{HERD, Ramp};
+use crate::circuit_breaker::requested_delays::RequestedDelays;
 use crate::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::circuit_breaker::silence::{Patience, Silence};
 use crate::circuit_breaker::ticket::Ticket;
@@ -33,6 +35,8 @@ pub(crate) struct Machine {
     /// When the automatic window reached a rate, if it is above one now.
     pub(super) breached_since: Nanos,
     pub(super) failures_in_a_row: u32,
+    pub(super) open_streams: OpenStreams,
+    pub(super) requested_delays: RequestedDelays,
     pub(super) habits: Habits,
     pub(super) silence: Silence,
     pub(super) outage: Outage,
@@ -70,6 +74,8 @@ impl Machine {
             window: SlidingWindow::new(settings, is_keyed),
             breached_since: 0,
             failures_in_a_row: 0,
+            open_streams: OpenStreams::default(),
+            requested_delays: RequestedDelays::default(),
             habits: Habits::default(),
             silence: Silence::default(),
             outage: Outage::default(),
@@ -206,8 +212,15 @@ impl Machine {
     }
 
     pub(super) fn open(&mut self, reason: Reason, rested: Nanos, now: Nanos) {
+        let failures = match reason {
+            Reason::FailureRate { failures, .. } => failures,
+            Reason::ConsecutiveFailures(failures) => failures.into(),
+            _ => 0,
+        };
+        let requested = self.requested_delays.take_agreed(failures);
         self.enter(State::Open, reason, now);
-        self.open_until = now.saturating_add(self.outage.cooldown(now, rested, &self.settings));
+        let cooldown = self.outage.cooldown(now, rested, requested, &self.settings);
+        self.open_until = now.saturating_add(cooldown);
     }
 
     pub(super) fn close(&mut self, reason: Reason, now: Nanos) {
@@ -276,6 +289,7 @@ impl Machine {
         match (had_tripped, self.has_tripped()) {
             (_, false) => {
                 self.window.clear();
+                self.open_streams = OpenStreams::default();
                 self.history = History { since: now, reason: Some(reason), failed_trial: None };
             }
             (false, true) => {

@@ -33,13 +33,13 @@ use std::error::Error;
 use std::time::Duration;
 
 use ::http::StatusCode;
-pub use cause::AnyError;
 use cause::Finding;
 pub use delay::requested_delay;
 use not_a_response::for_a_response_write_http_retry_after;
 pub use response::Response;
 pub use status_error::{StatusError, error_for_status};
 
+pub use super::any_error::AnyError;
 use super::failing_status::is_servers_error;
 use crate::error::Cause;
 

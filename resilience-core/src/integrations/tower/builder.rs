@@ -8,9 +8,9 @@ use super::service::ResilienceLayer;
 use super::shared::Shared;
 use super::style::{Boxed, RefuseWith};
 use crate::error::Unavailable;
+use crate::judge::{Amended, Unset};
 use crate::kind::PolicyKind;
 use crate::registry::Key;
-use crate::judge::{Amended, Unset};
 
 /// Builds a [`ResilienceLayer`]. The order of its methods does not matter.
 #[must_use = "a builder does nothing until `build` is called"]

@@ -12,9 +12,9 @@ use super::instances::Leased;
 use super::shared::Shared;
 use super::style::Answers;
 use crate::error::Cause;
+use crate::judge::Part;
 use crate::outcome::Outcome;
 use crate::pipeline::{Alarm, Call};
-use crate::judge::Part;
 
 pin_project_lite::pin_project! {
     /// The future of a [`Resilient`](super::Resilient) service.

@@ -100,7 +100,7 @@ impl Instances {
 
     /// Whether the breaker would refuse a request of any key.
     pub(super) fn breaker_is_open(&self) -> bool {
-        self.circuit_breaker.as_ref().is_some_and(|handle| handle.core().is_open())
+        self.circuit_breaker.as_ref().is_some_and(|handle| handle.core().open_for().is_some())
     }
 }
 

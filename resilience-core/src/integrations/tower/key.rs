@@ -1,7 +1,7 @@
 //! From a request to its key.
 
-use crate::registry::Key;
 use crate::judge::Unset;
+use crate::registry::Key;
 
 /// The closure given to [`key_str`](super::LayerBuilder::key_str).
 #[derive(Clone, Copy, Debug)]

@@ -12,8 +12,8 @@ use super::instances::Leased;
 use super::key::KeyOf;
 use super::shared::Shared;
 use super::style::{Answers, Boxed};
-use crate::pipeline::Inbound;
 use crate::judge::{Part, Unset};
+use crate::pipeline::Inbound;
 
 /// Puts services behind named instances. Its clones, and all services that it makes, share them.
 pub struct ResilienceLayer<Style = Boxed, K = Unset, I = Unset, F = Unset> {

@@ -1,0 +1,185 @@
+//! A call's dealings with its breaker, which take the lock only where they must.
+
+use std::cell::OnceCell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::breaker::Breaker;
+use super::machine::{Ending, Timed};
+use super::probe_scope;
+use super::ramp::HERD;
+use super::silence::Watch;
+use super::ticket::Ticket;
+use super::window::Tally;
+use crate::clock::{self, Nanos, nanos};
+use crate::error::{Unavailable, UnavailableKind};
+use crate::outcome::Verdict;
+
+impl Breaker {
+    /// The ticket of a call that is admitted without question, or a void one.
+    #[inline]
+    pub(crate) fn free_ticket(&self) -> Ticket {
+        Ticket(self.gate.load(Relaxed))
+    }
+
+    /// Decides on a call, and replaces the ticket that it holds, if any. The new one is in place
+    /// before anyone's code can run, so that a panic there does not lose a probe's slot.
+    #[inline]
+    pub(crate) fn admit(&self, ticket: &mut Ticket) -> Result<(), Unavailable> {
+        let held = std::mem::replace(ticket, self.free_ticket());
+        if ticket.admits() {
+            return Ok(());
+        }
+        let admitted = match self.cooldown_left(self.clock.now()) {
+            Some(left) => {
+                if self.refused.load(Relaxed) < HERD {
+                    self.refused.fetch_add(1, Relaxed);
+                }
+                Err(Some(left))
+            }
+            None => self.ask_machine(held, ticket),
+        };
+        admitted.map_err(|left| {
+            self.counters.count(|counts| &counts.rejected);
+            self.reporter.refuse(self.key.as_ref(), UnavailableKind::CircuitOpen, left)
+        })
+    }
+
+    #[cold]
+    fn ask_machine(&self, held: Ticket, ticket: &mut Ticket) -> Result<(), Option<Nanos>> {
+        let within = probe_scope::innermost(self.address());
+        self.update(|machine| {
+            machine.release(held);
+            machine.admit(self.clock.now(), within).map(|admitted| *ticket = admitted)
+        })
+    }
+
+    /// Lets the calls made on this thread ride on `probe`, until [`Self::leave_probe`].
+    pub(crate) fn enter_probe(&self, probe: Ticket) {
+        probe_scope::enter(self.address(), probe);
+    }
+
+    #[cold]
+    pub(crate) fn leave_probe() {
+        probe_scope::leave();
+    }
+
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    /// Hears that a call's body is pending for the first time, and tells whether it can leave it at
+    /// that. Otherwise the call must be [watched](Self::watch).
+    #[inline]
+    pub(crate) fn try_overlook(&self, ticket: Ticket) -> bool {
+        self.lanes.as_ref().is_some_and(|lanes| lanes.try_skip_timing(ticket))
+    }
+
+    /// Times a pending call, which gives the latency and finds hangs. It dates the call if nothing
+    /// has, and marks its ticket.
+    pub(crate) fn watch(&self, ticket: &mut Ticket, started: &mut Option<Instant>, watch: Watch) {
+        if !ticket.is_counted() {
+            return;
+        }
+        let instant = clock::now();
+        let began = self.clock.moment(*started.get_or_insert(instant));
+        let now = self.clock.moment(instant);
+        *ticket = ticket.watched();
+        if let Some(lanes) = &self.lanes {
+            lanes.note_timing(now);
+        }
+        self.update(|machine| machine.watch(*ticket, Timed { began, watch }, now));
+    }
+
+    /// Ends a call that has succeeded, if that takes neither the clock nor the lock.
+    #[inline]
+    pub(crate) fn try_succeed(&self, ticket: Ticket) -> bool {
+        self.lanes.as_ref().is_some_and(|lanes| lanes.try_count_undated(ticket))
+    }
+
+    /// Ends a call. One that was never admitted cannot have succeeded, and changes nothing.
+    pub(crate) fn finish(
+        &self,
+        ticket: Ticket,
+        verdict: Verdict,
+        started: Option<Instant>,
+        watch: Watch,
+        delay: Option<Duration>,
+    ) {
+        let is_slow =
+            ticket.has_slow_call() && started.is_some_and(|started| self.is_slow(started));
+        let is_in_lane = !is_slow
+            && verdict == Verdict::Success
+            && self.lanes.as_ref().is_some_and(|lanes| lanes.try_count(ticket, &self.clock));
+        if is_in_lane || !ticket.is_counted() {
+            return;
+        }
+        let (timed, delay) = (self.timed(ticket, started, watch), delay.map(nanos));
+        self.record(ticket, Ending { verdict, is_slow, timed, delay });
+    }
+
+    /// Hears that a call has opened a stream. Gives the ticket for [`Self::finish_stream`], and
+    /// whether the opening was slow.
+    pub(crate) fn open_stream(
+        &self,
+        ticket: Ticket,
+        started: Option<Instant>,
+        watch: Watch,
+    ) -> (Ticket, bool) {
+        if !ticket.is_counted() {
+            return (ticket, false);
+        }
+        let is_slow = started.is_some_and(|started| self.is_slow(started));
+        let timed = self.timed(ticket, started, watch);
+        (self.update(|machine| machine.open_stream(ticket, timed, || self.clock.now())), is_slow)
+    }
+
+    pub(crate) fn finish_stream(
+        &self,
+        ticket: Ticket,
+        verdict: Verdict,
+        is_slow: bool,
+        delay: Option<Duration>,
+    ) {
+        if ticket.is_counted() {
+            self.counters.count_ending(verdict, is_slow);
+            let ending = Ending { verdict, is_slow, timed: None, delay: delay.map(nanos) };
+            self.update(|machine| machine.end_stream(ticket, ending, || self.clock.now()));
+        }
+    }
+
+    fn timed(&self, ticket: Ticket, started: Option<Instant>, watch: Watch) -> Option<Timed> {
+        let started = started.filter(|_| ticket.is_watched())?;
+        Some(Timed { began: self.clock.moment(started), watch })
+    }
+
+    fn is_slow(&self, started: Instant) -> bool {
+        let limit = self.slow_call.load(Relaxed);
+        limit != 0 && nanos(clock::now() - started) > limit
+    }
+
+    fn record(&self, ticket: Ticket, ending: Ending) {
+        let recorded = ending.recorded();
+        self.counters.count_ending(ending.verdict, recorded.is_some_and(|call| call.slow > 0));
+        let is_answer = ending.verdict.is_answer();
+        if !is_answer && recorded.is_none() && ending.timed.is_none() && !ticket.is_probe() {
+            return;
+        }
+        self.update(|machine| {
+            let now = OnceCell::new();
+            machine.end(ticket, ending, || *now.get_or_init(|| self.clock.now()));
+            if let Some(lanes) = self.lanes.as_ref().filter(|_| is_answer) {
+                let is_current = ticket.serial() == machine.free_ticket().serial();
+                lanes.note_answer(machine, is_current && recorded.is_some_and(Tally::is_clean));
+            }
+        });
+    }
+
+    #[inline]
+    fn cooldown_left(&self, now: Nanos) -> Option<Nanos> {
+        let left = self.open_until.load(Relaxed).saturating_sub(now);
+        (left > 0).then_some(left)
+    }
+}

@@ -1,0 +1,27 @@
+//! A tonic response as what a function with `stream` returns.
+
+use tonic::Response;
+
+use crate::pipeline::Policies;
+use crate::stream::{Bare, Carrier, Guard, Lasting, Opaque, Same};
+
+pub enum InResponse {}
+
+macro_rules! responses {
+    ($($Way:ty => $Inner:ty),+) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<C: Carrier<$Inner>> Carrier<$Way> for Response<C> {
+            type Item = C::Item;
+            type Guarded<P: Policies + Lasting, R: Lasting> = Response<C::Guarded<P, R>>;
+
+            fn guard<P: Policies + Lasting, R: Lasting>(
+                self,
+                guard: Guard<P, R, C::Item>,
+            ) -> Self::Guarded<P, R> {
+                self.map(|stream| stream.guard(guard))
+            }
+        }
+    )+};
+}
+
+responses!(Same => Same, Opaque<InResponse> => Opaque<Bare>);

@@ -1,0 +1,128 @@
+//! The rest of a call that has answered with a stream, or with a response whose body is to come.
+
+use std::mem;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use super::alarm::Alarm;
+use super::lineup::{Lineup, Policies};
+use crate::bulkhead::Pool;
+use crate::circuit_breaker::Ticket;
+use crate::clock;
+use crate::error::Unavailable;
+use crate::outcome::Verdict;
+use crate::rules::Handling;
+
+/// What an attempt still holds after its opening.
+#[derive(Clone, Copy)]
+pub(super) struct Held {
+    /// Until the verdict.
+    pub(super) ticket: Option<Ticket>,
+    pub(super) has_permit: bool,
+    /// Whether the opening took longer than `slow_call`.
+    pub(super) was_slow: bool,
+    /// A drop now is the stream's panic.
+    pub(super) is_polling: bool,
+}
+
+impl Held {
+    /// Only the first verdict counts.
+    fn judge(&mut self, lineup: Lineup<'_>, verdict: Verdict, delay: Option<Duration>) {
+        if let (Some(ticket), Some(breaker)) = (self.ticket.take(), lineup.circuit_breaker) {
+            breaker.finish_stream(ticket, verdict, self.was_slow, delay);
+        }
+    }
+
+    fn permit<'a>(&mut self, lineup: Lineup<'a>) -> Option<Permit<'a>> {
+        lineup.bulkhead.filter(|_| mem::take(&mut self.has_permit)).map(Permit)
+    }
+
+    fn end(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
+        let _permit = self.permit(lineup);
+        self.judge(lineup, verdict, None);
+    }
+
+    /// The consumer has left, which is no fault of the dependency's. But a probe has proved nothing.
+    pub(super) fn abandon(&mut self, lineup: Lineup<'_>) {
+        let verdict = match self.ticket {
+            _ if self.is_polling => Verdict::Failure,
+            Some(ticket) if ticket.is_probe() => Verdict::Dropped,
+            _ => Verdict::Success,
+        };
+        self.end(lineup, verdict);
+    }
+}
+
+/// Releases even if the breaker's report reaches a `tracing` subscriber that panics.
+pub(super) struct Permit<'a>(pub(super) &'a Pool);
+
+impl Drop for Permit<'_> {
+    fn drop(&mut self) {
+        self.0.release();
+    }
+}
+
+/// A call whose stream is running. Dropping the call ends it.
+pub(crate) struct Flow<'a> {
+    pub(super) held: &'a mut Held,
+    pub(super) lineup: Lineup<'a>,
+}
+
+impl Flow<'_> {
+    /// One step of the stream. `failure` says whether an item is one.
+    ///
+    /// After `None`, or the `Err` that says that it has been idle for too long, drop the stream and
+    /// then call [`Self::end`].
+    pub(crate) fn poll_item<Item>(
+        &mut self,
+        mut alarm: Pin<&mut Alarm>,
+        context: &mut Context<'_>,
+        poll: impl FnOnce(&mut Context<'_>) -> Poll<Option<Item>>,
+        failure: impl FnOnce(&Item) -> Option<Handling>,
+    ) -> Poll<Option<Result<Item, Unavailable>>> {
+        self.held.is_polling = true;
+        let poll = poll(context);
+        self.held.is_polling = false;
+        let Poll::Ready(item) = poll else {
+            return self.poll_idle(alarm, context).map(|timed_out| Some(Err(timed_out)));
+        };
+        alarm.as_mut().clear();
+        if let (Some(item), Some(ticket)) = (&item, self.held.ticket) {
+            match failure(item) {
+                Some(handling) => self.held.judge(self.lineup, handling.verdict(), handling.delay),
+                None if ticket.is_probe() => self.held.judge(self.lineup, Verdict::Success, None),
+                None => {}
+            }
+        }
+        Poll::Ready(item.map(Ok))
+    }
+
+    /// The time counts only while the consumer waits, so a slow one is never cut off.
+    fn poll_idle(
+        &mut self,
+        alarm: Pin<&mut Alarm>,
+        context: &mut Context<'_>,
+    ) -> Poll<Unavailable> {
+        let limit = self.lineup.timeout.and_then(|timer| Some((timer, timer.idle()?)));
+        let Some((timer, idle)) = limit else { return Poll::Pending };
+        ready!(alarm.poll(context, || clock::now() + idle));
+        self.held.judge(self.lineup, Verdict::TimedOut, None);
+        Poll::Ready(timer.expire().after_running(true))
+    }
+
+    /// Gives back all that it holds. With no verdict so far, it has succeeded.
+    pub(crate) fn end(&mut self) {
+        self.held.end(self.lineup, Verdict::Success);
+    }
+}
+
+/// Marks a call whose success is only an opening.
+pub struct Streaming;
+
+impl Policies for Streaming {
+    #[inline]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        lineup.is_streaming = true;
+    }
+}
