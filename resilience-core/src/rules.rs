@@ -79,13 +79,14 @@ pub trait ValueRules<T> {
 pub struct Handling {
     pub(crate) is_counted: bool,
     pub(crate) is_retried: bool,
+    pub(crate) is_in_doubt: bool,
     pub(crate) delay: Option<Duration>,
 }
 
 impl Handling {
     /// The breaker counts it, and a retry repeats it after its own delay.
     pub const fn new() -> Self {
-        Self { is_counted: true, is_retried: true, delay: None }
+        Self { is_counted: true, is_retried: true, is_in_doubt: false, delay: None }
     }
 
     /// Keeps it from the breaker, as it says nothing of the dependency's health: a deadlock, say.
@@ -96,6 +97,12 @@ impl Handling {
     /// Ends the retries.
     pub const fn not_retried(self) -> Self {
         Self { is_retried: false, ..self }
+    }
+
+    /// The call may have taken effect, as when a connection breaks before the answer. As after a
+    /// timeout, only an `idempotent` retry repeats it, its own or a [caller's](crate#calls-inside-calls).
+    pub const fn in_doubt(self) -> Self {
+        Self { is_in_doubt: true, ..self }
     }
 
     /// With the delay that the server asked for, if any. A retry waits that long, and a breaker that

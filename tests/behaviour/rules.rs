@@ -158,3 +158,34 @@ async fn a_retry_whose_delay_outlasts_the_cooldown_still_happens() {
     assert_eq!(breaker("rules.outlast").state(), State::Open);
     assert_eq!(refusal(call(&Script::of([])).await), CircuitOpen);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_in_doubt_is_repeated_only_by_an_idempotent_retry() {
+    struct Doubtful;
+
+    impl Rules<Error> for Doubtful {
+        fn on_error(&self, _: &Error) -> Handling {
+            Handling::new().in_doubt()
+        }
+    }
+
+    #[retry(rules = Doubtful, when = |_| true)]
+    async fn write(script: &Script) -> Result {
+        script.answer().await
+    }
+
+    #[retry]
+    async fn caller(script: &Script) -> Result {
+        write(script).await
+    }
+
+    #[retry(rules = Doubtful, idempotent)]
+    async fn read(script: &Script) -> Result {
+        script.answer().await
+    }
+
+    let test = Test::begin();
+    assert_eq!(caller(&Script::of([busy(2), OK])).await, Err(Error::Busy(2)));
+    assert_eq!(test.bodies(), 1);
+    assert_eq!(read(&Script::of([busy(2), OK])).await, Ok(1));
+}

@@ -77,6 +77,9 @@ pub enum Withheld {
     RetryAfterCriticalCall,
     /// A retry without `idempotent`, of an attempt in which a timeout had fired.
     RetryAfterTimeout,
+    /// A retry without `idempotent`, of an attempt with a failure that its rules call
+    /// [in doubt](crate::Handling::in_doubt).
+    RetryInDoubt,
     /// A fallback's value, after an attempt in which a critical call had not succeeded.
     FallbackValue,
 }
@@ -90,6 +93,9 @@ impl fmt::Display for Withheld {
             }
             Self::RetryAfterTimeout => {
                 write!(f, "no retry: a call that timed out may have taken effect; {LIFT}")
+            }
+            Self::RetryInDoubt => {
+                write!(f, "no retry: a call whose answer was lost may have taken effect; {LIFT}")
             }
             Self::FallbackValue => f.write_str(
                 "no fallback: its value would hide that a `critical` call did not succeed; \

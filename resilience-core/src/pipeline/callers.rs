@@ -23,6 +23,8 @@ impl News {
     pub(super) const CRITICAL_FAILED: Self = Self(4);
     /// A timeout has fired.
     pub(super) const TIMED_OUT: Self = Self(8);
+    /// Rules have said that a failed call may have taken effect.
+    pub(super) const IN_DOUBT: Self = Self(16);
 
     const NONE: Self = Self(0);
 
@@ -91,7 +93,8 @@ impl Listener {
     #[inline]
     pub(super) fn close(&mut self) {
         let outer = self.outer;
-        let heard = swap(|heard| outer | heard.only(News::CRITICAL_RAN | News::TIMED_OUT));
+        let has_run = News::CRITICAL_RAN | News::TIMED_OUT | News::IN_DOUBT;
+        let heard = swap(|heard| outer | heard.only(has_run));
         self.heard = self.heard | heard;
     }
 

@@ -151,6 +151,9 @@ impl Progress {
         if let Some(timer) = lineup.timeout {
             timer.count_in_time(verdict);
         }
+        if handling.is_in_doubt {
+            News::IN_DOUBT.tell();
+        }
         let verdict = if verdict == Verdict::Failure { handling.verdict() } else { verdict };
         self.end_attempt(lineup, verdict, handling.delay);
     }
@@ -206,6 +209,7 @@ impl Progress {
         let hazards = [
             (News::CRITICAL_RAN, Withheld::RetryAfterCriticalCall),
             (News::TIMED_OUT, Withheld::RetryAfterTimeout),
+            (News::IN_DOUBT, Withheld::RetryInDoubt),
         ];
         let hazard = hazards.into_iter().find(|&(fact, _)| self.listener.heard.has(fact));
         if let (Some((_, why)), false) = (hazard, lineup.is_idempotent) {

@@ -105,6 +105,7 @@ enum Topic {
     BudgetExhausted,
     FallbackFailed,
     WithheldAfterTimeout,
+    WithheldInDoubt,
     WithheldAfterCritical,
     ServedStale,
     /// A function has at most one form besides `stale`.
@@ -139,6 +140,7 @@ impl Topic {
             EventKind::BudgetExhausted => Self::BudgetExhausted,
             EventKind::FallbackFailed => Self::FallbackFailed,
             EventKind::Withheld(Withheld::RetryAfterTimeout) => Self::WithheldAfterTimeout,
+            EventKind::Withheld(Withheld::RetryInDoubt) => Self::WithheldInDoubt,
             EventKind::Withheld(_) => Self::WithheldAfterCritical,
             EventKind::FallbackServed(FallbackForm::Stale) => Self::ServedStale,
             EventKind::FallbackServed(_) => Self::ServedOther,
