@@ -1,6 +1,6 @@
 //! The fit with other libraries, each behind its own feature.
 
-#[cfg(feature = "http")]
+#[cfg(any(feature = "http", feature = "sqlx"))]
 mod any_error;
 #[cfg(feature = "axum")]
 mod axum;
@@ -16,5 +16,7 @@ mod grpc_stream;
 pub mod http;
 #[cfg(any(feature = "axum", feature = "tonic"))]
 mod public_message;
+#[cfg(feature = "sqlx")]
+pub mod sql;
 #[cfg(feature = "tower")]
 pub mod tower;
