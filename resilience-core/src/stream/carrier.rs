@@ -76,7 +76,7 @@ boxes!([] [Send] [Send Sync]);
 /// How a result's stream takes its guard. It comes with what `pick`s the reader of the items.
 pub struct Handover<C, P: Policies, R, Item, Guarded>(fn(C, Guard<P, R, Item>) -> Guarded);
 
-/// The one place that asks for a [`Carrier`], so that a misfit is reported once.
+/// The one place that asks for a `Carrier`, so that a misfit is reported once.
 #[allow(clippy::type_complexity, reason = "only generated code sees it")]
 pub fn handover<Way, Item, C: Carrier<Way, Item = Item>, E, P: Policies + Lasting, R: Lasting>(
     _: PhantomData<(Way, Item)>,
