@@ -63,6 +63,10 @@ pub trait Rules<E, Via = ()> {
 /// The part of [`Rules`] that judges an `Ok` of type `T`, such as a response with a status.
 ///
 /// On a function that returns any other type, the same rules judge its errors alone.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no rules for a `{T}`",
+    note = "on a layer, write `error_rules(…)` for rules that judge errors alone"
+)]
 pub trait ValueRules<T> {
     /// Whether a value is a failure.
     fn fail_if(&self, value: &T) -> bool;

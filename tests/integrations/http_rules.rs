@@ -138,9 +138,9 @@ fn a_status_error_says_its_status_once_and_is_found_however_it_is_wrapped() {
     ];
     for wrap in wrappings {
         for (status, wait, text) in [
-            (404, None, "404 Not Found"),
+            (404, None, "404 Not Found: client error"),
             (404, Some(2), "404 Not Found: retry after 2s"),
-            (503, None, "503 Service Unavailable"),
+            (503, None, "503 Service Unavailable: server error"),
             (503, Some(2), "503 Service Unavailable: retry after 2s"),
         ] {
             let response = ::http::Response::builder().status(status);

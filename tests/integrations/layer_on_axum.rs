@@ -14,6 +14,10 @@ fn echo_status() -> Router {
     Router::new().route("/{status}", get(async |Path(code)| StatusCode::from_u16(code).unwrap()))
 }
 
+fn get_request(path: &str) -> Request {
+    Request::get(path).body(axum::body::Body::empty()).unwrap()
+}
+
 async fn status_of(url: &str, asked: u16) -> StatusCode {
     client().get(format!("{url}/{asked}")).send().await.unwrap().status()
 }
@@ -72,7 +76,8 @@ async fn requests_that_a_client_holds_or_drops_lock_nobody_out() {
     use tower::{Layer, ServiceExt, service_fn};
 
     let _isolation = testing::isolate();
-    let inner = service_fn(|is_held: bool| async move {
+    let inner = service_fn(|request: Request| async move {
+        let is_held = request.uri() == "/held";
         tokio::time::sleep(if is_held { LONG } else { Duration::from_millis(5) }).await;
         Ok::<_, std::io::Error>(Response::new(axum::body::Body::empty()))
     });
@@ -82,11 +87,15 @@ async fn requests_that_a_client_holds_or_drops_lock_nobody_out() {
     let serving = builder("server").for_axum().build().unwrap().layer(inner);
     let calling = builder("client").build().unwrap().layer(inner);
 
-    serving.clone().oneshot(false).await.unwrap();
-    calling.clone().oneshot(false).await.unwrap();
+    serving.clone().oneshot(get_request("/")).await.unwrap();
+    calling.clone().oneshot(get_request("/")).await.unwrap();
     for _ in 0..20 {
-        let held =
-            async { tokio::join!(serving.clone().oneshot(true), calling.clone().oneshot(true)) };
+        let held = async {
+            tokio::join!(
+                serving.clone().oneshot(get_request("/held")),
+                calling.clone().oneshot(get_request("/held"))
+            )
+        };
         tokio::time::timeout(Duration::from_secs(1), held).await.unwrap_err();
     }
     assert_eq!((server.state(), server.snapshot().rejected), (State::Closed, 0));
@@ -101,8 +110,9 @@ async fn a_client_that_holds_every_probe_does_not_keep_it_half_open() {
     use tower::{Layer, ServiceExt, service_fn};
 
     let _isolation = testing::isolate();
-    let inner = service_fn(|takes: Duration| async move {
-        tokio::time::sleep(takes).await;
+    let inner = service_fn(|request: Request| async move {
+        let is_held = request.uri() == "/held";
+        tokio::time::sleep(if is_held { LONG } else { Duration::from_millis(5) }).await;
         Ok::<_, std::io::Error>(Response::new(axum::body::Body::empty()))
     });
     let breaker = CircuitBreaker::builder("server").register().unwrap();
@@ -116,10 +126,12 @@ async fn a_client_that_holds_every_probe_does_not_keep_it_half_open() {
     // It renews its requests before any has run for long.
     let mut outcomes = Vec::new();
     for _ in 0..4 {
-        let held = futures_util::future::join_all((0..3).map(|_| server.clone().oneshot(LONG)));
+        let held = futures_util::future::join_all(
+            (0..3).map(|_| server.clone().oneshot(get_request("/held"))),
+        );
         let other = async {
             tokio::time::sleep(Duration::from_millis(600)).await;
-            server.clone().oneshot(Duration::from_millis(5)).await.unwrap().status().is_success()
+            server.clone().oneshot(get_request("/")).await.unwrap().status().is_success()
         };
         outcomes
             .push(tokio::select! { biased; _ = held => unreachable!(), is_ok = other => is_ok });

@@ -67,6 +67,12 @@ impl<P: KeyedPolicy> Handle<P> {
         self.instance.read_keys(P::key_state)
     }
 
+    /// A further hold on the state that this handle's calls use.
+    #[cfg(all(feature = "tower", feature = "http"))]
+    pub(crate) fn own_lease(&self) -> Lease<P> {
+        self.core.clone()
+    }
+
     pub(crate) fn lease(&self, key: &(impl Key + ?Sized)) -> Lease<P> {
         self.instance.lease(key)
     }

@@ -25,7 +25,17 @@ impl Carrier<Same> for Body {
     type Item = Item;
     type Guarded<P: Policies + Lasting, R: Lasting> = Self;
 
-    fn guard<P: Policies + Lasting, R: Lasting>(self, (call, reader): Guard<P, R, Item>) -> Self {
+    fn guard<P: Policies + Lasting, R: Lasting>(
+        self,
+        (mut call, reader): Guard<P, R, Item>,
+    ) -> Self {
+        // Nobody polls an empty body, so a probe would wait in vain for its verdict.
+        if http_body::Body::is_end_stream(&self) {
+            if let Some(mut flow) = call.flow() {
+                flow.end();
+            }
+            return self;
+        }
         Self::new(Guarded::new(self, call, reader))
     }
 }

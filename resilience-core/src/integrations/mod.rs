@@ -6,12 +6,10 @@ mod any_error;
 mod axum;
 #[cfg(feature = "axum")]
 mod axum_body;
-#[cfg(any(feature = "http", all(feature = "tower", any(feature = "axum", feature = "tonic"))))]
-mod failing_status;
+#[cfg(feature = "http")]
+mod error_chain;
 #[cfg(feature = "tonic")]
 pub mod grpc;
-#[cfg(feature = "tonic")]
-mod grpc_stream;
 #[cfg(feature = "http")]
 pub mod http;
 #[cfg(any(feature = "axum", feature = "tonic"))]

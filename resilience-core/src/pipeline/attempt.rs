@@ -280,7 +280,10 @@ impl Attempt {
     ) -> bool {
         let (Some(timer), Some(started)) = (lineup.timeout, self.started) else { return false };
         let Some(after) = timer.after() else { return false };
-        alarm.poll(context, || started + after).is_ready()
+        match lineup.upload {
+            Some(upload) => alarm.poll_until(context, upload.deadline(started, after)).is_ready(),
+            None => alarm.poll(context, || started + after).is_ready(),
+        }
     }
 
     /// [`Self::leave`] for a body that has just succeeded, if it need only be counted.
@@ -305,7 +308,8 @@ impl Attempt {
         // From here a panic, such as a `tracing` subscriber's, gives the permit back.
         self.stage = Stage::Flowing(held);
         if let Some(breaker) = lineup.circuit_breaker {
-            let (ticket, was_slow) = breaker.open_stream(self.ticket, self.started, lineup.watch());
+            let started = lineup.own_start(self.started);
+            let (ticket, was_slow) = breaker.open_stream(self.ticket, started, lineup.watch());
             (held.ticket, held.was_slow) = (Some(ticket), was_slow);
             self.stage = Stage::Flowing(held);
         }
@@ -345,8 +349,9 @@ impl Attempt {
         let _permit = permitted.map(Permit);
         let (started, is_watched) =
             (self.started.take(), mem::take(&mut self.is_watched_by_bulkhead));
+        let verdict = lineup.excuse(verdict);
         if let Some(breaker) = lineup.circuit_breaker {
-            breaker.finish(self.ticket, verdict, started, lineup.watch(), delay);
+            breaker.finish(self.ticket, verdict, lineup.own_start(started), lineup.watch(), delay);
         }
         if let (Some(pool), Some(started), true) = (permitted, started, is_watched) {
             pool.learn(started, verdict);

@@ -30,7 +30,7 @@ impl Held {
     /// Only the first verdict counts.
     fn judge(&mut self, lineup: Lineup<'_>, verdict: Verdict, delay: Option<Duration>) {
         if let (Some(ticket), Some(breaker)) = (self.ticket.take(), lineup.circuit_breaker) {
-            breaker.finish_stream(ticket, verdict, self.was_slow, delay);
+            breaker.finish_stream(ticket, lineup.excuse(verdict), self.was_slow, delay);
         }
     }
 
@@ -107,13 +107,36 @@ impl Flow<'_> {
         let limit = self.lineup.timeout.and_then(|timer| Some((timer, timer.idle()?)));
         let Some((timer, idle)) = limit else { return Poll::Pending };
         ready!(alarm.poll(context, || clock::now() + idle));
-        self.held.judge(self.lineup, Verdict::TimedOut, None);
+        // A server that answers its client's messages has had less than `idle` since the last.
+        let is_excused =
+            self.lineup.upload.is_some_and(|upload| upload.has_ended_wait_within(idle));
+        let verdict = if is_excused { Verdict::Dropped } else { Verdict::TimedOut };
+        self.held.judge(self.lineup, verdict, None);
         Poll::Ready(timer.expire().after_running(true))
     }
 
     /// Gives back all that it holds. With no verdict so far, it has succeeded.
     pub(crate) fn end(&mut self) {
         self.held.end(self.lineup, Verdict::Success);
+    }
+}
+
+/// For a layer, whose response bodies are more than a row of items.
+#[cfg(all(feature = "tower", feature = "http"))]
+impl Flow<'_> {
+    /// Leaves it to the caller to release the permit, and tells whether there is one.
+    pub(crate) fn disown_permit(&mut self) -> bool {
+        mem::take(&mut self.held.has_permit)
+    }
+
+    /// Keeps `idle` from ending it.
+    pub(crate) fn leave_untimed(&mut self) {
+        self.lineup.timeout = None;
+    }
+
+    /// Records a failure that came with no item.
+    pub(crate) fn fail(&mut self, handling: Handling) {
+        self.held.judge(self.lineup, handling.verdict(), handling.delay);
     }
 }
 

@@ -2,10 +2,14 @@
 
 use std::sync::Arc;
 
+use tokio::time::Instant;
+
+use super::upload::Upload;
 use crate::bulkhead::Pool;
 use crate::circuit_breaker::{Breaker, Watch};
 use crate::clock::nanos;
 use crate::fallback::Responder;
+use crate::outcome::Verdict;
 use crate::rate_limit::{Limiter, Turn};
 use crate::retry::Retrier;
 use crate::timeout::Timer;
@@ -18,6 +22,8 @@ pub struct Lineup<'a> {
     pub(super) retry: Option<&'a Retrier>,
     pub(super) is_idempotent: bool,
     pub(super) is_inbound: bool,
+    /// The body of an inbound request, if it has one.
+    pub(super) upload: Option<&'a Upload>,
     pub(super) is_streaming: bool,
     pub(super) circuit_breaker: Option<&'a Breaker>,
     pub(super) rate_limit: Option<&'a Limiter>,
@@ -39,6 +45,20 @@ impl Lineup<'_> {
             Some(after) => Watch::Within(nanos(after)),
             None => Watch::Closely,
         }
+    }
+
+    /// A failure for want of a client's upload is that client's leaving.
+    pub(super) fn excuse(self, verdict: Verdict) -> Verdict {
+        let is_failure = matches!(verdict, Verdict::Failure | Verdict::TimedOut);
+        if is_failure && self.upload.is_some_and(Upload::is_at_fault) {
+            return Verdict::Dropped;
+        }
+        verdict
+    }
+
+    /// The start from which the breaker measures, which leaves out the waits for an upload.
+    pub(super) fn own_start(self, started: Option<Instant>) -> Option<Instant> {
+        started.map(|started| self.upload.map_or(started, |upload| upload.own_start(started)))
     }
 
     /// A turn counts from the start of the body, which a bulkhead can put off.
@@ -96,12 +116,13 @@ impl Policies for Idempotent {
 /// Marks a request to a server. Its client decides how long it takes, and must not be able to make
 /// the server look hung to the others.
 #[cfg(feature = "tower")]
-pub(crate) struct Inbound;
+pub(crate) struct Inbound(pub(crate) Option<Arc<Upload>>);
 
 #[cfg(feature = "tower")]
 impl Policies for Inbound {
     fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
         lineup.is_inbound = true;
+        lineup.upload = self.0.as_deref();
     }
 }
 

@@ -20,6 +20,7 @@ mod flow;
 mod lineup;
 mod parker;
 mod progress;
+mod upload;
 
 pub(crate) use alarm::Alarm;
 pub use call::Call;
@@ -28,3 +29,5 @@ pub use flow::Streaming;
 pub(crate) use lineup::Inbound;
 pub(crate) use lineup::Lineup;
 pub use lineup::{Idempotent, Policies};
+#[cfg(feature = "tower")]
+pub(crate) use upload::Upload;

@@ -2,11 +2,12 @@
 
 use http::{HeaderMap, StatusCode};
 
-/// A response that the rules can read: that of reqwest 0.13, or of http 1, as in hyper and axum.
+/// A response that the rules can read: that of http 1, as in hyper and axum, or of reqwest 0.13
+/// (feature `reqwest`).
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an HTTP response",
-    note = "the rules read the `Response` of reqwest 0.13 and of http 1; that of another version is a different type",
-    note = "for a function that returns a decoded body, write `ignore = http::is_callers_fault` and `retry_after = http::retry_after_error`"
+    note = "the rules read the `Response` of http 1 and, with the feature `reqwest`, of reqwest 0.13; that of another version is a different type",
+    note = "for a function that returns a decoded body, write `rules = http::Rules`"
 )]
 pub trait Response {
     /// Its status.
@@ -15,6 +16,7 @@ pub trait Response {
     fn headers(&self) -> &HeaderMap;
 }
 
+#[cfg(feature = "reqwest")]
 impl Response for reqwest::Response {
     fn status(&self) -> StatusCode {
         self.status()

@@ -8,10 +8,10 @@ use http::StatusCode;
 
 use super::delay::requested_delay;
 use super::response::Response;
-use crate::integrations::failing_status::is_servers_error;
+use super::status::is_servers_error;
 
 /// Turns a 4xx or 5xx response into an error, as reqwest's method of this name does, but keeps its
-/// `Retry-After` for [`retry_after_error`](super::retry_after_error).
+/// `Retry-After` for the [`Rules`](super::Rules).
 ///
 /// # Errors
 ///
@@ -19,64 +19,54 @@ use crate::integrations::failing_status::is_servers_error;
 pub fn error_for_status<R: Response>(response: R) -> Result<R, StatusError> {
     let status = response.status();
     if status.is_client_error() || is_servers_error(status) {
-        let wait = requested_delay(response.headers()).map(|delay| Wait { status, delay });
-        return Err(StatusError { status, wait });
+        return Err(StatusError(Answer { status, delay: requested_delay(response.headers()) }));
     }
     Ok(response)
 }
 
 /// A 4xx or 5xx response, from [`error_for_status`].
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct StatusError {
-    status: StatusCode,
-    wait: Option<Wait>,
-}
+pub struct StatusError(Answer);
 
-/// The source of a [`StatusError`] that has a `Retry-After`. A transparent wrapper hides an error,
-/// but not its source.
+/// The source of every [`StatusError`]. A transparent wrapper hides an error, but not its source.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Wait {
+pub(super) struct Answer {
     pub(super) status: StatusCode,
-    pub(super) delay: Duration,
+    pub(super) delay: Option<Duration>,
 }
-
-const PREFIX: &str = "the server answered ";
 
 impl StatusError {
     /// The response's status.
     pub fn status(&self) -> StatusCode {
-        self.status
+        self.0.status
     }
 
     /// The response's [`requested_delay`].
     pub fn retry_after(&self) -> Option<Duration> {
-        self.wait.as_ref().map(|wait| wait.delay)
-    }
-
-    /// The status, if this is exactly the message of a `StatusError`.
-    pub(super) fn status_in(message: &str) -> Option<StatusCode> {
-        let text = message.strip_prefix(PREFIX)?;
-        let status: StatusCode = text.get(..3)?.parse().ok()?;
-        (text == status.to_string()).then_some(status)
+        self.0.delay
     }
 }
 
 impl fmt::Display for StatusError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{PREFIX}{}", self.status)
+        write!(f, "the server answered {}", self.status())
     }
 }
 
 impl Error for StatusError {
     fn source(&self) -> Option<&(dyn Error + 'static)> {
-        Some(self.wait.as_ref()?)
+        Some(&self.0)
     }
 }
 
-impl fmt::Display for Wait {
+impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "retry after {:.0?}", self.delay)
+        match self.delay {
+            Some(delay) => write!(f, "retry after {delay:.0?}"),
+            None if self.status.is_client_error() => f.write_str("client error"),
+            None => f.write_str("server error"),
+        }
     }
 }
 
-impl Error for Wait {}
+impl Error for Answer {}

@@ -1,9 +1,13 @@
 //! Describing a layer.
 
 use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
 
+use super::contract::Restyle;
 use super::instances::{Instances, LayerError};
 use super::key::BorrowedKey;
+use super::rules::{AllRules, Base, ErrorRules};
 use super::service::ResilienceLayer;
 use super::shared::Shared;
 use super::style::{Boxed, RefuseWith};
@@ -14,19 +18,21 @@ use crate::registry::Key;
 
 /// Builds a [`ResilienceLayer`]. The order of its methods does not matter.
 #[must_use = "a builder does nothing until `build` is called"]
-pub struct LayerBuilder<Style = Boxed, K = Unset, I = Unset, F = Unset> {
+pub struct LayerBuilder<Style = Boxed, K = Unset, I = Unset, F = Unset, R = Unset> {
     names: Vec<(PolicyKind, String)>,
     has_key: bool,
     backpressure: bool,
-    parts: Parts<Style, K, I, F>,
+    is_streamed: bool,
+    parts: Parts<Style, K, I, F, R>,
 }
 
 /// What each method may give another type.
-struct Parts<Style, K, I, F> {
+struct Parts<Style, K, I, F, R> {
     style: Style,
     key: K,
     ignore: I,
     fail_if: F,
+    rules: R,
 }
 
 impl ResilienceLayer {
@@ -35,12 +41,18 @@ impl ResilienceLayer {
     /// Its style is [`Boxed`], which compiles on tonic but garbles a refusal there: choose
     /// `for_tonic_client` or `for_tonic_server`.
     pub fn builder() -> LayerBuilder {
-        let parts = Parts { style: Boxed, key: Unset, ignore: Unset, fail_if: Unset };
-        LayerBuilder { names: Vec::new(), has_key: false, backpressure: false, parts }
+        let parts = Parts { style: Boxed, key: Unset, ignore: Unset, fail_if: Unset, rules: Unset };
+        LayerBuilder {
+            names: Vec::new(),
+            has_key: false,
+            backpressure: false,
+            is_streamed: false,
+            parts,
+        }
     }
 }
 
-impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
+impl<Style, K, I, F, R> LayerBuilder<Style, K, I, F, R> {
     /// Uses the circuit breaker of this name.
     pub fn circuit_breaker(self, name: impl Into<String>) -> Self {
         self.with_name(PolicyKind::CircuitBreaker, name.into())
@@ -61,24 +73,57 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
         self.with_name(PolicyKind::Timeout, name.into())
     }
 
+    /// Judges errors and responses by these [`Rules`](crate::Rules), such as `http::Rules`, and not
+    /// by the style's. An [`ignore`](Self::ignore) or a [`fail_if`](Self::fail_if) replaces that part.
+    /// The breaker hears of the delay that a failure asks for.
+    ///
+    /// They must be [`ValueRules`](crate::ValueRules) for the response. Those that are not go to
+    /// [`error_rules`](Self::error_rules).
+    pub fn rules<New, Via>(self, rules: New) -> LayerBuilder<Style, K, I, F, AllRules<New, Via>> {
+        self.with_rules(AllRules(rules, PhantomData))
+    }
+
+    /// Like [`rules`](Self::rules), for the errors alone. Responses are judged as they are without it.
+    pub fn error_rules<New, Via>(
+        self,
+        rules: New,
+    ) -> LayerBuilder<Style, K, I, F, ErrorRules<New, Via>> {
+        self.with_rules(ErrorRules(rules, PhantomData))
+    }
+
     /// Picks out the inner service's errors that are the caller's own problem, and not recorded.
-    pub fn ignore<E, Rule: Fn(&E) -> bool>(self, ignore: Rule) -> LayerBuilder<Style, K, Rule, F> {
-        self.map(|Parts { style, key, fail_if, .. }| Parts { style, key, ignore, fail_if })
+    pub fn ignore<E, Rule: Fn(&E) -> bool>(
+        self,
+        ignore: Rule,
+    ) -> LayerBuilder<Style, K, Rule, F, R> {
+        self.map(|Parts { style, key, fail_if, rules, .. }| Parts {
+            style,
+            key,
+            ignore,
+            fail_if,
+            rules,
+        })
     }
 
     /// Picks out the responses that are recorded as failures. The caller still gets them.
     pub fn fail_if<Response, Rule: Fn(&Response) -> bool>(
         self,
         fail_if: Rule,
-    ) -> LayerBuilder<Style, K, I, Rule> {
-        self.map(|Parts { style, key, ignore, .. }| Parts { style, key, ignore, fail_if })
+    ) -> LayerBuilder<Style, K, I, Rule, R> {
+        self.map(|Parts { style, key, ignore, rules, .. }| Parts {
+            style,
+            key,
+            ignore,
+            fail_if,
+            rules,
+        })
     }
 
     /// Gives each request's key, for those of the names that have keys.
     pub fn key<Request, Value: Key, Pick: Fn(&Request) -> Value>(
         self,
         key: Pick,
-    ) -> LayerBuilder<Style, Pick, I, F> {
+    ) -> LayerBuilder<Style, Pick, I, F, R> {
         self.with_key(key)
     }
 
@@ -86,57 +131,36 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
     pub fn key_str<Request, Pick: Fn(&Request) -> &str>(
         self,
         key: Pick,
-    ) -> LayerBuilder<Style, BorrowedKey<Pick>, I, F> {
+    ) -> LayerBuilder<Style, BorrowedKey<Pick>, I, F, R> {
         self.with_key(BorrowedKey(key))
     }
 
-    /// Answers a refusal with a response or an error of your own, and keeps the inner service's
-    /// error type: `refuse_with(|refusal| Err(refusal.into()))`.
-    pub fn refuse_with<Response, E, Answer: Fn(Unavailable) -> Result<Response, E>>(
-        self,
-        answer: Answer,
-    ) -> LayerBuilder<RefuseWith<Answer>, K, I, F> {
-        self.with_style(RefuseWith(answer))
-    }
-
-    /// Suits an axum `Router` (feature `axum`): a refusal is a 503, 429 or 504 response. Without a
-    /// [`fail_if`](Self::fail_if), a 5xx response is a failure.
-    #[cfg(feature = "axum")]
-    pub fn for_axum(self) -> LayerBuilder<super::style::Axum, K, I, F> {
-        self.with_style(super::style::Axum)
-    }
-
-    /// Suits a tonic `Channel` (feature `tonic`): a refusal is a `Status`.
-    ///
-    /// Without a [`fail_if`](Self::fail_if), a code that is not
-    /// [the caller's fault](crate::grpc::is_callers_fault) is a failure, and so is an answer that
-    /// is not gRPC, such as a proxy's page. A code that comes in trailers is not seen.
-    #[cfg(feature = "tonic")]
-    pub fn for_tonic_client(self) -> LayerBuilder<super::tonic_style::TonicClient, K, I, F> {
-        self.with_style(super::tonic_style::TonicClient)
-    }
-
-    /// Suits a tonic `Server` (feature `tonic`): a refusal is a `Status`.
-    ///
-    /// Without a [`fail_if`](Self::fail_if) or an [`ignore`](Self::ignore), a code that
-    /// [one client can cause](crate::grpc::is_callers_fault_on_server) is no failure, whether it
-    /// comes as a response or as an inner layer's error. A code in trailers is not seen.
-    ///
-    /// tonic answers a request that it cannot decode with `Internal`, which is a failure. So that
-    /// one client cannot open the breaker for all, give it a [`key`](Self::key) for each client, or
-    /// put it on the method, which such a request does not reach.
-    #[cfg(feature = "tonic")]
-    pub fn for_tonic_server(self) -> LayerBuilder<super::tonic_style::TonicServer, K, I, F> {
-        self.with_style(super::tonic_style::TonicServer)
-    }
-
     /// Makes `poll_ready` wait for the inner service, for a load balancer or load shedder that
-    /// steers by it. While the breaker is open it is ready at once, and the request is refused.
+    /// steers by it.
     ///
-    /// That wait comes before the gates: the timeout does not bound it, the breaker records neither
+    /// While the breaker refuses, the inner service is not asked. The endpoint then stays unready for
+    /// as long as its caller turns to others with `backpressure()`, as tower's `Balance` does. With
+    /// none to turn to it is ready, and the request is refused.
+    ///
+    /// The wait comes before the gates: the timeout does not bound it, the breaker records neither
     /// it nor its error, and a caller that is waiting is not woken when the breaker opens.
     pub fn backpressure(self) -> Self {
         Self { backpressure: true, ..self }
+    }
+
+    /// Makes a call last until its response's body ends or is dropped (feature `http`).
+    ///
+    /// It holds its permit so long, and an error in the body is its failure. The timeout's `after`
+    /// covers only the head. Its `idle` ends a body that keeps its reader waiting so long, with an
+    /// error or a gRPC status, and frees the permit of one that nobody reads for so long. A slow reader
+    /// is never cut off, and is no failure.
+    ///
+    /// The responses of axum, tonic and reqwest keep their types. Any other `http::Response` gets a
+    /// [`ResponseBody`](super::ResponseBody).
+    #[cfg(feature = "http")]
+    pub fn stream(mut self) -> LayerBuilder<super::style::Streamed<Style>, K, I, F, R> {
+        self.is_streamed = true;
+        self.map_style(super::style::Streamed)
     }
 
     /// Looks the names up in the current [`registry()`](crate::registry()).
@@ -144,12 +168,17 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
     /// # Errors
     ///
     /// A name is unknown or has a declaration error; there is no name, or two of one kind; a name
-    /// has keys and the layer has no `key`; or the layer has a `key` and no name has keys.
-    pub fn build(self) -> Result<ResilienceLayer<Style, K, I, F>, LayerError> {
-        let Self { names, has_key, backpressure, parts } = self;
-        let instances = Instances::find(&names, has_key)?.into();
-        let Parts { style, key, ignore, fail_if } = parts;
-        let rules = Amended { base: style, ignore, fail_if, when: Unset, retry_after: Unset };
+    /// has keys and the layer has no `key`; the layer has a `key` and no name has keys; or its timeout
+    /// has only `idle`, and it has no `stream()`.
+    pub fn build(self) -> Result<ResilienceLayer<Style, K, I, F, R>, LayerError> {
+        let Self { names, has_key, backpressure, is_streamed, parts } = self;
+        let instances = Arc::new(Instances::find(&names, has_key)?);
+        if !is_streamed {
+            instances.check_needs_no_body()?;
+        }
+        let Parts { style, key, ignore, fail_if, rules } = parts;
+        let base = Base { style, rules };
+        let rules = Arc::new(Amended { base, ignore, fail_if, when: Unset, retry_after: Unset });
         Ok(ResilienceLayer::of(Shared { instances, backpressure, key, rules }))
     }
 
@@ -158,25 +187,91 @@ impl<Style, K, I, F> LayerBuilder<Style, K, I, F> {
         self
     }
 
-    fn with_key<New>(mut self, key: New) -> LayerBuilder<Style, New, I, F> {
+    fn with_key<New>(mut self, key: New) -> LayerBuilder<Style, New, I, F, R> {
         self.has_key = true;
-        self.map(|Parts { style, ignore, fail_if, .. }| Parts { style, key, ignore, fail_if })
+        self.map(|Parts { style, ignore, fail_if, rules, .. }| Parts {
+            style,
+            key,
+            ignore,
+            fail_if,
+            rules,
+        })
     }
 
-    fn with_style<New>(self, style: New) -> LayerBuilder<New, K, I, F> {
-        self.map(|Parts { key, ignore, fail_if, .. }| Parts { style, key, ignore, fail_if })
+    fn with_rules<New>(self, rules: New) -> LayerBuilder<Style, K, I, F, New> {
+        self.map(|Parts { style, key, ignore, fail_if, .. }| Parts {
+            style,
+            key,
+            ignore,
+            fail_if,
+            rules,
+        })
     }
 
-    fn map<Style2, K2, I2, F2>(
+    fn map_style<New>(self, change: impl FnOnce(Style) -> New) -> LayerBuilder<New, K, I, F, R> {
+        self.map(|Parts { style, key, ignore, fail_if, rules }| Parts {
+            style: change(style),
+            key,
+            ignore,
+            fail_if,
+            rules,
+        })
+    }
+
+    fn map<Style2, K2, I2, F2, R2>(
         self,
-        change: impl FnOnce(Parts<Style, K, I, F>) -> Parts<Style2, K2, I2, F2>,
-    ) -> LayerBuilder<Style2, K2, I2, F2> {
-        let Self { names, has_key, backpressure, parts } = self;
-        LayerBuilder { names, has_key, backpressure, parts: change(parts) }
+        change: impl FnOnce(Parts<Style, K, I, F, R>) -> Parts<Style2, K2, I2, F2, R2>,
+    ) -> LayerBuilder<Style2, K2, I2, F2, R2> {
+        let Self { names, has_key, backpressure, is_streamed, parts } = self;
+        LayerBuilder { names, has_key, backpressure, is_streamed, parts: change(parts) }
     }
 }
 
-impl<Style, K, I, F> fmt::Debug for LayerBuilder<Style, K, I, F> {
+/// The styles. Each says what a refusal looks like, and some bring rules.
+impl<Style: Restyle, K, I, F, R> LayerBuilder<Style, K, I, F, R> {
+    /// Answers a refusal with a response or an error of your own, and keeps the inner service's
+    /// error type: `refuse_with(|refusal| Err(refusal.into()))`.
+    pub fn refuse_with<Response, E, Answer: Fn(Unavailable) -> Result<Response, E>>(
+        self,
+        answer: Answer,
+    ) -> LayerBuilder<Style::With<RefuseWith<Answer>>, K, I, F, R> {
+        self.map_style(|_| Style::with(RefuseWith(answer)))
+    }
+
+    /// Suits an axum `Router` (feature `axum`): a refusal is a 503, 429 or 504 response, the rules are
+    /// [`http::ServerRules`](crate::http::ServerRules), and [no client is held against the
+    /// server](super#on-a-server).
+    #[cfg(feature = "axum")]
+    pub fn for_axum(self) -> LayerBuilder<Style::With<super::style::Axum>, K, I, F, R> {
+        self.map_style(|_| Style::with(super::style::Axum))
+    }
+
+    /// Suits a tonic `Channel` (feature `tonic`): a refusal is a `Status`, and the rules are
+    /// [`grpc::Rules`](crate::grpc::Rules), which also judge the [trailers](super#grpc-trailers).
+    #[cfg(feature = "tonic")]
+    pub fn for_tonic_client(
+        self,
+    ) -> LayerBuilder<Style::With<super::style::TonicClient>, K, I, F, R> {
+        self.map_style(|_| Style::with(super::style::TonicClient))
+    }
+
+    /// Suits a tonic `Server` (feature `tonic`): a refusal is a response with a status, which has the
+    /// `Unavailable` in its extensions. The rules are [`grpc::ServerRules`](crate::grpc::ServerRules),
+    /// which also judge the [trailers](super#grpc-trailers), and [no client is held against the
+    /// server](super#on-a-server).
+    ///
+    /// tonic answers a request that it cannot decode with `Internal`, which is a failure. So that
+    /// one client cannot open the breaker for all, give it a [`key`](Self::key) for each client, or
+    /// put it on the method, which such a request does not reach.
+    #[cfg(feature = "tonic")]
+    pub fn for_tonic_server(
+        self,
+    ) -> LayerBuilder<Style::With<super::style::TonicServer>, K, I, F, R> {
+        self.map_style(|_| Style::with(super::style::TonicServer))
+    }
+}
+
+impl<Style, K, I, F, R> fmt::Debug for LayerBuilder<Style, K, I, F, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LayerBuilder").field("names", &self.names).finish_non_exhaustive()
     }

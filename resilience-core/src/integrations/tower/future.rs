@@ -8,17 +8,18 @@ use std::task::{Context, Poll, ready};
 
 use tower_service::Service;
 
-use super::instances::Leased;
+use super::contract::{Answers, Delivers};
+use super::leased::Leased;
+use super::rules::LayerRules;
 use super::shared::Shared;
-use super::style::Answers;
 use crate::error::Cause;
-use crate::judge::Part;
+use crate::judge::{Judge, Unset};
 use crate::outcome::Outcome;
 use crate::pipeline::{Alarm, Call};
 
 pin_project_lite::pin_project! {
     /// The future of a [`Resilient`](super::Resilient) service.
-    pub struct ResponseFuture<S: Service<Request>, Request, Style, K, I, F> {
+    pub struct ResponseFuture<S: Service<Request>, Request, Style, K, I, F, R = Unset> {
         // These two come before `call`, so that the body is dropped before its permit is freed.
         unsent: Option<(S, Request)>,
         #[pin]
@@ -26,13 +27,15 @@ pin_project_lite::pin_project! {
         #[pin]
         alarm: Alarm,
         call: Option<Call<Leased>>,
-        shared: Arc<Shared<Style, K, I, F>>,
+        shared: Arc<Shared<Style, K, I, F, R>>,
     }
 }
 
-impl<S: Service<Request>, Request, Style, K, I, F> ResponseFuture<S, Request, Style, K, I, F> {
+impl<S: Service<Request>, Request, Style, K, I, F, R>
+    ResponseFuture<S, Request, Style, K, I, F, R>
+{
     pub(super) fn new(
-        shared: Arc<Shared<Style, K, I, F>>,
+        shared: Arc<Shared<Style, K, I, F, R>>,
         gates: Leased,
         unsent: (S, Request),
     ) -> Self {
@@ -41,14 +44,14 @@ impl<S: Service<Request>, Request, Style, K, I, F> ResponseFuture<S, Request, St
     }
 }
 
-impl<S, Request, Style, K, I, F> Future for ResponseFuture<S, Request, Style, K, I, F>
+impl<S, Request, Judged, Style, K, I, F, R> Future for ResponseFuture<S, Request, Style, K, I, F, R>
 where
     S: Service<Request>,
-    Style: Answers<S::Response, S::Error>,
-    I: Part<S::Error, bool>,
-    F: Part<S::Response, bool>,
+    Style: Answers<S::Response, S::Error, Judged = Judged>
+        + Delivers<Judged, S::Error, LayerRules<Style, I, F, R>>,
+    LayerRules<Style, I, F, R>: Judge<Judged, S::Error>,
 {
-    type Output = Result<S::Response, Style::Error>;
+    type Output = Result<Style::Response, Style::Error>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
@@ -67,13 +70,17 @@ where
         this.alarm.clear();
 
         let rules = &this.shared.rules;
-        Poll::Ready(match call.finish(result, rules) {
+        let result = result.map(|result| result.map(Style::receive));
+        let result = match call.finish(result, &**rules) {
             Outcome::Success(response) | Outcome::Failed(Cause::BadValue(response)) => Ok(response),
             Outcome::Ignored(error) | Outcome::Failed(Cause::Error(error)) => {
                 Err(Style::pass_on(error))
             }
-            Outcome::Failed(Cause::Unavailable(unavailable)) => rules.base.refuse(unavailable),
-        })
+            Outcome::Failed(Cause::Unavailable(unavailable)) => {
+                rules.base.style.refuse(unavailable)
+            }
+        };
+        Poll::Ready(result.map(|response| Style::deliver(response, call, rules)))
     }
 }
 
@@ -92,8 +99,8 @@ fn send<S: Service<Request>, Request>(
     sent.as_pin_mut().expect("a request is either unsent or sent").poll(context)
 }
 
-impl<S: Service<Request>, Request, Style, K, I, F> fmt::Debug
-    for ResponseFuture<S, Request, Style, K, I, F>
+impl<S: Service<Request>, Request, Style, K, I, F, R> fmt::Debug
+    for ResponseFuture<S, Request, Style, K, I, F, R>
 {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ResponseFuture").finish_non_exhaustive()

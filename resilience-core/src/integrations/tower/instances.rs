@@ -2,11 +2,9 @@
 
 use std::cmp::Reverse;
 use std::fmt;
-use std::sync::Arc;
 
 use crate::handle::{Bulkhead, CircuitBreaker, Handle, RateLimit, Timeout};
 use crate::kind::PolicyKind;
-use crate::pipeline::{Inbound, Lineup, Policies};
 use crate::policy::Policy;
 use crate::registry::{InstanceSnapshot, Lease, registry};
 use crate::{BulkheadSettings, CircuitBreakerSettings, RateLimitSettings};
@@ -32,38 +30,17 @@ impl std::error::Error for LayerError {}
 
 #[derive(Debug)]
 pub(super) struct Instances {
-    circuit_breaker: Option<CircuitBreaker>,
-    rate_limit: Option<RateLimit>,
-    bulkhead: Option<Bulkhead>,
-    timeout: Option<Timeout>,
+    pub(super) circuit_breaker: Option<CircuitBreaker>,
+    pub(super) rate_limit: Option<RateLimit>,
+    pub(super) bulkhead: Option<Bulkhead>,
+    pub(super) timeout: Option<Timeout>,
 }
 
 /// The states of one key.
-type Leases = (
+pub(super) type Leases = (
     Option<Lease<CircuitBreakerSettings>>,
     (Option<Lease<RateLimitSettings>>, Option<Lease<BulkheadSettings>>),
 );
-
-/// The gates of one request.
-pub(super) struct Leased {
-    pub(super) instances: Arc<Instances>,
-    /// If it has a key.
-    pub(super) leases: Option<Leases>,
-    pub(super) inbound: Option<Inbound>,
-}
-
-impl Policies for Leased {
-    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
-        let Instances { circuit_breaker, rate_limit, bulkhead, timeout } = &*self.instances;
-        circuit_breaker.join(lineup);
-        rate_limit.join(lineup);
-        bulkhead.join(lineup);
-        timeout.join(lineup);
-        // Each takes the place of its name's own state.
-        self.leases.join(lineup);
-        self.inbound.join(lineup);
-    }
-}
 
 impl Instances {
     pub(super) fn find(names: &[(PolicyKind, String)], has_key: bool) -> Result<Self, LayerError> {
@@ -92,15 +69,23 @@ impl Instances {
         Ok(instances)
     }
 
+    /// For a layer whose calls end with the response's head.
+    pub(super) fn check_needs_no_body(&self) -> Result<(), LayerError> {
+        let is_idle_alone = |timeout: &&Timeout| {
+            timeout.core().after().is_none() && timeout.core().idle().is_some()
+        };
+        let Some(timeout) = self.timeout.as_ref().filter(is_idle_alone) else { return Ok(()) };
+        Err(LayerError(format!(
+            "timeout `{}` has only `idle`, which is about a response's body; \
+             build the layer with `stream()`, or give the timeout an `after`",
+            timeout.name()
+        )))
+    }
+
     pub(super) fn lease(&self, key: &str) -> Leases {
         let circuit_breaker = self.circuit_breaker.as_ref().map(|handle| handle.lease(key));
         let rate_limit = self.rate_limit.as_ref().map(|handle| handle.lease(key));
         (circuit_breaker, (rate_limit, self.bulkhead.as_ref().map(|handle| handle.lease(key))))
-    }
-
-    /// Whether the breaker would refuse a request of any key.
-    pub(super) fn breaker_is_open(&self) -> bool {
-        self.circuit_breaker.as_ref().is_some_and(|handle| handle.core().open_for().is_some())
     }
 }
 

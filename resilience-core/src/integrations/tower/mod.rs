@@ -16,7 +16,8 @@
 //! ```
 //!
 //! The policies nest as the attributes do: `circuit_breaker › rate_limit › bulkhead › timeout`. A
-//! call ends when the inner service gives its response, so a body that streams on is not covered.
+//! call ends when the inner service gives its response, unless the layer is built with `stream()`.
+//! There is no retry or fallback here: those attributes go on the function that calls the service.
 //!
 //! # Readiness
 //!
@@ -27,27 +28,54 @@
 //! [`LayerBuilder::backpressure`] is for callers that steer by readiness.
 //!
 //! The inner service must be `Clone`; put `tower::buffer` around one that is not. The layer
-//! allocates nothing for a call that gets straight through.
+//! allocates nothing for a call that gets straight through, but for each body that it follows.
+//!
+//! # On a server
+//!
+//! Under `for_axum()` and `for_tonic_server()`, a client cannot make the server look failed, slow or
+//! hung by how it sends or reads:
+//!
+//! - The time spent waiting for a request's body is left out of `slow_call`.
+//! - The server has the timeout's `after` for its own work, and the client has as much for its upload.
+//!   So a request with a body can last twice that. Only the server's running out is a failure.
+//! - A failure counts as a dropped call if the upload has broken off, or was being waited for.
+//! - No request counts as hung, and a client that leaves or reads slowly is no failure.
+//!
+//! # gRPC trailers
+//!
+//! With a breaker, the tonic styles record a call once its status has come, in the headers or in the
+//! trailers. The rules and `fail_if` see trailers as the headers of a response with no body. A body
+//! that breaks off is a failure, and one that is dropped first a success. Without `stream()`, the permit
+//! is still freed at the headers.
 
+mod balance;
+#[cfg(feature = "http")]
+mod body;
 mod builder;
+mod contract;
 mod future;
 mod instances;
 mod key;
+mod leased;
+mod rules;
 mod service;
 mod shared;
 mod style;
-#[cfg(feature = "tonic")]
-mod tonic_style;
 
+#[cfg(feature = "http")]
+pub use body::ResponseBody;
 pub use builder::LayerBuilder;
 pub use future::ResponseFuture;
 pub use instances::LayerError;
 pub use key::BorrowedKey;
+pub use rules::{AllRules, ErrorRules};
 pub use service::{ResilienceLayer, Resilient};
 #[cfg(feature = "axum")]
 pub use style::Axum;
+#[cfg(feature = "http")]
+pub use style::Streamed;
 pub use style::{Boxed, RefuseWith};
 #[cfg(feature = "tonic")]
-pub use tonic_style::{TonicClient, TonicServer};
+pub use style::{TonicClient, TonicServer};
 
 pub use crate::judge::Unset;

@@ -7,93 +7,114 @@ use std::{fmt, mem};
 use tower_layer::Layer;
 use tower_service::Service;
 
+use super::balance::Candidate;
+use super::contract::{Answers, Delivers, Takes};
 use super::future::ResponseFuture;
-use super::instances::Leased;
 use super::key::KeyOf;
+use super::leased::Leased;
+use super::rules::LayerRules;
 use super::shared::Shared;
-use super::style::{Answers, Boxed};
-use crate::judge::{Part, Unset};
+use super::style::Boxed;
+use crate::judge::{Judge, Unset};
 use crate::pipeline::Inbound;
 
 /// Puts services behind named instances. Its clones, and all services that it makes, share them.
-pub struct ResilienceLayer<Style = Boxed, K = Unset, I = Unset, F = Unset> {
-    shared: Arc<Shared<Style, K, I, F>>,
+pub struct ResilienceLayer<Style = Boxed, K = Unset, I = Unset, F = Unset, R = Unset> {
+    shared: Arc<Shared<Style, K, I, F, R>>,
 }
 
 /// A service behind a [`ResilienceLayer`].
-pub struct Resilient<S, Style = Boxed, K = Unset, I = Unset, F = Unset> {
+pub struct Resilient<S, Style = Boxed, K = Unset, I = Unset, F = Unset, R = Unset> {
     inner: S,
-    layer: ResilienceLayer<Style, K, I, F>,
+    layer: ResilienceLayer<Style, K, I, F, R>,
+    /// With backpressure and a breaker.
+    candidate: Option<Candidate>,
 }
 
-impl<Style, K, I, F> ResilienceLayer<Style, K, I, F> {
-    pub(super) fn of(shared: Shared<Style, K, I, F>) -> Self {
+impl<Style, K, I, F, R> ResilienceLayer<Style, K, I, F, R> {
+    pub(super) fn of(shared: Shared<Style, K, I, F, R>) -> Self {
         Self { shared: Arc::new(shared) }
     }
 }
 
-impl<S, Style, K, I, F> Layer<S> for ResilienceLayer<Style, K, I, F> {
-    type Service = Resilient<S, Style, K, I, F>;
+impl<S, Style, K, I, F, R> Layer<S> for ResilienceLayer<Style, K, I, F, R> {
+    type Service = Resilient<S, Style, K, I, F, R>;
 
     fn layer(&self, inner: S) -> Self::Service {
-        Resilient { inner, layer: self.clone() }
+        let Shared { instances, backpressure, .. } = &*self.shared;
+        let breaker = instances.circuit_breaker.as_ref().filter(|_| *backpressure);
+        Resilient {
+            inner,
+            layer: self.clone(),
+            candidate: breaker.cloned().map(Candidate::new::<S>),
+        }
     }
 }
 
-impl<S, Request, Style, K, I, F> Service<Request> for Resilient<S, Style, K, I, F>
+impl<S, Request, Inner, Judged, Style, K, I, F, R> Service<Request>
+    for Resilient<S, Style, K, I, F, R>
 where
-    S: Service<Request> + Clone,
-    Style: Answers<S::Response, S::Error>,
+    S: Service<Inner> + Clone,
+    Style: Takes<Request, Inner = Inner>
+        + Answers<S::Response, S::Error, Judged = Judged>
+        + Delivers<Judged, S::Error, LayerRules<Style, I, F, R>>,
     K: KeyOf<Request>,
-    I: Part<S::Error, bool>,
-    F: Part<S::Response, bool>,
+    LayerRules<Style, I, F, R>: Judge<Judged, S::Error>,
 {
-    type Response = S::Response;
+    type Response = Style::Response;
     type Error = Style::Error;
-    type Future = ResponseFuture<S, Request, Style, K, I, F>;
+    type Future = ResponseFuture<S, Inner, Style, K, I, F, R>;
 
     fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
-        let shared = &self.layer.shared;
-        if shared.backpressure && !shared.instances.breaker_is_open() {
-            return self.inner.poll_ready(context).map_err(Style::pass_on);
-        }
-        Poll::Ready(Ok(()))
+        let poll = match &mut self.candidate {
+            Some(candidate) => {
+                candidate.poll_ready(context, |context| self.inner.poll_ready(context))
+            }
+            None if self.layer.shared.backpressure => self.inner.poll_ready(context),
+            None => Poll::Ready(Ok(())),
+        };
+        poll.map_err(Style::pass_on)
     }
 
     fn call(&mut self, request: Request) -> Self::Future {
+        if let Some(candidate) = &mut self.candidate {
+            candidate.note_call();
+        }
         let shared = Arc::clone(&self.layer.shared);
-        let leases = shared.key.with_key(&request, |key| shared.instances.lease(key));
-        let gates = Leased {
-            instances: Arc::clone(&shared.instances),
-            leases,
-            inbound: Style::IS_SERVER.then_some(Inbound),
-        };
+        let instances = Arc::clone(&shared.instances);
+        let leases = shared.key.with_key(&request, |key| instances.lease(key));
+        let is_timed = instances.circuit_breaker.is_some() || instances.timeout.is_some();
+        let (request, upload) = Style::take(request, is_timed);
+        let inbound = Style::IS_SERVER.then_some(Inbound(upload));
+        let gates = Leased { instances, leases, inbound, extent: Style::EXTENT };
         // What `poll_ready` reserved goes with this request, and is freed if it is refused.
         let fresh = self.inner.clone();
         ResponseFuture::new(shared, gates, (mem::replace(&mut self.inner, fresh), request))
     }
 }
 
-impl<Style, K, I, F> Clone for ResilienceLayer<Style, K, I, F> {
+impl<Style, K, I, F, R> Clone for ResilienceLayer<Style, K, I, F, R> {
     fn clone(&self) -> Self {
         Self { shared: Arc::clone(&self.shared) }
     }
 }
 
-impl<S: Clone, Style, K, I, F> Clone for Resilient<S, Style, K, I, F> {
+impl<S: Clone, Style, K, I, F, R> Clone for Resilient<S, Style, K, I, F, R> {
     fn clone(&self) -> Self {
-        self.layer.layer(self.inner.clone())
+        let Self { inner, layer, candidate } = self;
+        Self { inner: inner.clone(), layer: layer.clone(), candidate: candidate.clone() }
     }
 }
 
-impl<Style, K, I, F> fmt::Debug for ResilienceLayer<Style, K, I, F> {
+impl<Style, K, I, F, R> fmt::Debug for ResilienceLayer<Style, K, I, F, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("ResilienceLayer").field(&self.shared.instances).finish()
     }
 }
 
-impl<S: fmt::Debug, Style, K, I, F> fmt::Debug for Resilient<S, Style, K, I, F> {
+impl<S: fmt::Debug, Style, K, I, F, R> fmt::Debug for Resilient<S, Style, K, I, F, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Resilient").field("inner", &self.inner).field("layer", &self.layer).finish()
+        let Self { inner, layer, .. } = self;
+        f.debug_struct("Resilient").field("inner", inner).field("layer", layer).finish()
     }
 }

@@ -1,14 +1,14 @@
-//! What a layer, its services and their futures have in common.
+//! What a layer and its services have in common.
 
 use std::sync::Arc;
 
 use super::instances::Instances;
-use crate::judge::Amended;
+use super::rules::LayerRules;
 
-pub(super) struct Shared<Style, K, I, F> {
+pub(super) struct Shared<Style, K, I, F, R> {
     pub(super) instances: Arc<Instances>,
     pub(super) backpressure: bool,
     pub(super) key: K,
-    /// The style's, with the layer's own `ignore` and `fail_if`.
-    pub(super) rules: Amended<Style, I, F>,
+    /// Apart, since a response's body may keep them.
+    pub(super) rules: Arc<LayerRules<Style, I, F, R>>,
 }

@@ -1,8 +1,0 @@
-//! The HTTP statuses that count against a server.
-
-use http::StatusCode;
-
-/// 5xx, or an invalid status above that, which RFC 9110 says to treat alike.
-pub(super) fn is_servers_error(status: StatusCode) -> bool {
-    status.as_u16() >= 500
-}

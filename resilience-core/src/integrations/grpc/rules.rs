@@ -1,0 +1,132 @@
+//! The rules for the two ends of a gRPC call, which differ in whom a code blames.
+
+use std::error::Error;
+
+use http::header::CONTENT_TYPE;
+use http::{Response, StatusCode};
+use tonic::{Code, Status};
+
+use super::finding::Finding;
+use super::pushback;
+use crate::error::Unavailable;
+use crate::integrations::any_error::AnyError;
+use crate::integrations::http::ServerRules as HttpServerRules;
+use crate::rules::{self, Handling, ValueRules};
+
+/// The rules for a client's call, as [the module](super) describes them.
+///
+/// In a layer they also count an answer that is not gRPC, such as a proxy's page.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules;
+
+impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for Rules {
+    fn ignore(&self, error: &E) -> bool {
+        Finding::search(error.as_error()).is_some_and(|found| blames_caller(found.code))
+    }
+
+    fn on_error(&self, error: &E) -> Handling {
+        requested(error.as_error())
+    }
+}
+
+impl<B> ValueRules<Response<B>> for Rules {
+    fn fail_if(&self, response: &Response<B>) -> bool {
+        match code_in(response) {
+            Some(code) => code != Code::Ok && !blames_caller(code),
+            None => !is_grpc(response),
+        }
+    }
+
+    fn on_bad_value(&self, response: &Response<B>) -> Handling {
+        pushback::handling(response.headers())
+    }
+}
+
+/// The rules for a server's method, as [the module](super) describes them.
+///
+/// In a layer they also count a 5xx. A refusal by a rate limit further in is neither a failure nor a
+/// success.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ServerRules;
+
+impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for ServerRules {
+    fn ignore(&self, error: &E) -> bool {
+        Finding::search(error.as_error())
+            .is_some_and(|found| blames_caller_on_server(found.code, found.has_source))
+    }
+
+    fn on_error(&self, error: &E) -> Handling {
+        requested(error.as_error())
+    }
+}
+
+impl<B> ValueRules<Response<B>> for ServerRules {
+    fn fail_if(&self, response: &Response<B>) -> bool {
+        let Some(code) = code_in(response) else { return HttpServerRules.fail_if(response) };
+        let source = source_in(response);
+        code != Code::Ok && !blames_caller_on_server(code, source.is_some())
+            || source.is_some_and(<dyn Error>::is::<Unavailable>)
+    }
+
+    fn on_bad_value(&self, response: &Response<B>) -> Handling {
+        match code_in(response) {
+            None => HttpServerRules.on_bad_value(response),
+            Some(code) if blames_caller_on_server(code, source_in(response).is_some()) => {
+                Handling::new().not_counted().not_retried()
+            }
+            Some(_) => pushback::handling(response.headers()),
+        }
+    }
+}
+
+/// For `ignore` on a client's call: whether the code says that the request was wrong, and not the
+/// service. It is that part of [`Rules`].
+pub fn is_callers_fault(status: &Status) -> bool {
+    blames_caller(status.code())
+}
+
+/// For `ignore` on a server's method: whether one client can cause the status. It is that part of
+/// [`ServerRules`].
+pub fn is_callers_fault_on_server(status: &Status) -> bool {
+    blames_caller_on_server(status.code(), status.source().is_some())
+}
+
+fn blames_caller_on_server(code: Code, has_source: bool) -> bool {
+    blames_caller(code) || code == Code::ResourceExhausted || code == Code::Cancelled && !has_source
+}
+
+fn blames_caller(code: Code) -> bool {
+    matches!(
+        code,
+        Code::InvalidArgument
+            | Code::NotFound
+            | Code::AlreadyExists
+            | Code::PermissionDenied
+            | Code::FailedPrecondition
+            | Code::Aborted
+            | Code::OutOfRange
+            | Code::Unimplemented
+            | Code::Unauthenticated
+    )
+}
+
+fn requested(error: &(dyn Error + 'static)) -> Handling {
+    Finding::search(error).map_or(Handling::new(), |found| found.handling)
+}
+
+/// A gRPC answer is a 200 of its own content type, whatever its code will be.
+pub(crate) fn is_grpc<B>(response: &Response<B>) -> bool {
+    let content_type = response.headers().get(CONTENT_TYPE);
+    response.status() == StatusCode::OK
+        && content_type.is_some_and(|value| value.as_bytes().starts_with(b"application/grpc"))
+}
+
+/// `None` if the code is still to come, or if the answer is not gRPC, as a proxy's is not.
+pub(crate) fn code_in<B>(response: &Response<B>) -> Option<Code> {
+    response.headers().get("grpc-status").map(|code| Code::from_bytes(code.as_bytes()))
+}
+
+/// tonic leaves a method's `Status` in the extensions of the response that it makes of it.
+fn source_in<B>(response: &Response<B>) -> Option<&(dyn Error + 'static)> {
+    response.extensions().get::<Status>()?.source()
+}

@@ -1,0 +1,57 @@
+//! The rules for the two ends of an HTTP call, which differ in whom a status blames.
+
+use super::delay::requested_delay;
+use super::parts::{is_callers_fault, is_failure, kept_delay};
+use super::response::Response;
+use super::status::is_servers_error;
+use crate::error::Unavailable;
+use crate::integrations::any_error::AnyError;
+use crate::rules::{self, Handling, ValueRules};
+
+/// The rules for a client's call, as [the module](super) describes them.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rules;
+
+impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for Rules {
+    fn ignore(&self, error: &E) -> bool {
+        is_callers_fault(error)
+    }
+
+    fn on_error(&self, error: &E) -> Handling {
+        Handling::new().retry_after(kept_delay(error.as_error()))
+    }
+}
+
+impl<T: Response> ValueRules<T> for Rules {
+    fn fail_if(&self, response: &T) -> bool {
+        is_failure(response)
+    }
+
+    fn on_bad_value(&self, response: &T) -> Handling {
+        Handling::new().retry_after(requested_delay(response.headers()))
+    }
+}
+
+/// The rules for a server's handler or layer: a 5xx is a failure, and so is every error.
+///
+/// 408 and 429 are one client's doing, and must not shut out the others. A 429 from a rate limit
+/// further in is not a success either, as nothing was served.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ServerRules;
+
+impl<E> rules::Rules<E> for ServerRules {}
+
+impl<B> ValueRules<http::Response<B>> for ServerRules {
+    fn fail_if(&self, response: &http::Response<B>) -> bool {
+        is_servers_error(response.status())
+            || response.status().is_client_error()
+                && response.extensions().get::<Unavailable>().is_some()
+    }
+
+    fn on_bad_value(&self, response: &http::Response<B>) -> Handling {
+        if !is_servers_error(response.status()) {
+            return Handling::new().not_counted().not_retried();
+        }
+        Handling::new().retry_after(requested_delay(response.headers()))
+    }
+}

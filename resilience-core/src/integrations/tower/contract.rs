@@ -1,0 +1,76 @@
+//! What a layer asks of its style, in the order of a call.
+
+use std::sync::Arc;
+
+use super::leased::{Extent, Leased};
+use crate::error::Unavailable;
+use crate::pipeline::{Call, Upload};
+
+pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The type of a builder's style once another is chosen, which keeps `stream()` in either order.
+pub trait Restyle {
+    type With<New>;
+
+    fn with<New>(style: New) -> Self::With<New>;
+}
+
+/// Implements [`Restyle`] for a style that is simply replaced.
+macro_rules! replaceable {
+    ($Style:ident $(<$F:ident>)?) => {
+        impl$(<$F>)? $crate::integrations::tower::contract::Restyle for $Style$(<$F>)? {
+            type With<New> = New;
+
+            fn with<New>(style: New) -> New {
+                style
+            }
+        }
+    };
+}
+pub(super) use replaceable;
+
+#[diagnostic::on_unimplemented(
+    message = "this layer cannot take a `{Request}`",
+    note = "`for_axum` and `for_tonic_server` take an `http::Request` whose body yields `Bytes`"
+)]
+pub trait Takes<Request> {
+    /// Whether the requests come from remote clients.
+    const IS_SERVER: bool = false;
+
+    /// The inner service's request.
+    type Inner;
+
+    /// With `is_timed`, a server's style also gives the waits for the request's body.
+    fn take(request: Request, is_timed: bool) -> (Self::Inner, Option<Arc<Upload>>);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this layer cannot answer a refusal for a service that gives `Result<{Response}, {E}>`",
+    note = "choose `for_axum`, `for_tonic_client`, `for_tonic_server` or `refuse_with` to suit the service; with none of them, its error must convert into a boxed one"
+)]
+pub trait Answers<Response, E> {
+    /// The response as the rules see it.
+    type Judged;
+    /// The protected service's error.
+    type Error;
+
+    fn receive(response: Response) -> Self::Judged;
+
+    fn pass_on(error: E) -> Self::Error;
+
+    fn refuse(&self, unavailable: Unavailable) -> Result<Self::Judged, Self::Error>;
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this layer cannot follow the body of a `{Judged}`",
+    note = "`stream()` takes an `http::Response`, or with the feature `reqwest` a `reqwest::Response`"
+)]
+pub trait Delivers<Judged, E, Rules> {
+    const EXTENT: Extent = Extent::Head;
+
+    /// The protected service's response.
+    type Response;
+
+    /// Hands the call over to the response's body, if it lasts so long.
+    fn deliver(response: Judged, call: Call<Leased>, rules: &Arc<Rules>) -> Self::Response;
+}

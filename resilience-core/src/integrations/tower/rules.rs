@@ -1,0 +1,82 @@
+//! What judges a layer's calls: its style, under its `rules`, under its `ignore` and `fail_if`.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use crate::error::Cause;
+use crate::judge::{Amended, ByBoth, ByErrors, Judge, Unset};
+use crate::rules::{Handling, Rules, ValueRules};
+
+pub(super) type LayerRules<Style, I, F, R> = Amended<Base<Style, R>, I, F>;
+
+pub struct Base<Style, R> {
+    pub(super) style: Style,
+    pub(super) rules: R,
+}
+
+/// What was given to [`rules`](super::LayerBuilder::rules). `Via` is inferred, as in [`Rules`].
+pub struct AllRules<R, Via = ()>(pub(super) R, pub(super) PhantomData<fn(Via)>);
+
+/// What was given to [`error_rules`](super::LayerBuilder::error_rules).
+pub struct ErrorRules<R, Via = ()>(pub(super) R, pub(super) PhantomData<fn(Via)>);
+
+impl<T, E, Style: Judge<T, E>> Judge<T, E> for Base<Style, Unset> {
+    fn ignore(&self, error: &E) -> bool {
+        self.style.ignore(error)
+    }
+
+    fn fail_if(&self, response: &T) -> bool {
+        self.style.fail_if(response)
+    }
+
+    fn handling(&self, cause: &Cause<T, E>) -> Handling {
+        self.style.handling(cause)
+    }
+}
+
+impl<T, E, Style, R: Rules<E, Via> + ValueRules<T>, Via> Judge<T, E>
+    for Base<Style, AllRules<R, Via>>
+{
+    fn ignore(&self, error: &E) -> bool {
+        self.rules.0.ignore(error)
+    }
+
+    fn fail_if(&self, response: &T) -> bool {
+        self.rules.0.fail_if(response)
+    }
+
+    fn handling(&self, cause: &Cause<T, E>) -> Handling {
+        ByBoth(ByErrors::new(&self.rules.0)).handling(cause)
+    }
+}
+
+impl<T, E, Style: Judge<T, E>, R: Rules<E, Via>, Via> Judge<T, E>
+    for Base<Style, ErrorRules<R, Via>>
+{
+    fn ignore(&self, error: &E) -> bool {
+        self.rules.0.ignore(error)
+    }
+
+    fn fail_if(&self, response: &T) -> bool {
+        self.style.fail_if(response)
+    }
+
+    fn handling(&self, cause: &Cause<T, E>) -> Handling {
+        match cause {
+            Cause::Error(error) => self.rules.0.on_error(error),
+            _ => self.style.handling(cause),
+        }
+    }
+}
+
+impl<R, Via> fmt::Debug for AllRules<R, Via> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AllRules").finish_non_exhaustive()
+    }
+}
+
+impl<R, Via> fmt::Debug for ErrorRules<R, Via> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ErrorRules").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,85 @@
+//! The styles for any service, which know nothing of its requests and responses.
+
+use std::sync::Arc;
+
+use crate::error::Unavailable;
+use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
+use crate::integrations::tower::leased::Leased;
+use crate::judge::Judge;
+use crate::pipeline::{Call, Upload};
+
+/// The default style, as in tower's own middleware: errors are boxed, and a refusal downcasts to
+/// [`Unavailable`].
+///
+/// **Not for tonic.** It compiles there, and goes wrong only at the first refusal: a server resets
+/// the stream, which its client sees as an h2 protocol error, and a channel gives `Unknown` with the
+/// instance's name in the message. Choose `for_tonic_server` or `for_tonic_client`.
+#[derive(Clone, Copy, Debug)]
+pub struct Boxed;
+
+impl<Response, E: Into<BoxError>> Answers<Response, E> for Boxed {
+    type Judged = Response;
+    type Error = BoxError;
+
+    fn receive(response: Response) -> Response {
+        response
+    }
+
+    fn pass_on(error: E) -> BoxError {
+        error.into()
+    }
+
+    fn refuse(&self, unavailable: Unavailable) -> Result<Response, BoxError> {
+        Err(unavailable.into())
+    }
+}
+
+/// The style that [`refuse_with`](crate::tower::LayerBuilder::refuse_with) chooses.
+#[derive(Clone, Copy, Debug)]
+pub struct RefuseWith<F>(pub(in crate::integrations::tower) F);
+
+impl<Response, E, F> Answers<Response, E> for RefuseWith<F>
+where
+    F: Fn(Unavailable) -> Result<Response, E>,
+{
+    type Judged = Response;
+    type Error = E;
+
+    fn receive(response: Response) -> Response {
+        response
+    }
+
+    fn pass_on(error: E) -> E {
+        error
+    }
+
+    fn refuse(&self, unavailable: Unavailable) -> Result<Response, E> {
+        self.0(unavailable)
+    }
+}
+
+macro_rules! plain {
+    ($($Style:ident $(<$F:ident>)?),+) => {$(
+        replaceable!($Style $(<$F>)?);
+
+        impl<Response, E, $($F)?> Judge<Response, E> for $Style$(<$F>)? {}
+
+        impl<Request, $($F)?> Takes<Request> for $Style$(<$F>)? {
+            type Inner = Request;
+
+            fn take(request: Request, _: bool) -> (Request, Option<Arc<Upload>>) {
+                (request, None)
+            }
+        }
+
+        impl<Response, E, Rules, $($F)?> Delivers<Response, E, Rules> for $Style$(<$F>)? {
+            type Response = Response;
+
+            fn deliver(response: Response, _: Call<Leased>, _: &Arc<Rules>) -> Response {
+                response
+            }
+        }
+    )+};
+}
+
+plain!(Boxed, RefuseWith<F>);

@@ -1,0 +1,82 @@
+//! Any style, for a call that lasts as long as its response's body.
+
+use std::sync::Arc;
+
+use super::plain::{Boxed, RefuseWith};
+use crate::error::{Cause, Unavailable};
+use crate::integrations::tower::body::HasBody;
+use crate::integrations::tower::contract::{Answers, Delivers, Restyle, Takes};
+use crate::integrations::tower::leased::{Extent, Leased};
+use crate::judge::Judge;
+use crate::pipeline::{Call, Upload};
+use crate::rules::Handling;
+
+/// The style of a layer that is built with [`stream`](crate::tower::LayerBuilder::stream).
+#[derive(Clone, Copy, Debug)]
+pub struct Streamed<Style = Boxed>(pub(in crate::integrations::tower) Style);
+
+impl<Style> Restyle for Streamed<Style> {
+    type With<New> = Streamed<New>;
+
+    fn with<New>(style: New) -> Streamed<New> {
+        Streamed(style)
+    }
+}
+
+impl<Request, Style: Takes<Request>> Takes<Request> for Streamed<Style> {
+    const IS_SERVER: bool = Style::IS_SERVER;
+
+    type Inner = Style::Inner;
+
+    fn take(request: Request, is_timed: bool) -> (Self::Inner, Option<Arc<Upload>>) {
+        Style::take(request, is_timed)
+    }
+}
+
+impl<Response, E, Style: Answers<Response, E>> Answers<Response, E> for Streamed<Style> {
+    type Judged = Style::Judged;
+    type Error = Style::Error;
+
+    fn receive(response: Response) -> Self::Judged {
+        Style::receive(response)
+    }
+
+    fn pass_on(error: E) -> Self::Error {
+        Style::pass_on(error)
+    }
+
+    fn refuse(&self, unavailable: Unavailable) -> Result<Self::Judged, Self::Error> {
+        self.0.refuse(unavailable)
+    }
+}
+
+impl<T, E, Style: Judge<T, E>> Judge<T, E> for Streamed<Style> {
+    fn ignore(&self, error: &E) -> bool {
+        self.0.ignore(error)
+    }
+
+    fn fail_if(&self, response: &T) -> bool {
+        self.0.fail_if(response)
+    }
+
+    fn handling(&self, cause: &Cause<T, E>) -> Handling {
+        self.0.handling(cause)
+    }
+}
+
+macro_rules! streamed {
+    ($($Style:ident $(<$F:ident>)?),+) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: HasBody, E, Rules, $($F)?> Delivers<T, E, Rules> for Streamed<$Style$(<$F>)?> {
+            const EXTENT: Extent = Extent::Body;
+
+            type Response = T::Guarded;
+
+            fn deliver(response: T, call: Call<Leased>, _: &Arc<Rules>) -> T::Guarded {
+                response.guard(call)
+            }
+        }
+    )+};
+}
+
+streamed!(Boxed, RefuseWith<F>);

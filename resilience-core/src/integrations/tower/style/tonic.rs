@@ -1,0 +1,144 @@
+//! The styles for the two ends of a gRPC call.
+
+use std::any::Any;
+use std::error::Error;
+use std::sync::Arc;
+
+use http::{Request, Response};
+use http_body::Body as HttpBody;
+use tonic::Status;
+use tonic::body::Body;
+
+use super::streamed::Streamed;
+use crate::error::{Cause, Unavailable};
+use crate::integrations::grpc::{Rules, ServerRules};
+use crate::integrations::tower::body::{RequestBody, ResponseBody, StatusTrailers};
+use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
+use crate::integrations::tower::leased::{Extent, Leased};
+use crate::judge::Judge;
+use crate::pipeline::{Call, Upload};
+use crate::rules::{Handling, Rules as _, ValueRules};
+
+type Bytes = <Body as HttpBody>::Data;
+
+/// The style that [`for_tonic_client`](crate::tower::LayerBuilder::for_tonic_client) chooses.
+#[derive(Clone, Copy, Debug)]
+pub struct TonicClient;
+
+impl<Request> Takes<Request> for TonicClient {
+    type Inner = Request;
+
+    fn take(request: Request, _: bool) -> (Request, Option<Arc<Upload>>) {
+        (request, None)
+    }
+}
+
+impl TonicClient {
+    fn refusal(unavailable: Unavailable) -> Result<Response<Body>, BoxError> {
+        Err(Status::from(unavailable).into())
+    }
+}
+
+/// The style that [`for_tonic_server`](crate::tower::LayerBuilder::for_tonic_server) chooses.
+#[derive(Clone, Copy, Debug)]
+pub struct TonicServer;
+
+impl<B> Takes<Request<B>> for TonicServer
+where
+    B: HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+{
+    const IS_SERVER: bool = true;
+
+    type Inner = Request<Body>;
+
+    fn take(request: Request<B>, is_timed: bool) -> (Request<Body>, Option<Arc<Upload>>) {
+        if !is_timed || request.body().is_end_stream() {
+            return (request.map(Body::new), None);
+        }
+        let upload = Arc::default();
+        let watch = |body| Body::new(RequestBody::new(body, Arc::clone(&upload), |error| error));
+        (request.map(watch), Some(upload))
+    }
+}
+
+impl TonicServer {
+    /// An error would skip the layers further out, such as the one for CORS.
+    #[allow(clippy::unnecessary_wraps, reason = "the client's twin gives an error")]
+    fn refusal(unavailable: Unavailable) -> Result<Response<Body>, BoxError> {
+        let mut response = Status::from(unavailable.clone()).into_http();
+        response.extensions_mut().insert(unavailable);
+        Ok(response)
+    }
+}
+
+macro_rules! ends {
+    ($($Style:ident: $rules:ident),+) => {$(
+        replaceable!($Style);
+
+        impl<B, E: Into<BoxError>> Answers<Response<B>, E> for $Style
+        where
+            B: HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
+        {
+            type Judged = Response<Body>;
+            type Error = BoxError;
+
+            fn receive(response: Response<B>) -> Response<Body> {
+                response.map(Body::new)
+            }
+
+            fn pass_on(error: E) -> BoxError {
+                error.into()
+            }
+
+            fn refuse(&self, unavailable: Unavailable) -> Result<Response<Body>, BoxError> {
+                Self::refusal(unavailable)
+            }
+        }
+
+        impl<E: 'static> Judge<Response<Body>, E> for $Style {
+            fn ignore(&self, error: &E) -> bool {
+                as_status(error).is_some_and(|status| $rules.ignore(status))
+            }
+
+            fn fail_if(&self, response: &Response<Body>) -> bool {
+                $rules.fail_if(response)
+            }
+
+            fn handling(&self, cause: &Cause<Response<Body>, E>) -> Handling {
+                match cause {
+                    Cause::BadValue(response) => $rules.on_bad_value(response),
+                    Cause::Error(error) => {
+                        as_status(error).map_or(Handling::new(), |status| $rules.on_error(status))
+                    }
+                    Cause::Unavailable(_) => Handling::new(),
+                }
+            }
+        }
+
+        ends!(@deliver $Style, Trailers);
+        ends!(@deliver Streamed<$Style>, Body);
+    )+};
+    (@deliver $Style:ty, $extent:ident) => {
+        impl<E: 'static, J> Delivers<Response<Body>, E, J> for $Style
+        where
+            J: Judge<Response<Body>, E> + Send + Sync + 'static,
+        {
+            const EXTENT: Extent = Extent::$extent;
+
+            type Response = Response<Body>;
+
+            fn deliver(response: Response<Body>, call: Call<Leased>, rules: &Arc<J>) -> Self::Response {
+                let trailers = StatusTrailers::<J, E>::of(&response, rules);
+                response.map(|body| ResponseBody::boxed(body, call, trailers, Body::new))
+            }
+        }
+    };
+}
+
+ends!(TonicClient: Rules, TonicServer: ServerRules);
+
+/// Middleware further in may refuse with an error. A service's error need not be an [`Error`].
+fn as_status(error: &dyn Any) -> Option<&Status> {
+    let boxed = || error.downcast_ref::<Box<dyn Error + Send + Sync>>()?.downcast_ref();
+    error.downcast_ref().or_else(boxed)
+}
