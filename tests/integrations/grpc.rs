@@ -23,20 +23,20 @@ use crate::{LONG, recorded, serve};
 
 /// Asks for this status code, or with `HANG` for no answer at all.
 #[derive(Clone, PartialEq, prost::Message)]
-struct Wish {
+pub struct Wish {
     #[prost(int32, tag = "1")]
-    code: i32,
+    pub code: i32,
 }
 
-const HANG: i32 = -1;
+pub const HANG: i32 = -1;
 
 #[tonic::async_trait]
-trait Genie {
+pub trait Genie {
     async fn grant(&self, request: Request<Wish>) -> Result<Response<Wish>, Status>;
 }
 
 #[derive(Clone, Copy)]
-struct Bare;
+pub struct Bare;
 
 #[tonic::async_trait]
 impl Genie for Bare {
@@ -62,17 +62,20 @@ impl Genie for Annotated {
 }
 
 /// What tonic would generate for a server.
-fn service(
-    genie: impl Genie + Copy + Send + Sync + 'static,
+pub fn service(
+    genie: impl Genie + Clone + Send + Sync + 'static,
 ) -> BoxCloneService<http::Request<Body>, http::Response<Body>, Infallible> {
-    BoxCloneService::new(service_fn(move |request| async move {
-        let method = service_fn(move |request| async move { genie.grant(request).await });
-        Ok(tonic::server::Grpc::new(ProstCodec::default()).unary(method, request).await)
+    BoxCloneService::new(service_fn(move |request| {
+        let genie = genie.clone();
+        async move {
+            let method = service_fn(|request| genie.grant(request));
+            Ok(tonic::server::Grpc::new(ProstCodec::default()).unary(method, request).await)
+        }
     }))
 }
 
 /// What tonic would generate for a client.
-async fn wish(
+pub async fn wish(
     channel: &(impl GrpcService<Body, ResponseBody = Body> + Clone),
     code: i32,
 ) -> Result<Wish, Status> {
@@ -82,7 +85,7 @@ async fn wish(
     Ok(client.unary(Request::new(Wish { code }), path, ProstCodec::default()).await?.into_inner())
 }
 
-fn listen() -> (TcpIncoming, Channel) {
+pub fn listen() -> (TcpIncoming, Channel) {
     let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
     let url = format!("http://{}", incoming.local_addr().unwrap());
     (incoming, Endpoint::from_shared(url).unwrap().connect_lazy())

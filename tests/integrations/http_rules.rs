@@ -60,14 +60,14 @@ enum ApiError {
     Unavailable(#[from] Unavailable),
 }
 
-#[circuit_breaker(name = "upstream", fail_if = http::is_failure, ignore = http::is_callers_fault)]
-#[retry(delay = "1ms", retry_after = http::retry_after)]
+#[circuit_breaker(name = "upstream", rules = http::Rules)]
+#[retry(delay = "1ms")]
 async fn fetch(url: &str) -> anyhow::Result<reqwest::Response> {
     Ok(client().get(url).send().await?)
 }
 
-#[circuit_breaker(name = "upstream", ignore = http::is_callers_fault)]
-#[retry(delay = "1ms", retry_after = http::retry_after_error)]
+#[circuit_breaker(name = "upstream", rules = http::Rules)]
+#[retry(delay = "1ms")]
 async fn decode(url: &str) -> Result<u32, ApiError> {
     Ok(http::error_for_status(client().get(url).send().await?)?.json().await?)
 }
@@ -220,6 +220,31 @@ async fn a_reqwest_error_is_found_however_it_is_wrapped() {
         for (index, is_callers_fault) in wrappings.iter().enumerate() {
             let error = not_a_list(&url).await.unwrap_err();
             assert_eq!(is_callers_fault(error), expected, "{url}, wrapping {index}");
+        }
+    }
+}
+
+#[test]
+fn a_request_that_the_http_crate_cannot_build_is_the_callers_fault() {
+    let uri = "not a URI".parse::<::http::Uri>().unwrap_err();
+    let request = ::http::Request::get("/").header("bad name", 1).body(()).unwrap_err();
+    assert!(http::is_callers_fault(&io::Error::other(uri)));
+    assert!(http::is_callers_fault(&anyhow::Error::from(request).context("asking")));
+}
+
+#[test]
+fn an_error_that_only_reads_like_one_of_them_is_a_failure() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("{0}")]
+    struct Relayed(&'static str);
+
+    for text in [
+        "builder error",
+        "HTTP status client error (404 Not Found) for url (http://127.0.0.1/)",
+        "the server answered 404 Not Found",
+    ] {
+        for error in [anyhow::anyhow!(text), io::Error::other(text).into(), Relayed(text).into()] {
+            assert!(!http::is_callers_fault(&error), "{error:?}");
         }
     }
 }

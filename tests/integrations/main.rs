@@ -3,14 +3,20 @@
 //! These tests run in real time, since a paused clock jumps ahead while a socket waits. Each delay
 //! is either too short to notice or too long to be reached.
 
+mod balance;
 mod grpc;
+mod grpc_rules;
 mod http_rules;
 mod layer;
+mod layer_bodies;
 mod layer_errors;
 mod layer_on_axum;
+mod layer_rules;
 mod readiness;
 mod responses;
 mod retry_after;
+mod streams;
+mod uploads;
 
 use std::time::Duration;
 
@@ -31,6 +37,16 @@ async fn serve(app: Router) -> String {
 
 fn client() -> reqwest::Client {
     reqwest::Client::builder().no_proxy().build().unwrap()
+}
+
+/// Waits for what another task or the other end of a socket brings about.
+async fn until(condition: impl Fn() -> bool) {
+    let wait = async {
+        while !condition() {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+        }
+    };
+    tokio::time::timeout(Duration::from_secs(30), wait).await.expect("it never came about");
 }
 
 /// A breaker's successes, failures and ignored calls.

@@ -8,14 +8,14 @@ use super::client::{self, Providers};
 use super::workers::{FOR_PRICING, FOR_RECOMMENDATIONS};
 
 /// A recent price is better than none, but a withdrawn product is not sold from the cache.
-#[fallback(stale = "10m", skip(providers), scope = (), ignore = http::is_callers_fault)]
+#[fallback(stale = "10m", skip(providers), scope = (), rules = http::Rules)]
 #[timeout(name = "pricing", after = "500ms")]
 pub async fn price(providers: &Providers, sku: &str) -> Result<Cents> {
     live_price(providers, sku).await
 }
 
 /// Its caller has the timeout, so a hang brings this breaker no error. It finds one by the silence.
-#[circuit_breaker(name = "pricing", ignore = http::is_callers_fault)]
+#[circuit_breaker(name = "pricing", rules = http::Rules)]
 #[bulkhead(name = "pricing", adaptive, max = FOR_PRICING)]
 async fn live_price(providers: &Providers, sku: &str) -> Result<Cents> {
     client::price(providers, sku).await

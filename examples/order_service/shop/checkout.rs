@@ -10,7 +10,7 @@ use super::workers::FOR_PAYMENT;
 /// A payment must never be faked, so the breaker is `critical`: a fallback here would not compile.
 /// Nor would the retry without `idempotent`, which holds because each order has an idempotency key.
 #[retry(name = "payment", idempotent)]
-#[circuit_breaker(name = "payment", critical, ignore = http::is_callers_fault)]
+#[circuit_breaker(name = "payment", critical, rules = http::Rules)]
 #[bulkhead(name = "payment", adaptive, max = FOR_PAYMENT)]
 #[timeout(name = "payment", after = "500ms")]
 pub async fn charge(providers: &Providers, payment: Payment) -> Result<()> {

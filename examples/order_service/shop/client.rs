@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use reqwest::{Client, RequestBuilder, Url};
+use resilience_core::http::error_for_status;
 use serde::de::DeserializeOwned;
 
 use super::{Cents, OrderId, Payment};
@@ -32,7 +33,7 @@ pub async fn recommend(providers: &Providers, sku: &str) -> Result<Vec<String>> 
 }
 
 async fn send<T: DeserializeOwned>(request: RequestBuilder) -> Result<T> {
-    Ok(request.send().await?.error_for_status()?.json().await?)
+    Ok(error_for_status(request.send().await?)?.json().await?)
 }
 
 /// Escapes each segment, as a SKU comes from outside.

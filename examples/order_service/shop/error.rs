@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use resilience_core::Unavailable;
-use resilience_core::http::is_callers_fault;
+use resilience_core::http::{StatusError, is_callers_fault};
 
 #[derive(Debug, thiserror::Error)]
 pub enum ShopError {
@@ -40,7 +40,7 @@ impl ShopError {
 }
 
 fn is_decline(error: &anyhow::Error) -> bool {
-    error.downcast_ref().and_then(reqwest::Error::status) == Some(StatusCode::PAYMENT_REQUIRED)
+    error.downcast_ref().map(StatusError::status) == Some(StatusCode::PAYMENT_REQUIRED)
 }
 
 impl IntoResponse for ShopError {

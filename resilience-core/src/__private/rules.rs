@@ -81,7 +81,7 @@ impl NoResponse {
 #[diagnostic::on_unimplemented(
     message = "no rule judges the status of this HTTP response, so a 503 would count as a success",
     label = "returns a response, whatever its status",
-    note = "write `rules = resilience_core::http::Rules` (feature `reqwest`, or `http` for hyper), or `fail_if = |response| …`"
+    note = "write `rules = resilience_core::http::Rules` (feature `reqwest`, or `http` for hyper), `http::ServerRules` on a handler, or `fail_if = |response| …`"
 )]
 pub trait Suffices<Kind> {}
 

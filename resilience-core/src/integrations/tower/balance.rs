@@ -4,7 +4,7 @@
 //! Readiness is the only way to turn a balancer away, but if all endpoints did so, their callers would
 //! hang. And tower tells a service nothing of its balancer, or of the others behind it.
 //!
-//! So the endpoint finds out by trying. If another service of its type has room, it says `Pending` and
+//! So the endpoint finds out by trying. If there is another service of its type, it says `Pending` and
 //! wakes its caller. A balancer then calls that other one, or waits for it, and the endpoint stays
 //! aside for as long as it sees this. Any other caller just asks again, and soon gets its refusal.
 
@@ -13,8 +13,8 @@ use std::pin::Pin;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Poll, ready};
-use std::thread;
 use std::time::Duration;
+use std::{ptr, thread};
 
 use tokio::time::{Sleep, sleep};
 
@@ -40,9 +40,12 @@ struct Endpoint {
 }
 
 impl Endpoint {
+    /// Their breakers are not asked here. One may belong to another test, with another clock.
     fn alternatives(&self) -> Vec<Arc<Self>> {
         let mut others: Vec<_> = endpoints().iter().filter_map(Weak::upgrade).collect();
-        others.retain(|other| other.service_type == self.service_type && other.has_room());
+        others.retain(|other| {
+            other.service_type == self.service_type && !ptr::eq(Arc::as_ptr(other), self)
+        });
         others
     }
 
@@ -114,7 +117,7 @@ impl Candidate {
         if was_passed_over {
             aside.polls = 0;
         }
-        if others.iter().any(|other| other.awaited_by.load(Relaxed) == caller) {
+        if others.iter().any(|other| other.awaited_by.load(Relaxed) == caller && other.has_room()) {
             aside.polls = 0;
             ready!(
                 aside

@@ -156,7 +156,7 @@ impl<Style, K, I, F, R> LayerBuilder<Style, K, I, F, R> {
     /// is never cut off, and is no failure.
     ///
     /// The responses of axum, tonic and reqwest keep their types. Any other `http::Response` gets a
-    /// [`ResponseBody`](super::ResponseBody).
+    /// boxed [`ResponseBody`](super::ResponseBody).
     #[cfg(feature = "http")]
     pub fn stream(mut self) -> LayerBuilder<super::style::Streamed<Style>, K, I, F, R> {
         self.is_streamed = true;

@@ -46,7 +46,8 @@
 //! With a breaker, the tonic styles record a call once its status has come, in the headers or in the
 //! trailers. The rules and `fail_if` see trailers as the headers of a response with no body. A body
 //! that breaks off is a failure, and one that is dropped first a success. Without `stream()`, the permit
-//! is still freed at the headers.
+//! is still freed at the headers. Trailers carry no `source()`, so on a server a `Cancelled` in them is
+//! always taken for the caller's.
 
 mod balance;
 #[cfg(feature = "http")]

@@ -1,5 +1,7 @@
 //! The responses whose body a layer of no particular style can follow.
 
+use std::pin::Pin;
+
 use http_body::Body;
 
 use super::response::{NoTrailers, ResponseBody};
@@ -13,10 +15,11 @@ pub trait HasBody {
 }
 
 impl<B: Body> HasBody for http::Response<B> {
-    type Guarded = http::Response<ResponseBody<B>>;
+    // Readers expect a body to be `Unpin`, which its timer is not.
+    type Guarded = http::Response<Pin<Box<ResponseBody<B>>>>;
 
     fn guard(self, call: Call<Leased>) -> Self::Guarded {
-        self.map(|body| ResponseBody::new(body, call, NoTrailers))
+        self.map(|body| Box::pin(ResponseBody::new(body, call, NoTrailers)))
     }
 }
 
