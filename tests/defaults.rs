@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use resilience_core::{
-    EffectiveSetting, SettingValue, Source, bulkhead, circuit_breaker, fallback, rate_limit,
+    EffectiveSetting, SettingValue, Source, bulkhead, circuit_breaker, fallback, hedge, rate_limit,
     registry, retry, timeout,
 };
 use resilience_grammar::{Policy, duration};
@@ -12,6 +12,7 @@ use resilience_grammar::{Policy, duration};
 /// Writes only what is required.
 #[fallback(value = ())]
 #[retry(idempotent)]
+#[hedge(idempotent)]
 #[circuit_breaker]
 #[rate_limit(rate = 7)]
 #[bulkhead(max = 7)]
@@ -26,6 +27,7 @@ fn settings(policy: Policy) -> BTreeMap<&'static str, EffectiveSetting> {
     let effective = match policy {
         Policy::Fallback => &all.fallbacks[0].effective,
         Policy::Retry => &all.retries[0].effective,
+        Policy::Hedge => &all.hedges[0].effective,
         Policy::CircuitBreaker => &all.circuit_breakers[0].effective,
         Policy::RateLimit => &all.rate_limits[0].effective,
         Policy::Bulkhead => &all.bulkheads[0].effective,

@@ -28,6 +28,7 @@ shows() {
 shows bulkhead 'report 3: done after 6s' 'report 4: bulkhead `reports` is full'
 shows circuit_breaker 'circuit breaker `inventory` is open' 'of 1000 calls, 20 reached' 'closed     12 in stock'
 shows fallback 'last good price:  Ok(399)' 'nothing to serve: Err' 'list price:       Ok(450)'
+shows hedge 'of 10000 calls took over 100 ms' 'more attempts, each after 1'
 shows keys 'down.example is open' 'up.example is closed'
 shows metrics 'resilience_circuitbreaker_state{name="inventory",state="open"} 1'
 shows rate_limit 'message 4: sent after 1s' 'message 5: rate limit `sms` is used up'

@@ -10,11 +10,13 @@ mod simulator {
     pub mod contenders;
     pub mod dependency;
     pub mod play;
+    pub mod tail;
     pub mod troubles;
     pub mod weather;
 }
 
-use simulator::contenders::{ADAPTIVE, BREAKER, NOTHING, POLLY, RESILIENCE4J};
+use simulator::contenders::{ADAPTIVE, ADAPTIVE_HEDGED, BREAKER, NOTHING, POLLY, RESILIENCE4J};
+use simulator::tail::{self, Tail};
 use simulator::troubles::{AWKWARD, COMMON};
 
 const SEED: u64 = 1;
@@ -26,9 +28,17 @@ fn main() -> std::io::Result<()> {
         "Percent served, of the calls that could have been. In brackets, percent sent, of the calls \
          that had no hope.\n"
     );
-    table::print("Trouble", &COMMON, &contenders);
+    let all = [&contenders[..], &[ADAPTIVE_HEDGED]].concat();
+    table::print("Trouble", &COMMON, &all);
     println!();
-    table::print("Awkward trouble", &AWKWARD, &contenders);
+    table::print("Awkward trouble", &AWKWARD, &all);
+
+    println!("\n| Long tail | Median | 99th | 99.9th | More attempts |\n|---|--:|--:|--:|--:|");
+    for (name, is_hedged) in [("Nothing", false), ("`#[hedge(idempotent)]`", true)] {
+        let Tail { percentiles, extra } = tail::play(is_hedged, SEED);
+        let [median, high, highest] = percentiles.map(|time| time.as_millis());
+        println!("| {name} | {median} ms | {high} ms | {highest} ms | {extra:.1}% |");
+    }
 
     let trouble = COMMON.into_iter().find(|it| it.name == "restarts cold").expect("it is listed");
     let headline = "A dependency is down for 20 s, and restarts with a cold cache";

@@ -10,7 +10,7 @@ use std::time::Duration;
 use dependency::{Reply, dependency};
 use harness::{Calls, Row, calls};
 use peers::Peer;
-use resilience_core::{bulkhead, circuit_breaker, fallback, rate_limit, retry, timeout};
+use resilience_core::{bulkhead, circuit_breaker, fallback, hedge, rate_limit, retry, timeout};
 
 /// A row for a function with these attributes, around `dependency::<FAIL_EVERY, YIELDS>`.
 macro_rules! row {
@@ -62,6 +62,18 @@ macro_rules! adaptive {
     }};
 }
 
+/// Its peer is our own timeout.
+macro_rules! hedged {
+    ($case:literal, yields: $yields:literal) => {{
+        #[timeout("2s")]
+        async fn timed(n: u64) -> Reply {
+            dependency::<0, $yields>(n).await
+        }
+        row!($case, threads: 1, body: <0, $yields>, n: #[hedge(idempotent, after = "2s")],
+            vec![("our `#[timeout]`", calls(timed))])
+    }};
+}
+
 macro_rules! stack {
     ($case:literal, threads: $threads:literal, yields: $yields:literal) => {
         row!($case, threads: $threads, body: <0, $yields>,
@@ -99,6 +111,8 @@ fn rows() -> Vec<Row> {
         row!("Bulkhead", threads: 1, body: <0, false>, n: #[bulkhead(max = 40)], peers::bulkheads()),
         adaptive!("Adaptive bulkhead", yields: false),
         adaptive!("Adaptive bulkhead, `Pending` once", yields: true),
+        hedged!("Hedge that is not needed", yields: false),
+        hedged!("Hedge that is not needed, `Pending` once", yields: true),
         stack!("Five policies, one thread", threads: 1, yields: false),
         stack!("Five policies, two threads", threads: 2, yields: false),
         stack!("Five policies, `Pending` once", threads: 1, yields: true),

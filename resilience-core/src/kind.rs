@@ -15,6 +15,7 @@ macro_rules! policies {
             RateLimit = 40: rate_limit, rate_limits, RateLimitSettings, RateLimitStats;
             Timeout = 60: timeout, timeouts, TimeoutSettings, TimeoutStats;
             Retry = 20: retry, retries, RetrySettings, RetryStats;
+            Hedge = 25: hedge, hedges, HedgeSettings, HedgeStats;
             Fallback = 10: fallback, fallbacks, FallbackSettings, FallbackStats;
         }
     };

@@ -26,6 +26,8 @@ pub(crate) enum Verdict {
     Ignored,
     /// The caller gave up first.
     Dropped,
+    /// Dropped or failed for a caller's deadline, or as a hedge's loser. It has not hung.
+    Excused,
     /// A policy of the same function kept the body from starting.
     Refused,
 }

@@ -28,6 +28,7 @@ pub enum Role {
     Name,
     Crate,
     Key,
+    Cost,
     Critical,
     Idempotent,
     Blocking,
@@ -95,6 +96,7 @@ impl Word {
 pub enum Unit {
     Percent,
     Count,
+    Factor,
     Duration,
     CountOrDuration,
 }

@@ -7,6 +7,7 @@ use crate::table;
 pub enum Policy {
     Fallback,
     Retry,
+    Hedge,
     CircuitBreaker,
     RateLimit,
     Bulkhead,
@@ -15,9 +16,10 @@ pub enum Policy {
 
 impl Policy {
     /// Each of them, outermost first.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::Fallback,
         Self::Retry,
+        Self::Hedge,
         Self::CircuitBreaker,
         Self::RateLimit,
         Self::Bulkhead,
@@ -34,6 +36,7 @@ impl Policy {
         match self {
             Self::Fallback => "fallback",
             Self::Retry => "retry",
+            Self::Hedge => "hedge",
             Self::CircuitBreaker => "circuit_breaker",
             Self::RateLimit => "rate_limit",
             Self::Bulkhead => "bulkhead",
@@ -46,6 +49,7 @@ impl Policy {
         match self {
             Self::Fallback => table::FALLBACK,
             Self::Retry => table::RETRY,
+            Self::Hedge => table::HEDGE,
             Self::CircuitBreaker => table::CIRCUIT_BREAKER,
             Self::RateLimit => table::RATE_LIMIT,
             Self::Bulkhead => table::BULKHEAD,
@@ -77,6 +81,6 @@ impl Policy {
 
     /// Whether it stands in each attempt's way, and so can make a call `Unavailable`.
     pub fn is_gate(self) -> bool {
-        !matches!(self, Self::Fallback | Self::Retry)
+        !matches!(self, Self::Fallback | Self::Retry | Self::Hedge)
     }
 }

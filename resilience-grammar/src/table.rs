@@ -76,7 +76,7 @@ pub(crate) const RETRY: &[Parameter] = &[
     NAME,
     setting("attempts", COUNT, "3", &["maxAttempts"]),
     setting("delay", DURATION, "\"100ms\"", &["waitDuration"]),
-    setting("multiplier", COUNT, "2", &["exponentialBackoffMultiplier", "enableExponentialBackoff"]),
+    setting("multiplier", Shape::Setting(Unit::Factor, &[]), "2", &["exponentialBackoffMultiplier", "enableExponentialBackoff"]),
     setting("max_delay", DURATION, "\"10s\"", &["exponentialMaxWaitDuration"]),
     setting("jitter", PERCENT, "50", &["randomizedWaitFactor", "enableRandomizedWait"]),
     setting("max_elapsed", Shape::Setting(Unit::Duration, OFF), "\"5s\"", &[]),
@@ -84,6 +84,16 @@ pub(crate) const RETRY: &[Parameter] = &[
     row("when", Role::When, Shape::Callable, "is_transient", &["retryExceptions", "retryExceptionPredicate"]),
     flag("idempotent", Role::Idempotent),
     RULES, IGNORE, FAIL_IF, RETRY_AFTER, BLOCKING, STREAM, CRATE,
+];
+
+#[rustfmt::skip]
+pub(crate) const HEDGE: &[Parameter] = &[
+    NAME,
+    setting("after", Shape::Setting(Unit::Duration, AUTO), "\"50ms\"", &[]),
+    setting("attempts", COUNT, "2", &[]),
+    setting("budget", Shape::Setting(Unit::Percent, OFF), "10", &[]),
+    flag("idempotent", Role::Idempotent),
+    RULES, IGNORE, FAIL_IF, CRATE,
 ];
 
 #[rustfmt::skip]
@@ -111,6 +121,7 @@ pub(crate) const RATE_LIMIT: &[Parameter] = &[
     row("rate", Role::RequiredSetting, COUNT, "100", &["limitForPeriod"]),
     setting("per", DURATION, "\"1s\"", &["limitRefreshPeriod"]),
     setting("wait", DURATION, "\"250ms\"", &["timeoutDuration"]),
+    row("cost", Role::Cost, Shape::Expr, "tokens", &[]),
     KEY, MAX_KEYS, BLOCKING, STREAM, CRATE,
 ];
 
@@ -128,6 +139,7 @@ pub(crate) const BULKHEAD: &[Parameter] = &[
 pub(crate) const TIMEOUT: &[Parameter] = &[
     NAME,
     row("after", Role::RequiredSetting, Shape::Setting(Unit::Duration, OFF), "\"2s\"", &["timeoutDuration"]),
+    row("total", Role::Waiver, Shape::Setting(Unit::Duration, OFF), "\"3s\"", &[]),
     row("idle", Role::Idle, Shape::Setting(Unit::Duration, OFF), "\"10s\"", &[]),
     BLOCKING, STREAM, CRATE,
 ];

@@ -31,6 +31,7 @@ macro_rules! attributes {
 attributes! {
     fallback => Fallback,
     retry => Retry,
+    hedge => Hedge,
     circuit_breaker => CircuitBreaker,
     rate_limit => RateLimit,
     bulkhead => Bulkhead,

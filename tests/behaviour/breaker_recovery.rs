@@ -138,7 +138,7 @@ async fn an_ignored_probe_gives_its_slot_back() {
 #[tokio::test(start_paused = true)]
 async fn a_probe_that_an_inner_policy_refuses_gives_its_slot_back() {
     #[circuit_breaker(name = "recovery.one")]
-    #[rate_limit(rate = 1)]
+    #[rate_limit(name = "recovery.full", rate = 1)]
     #[bulkhead(name = "recovery.full", max = 1)]
     async fn call() -> Result {
         Ok(1)
@@ -147,6 +147,7 @@ async fn a_probe_that_an_inner_policy_refuses_gives_its_slot_back() {
     half_open("recovery.one").await;
     let _taken = pool("recovery.full").try_acquire().unwrap();
     assert_eq!(refusal(call().await), BulkheadFull);
+    limit("recovery.full").try_acquire().unwrap();
     assert_eq!(refusal(call().await), RateLimited);
     assert_one_probe_closes_it().await;
 }

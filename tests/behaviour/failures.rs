@@ -130,7 +130,7 @@ async fn a_panic_elsewhere_in_the_task_is_not_blamed_on_the_dependency() {
 async fn refusals_by_a_functions_own_policies_are_neither_recorded_nor_retried() {
     #[retry]
     #[circuit_breaker(name = "failures")]
-    #[rate_limit(rate = 100)]
+    #[rate_limit(name = "failures", rate = 1)]
     #[bulkhead(name = "failures", max = 1)]
     async fn call() -> Result {
         Ok(1)
@@ -141,6 +141,7 @@ async fn refusals_by_a_functions_own_policies_are_neither_recorded_nor_retried()
         for _ in 0..100 {
             assert_eq!(refusal(call().await), kind);
         }
+        let _ = limit("failures").try_acquire();
     }
     assert_eq!(breaker("failures").state(), Closed);
     breaker("failures").force_open();

@@ -53,17 +53,15 @@ async fn a_high_rate_holds_where_bodies_start() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_turn_comes_back_after_its_call_is_dropped_or_refused_at_the_bulkhead() {
+async fn a_turn_comes_back_at_once_if_its_call_is_dropped_or_refused_at_the_bulkhead() {
     let _test = Test::begin();
     let available = || limit("late.stacked").snapshot().available;
     let _permit = pool("late.stacked").try_acquire().unwrap();
     let (dropped, refused) = (start(stacked(OK)).await, start(stacked(OK)).await);
     wait(2 * SECOND).await;
     cancel(dropped).await;
-    assert_eq!(available(), 8);
-    assert_eq!(refusal(refused.await.unwrap()), BulkheadFull);
     assert_eq!(available(), 9);
-    wait(SECOND).await;
+    assert_eq!(refusal(refused.await.unwrap()), BulkheadFull);
     assert_eq!(available(), 10);
 }
 

@@ -196,3 +196,25 @@ async fn a_half_open_breaker_lets_retries_go_on() {
     wait(30 * SECOND).await;
     assert_eq!(probe(&Script::of([DOWN, OK])).await, Ok(1));
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_multiplier_can_be_a_decimal_wherever_it_is_written() {
+    const GROWTH: f64 = 1.5;
+    #[retry(name = "retry_decimal", attempts = 4, multiplier = 1.5, jitter = 0)]
+    async fn call() -> Result {
+        answer(DOWN).await
+    }
+    #[retry(name = "retry_decimal", attempts = 4, multiplier = GROWTH, jitter = 0)]
+    async fn same() -> Result {
+        answer(DOWN).await
+    }
+    let test = Test::begin();
+    let builder = resilience_core::Retry::builder("retry_decimal").attempts(4).jitter(0);
+    let handle = builder.multiplier(1.5).register().unwrap();
+    assert_eq!((call().await, test.starts()), (Err(Error::Down), vec![0, 100, 250, 475]));
+
+    let file = resilience_core::Config::from_toml("retry.retry_decimal.multiplier = 1.1").unwrap();
+    resilience_core::registry().configure(file).unwrap();
+    assert_eq!((same().await, test.now()), (Err(Error::Down), 475 + 100 + 110 + 121));
+    assert_eq!(handle.snapshot().settings.multiplier.to_string(), "1.1");
+}

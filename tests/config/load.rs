@@ -100,9 +100,8 @@ fn changing_settings_under_load_loses_no_permit_and_no_count() {
     );
     // The breaker is asked again after a wait, so it may have refused a call that a gate admitted.
     let ran = successes + failures;
-    for admitted in [pool.admitted, limit.admitted - pool.rejected] {
-        assert!((ran..=ran + breaker.rejected).contains(&admitted), "{admitted} for {ran}");
-    }
+    assert!((ran..=ran + breaker.rejected).contains(&pool.admitted), "{} for {ran}", pool.admitted);
+    assert_eq!(limit.admitted, ran);
     assert_eq!((pool.in_flight, pool.queued, pool.available), (0, 0, pool.settings.max.into()));
     assert!(tally.most_running.load(SeqCst) <= LARGEST_POOL);
 }

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use allocation_counter::measure;
 use resilience_core::{
-    Bulkhead, CircuitBreaker, bulkhead, circuit_breaker, fallback, rate_limit, registry, retry,
-    timeout,
+    Bulkhead, CircuitBreaker, bulkhead, circuit_breaker, fallback, hedge, rate_limit, registry,
+    retry, timeout,
 };
 
 use crate::{Result, paused_runtime, pending_once, run};
@@ -43,6 +43,18 @@ async fn body() -> Result {
 #[test]
 fn the_count_sees_an_allocation() {
     assert_eq!(allocations(async || Box::pin(body()).await), 5000);
+}
+
+#[test]
+fn a_hedge_that_is_not_needed_a_total_and_several_quotas_allocate_nothing() {
+    #[hedge(idempotent)]
+    #[timeout(total = "1s")]
+    #[rate_limit(name = "footprint.calls", rate = 200)]
+    #[rate_limit(name = "footprint.tokens", rate = 9000, cost = tokens)]
+    async fn complete(tokens: u32) -> Result {
+        body().await
+    }
+    assert_eq!(allocations(async || complete(20).await), 0);
 }
 
 #[test]

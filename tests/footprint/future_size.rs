@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use resilience_core::{bulkhead, circuit_breaker, fallback, rate_limit, retry, timeout};
+use resilience_core::{bulkhead, circuit_breaker, fallback, hedge, rate_limit, retry, timeout};
 
 use crate::{Result, pending_once};
 
@@ -67,6 +67,17 @@ fn all_six_add_at_most_512_bytes_whatever_the_bodys_size() {
     let added = [added::<0>(), added::<64>(), added::<1024>(), added::<65_536>()];
     println!("bytes added without keys, with keys, with `stale`: {added:?}");
     assert!(added.as_flattened().iter().all(|&bytes| bytes <= LIMIT));
+}
+
+#[test]
+fn a_hedged_future_holds_only_its_first_body() {
+    #[hedge(idempotent)]
+    #[circuit_breaker]
+    async fn hedged<const BYTES: usize>(sku: &str) -> Result {
+        body::<BYTES>(sku).await
+    }
+    let added = size_of_val(&hedged::<65_536>("")) - size_of_val(&plain::<65_536>(""));
+    assert!(added <= 2 * LIMIT, "{added}");
 }
 
 #[test]

@@ -170,7 +170,7 @@ async fn a_servers_breaker_does_not_count_what_a_client_causes() {
 async fn a_servers_breaker_ignores_an_inner_layers_rate_limit_but_not_its_full_bulkhead() {
     let _isolation = testing::isolate();
     CircuitBreaker::builder("server").register().unwrap();
-    RateLimit::builder("server").rate(1).per(LONG).register().unwrap();
+    let limit = RateLimit::builder("server").rate(1).per(LONG).register().unwrap();
     let pool = Bulkhead::builder("server").max(1).register().unwrap();
     let layer = || ResilienceLayer::builder().for_tonic_server();
     let (incoming, channel) = listen();
@@ -181,6 +181,7 @@ async fn a_servers_breaker_ignores_an_inner_layers_rate_limit_but_not_its_full_b
 
     let _only_permit = pool.try_acquire().unwrap();
     assert_eq!(wish(&channel, 0).await.unwrap_err().code(), Code::Unavailable);
+    limit.try_acquire().unwrap();
     assert_eq!(wish(&channel, 0).await.unwrap_err().code(), Code::ResourceExhausted);
     assert_eq!(recorded("server"), (0, 1, 1));
 }
@@ -188,7 +189,7 @@ async fn a_servers_breaker_ignores_an_inner_layers_rate_limit_but_not_its_full_b
 #[tokio::test]
 async fn a_server_behind_the_layer_refuses_with_a_status() {
     let _isolation = testing::isolate();
-    RateLimit::builder("server").rate(2).per(LONG).register().unwrap();
+    let limit = RateLimit::builder("server").rate(2).per(LONG).register().unwrap();
     let pool = Bulkhead::builder("server").max(1).register().unwrap();
     let layer =
         ResilienceLayer::builder().rate_limit("server").bulkhead("server").for_tonic_server();
@@ -199,6 +200,7 @@ async fn a_server_behind_the_layer_refuses_with_a_status() {
     wish(&channel, 0).await.unwrap();
     let _only_permit = pool.try_acquire().unwrap();
     assert_eq!(wish(&channel, 0).await.unwrap_err().code(), Code::Unavailable);
+    limit.try_acquire().unwrap();
     assert_eq!(wish(&channel, 0).await.unwrap_err().code(), Code::ResourceExhausted);
 }
 

@@ -64,14 +64,18 @@ async fn the_classifier_decides_what_is_recorded_but_not_what_is_returned() {
 async fn the_policies_nest_as_the_attributes_do() {
     let _isolation = testing::isolate();
     let breaker = CircuitBreaker::builder("all").window(1).register().unwrap();
-    RateLimit::builder("all").rate(2).per(LONG).register().unwrap();
+    let limit = RateLimit::builder("all").rate(2).per(LONG).register().unwrap();
     Bulkhead::builder("all").max(1).register().unwrap();
     Timeout::builder("all").after(Duration::from_secs(1)).register().unwrap();
     let layer = ResilienceLayer::builder().timeout("all").bulkhead("all").rate_limit("all");
     let service = layer.circuit_breaker("all").build().unwrap().layer(service_fn(sleep_for));
     let call = || service.clone().oneshot(5).map(refusal);
 
-    assert_eq!(tokio::join!(call(), call(), call()), (TimedOut, BulkheadFull, RateLimited));
+    let last = async {
+        limit.try_acquire().unwrap();
+        call().await
+    };
+    assert_eq!(tokio::join!(call(), call(), last), (TimedOut, BulkheadFull, RateLimited));
     assert_eq!(recorded("all"), (0, 1, 0));
     assert_eq!((breaker.state(), call().await), (State::Open, CircuitOpen));
 }

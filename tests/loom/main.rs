@@ -15,6 +15,8 @@ macro_rules! thread_local {
     };
 }
 
+#[path = "../../resilience-core/src/budget.rs"]
+mod budget;
 #[path = "../../resilience-core/src/bulkhead/mod.rs"]
 mod bulkhead;
 #[path = "../../resilience-core/src/circuit_breaker/mod.rs"]
@@ -31,6 +33,10 @@ mod event;
 mod failure_text;
 #[path = "../../resilience-core/src/fallback/mod.rs"]
 mod fallback;
+#[path = "../../resilience-core/src/hedge/mod.rs"]
+mod hedge;
+#[path = "../../resilience-core/src/histogram.rs"]
+mod histogram;
 #[path = "../../resilience-core/src/judge.rs"]
 mod judge;
 #[path = "../../resilience-core/src/registry/keys/mod.rs"]

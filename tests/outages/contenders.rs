@@ -2,7 +2,7 @@
 
 use std::io;
 
-use resilience_core::{bulkhead, circuit_breaker};
+use resilience_core::{bulkhead, circuit_breaker, hedge};
 
 use super::dependency::Request;
 use super::play::{Guard, Score, play};
@@ -23,12 +23,14 @@ impl Contender {
 }
 
 macro_rules! contender {
-    ($name:literal $(, $policy:ident($($setting:tt)*))*) => {{
+    ($name:literal $(, $policy:ident($($setting:tt)*))* $(; #[$shared:meta])?) => {{
+        $(#[$shared])?
         $(#[$policy($($setting)*)])*
         async fn alone(request: Request) -> io::Result<()> {
             request.send().await
         }
 
+        $(#[$shared])?
         $(#[$policy(key = request.replica, $($setting)*)])*
         async fn among_replicas(request: Request) -> io::Result<()> {
             request.send().await
@@ -46,6 +48,16 @@ pub const NOTHING: Contender = contender!("Nothing");
 pub const BREAKER: Contender = contender!("`#[circuit_breaker]`", circuit_breaker());
 pub const ADAPTIVE: Contender =
     contender!("With `#[bulkhead(adaptive)]`", circuit_breaker(), bulkhead(adaptive));
+
+/// A second attempt is as much work as the first, so here a hedge can only do harm.
+pub const HEDGED: Contender =
+    contender!("A breaker and a hedge", circuit_breaker(); #[hedge(idempotent)]);
+pub const ADAPTIVE_HEDGED: Contender = contender!(
+    "With `#[hedge]` too",
+    circuit_breaker(),
+    bulkhead(adaptive);
+    #[hedge(idempotent)]
+);
 
 /// Resilience4j's default numbers, on this breaker.
 pub const RESILIENCE4J: Contender = contender!(

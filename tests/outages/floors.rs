@@ -8,6 +8,8 @@ use super::weather::{Kind, Trouble};
 const WASTE: [(&str, f64); 3] =
     [("down 70 s", 5.0), ("hangs", 10.0), ("hangs, callers wait", 10.0)];
 
+const HEDGE_BUDGET: f64 = 10.0;
+
 #[derive(Clone, Copy)]
 pub struct Floors {
     contender: Contender,
@@ -22,6 +24,10 @@ pub const WITH_ADAPTIVE: Floors =
     Floors { contender: ADAPTIVE, overload: Some(90.0), mean: 97.0, slack: 0.0 };
 
 impl Floors {
+    pub fn for_contender(self, contender: Contender) -> Self {
+        Self { contender, ..self }
+    }
+
     pub fn eased_by(self, slack: f64) -> Self {
         Self { slack, ..self }
     }
@@ -49,6 +55,9 @@ impl Floors {
             let floor = self.served(trouble, seed) - self.slack;
             if score.served < floor {
                 misses.push(format!("{which}: served {:.1}, below {floor:.1}", score.served));
+            }
+            if score.hedged > HEDGE_BUDGET {
+                misses.push(format!("{which}: hedged {:.1} of the calls", score.hedged));
             }
             if let Some((_, most)) = WASTE.iter().find(|(name, _)| *name == trouble.name)
                 && let Some(wasted) = score.wasted.filter(|&wasted| wasted > most + self.slack)

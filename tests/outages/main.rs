@@ -6,10 +6,11 @@ mod contenders;
 mod dependency;
 mod floors;
 mod play;
+mod tail;
 mod troubles;
 mod weather;
 
-use contenders::{ADAPTIVE, BREAKER, POLLY, RESILIENCE4J};
+use contenders::{ADAPTIVE, ADAPTIVE_HEDGED, BREAKER, HEDGED, POLLY, RESILIENCE4J};
 use floors::{ALONE, Floors, WITH_ADAPTIVE};
 use troubles::{AWKWARD, COMMON};
 use weather::Trouble;
@@ -74,6 +75,25 @@ fn the_breaker_reaches_its_floors() {
 #[ignore = "needs a release build"]
 fn with_adaptive_it_reaches_the_higher_floors() {
     holds_on_every_seed(WITH_ADAPTIVE);
+}
+
+#[test]
+#[ignore = "needs a release build"]
+fn the_floors_hold_with_a_hedge_which_stays_within_its_budget() {
+    holds_on_every_seed(ALONE.for_contender(HEDGED));
+}
+
+#[test]
+#[ignore = "needs a release build"]
+fn the_higher_floors_hold_with_a_hedge() {
+    holds_on_every_seed(WITH_ADAPTIVE.for_contender(ADAPTIVE_HEDGED));
+}
+
+#[test]
+fn a_hedge_cuts_a_long_tail_tenfold_for_few_more_calls() {
+    let [plain, hedged] = [false, true].map(|is_hedged| tail::play(is_hedged, 1));
+    assert!(plain.percentiles[2] >= 10 * hedged.percentiles[2], "{:?}", hedged.percentiles);
+    assert!(hedged.extra <= 6.0, "{}", hedged.extra);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
+use resilience_core::HedgeStats;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until, timeout};
 
@@ -25,18 +26,24 @@ pub struct Score {
     pub served: f64,
     /// Calls that reached the dependency, of those made while it could serve none.
     pub wasted: Option<f64>,
+    /// Hedges, of all calls of the whole play.
+    pub hedged: f64,
     /// How many of the calls made in each second of the whole play were served.
     pub served_by_second: Vec<u32>,
 }
 
 /// The same seed gives the same score.
 pub fn play(trouble: Trouble, seed: u64, guard: Guard) -> Score {
+    on_paused_time(seed, call(trouble, Rng::with_seed(seed), guard))
+}
+
+pub fn on_paused_time<T>(seed: u64, play: impl Future<Output = T>) -> T {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     runtime.enable_time().start_paused(true).build().unwrap().block_on(async {
         let _isolation = resilience_core::testing::isolate();
         // The library's jitter.
         fastrand::seed(seed);
-        call(trouble, Rng::with_seed(seed), guard).await
+        play.await
     })
 }
 
@@ -74,7 +81,12 @@ async fn call(trouble: Trouble, mut random: Rng, guard: Guard) -> Score {
         served_by_second[second] += 1;
         served += f64::from(counts);
     }
+    let hedges = resilience_core::registry().snapshot().hedges;
+    let sum = |count: fn(&HedgeStats) -> u64| {
+        f64::from(u32::try_from(hedges.iter().map(|hedge| count(hedge)).sum::<u64>()).unwrap())
+    };
     Score {
+        hedged: 100.0 * sum(|hedge| hedge.hedges) / sum(|hedge| hedge.calls).max(1.0),
         served: (100.0 * served / possible).min(100.0),
         wasted: (hopeless > 0)
             .then(|| 100.0 * f64::from(dependency.wasted()) / f64::from(hopeless)),
@@ -82,6 +94,6 @@ async fn call(trouble: Trouble, mut random: Rng, guard: Guard) -> Score {
     }
 }
 
-fn normal(random: &mut Rng) -> f64 {
+pub fn normal(random: &mut Rng) -> f64 {
     (-2.0 * (1.0 - random.f64()).ln()).sqrt() * (std::f64::consts::TAU * random.f64()).cos()
 }

@@ -10,4 +10,5 @@ mod caller;
 mod callers;
 mod cases;
 mod keys;
+mod quotas;
 mod rate_limit;

@@ -50,7 +50,7 @@ fn gates_counted_each_call_once() {
     );
     // A caller cannot tell at which gate it was cancelled, or turned back by the breaker.
     assert!(books.bodies() <= pool.admitted);
-    assert!(pool.admitted + pool.rejected <= limit.admitted);
+    assert_eq!(limit.admitted, books.bodies());
     assert!(limit.admitted + limit.rejected <= books.calls());
 
     let (pool, books) = (registry.bulkhead("keyed").unwrap().snapshot(), Function::Keyed.ledger());

@@ -180,7 +180,7 @@ async fn retries_do_not_hide_an_exhausted_budget() {
         log.take(),
         [
             r#"INFO attempt 1 failed; retrying in 1ms policy="retry" name="stock""#,
-            r#"WARN no retry: the budget is exhausted policy="retry" name="stock""#,
+            r#"WARN no further attempt: the budget is exhausted policy="retry" name="stock""#,
         ]
     );
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
-use resilience_core::{bulkhead, circuit_breaker, fallback, rate_limit, registry, retry, timeout};
+use resilience_core::{
+    bulkhead, circuit_breaker, fallback, hedge, rate_limit, registry, retry, timeout,
+};
 use tokio::time::sleep;
 
 pub const AWKWARD_NAME: &str = "a \"b\" \\n\n<script>é</script>";
@@ -58,6 +60,12 @@ pub async fn look_up_in_vain(calls: usize) {
 
 #[circuit_breaker(name = AWKWARD_NAME)]
 pub async fn awkward() -> Result<u32> {
+    answer(Reply::Good).await
+}
+
+#[hedge(name = "suggest", idempotent, after = "1s")]
+#[allow(dead_code, reason = "only its metrics matter")]
+async fn suggest() -> Result<u32> {
     answer(Reply::Good).await
 }
 

@@ -4,6 +4,8 @@ use std::any::TypeId;
 use std::borrow::Cow;
 use std::hash::Hash;
 use std::ops::{ControlFlow, Deref};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
 use crate::error::Cause;
 use crate::fallback::{KeptKey, Responder, StaleSlot};
@@ -21,6 +23,32 @@ pub fn stale_slot<Marker: 'static, S: Hash, A: Hash>(
 ) -> StaleSlot<'_, S, A> {
     let cache = responder.cache().expect("a function with `stale` has a cache");
     StaleSlot::new(cache, TypeId::of::<Marker>(), (scope, arguments))
+}
+
+/// A hedged attempt's body. Several run at once, so the one that ends says when it began.
+pub fn stamped<'a, S, A, F>(slot: &'a StaleSlot<'a, S, A>, body: F) -> Stamped<'a, S, A, F> {
+    Stamped { body, slot, stamp: None }
+}
+
+pin_project_lite::pin_project! {
+    pub struct Stamped<'a, S, A, F> {
+        #[pin]
+        body: F,
+        slot: &'a StaleSlot<'a, S, A>,
+        stamp: Option<u64>,
+    }
+}
+
+impl<S, A, F: Future> Future for Stamped<'_, S, A, F> {
+    type Output = F::Output;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<F::Output> {
+        let this = self.project();
+        let stamp = *this.stamp.get_or_insert_with(|| this.slot.next_stamp());
+        let output = ready!(this.body.poll(context));
+        this.slot.go_by(stamp);
+        Poll::Ready(output)
+    }
 }
 
 /// Under `only_unavailable`, any failure that the dependency itself gave may mean "deleted". That

@@ -22,6 +22,7 @@ pub(super) fn datum(datum: Datum) -> Value {
 pub(super) fn setting(value: SettingValue) -> Value {
     match value {
         SettingValue::Number(number) => number.into(),
+        SettingValue::Decimal(number) => number.get().into(),
         SettingValue::Flag(flag) => flag.into(),
         other => other.to_string().into(),
     }

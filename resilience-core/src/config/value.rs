@@ -25,6 +25,7 @@ pub(super) fn read(node: &Node, range: &Range) -> Result<SettingValue, String> {
 
 fn parse(text: &str, range: &Range) -> Option<SettingValue> {
     (text.parse().ok().map(SettingValue::Number))
+        .or_else(|| text.parse().ok().filter(|_| range.takes_decimals).map(SettingValue::decimal))
         .or_else(|| range.words.iter().copied().find(|word| word.to_string() == text))
         .or_else(|| duration(text).map(SettingValue::Duration))
         .filter(|&value| range.accepts(value))

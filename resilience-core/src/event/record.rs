@@ -59,7 +59,13 @@ pub enum EventKind {
         /// The wait before the next one.
         delay: Duration,
     },
-    /// A retry was due, and the budget had none left.
+    /// An attempt was slow, and another started beside it.
+    #[non_exhaustive]
+    Hedging {
+        /// The attempt that started, counted from 1.
+        attempt: u32,
+    },
+    /// A retry or a hedge was due, and the budget had none left.
     BudgetExhausted,
     /// A fallback answered in place of the function.
     FallbackServed(FallbackForm),
@@ -115,7 +121,8 @@ impl fmt::Display for EventKind {
             Self::Retrying { attempt, delay } => {
                 write!(f, "attempt {attempt} failed; retrying in {delay:.0?}")
             }
-            Self::BudgetExhausted => f.write_str("no retry: the budget is exhausted"),
+            Self::Hedging { attempt } => write!(f, "the call is slow; starting attempt {attempt}"),
+            Self::BudgetExhausted => f.write_str("no further attempt: the budget is exhausted"),
             Self::FallbackServed(form) => write!(f, "served the `{}` fallback", form.as_str()),
             Self::FallbackFailed => f.write_str("the fallback failed too"),
             Self::Withheld(withheld) => withheld.fmt(f),

@@ -8,7 +8,8 @@ use crate::registry::{DeclarationError, Instance, InstanceSnapshot, Key, Lease, 
 use crate::settings::Builder;
 
 /// A named instance: a [`CircuitBreaker`](crate::CircuitBreaker), [`Bulkhead`](crate::Bulkhead),
-/// [`RateLimit`](crate::RateLimit), [`Timeout`](crate::Timeout), [`Retry`](crate::Retry) or
+/// [`RateLimit`](crate::RateLimit), [`Timeout`](crate::Timeout), [`Retry`](crate::Retry),
+/// [`Hedge`](crate::Hedge) or
 /// [`Fallback`](crate::Fallback).
 ///
 /// It is the same instance that attributes of this name use, and clones share it.
@@ -19,6 +20,8 @@ pub struct Handle<P: Policy> {
     pub(super) core: Lease<P>,
     /// Only a retry's can be.
     pub(super) is_idempotent: bool,
+    /// Only a rate limit's is other than one.
+    pub(super) cost: u64,
 }
 
 impl<P: Policy> Handle<P> {
@@ -38,7 +41,7 @@ impl<P: Policy> Handle<P> {
     }
 
     pub(crate) fn of(instance: Arc<Instance<P>>) -> Self {
-        Self { core: instance.main.clone(), instance, is_idempotent: false }
+        Self { core: instance.main.clone(), instance, is_idempotent: false, cost: 1 }
     }
 
     #[inline]
@@ -54,7 +57,7 @@ impl<P: KeyedPolicy> Handle<P> {
     /// has none share one further state.
     #[must_use]
     pub fn for_key(&self, key: impl Key) -> Self {
-        Self { core: self.lease(&key), ..Self::of(Arc::clone(&self.instance)) }
+        Self { core: self.lease(&key), instance: Arc::clone(&self.instance), ..*self }
     }
 
     /// The state of one key, if it has one. Asking creates none.

@@ -1,8 +1,8 @@
 use super::guard::call_through;
 use super::named::Handle;
 use crate::error::Unavailable;
-use crate::pipeline::Call;
-use crate::rate_limit::RateLimitSettings;
+use crate::pipeline::{Call, Charges, Policies};
+use crate::rate_limit::{Cost, RateLimitSettings};
 use crate::registry::Registry;
 
 /// A rate limit. [`rate_limit`](macro@crate::rate_limit) describes how it behaves.
@@ -28,6 +28,12 @@ impl Registry {
 }
 
 impl RateLimit {
+    /// A handle whose calls each spend this many turns, as `cost = …` says.
+    #[must_use]
+    pub fn cost(&self, turns: impl Cost) -> Self {
+        Self { cost: turns.turns(), ..self.clone() }
+    }
+
     /// Runs `body` in its turn, after waiting for that as far as `wait` allows.
     ///
     /// # Errors
@@ -37,7 +43,7 @@ impl RateLimit {
         &self,
         body: impl Future<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, E>> {
-        call_through(self.core(), body)
+        call_through(self.charge(), body)
     }
 
     /// Takes a turn, after waiting for it as far as `wait` allows.
@@ -46,7 +52,7 @@ impl RateLimit {
     ///
     /// No turn comes in time.
     pub async fn acquire(&self) -> Result<(), Unavailable> {
-        Call::new(self.core()).admit().await.map(drop)
+        Call::new(self.charge()).admit().await.map(drop)
     }
 
     /// Takes a turn without waiting. It needs no runtime.
@@ -55,6 +61,10 @@ impl RateLimit {
     ///
     /// There is none now.
     pub fn try_acquire(&self) -> Result<(), Unavailable> {
-        Call::new(self.core()).try_admit().map(drop)
+        Call::new(self.charge()).try_admit().map(drop)
+    }
+
+    fn charge(&self) -> impl Policies {
+        Charges::new([(self.core(), self.cost)])
     }
 }

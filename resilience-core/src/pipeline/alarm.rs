@@ -22,7 +22,7 @@ impl Alarm {
 
     /// Waits for the moment that it is set to. If it is not set, `moment` gives one.
     #[inline]
-    pub(super) fn poll(
+    pub(crate) fn poll(
         self: Pin<&mut Self>,
         context: &mut Context<'_>,
         moment: impl FnOnce() -> Instant,

@@ -1,4 +1,4 @@
-//! One attempt's way through the gates: its ticket, its turn and its permit.
+//! One attempt's way through the gates: its ticket, its turns and its permit.
 
 use std::mem;
 use std::pin::Pin;
@@ -11,20 +11,23 @@ use tokio::time::Instant;
 
 use super::alarm::Alarm;
 use super::callers::News;
+use super::cutoff::{self, Deadline};
 use super::flow::{Held, Permit};
 use super::lineup::{Lineup, Policies};
 use super::parker;
+use crate::bulkhead::Pool;
 use crate::circuit_breaker::{Breaker, Ticket};
 use crate::clock;
 use crate::error::Unavailable;
 use crate::outcome::Verdict;
+use crate::rate_limit::{Charge, Turn};
 use crate::waiters::{Place, Wait};
 
 pub(super) struct Attempt {
     pub(super) stage: Stage,
     pub(super) ticket: Ticket,
     /// When the body started, if a timeout, the breaker or the bulkhead needs to know.
-    started: Option<Instant>,
+    pub(super) started: Option<Instant>,
     has_been_pending: bool,
     is_watched_by_bulkhead: bool,
 }
@@ -36,9 +39,9 @@ pub(super) enum Stage {
     Outside,
     /// It holds nothing, and enters after this delay.
     Delayed(Duration),
-    /// From here on it has its ticket.
-    AtRateLimit(Place),
-    /// It holds its turn.
+    /// From here on it has its ticket. It holds the turns of so many rate limits before this one.
+    AtRateLimit(u32, Place),
+    /// It holds all its turns.
     AtBulkhead(Place),
     /// From here on it has its permit.
     Permitted,
@@ -73,18 +76,28 @@ impl Attempt {
                 return false;
             }
         }
-        if lineup.rate_limit.is_some_and(|limiter| !limiter.try_take(lineup.turn())) {
-            self.stage = Stage::AtRateLimit(Place::default());
-            return false;
+        self.enter_limits(lineup, 0)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn enter_limits(&mut self, lineup: Lineup<'_>, mut passed: u32) -> bool {
+        while let Some(charge) = lineup.quotas.get(passed) {
+            if !charge.try_take(lineup.turn()) {
+                self.stage = Stage::AtRateLimit(passed, Place::default());
+                return false;
+            }
+            passed += 1;
         }
         self.enter_bulkhead(lineup)
     }
 
-    /// Waits where the attempt stands, and tells whether the body may start.
+    /// Waits where the attempt stands, and tells whether the body may start. If its call's `deadline`
+    /// passes first, it stays where it is.
     #[cold]
     pub(super) fn poll_wait(
         &mut self,
         lineup: Lineup<'_>,
+        deadline: Option<Deadline>,
         mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<bool> {
@@ -95,6 +108,7 @@ impl Attempt {
                     ready!(coop::poll_proceed(context)).made_progress();
                     return Poll::Ready(false);
                 }
+                _ if deadline.is_some_and(Deadline::has_passed) => return Poll::Ready(false),
                 Stage::Delayed(delay) => {
                     ready!(alarm.as_mut().poll(context, || clock::now() + delay));
                     self.enter(lineup)
@@ -102,6 +116,7 @@ impl Attempt {
                 _ => match self.queue(lineup, context.waker()) {
                     Ok(is_admitted) => is_admitted,
                     Err(until) => {
+                        let until = deadline.map_or(until, |deadline| deadline.at.min(until));
                         ready!(alarm.as_mut().poll_until(context, until));
                         false
                     }
@@ -137,34 +152,36 @@ impl Attempt {
 
     /// Refuses an attempt that [`Self::enter`] left at a gate, for a caller that does not wait.
     pub(super) fn give_up(&mut self, lineup: Lineup<'_>) {
-        let refusal = match (&self.stage, lineup.rate_limit, lineup.bulkhead) {
-            (Stage::AtRateLimit(_), Some(limiter), _) => limiter.refuse(),
-            (Stage::AtBulkhead(_), _, Some(pool)) => pool.refuse(),
-            _ => return,
+        let refusal = match self.stage {
+            Stage::AtRateLimit(passed, _) => lineup.quotas.get(passed).map(Charge::refuse),
+            Stage::AtBulkhead(_) => lineup.bulkhead.map(Pool::refuse),
+            _ => None,
         };
-        self.refuse(lineup, refusal);
+        if let Some(refusal) = refusal {
+            self.refuse(lineup, refusal);
+        }
     }
 
     /// One step in a queue: whether the body may start now, or the moment until which to wait. The
     /// breaker is asked again, as it may have opened meanwhile.
     fn queue(&mut self, lineup: Lineup<'_>, waker: &Waker) -> Result<bool, Instant> {
-        let is_at_rate_limit = matches!(self.stage, Stage::AtRateLimit(_));
+        let passed =
+            if let Stage::AtRateLimit(passed, _) = self.stage { Some(passed) } else { None };
         // Asked first, so that a call which the breaker refuses spends no turn.
-        if is_at_rate_limit && !self.ask_again(lineup) {
+        if passed.is_some() && !self.ask_again(lineup) {
             return Ok(false);
         }
-        let wait = match (&mut self.stage, lineup.rate_limit, lineup.bulkhead) {
-            (Stage::AtRateLimit(place), Some(limiter), _) => {
-                limiter.wait(lineup.turn(), place, waker)
-            }
-            (Stage::AtBulkhead(place), _, Some(pool)) => pool.wait(place, waker),
-            _ => unreachable!("an attempt queues only at a gate that it has"),
+        let wait = match &mut self.stage {
+            Stage::AtRateLimit(passed, place) => wait_for_turn(lineup, *passed, place, waker),
+            Stage::AtBulkhead(place) => lineup.bulkhead.map(|pool| pool.wait(place, waker)),
+            _ => None,
         };
-        match wait {
-            Wait::Until(moment) => Err(moment),
-            Wait::Refused(refusal) => Ok(self.refuse(lineup, refusal)),
-            Wait::Admitted if is_at_rate_limit => Ok(self.enter_bulkhead(lineup)),
-            Wait::Admitted => {
+        let wait = wait.expect("an attempt queues only at a gate that it has");
+        match (wait, passed) {
+            (Wait::Until(moment), _) => Err(moment),
+            (Wait::Refused(refusal), _) => Ok(self.refuse(lineup, refusal)),
+            (Wait::Admitted, Some(passed)) => Ok(self.enter_limits(lineup, passed + 1)),
+            (Wait::Admitted, None) => {
                 self.stage = Stage::Permitted;
                 Ok(self.ask_again(lineup) && self.start(lineup))
             }
@@ -174,7 +191,7 @@ impl Attempt {
     #[cold]
     fn ask_first(&mut self, breaker: &Breaker) -> bool {
         // Admitting a probe reaches the `tracing` subscriber. If that panics, the slot goes back.
-        self.stage = Stage::AtRateLimit(Place::default());
+        self.stage = Stage::AtRateLimit(0, Place::default());
         breaker
             .admit(&mut self.ticket)
             .map_err(|refusal| self.stage = Stage::Refused(refusal))
@@ -204,7 +221,9 @@ impl Attempt {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn start(&mut self, lineup: Lineup<'_>) -> bool {
-        spend_held_turn(lineup);
+        if lineup.turn() == Turn::Hold {
+            lineup.quotas.iter().for_each(Charge::spend_held);
+        }
         if lineup.timeout.is_some() {
             self.started = Some(clock::now());
         }
@@ -270,20 +289,11 @@ impl Attempt {
         }
     }
 
-    /// Whether the timeout has passed, for a body that is pending.
+    /// When a body that is pending runs out of time, if it does.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn is_overdue(
-        &self,
-        lineup: Lineup<'_>,
-        alarm: Pin<&mut Alarm>,
-        context: &mut Context<'_>,
-    ) -> bool {
-        let (Some(timer), Some(started)) = (lineup.timeout, self.started) else { return false };
-        let Some(after) = timer.after() else { return false };
-        match lineup.upload {
-            Some(upload) => alarm.poll_until(context, upload.deadline(started, after)).is_ready(),
-            None => alarm.poll(context, || started + after).is_ready(),
-        }
+    pub(super) fn due(&self, lineup: Lineup<'_>) -> Option<Instant> {
+        let (started, after) = (self.started?, lineup.timeout?.after()?);
+        Some(lineup.upload.map_or(started + after, |upload| upload.deadline(started, after)))
     }
 
     /// [`Self::leave`] for a body that has just succeeded, if it need only be counted.
@@ -330,17 +340,18 @@ impl Attempt {
         let permitted = match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
             Stage::Outside | Stage::Delayed(_) | Stage::Refused(_) => return,
             Stage::Flowing(mut held) => return held.abandon(lineup),
-            Stage::AtRateLimit(mut place) => {
-                lineup.rate_limit.inspect(|limiter| limiter.leave(&mut place));
+            Stage::AtRateLimit(passed, mut place) => {
+                lineup.quotas.get(passed).inspect(|charge| charge.limiter.leave(&mut place));
+                lineup.quotas.iter().take(passed as usize).for_each(Charge::give_back);
                 None
             }
             Stage::AtBulkhead(mut place) => {
-                spend_held_turn(lineup);
+                lineup.quotas.iter().for_each(Charge::give_back);
                 lineup.bulkhead.inspect(|pool| pool.leave(&mut place));
                 None
             }
             Stage::Permitted => {
-                spend_held_turn(lineup);
+                lineup.quotas.iter().for_each(Charge::give_back);
                 lineup.bulkhead
             }
             Stage::Executing | Stage::Suspended => lineup.bulkhead,
@@ -359,9 +370,18 @@ impl Attempt {
     }
 }
 
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn spend_held_turn(lineup: Lineup<'_>) {
-    if let (Some(limiter), Some(_)) = (lineup.rate_limit, lineup.bulkhead) {
-        limiter.spend_held();
+fn wait_for_turn(
+    lineup: Lineup<'_>,
+    passed: u32,
+    place: &mut Place,
+    waker: &Waker,
+) -> Option<Wait> {
+    let mut later = lineup.quotas.iter().skip(passed as usize + 1);
+    if place.id.is_none()
+        && let Some(hopeless) = later.find(|charge| charge.exceeds_rate())
+    {
+        return Some(Wait::Refused(hopeless.refuse()));
     }
+    let time_left = cutoff::current().map(Deadline::remaining);
+    Some(lineup.quotas.get(passed)?.wait(lineup.turn(), time_left, place, waker))
 }

@@ -8,6 +8,7 @@
 use std::cell::Cell;
 use std::ops::BitOr;
 
+use crate::error::Unavailable;
 use crate::outcome::Verdict;
 
 /// A set of facts.
@@ -68,6 +69,28 @@ fn swap(change: impl FnOnce(News) -> News) -> News {
 #[inline]
 pub(super) fn are_repeating() -> bool {
     swap(|news| news).has(News::REPEATING)
+}
+
+/// Polls an attempt, which may be one of several that run side by side.
+#[inline]
+pub(super) fn repeating_if<R>(is_repeating: bool, poll: impl FnOnce() -> R) -> R {
+    struct Restore(News);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            swap(|news| News(news.0 & !News::REPEATING.0) | self.0.only(News::REPEATING));
+        }
+    }
+
+    let _restore = is_repeating.then(|| Restore(swap(|news| news | News::REPEATING)));
+    poll()
+}
+
+/// Tells the callers of a timeout that may have cut work short, and completes its error.
+pub(crate) fn note_timeout(timed_out: Unavailable, has_started: bool) -> Unavailable {
+    if has_started {
+        News::TIMED_OUT.tell();
+    }
+    timed_out.after_running(has_started || are_repeating())
 }
 
 /// What a call with a retry or a fallback hears from those inside it.

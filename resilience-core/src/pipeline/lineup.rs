@@ -1,9 +1,11 @@
 //! Which policies a call has.
 
+use std::ops::Deref;
 use std::sync::Arc;
 
 use tokio::time::Instant;
 
+use super::quotas::{Charges, Quotas};
 use super::upload::Upload;
 use crate::bulkhead::Pool;
 use crate::circuit_breaker::{Breaker, Watch};
@@ -26,9 +28,13 @@ pub struct Lineup<'a> {
     pub(super) upload: Option<&'a Upload>,
     pub(super) is_streaming: bool,
     pub(super) circuit_breaker: Option<&'a Breaker>,
-    pub(super) rate_limit: Option<&'a Limiter>,
+    /// The breaker that a hedged call's attempts pass on their own.
+    pub(super) runners_breaker: Option<&'a Breaker>,
+    pub(super) quotas: Quotas<'a>,
     pub(super) bulkhead: Option<&'a Pool>,
+    /// The timeout as the limit on each attempt, and as that on the whole call.
     pub(super) timeout: Option<&'a Timer>,
+    pub(super) total: Option<&'a Timer>,
 }
 
 impl Lineup<'_> {
@@ -61,10 +67,14 @@ impl Lineup<'_> {
         started.map(|started| self.upload.map_or(started, |upload| upload.own_start(started)))
     }
 
-    /// A turn counts from the start of the body, which a bulkhead can put off.
+    /// A turn counts from the start of the body, which a later gate can put off or prevent.
     #[inline]
     pub(super) fn turn(self) -> Turn {
-        if self.bulkhead.is_some() { Turn::Hold } else { Turn::Spend }
+        if self.bulkhead.is_some() || self.quotas.get(1).is_some() {
+            Turn::Hold
+        } else {
+            Turn::Spend
+        }
     }
 }
 
@@ -98,9 +108,28 @@ places! {
     fallback: Responder,
     retry: Retrier,
     circuit_breaker: Breaker,
-    rate_limit: Limiter,
     bulkhead: Pool,
-    timeout: Timer,
+}
+
+impl Policies for Limiter {
+    #[inline]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        lineup.quotas = Quotas::One(self);
+    }
+}
+
+impl<L: Deref<Target = Limiter>, const N: usize> Policies for Charges<L, N> {
+    #[inline]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        lineup.quotas = Quotas::Listed(self);
+    }
+}
+
+impl Policies for Timer {
+    #[inline]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        (lineup.timeout, lineup.total) = (Some(self), Some(self));
+    }
 }
 
 /// The author's word that running the body twice does no harm.

@@ -1,5 +1,5 @@
 //! The one driver, which nests the policies:
-//! `fallback › retry › circuit_breaker › rate_limit › bulkhead › timeout › body`.
+//! `fallback › retry › hedge › circuit_breaker › rate_limit › bulkhead › timeout › body`.
 //!
 //! The nesting is a sequence of steps on one [`Call`], not a stack of futures: nested futures would
 //! multiply the size of the body's. An attribute, a handle and the layer only say which
@@ -16,18 +16,25 @@ mod alarm;
 mod attempt;
 mod call;
 mod callers;
+mod cutoff;
 mod flow;
 mod lineup;
 mod parker;
 mod progress;
+mod quotas;
+mod race;
 mod upload;
 
 pub(crate) use alarm::Alarm;
 pub use call::Call;
+pub(crate) use callers::note_timeout;
+pub(crate) use cutoff::{Deadline, current as current_deadline};
 pub use flow::Streaming;
 #[cfg(feature = "tower")]
 pub(crate) use lineup::Inbound;
 pub(crate) use lineup::Lineup;
 pub use lineup::{Idempotent, Policies};
+pub use quotas::Charges;
+pub use race::{Around, Race};
 #[cfg(feature = "tower")]
 pub(crate) use upload::Upload;

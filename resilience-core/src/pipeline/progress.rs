@@ -11,6 +11,7 @@ use std::time::Duration;
 use super::alarm::Alarm;
 use super::attempt::{Attempt, Stage};
 use super::callers::{self, Listener, News};
+use super::cutoff::{self, Deadline};
 use super::flow::Flow;
 use super::lineup::{Lineup, Policies};
 use crate::circuit_breaker::Breaker;
@@ -28,21 +29,33 @@ pub(super) struct Progress {
     listener: Listener,
     /// A fallback with two forms asks twice, and is announced once.
     has_withheld: bool,
+    /// From its own `total`.
+    deadline: Option<Deadline>,
+    /// Its deadline has passed, and excuses the calls in its body until that has been dropped.
+    is_excusing: bool,
 }
 
 impl Progress {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn new(lineup: Lineup<'_>) -> Self {
+    pub(super) fn new(lineup: Lineup<'_>, deadline: Option<Deadline>) -> Self {
         let attempts = lineup.retry.map(Retrier::begin);
         Self {
             attempt: Attempt::new(),
             attempts,
             listener: Listener::default(),
             has_withheld: false,
+            deadline,
+            is_excusing: false,
         }
     }
 
-    /// Tells whether the body may be polled now, or else that the attempt is refused.
+    /// It is known to be `None` without a timeout, so that its steps are compiled away.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn deadline(&self, lineup: Lineup<'_>) -> Option<Deadline> {
+        lineup.total.and(self.deadline)
+    }
+
+    /// Tells whether the body may be polled now, or else that the attempt is refused or too late.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn poll_resume(
         &mut self,
@@ -51,15 +64,24 @@ impl Progress {
         context: &mut Context<'_>,
     ) -> Poll<bool> {
         let is_through = match self.attempt.stage {
+            // Its owner drops this call at the next poll. If that is blocked on it, the call goes on.
+            Stage::Outside if cutoff::current().is_some_and(Deadline::has_passed) => {
+                self.attempt.stage = Stage::Delayed(Duration::ZERO);
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            }
             Stage::Outside => self.attempt.enter(policies.lineup()),
             Stage::Suspended => true,
             _ => false,
         };
-        if !is_through && !ready!(self.attempt.poll_wait(policies.lineup(), alarm, context)) {
+        let deadline = self.deadline(policies.lineup());
+        if !is_through
+            && !ready!(self.attempt.poll_wait(policies.lineup(), deadline, alarm, context))
+        {
             return Poll::Ready(false);
         }
         self.resume(policies.lineup());
-        Poll::Ready(true)
+        Poll::Ready(!(deadline.is_some() && self.is_out_of_time()))
     }
 
     /// The same for synchronous code, which blocks its thread while it waits.
@@ -108,11 +130,27 @@ impl Progress {
         alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<()> {
-        if self.attempt.is_overdue(policies.lineup(), alarm, context) {
+        let due = self.attempt.due(policies.lineup());
+        let due = due.into_iter().chain(self.deadline(policies.lineup()).map(|own| own.at)).min();
+        if due.is_some_and(|due| alarm.poll_until(context, due).is_ready()) {
+            self.is_out_of_time();
             return Poll::Ready(());
         }
         self.suspend(policies);
         Poll::Pending
+    }
+
+    /// Whether the deadline of an attempt that is executing has passed.
+    fn is_out_of_time(&mut self) -> bool {
+        self.is_excusing = self.deadline.is_some_and(Deadline::has_passed);
+        if self.is_excusing {
+            cutoff::begin_excuse();
+        }
+        self.is_excusing
+    }
+
+    pub(super) fn is_waiting_in_body(&self) -> bool {
+        matches!(self.attempt.stage, Stage::Suspended)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -154,6 +192,9 @@ impl Progress {
         if handling.is_in_doubt {
             News::IN_DOUBT.tell();
         }
+        if verdict == Verdict::Refused {
+            self.listener.recall_earlier();
+        }
         let verdict = if verdict == Verdict::Failure { handling.verdict() } else { verdict };
         self.end_attempt(lineup, verdict, handling.delay);
     }
@@ -161,27 +202,53 @@ impl Progress {
     /// Ends an attempt that has no result, and tells why it has none.
     #[cold]
     pub(super) fn unanswered(&mut self, lineup: Lineup<'_>) -> Unavailable {
-        if let (Stage::Executing, Some(timer)) = (&self.attempt.stage, lineup.timeout) {
-            News::TIMED_OUT.tell();
-            let timed_out = timer.expire();
-            self.end_attempt(lineup, Verdict::TimedOut, None);
-            return timed_out.after_running(true);
-        }
-        match mem::replace(&mut self.attempt.stage, Stage::Delayed(Duration::ZERO)) {
+        if let Stage::Refused(refusal) = &self.attempt.stage {
             // A refused attempt is the last, so any earlier one has run.
-            Stage::Refused(refusal) => {
-                self.listener.recall_earlier();
-                refusal.after_running(self.has_repeated() || callers::are_repeating())
-            }
-            _ => unreachable!("an attempt without a result has timed out or was refused"),
+            let refusal =
+                refusal.clone().after_running(self.has_repeated() || callers::are_repeating());
+            self.attempt.stage = Stage::Delayed(Duration::ZERO);
+            self.listener.recall_earlier();
+            return refusal;
         }
+        let timer = lineup.total.expect("an attempt without a result has timed out or was refused");
+        let has_started = matches!(self.attempt.stage, Stage::Executing);
+        let timed_out = callers::note_timeout(timer.expire(), has_started);
+        if !has_started {
+            self.listener.recall_earlier();
+        }
+        self.end_attempt(
+            lineup,
+            if has_started { Verdict::TimedOut } else { Verdict::Refused },
+            None,
+        );
+        timed_out.after_running(self.has_repeated())
     }
 
     fn end_attempt(&mut self, lineup: Lineup<'_>, verdict: Verdict, delay: Option<Duration>) {
+        if mem::take(&mut self.is_excusing) {
+            cutoff::end_excuse();
+        }
         if lineup.listens() && matches!(self.attempt.stage, Stage::Executing) {
             self.listener.close();
         }
-        self.attempt.leave(lineup, verdict, delay);
+        self.attempt.leave(lineup, self.blame(verdict), delay);
+    }
+
+    /// What a verdict comes to, if a deadline is passing. Only the call's own can blame the
+    /// dependency, for an attempt that had at least half of it.
+    fn blame(&self, verdict: Verdict) -> Verdict {
+        if !matches!(verdict, Verdict::Failure | Verdict::TimedOut | Verdict::Dropped) {
+            return verdict;
+        }
+        let had_half =
+            |own: Deadline| self.attempt.started.is_some_and(|began| own.leaves_half_from(began));
+        match self.deadline.filter(|own| own.is_passing()) {
+            Some(own) if !had_half(own) => Verdict::Excused,
+            // A hedged call's attempts are dropped by the call around them.
+            Some(own) if verdict == Verdict::Dropped && own.has_passed() => Verdict::TimedOut,
+            None if cutoff::is_excused() => Verdict::Excused,
+            _ => verdict,
+        }
     }
 
     /// Whether another attempt could follow the current one.
@@ -203,7 +270,11 @@ impl Progress {
             return false;
         };
         let delay = retrier.delay(attempts, requested);
-        if lineup.circuit_breaker.and_then(Breaker::open_for).is_some_and(|left| left > delay) {
+        let breaker = lineup.circuit_breaker.or(lineup.runners_breaker);
+        let mut deadlines = self.deadline.into_iter().chain(cutoff::current());
+        if breaker.and_then(Breaker::open_for).is_some_and(|left| left > delay)
+            || deadlines.any(|deadline| deadline.remaining() <= delay)
+        {
             return false;
         }
         let hazards = [

@@ -9,10 +9,9 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::clock::{Clock, Nanos};
 use crate::sync::AtomicU64;
 
-// The word holds the free turns and the held ones. It is zero while the credit is closed.
-const FREE: u64 = 0xFFFF_FFFF;
-const HELD_SHIFT: u32 = 32;
-const ONE_HELD: u64 = 1 << HELD_SHIFT;
+// The word holds the free turns, and the held ones above them. It is zero while the credit is closed.
+const FIELD: u64 = 0xFFFF_FFFF;
+const HELD: u32 = 32;
 
 pub(super) struct Credit {
     word: AtomicU64,
@@ -38,32 +37,34 @@ impl Credit {
     }
 
     #[inline]
-    pub(super) fn spend(&self, clock: &Clock) -> bool {
-        self.subtract_in_time(1, FREE, clock)
+    pub(super) fn spend(&self, cost: u64, clock: &Clock) -> bool {
+        self.subtract_in_time(cost, 0, clock)
     }
 
     /// A held turn has no date, so it can be taken even after the slice has ended.
     #[inline]
-    pub(super) fn hold(&self) -> bool {
-        let hold = |word| (word & FREE != 0).then(|| word - 1 + ONE_HELD);
+    pub(super) fn hold(&self, cost: u64) -> bool {
+        let hold = |word| (word & FIELD >= cost).then(|| word - cost + (cost << HELD));
         self.word.fetch_update(Acquire, Relaxed, hold).is_ok()
     }
 
     #[inline]
-    pub(super) fn spend_held(&self, clock: &Clock) -> bool {
-        self.subtract_in_time(ONE_HELD, !FREE, clock)
+    pub(super) fn spend_held(&self, cost: u64, clock: &Clock) -> bool {
+        self.subtract_in_time(cost, HELD, clock)
     }
 
     /// The time is read before the word that is changed. If that is a later loan's by then, the turn
     /// is dated later than it was spent, which is safe.
     #[inline]
-    fn subtract_in_time(&self, one: u64, field: u64, clock: &Clock) -> bool {
-        if self.word.load(Relaxed) & field == 0 {
+    fn subtract_in_time(&self, cost: u64, shift: u32, clock: &Clock) -> bool {
+        let has_enough = |word: u64| word >> shift & FIELD >= cost;
+        if !has_enough(self.word.load(Relaxed)) {
             return false;
         }
         let now = clock.now();
-        let subtract =
-            |word| (word & field != 0 && now <= self.until.load(Relaxed)).then(|| word - one);
+        let subtract = |word| {
+            (has_enough(word) && now <= self.until.load(Relaxed)).then(|| word - (cost << shift))
+        };
         self.word.fetch_update(AcqRel, Acquire, subtract).is_ok()
     }
 
@@ -71,7 +72,7 @@ impl Credit {
     pub(super) fn open(&self, free: u64, held: u64, until: Nanos) -> Option<Loan> {
         (free > 0).then(|| {
             self.until.store(until, Relaxed);
-            self.word.store((held << HELD_SHIFT) | free, Release);
+            self.word.store((held << HELD) | free, Release);
             Loan(free + held)
         })
     }
@@ -79,7 +80,7 @@ impl Credit {
     /// Called under the lock.
     pub(super) fn close(&self, Loan(lent): Loan) -> Used {
         let word = self.word.swap(0, AcqRel);
-        let (free, held) = (word & FREE, word >> HELD_SHIFT);
+        let (free, held) = (word & FIELD, word >> HELD);
         Used { held, spent: lent - free - held, until: self.until.load(Relaxed) }
     }
 }

@@ -18,8 +18,8 @@ pub(super) struct Catalog {
     pub(super) entries: BTreeMap<PolicyKind, BTreeMap<&'static str, Entry>>,
     /// The configuration's `[defaults.*]`, kept for the names that builders add later.
     pub(super) defaults: BTreeMap<PolicyKind, Layered>,
-    /// The name behind each function's attribute of each kind.
-    names: HashMap<(usize, PolicyKind), &'static str>,
+    /// The name behind each of a function's attributes, by its position.
+    names: HashMap<(usize, usize), &'static str>,
 }
 
 impl Catalog {
@@ -33,18 +33,19 @@ impl Catalog {
         let mut attributes: Vec<_> = functions
             .iter()
             .flat_map(|&(function, path)| {
-                function.attributes.iter().map(move |attribute| (attribute, function.id(), path))
+                let attributes = function.attributes.iter().enumerate();
+                attributes.map(move |(at, attribute)| (attribute, (function.id(), at), path))
             })
             .collect();
         // Written names first, so that a path never takes one of them.
         attributes.sort_by_key(|(attribute, ..)| attribute.name.is_none());
 
-        for (attribute, id, path) in attributes {
+        for (attribute, (id, at), path) in attributes {
             let entries = catalog.entries.entry(attribute.kind).or_default();
             let name = attribute.name.unwrap_or_else(|| unused_name(entries, path));
             let entry = entries.entry(name).or_insert_with(|| Entry::new(attribute.kind, name));
             entry.uses.push(Use::of_attribute(attribute, (id, path)));
-            catalog.names.insert((id, attribute.kind), name);
+            catalog.names.insert((id, at), name);
         }
         for entry in catalog.entries.values_mut().flat_map(BTreeMap::values_mut) {
             // A new instance defers nothing.
@@ -91,18 +92,24 @@ impl Catalog {
     pub(super) fn find_for<P: Policy>(
         &self,
         function: &'static Function,
-    ) -> Result<Option<Arc<Instance<P>>>, DeclarationError> {
-        let name = self.names.get(&(function.id(), P::KIND));
-        let Some(entry) = name.and_then(|name| self.entry(P::KIND, name)) else {
+    ) -> Result<Vec<Arc<Instance<P>>>, DeclarationError> {
+        let mut instances = Vec::new();
+        let attributes = function.attributes.iter().enumerate();
+        for (at, _) in attributes.filter(|(_, attribute)| attribute.kind == P::KIND) {
+            let entry =
+                self.names.get(&(function.id(), at)).and_then(|name| self.entry(P::KIND, name));
             // Running unprotected would be worse than not running.
-            let is_expected = function.attributes.iter().any(|attribute| attribute.kind == P::KIND);
-            let unlisted = is_expected.then(|| {
-                format!("a function with `#[{}]` was loaded after the registry was built", P::KIND)
-            });
-            return DeclarationError::unless_empty(unlisted.into_iter().collect()).map(|()| None);
-        };
-        DeclarationError::unless_empty(entry.errors(Some(function.id())))?;
-        Ok(typed(entry))
+            let unlisted = || {
+                vec![format!(
+                    "a function with `#[{}]` was loaded after the registry was built",
+                    P::KIND
+                )]
+            };
+            let errors = entry.map_or_else(unlisted, |entry| entry.errors(Some(function.id())));
+            DeclarationError::unless_empty(errors)?;
+            instances.extend(entry.and_then(typed));
+        }
+        Ok(instances)
     }
 
     /// Adds a builder's use of a name, unless that would be a mistake.

@@ -13,7 +13,7 @@ use crate::sync::Mutex;
 pub struct Function {
     /// Gives the type name of an item inside the function.
     pub inner_item: fn() -> &'static str,
-    /// Its attributes, at most one of each kind.
+    /// Its attributes. Only rate limits can be several.
     pub attributes: &'static [Attribute],
 }
 
@@ -46,6 +46,8 @@ pub enum Hazard {
     FakesSuccess,
     /// It has a retry that is not marked `idempotent`.
     RunsTwice,
+    /// It has a hedge.
+    RunsSideBySide,
 }
 
 /// A function in the list that the linker puts together.

@@ -46,6 +46,7 @@ impl fmt::Display for Mistake {
                     Hazard::FakesSuccess => {
                         "has a fallback that could fake a success; use `#[fallback(error = …)]`, or none"
                     }
+                    Hazard::RunsSideBySide => "is hedged, which drops work half done; remove `#[hedge]`",
                     Hazard::RunsTwice => {
                         "is retried; add `idempotent` to `#[retry]` if running twice does no harm"
                     }

@@ -85,11 +85,11 @@ impl Registry {
         self.0.catalog.lock().find(name)
     }
 
-    /// The instance that a function's attribute of this kind uses, if it has one.
+    /// The instances that a function's attributes of this kind use, in written order.
     pub(crate) fn find_for<P: Policy>(
         &self,
         function: &'static Function,
-    ) -> Result<Option<Arc<Instance<P>>>, DeclarationError> {
+    ) -> Result<Vec<Arc<Instance<P>>>, DeclarationError> {
         self.0.catalog.lock().find_for(function)
     }
 

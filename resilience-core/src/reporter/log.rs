@@ -68,7 +68,10 @@ impl Logger {
             return;
         }
         let is_alarming = match kind {
-            EventKind::Refused(UnavailableKind::CircuitOpen) => return log!(Level::DEBUG, 0),
+            // Hedges are everyday life.
+            EventKind::Refused(UnavailableKind::CircuitOpen) | EventKind::Hedging { .. } => {
+                return log!(Level::DEBUG, 0);
+            }
             EventKind::StateChanged { to, .. } => trouble.is_some() || *to == State::ForcedOpen,
             EventKind::SettingChanged { .. } | EventKind::Retrying { .. } => false,
             EventKind::Refused(_)
@@ -136,7 +139,7 @@ impl Topic {
             EventKind::StateChanged { to: State::HalfOpen, .. } => Self::HalfOpened,
             EventKind::StateChanged { .. } => Self::Closed,
             EventKind::Refused(_) => Self::Refused,
-            EventKind::Retrying { .. } => Self::Retrying,
+            EventKind::Retrying { .. } | EventKind::Hedging { .. } => Self::Retrying,
             EventKind::BudgetExhausted => Self::BudgetExhausted,
             EventKind::FallbackFailed => Self::FallbackFailed,
             EventKind::Withheld(Withheld::RetryAfterTimeout) => Self::WithheldAfterTimeout,

@@ -1,6 +1,5 @@
 //! The retry: back-off between attempts, within a budget that all calls share.
 
-mod budget;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod readout;
 mod retrier;

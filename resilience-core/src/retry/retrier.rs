@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::RetrySettings;
-use super::budget::Budget;
+use crate::budget::{Budget, Terms};
 use crate::clock;
 use crate::counters::{Counter, Counters};
 use crate::event::{EventKind, Withheld};
@@ -13,6 +13,8 @@ use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, Policy};
 use crate::reporter::Reporter;
 use crate::sync::{AtomicBool, AtomicU32, Mutex};
+
+const TERMS: Terms = Terms { reserve: 100.0, refill_in_a_second: 1.0, recent_seconds: 10.0 };
 
 #[derive(Default)]
 struct Counts {
@@ -151,7 +153,7 @@ impl Core<RetrySettings> for Retrier {
             attempts: AtomicU32::new(settings.attempts),
             limits_elapsed: AtomicBool::new(settings.max_elapsed.is_some()),
             settings: Mutex::new(*settings),
-            budget: Budget::new(),
+            budget: Budget::new(&TERMS),
             reporter,
             counters: Counters::default(),
         }
@@ -172,11 +174,7 @@ impl Core<RetrySettings> for Retrier {
             ignored: self.counters.total(|counts| &counts.ignored),
             retries: self.counters.total(|counts| &counts.retries),
             budget_exhausted: self.counters.total(|counts| &counts.budget_exhausted),
-            budget_left: self
-                .settings
-                .lock()
-                .budget
-                .map(|percent| self.budget.retries_left(percent)),
+            budget_left: self.settings.lock().budget.map(|percent| self.budget.left(percent)),
         }
     }
 }

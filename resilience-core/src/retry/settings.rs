@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::clock::nanos;
-use crate::settings::{BuiltIn, Layered, Range, Rule, SettingValue, settings};
+use crate::settings::{BuiltIn, Factor, Layered, Range, Rule, SettingValue, settings};
 
 settings! {
     /// The effective settings of a retry. [`retry`](macro@crate::retry) lists the defaults.
@@ -11,7 +11,7 @@ settings! {
         /// The delay before the first retry.
         delay(Duration): Duration = BuiltIn::millis(100), Range::TIME_OR_ZERO;
         /// Each later delay is this many times the one before.
-        multiplier(u32): u32 = BuiltIn::number(2), Range::numbers(1, 1000, "a whole number from 1 to 1000");
+        multiplier(impl Into<Factor>): Factor = BuiltIn::number(2), Range::FACTOR;
         /// No delay is longer.
         max_delay(Duration): Duration = BuiltIn::millis(10_000), Range::TIME_OR_ZERO;
         /// Each delay is shortened at random by up to this percentage.
@@ -36,8 +36,9 @@ fn default_budget(others: &Layered) -> Option<SettingValue> {
 impl RetrySettings {
     /// The delay after the given attempt, counted from 1.
     pub(super) fn back_off(&self, attempt: u32) -> Duration {
-        let growth = u64::from(self.multiplier).saturating_pow(attempt - 1);
-        let full = nanos(self.delay).saturating_mul(growth).min(nanos(self.max_delay));
+        let growth = self.multiplier.get().powf((attempt - 1).into()).min(f64::MAX);
+        let grown = Duration::try_from_secs_f64(self.delay.as_secs_f64() * growth);
+        let full = nanos(grown.unwrap_or(Duration::MAX).min(self.max_delay));
         Duration::from_nanos(full - fastrand::u64(0..=full / 100 * u64::from(self.jitter)))
     }
 }

@@ -3,6 +3,7 @@
 
 mod builder;
 mod define;
+mod factor;
 mod layers;
 mod range;
 mod rule;
@@ -11,6 +12,7 @@ mod value;
 
 pub use builder::Builder;
 pub(crate) use define::settings;
+pub use factor::Factor;
 pub(crate) use layers::Written;
 pub use layers::{Layered, Source};
 pub(crate) use range::Range;

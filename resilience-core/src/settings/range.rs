@@ -11,6 +11,8 @@ pub(crate) struct Range {
     /// In nanoseconds.
     durations: Option<(u128, u128)>,
     whole_seconds: bool,
+    /// Whether `numbers` need not be whole.
+    pub(crate) takes_decimals: bool,
     /// The values that are written as a word, such as `off`, `auto` or `true`.
     pub(crate) words: &'static [SettingValue],
 }
@@ -46,6 +48,10 @@ impl Range {
             "\"auto\", a number of calls from 1 to 100000, or whole seconds from \"1s\" to \"1h\"",
         )
     };
+    pub(crate) const FACTOR: Self = Self {
+        takes_decimals: true,
+        ..Self::numbers(1, 1000, "a number from 1 to 1000, such as 2 or 1.5")
+    };
     pub(crate) const FLAG: Self =
         Self::words(&[SettingValue::Flag(true), SettingValue::Flag(false)], "true or false");
     pub(crate) const MODE: Self = Self::words(
@@ -59,7 +65,14 @@ impl Range {
     );
 
     const fn nothing(expected: &'static str) -> Self {
-        Self { expected, numbers: None, durations: None, whole_seconds: false, words: &[] }
+        Self {
+            expected,
+            numbers: None,
+            durations: None,
+            whole_seconds: false,
+            takes_decimals: false,
+            words: &[],
+        }
     }
 
     pub(crate) const fn numbers(min: u64, max: u64, expected: &'static str) -> Self {
@@ -82,6 +95,12 @@ impl Range {
         match value {
             SettingValue::Number(number) => {
                 matches!(self.numbers, Some((min, max)) if min <= number && number <= max)
+            }
+            #[allow(clippy::cast_precision_loss, reason = "the bounds are small")]
+            SettingValue::Decimal(number) => {
+                let number = number.get();
+                self.takes_decimals
+                    && matches!(self.numbers, Some((min, max)) if min as f64 <= number && number <= max as f64)
             }
             SettingValue::Duration(duration) => {
                 let nanos = duration.as_nanos();

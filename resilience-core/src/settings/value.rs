@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::factor::Factor;
 use crate::state::Mode;
 
 /// The value of any setting. It displays as a settings file would spell it, without quotes.
@@ -11,6 +12,8 @@ use crate::state::Mode;
 pub enum SettingValue {
     /// A count or a percentage.
     Number(u64),
+    /// A number that is not whole.
+    Decimal(Factor),
     /// A length of time.
     Duration(Duration),
     /// An optional setting that is not in use.
@@ -24,6 +27,22 @@ pub enum SettingValue {
 }
 
 impl SettingValue {
+    /// A whole one is a [`Self::Number`], so that 2.0 equals 2.
+    #[doc(hidden)]
+    #[allow(
+        clippy::cast_possible_truncation,
+        clippy::cast_sign_loss,
+        reason = "the cast is checked"
+    )]
+    pub const fn decimal(value: f64) -> Self {
+        let whole = value as u32;
+        if (whole as f64).to_bits() == value.to_bits() {
+            Self::Number(whole as u64)
+        } else {
+            Self::Decimal(Factor::new(value))
+        }
+    }
+
     /// Whether both are numbers or both durations, and this one is the larger.
     pub(super) const fn exceeds(self, other: Self) -> bool {
         match (self, other) {
@@ -62,6 +81,7 @@ impl fmt::Display for SettingValue {
         ];
         match self {
             Self::Number(number) => write!(f, "{number}"),
+            Self::Decimal(number) => write!(f, "{number}"),
             Self::Duration(Duration::ZERO) => f.write_str("0s"),
             Self::Duration(duration) => {
                 let nanos = duration.as_nanos();
@@ -133,6 +153,19 @@ impl Field for u32 {
 
     fn into_value(self) -> SettingValue {
         SettingValue::Number(self.into())
+    }
+}
+
+impl Field for Factor {
+    fn from_value(value: SettingValue) -> Option<Self> {
+        match value {
+            SettingValue::Decimal(factor) => Some(factor),
+            _ => u32::from_value(value).map(Self::from),
+        }
+    }
+
+    fn into_value(self) -> SettingValue {
+        SettingValue::decimal(self.get())
     }
 }
 

@@ -1,4 +1,4 @@
-//! The timeout: a limit on each attempt, from the start of its body.
+//! The timeout: limits on each attempt, on a whole call, and on the gaps in a stream.
 
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod readout;

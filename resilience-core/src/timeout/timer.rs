@@ -29,7 +29,7 @@ pub struct TimeoutStats {
     pub failures: u64,
     /// All attempts that ended in time, in an ignored error.
     pub ignored: u64,
-    /// All attempts and streams that were cut short.
+    /// All attempts, calls and streams that were cut short.
     pub timed_out: u64,
 }
 
@@ -52,6 +52,7 @@ impl Limit {
 /// One timeout.
 pub struct Timer {
     after: Limit,
+    total: Limit,
     idle: Limit,
     reporter: Arc<Reporter>,
     counters: Counters<Counts>,
@@ -63,12 +64,18 @@ impl Timer {
         self.after.get()
     }
 
+    #[inline]
+    pub(crate) fn total(&self) -> Option<Duration> {
+        self.total.get()
+    }
+
     pub(crate) fn idle(&self) -> Option<Duration> {
         self.idle.get()
     }
 
     fn take(&self, settings: &TimeoutSettings) {
         self.after.set(settings.after);
+        self.total.set(settings.total);
         self.idle.set(settings.idle);
     }
 
@@ -95,8 +102,8 @@ impl Policy for TimeoutSettings {
 
 impl Core<TimeoutSettings> for Timer {
     fn new(settings: &TimeoutSettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
-        let (after, idle, counters) = Default::default();
-        let timer = Self { after, idle, reporter, counters };
+        let (after, total, idle, counters) = Default::default();
+        let timer = Self { after, total, idle, reporter, counters };
         timer.take(settings);
         timer
     }

@@ -57,9 +57,14 @@ impl Expansion<'_> {
         if attribute.policy == Policy::CircuitBreaker {
             const NO_FAKES: &str = "critical: its only fallback may be `error = …`";
             const NO_REPEATS: &str = "critical: a retry must say `idempotent`";
+            const NO_HEDGES: &str = "critical: it cannot be hedged";
             if let Some(critical) = attribute.critical {
                 claim(critical, NO_FAKES, marker("is_critical"));
                 claim(critical, NO_REPEATS, marker("is_critical"));
+                claim(critical, NO_HEDGES, marker("is_critical"));
+            }
+            if self.has(Policy::Hedge) {
+                claim(name.span(), NO_HEDGES, marker("is_hedged"));
             }
             if let Some(form) = self.attributes.fakes_success() {
                 claim(form, NO_FAKES, marker("has_a_fallback_that_could_fake_success"));
@@ -76,6 +81,7 @@ impl Expansion<'_> {
     fn setting_type(&self, policy: Policy, setting: &str, value: Literal) -> TokenStream {
         let (amount, unit) = match value {
             Literal::Number(number) => (number.into(), None),
+            Literal::Decimal(number) => (number.to_bits().into(), Some("decimal_bits")),
             Literal::On => (1, None),
             Literal::Word(word) => (0, Some(word.as_str())),
             Literal::Duration(time) if time.subsec_nanos() == 0 => {

@@ -60,22 +60,28 @@ impl Expansion<'_> {
 
     /// The statements that lend one attempt's body the slots.
     pub(super) fn lend_inputs(&self) -> TokenStream {
-        let is_retried = self.has(Policy::Retry);
+        let (is_hedged, private) = (self.has(Policy::Hedge), self.private());
         let lend = |input: &Input| {
             let slot = input.slot();
+            if !self.is_kept_self(input) && is_hedged {
+                // Bodies that run side by side cannot share a slot.
+                let copy = quote_spanned!(input.here()=> #private::clone_or_take(&mut #slot, true));
+                let copy = locate(copy, input.span);
+                return input.statement(&quote!(let mut #slot = #private::Some(#copy);));
+            }
             if !self.is_kept_self(input) {
                 return input.statement(&quote!(let #slot = &mut #slot;));
             }
             // The body takes it as it is made, before it is known whether that body will run.
-            let (private, name) = (self.private(), &input.name);
+            let name = &input.name;
             let need = self
                 .fallback_use(input)
-                .filter(|_| !is_retried)
+                .filter(|_| !self.attributes.repeats())
                 .unwrap_or_else(|| quote!(#private::Needed));
             let lent = locate(quote!(#private::lend(&mut #slot, #need)), input.span);
             quote!(#name = #lent;)
         };
-        let may_repeat = is_retried
+        let may_repeat = (self.has(Policy::Retry) && !is_hedged)
             .then(|| quote_spanned!(Span::mixed_site()=> let may_repeat = call.may_repeat();));
         may_repeat.into_iter().chain(self.stamp_stale().0).chain(self.slotted().map(lend)).collect()
     }
@@ -91,7 +97,9 @@ impl Expansion<'_> {
             let need = if self.has(Policy::Retry) { quote!(#private::Needed) } else { need };
             return quote!(#private::LendMut::lend(#need, #slot));
         }
-        let lent = if self.has(Policy::Retry) {
+        let lent = if self.has(Policy::Hedge) {
+            quote_spanned!(input.here()=> #private::take(&mut #slot))
+        } else if self.has(Policy::Retry) {
             quote_spanned!(input.here()=> #private::clone_or_take(#slot, may_repeat || ::core::convert::From::from(#need)))
         } else {
             quote_spanned!(input.here()=> #private::lend(#slot, #need))

@@ -20,7 +20,7 @@ impl Expansion<'_> {
 
     pub(super) fn may_be_needed_again(&self, input: &Input) -> bool {
         !matches!(input.passing, Passing::Shared)
-            && (self.has(Policy::Retry) || self.fallback_use(input).is_some())
+            && (self.attributes.repeats() || self.fallback_use(input).is_some())
     }
 
     pub(super) fn is_kept_self(&self, input: &Input) -> bool {

@@ -41,7 +41,8 @@ impl Expansion<'_> {
             Some(base) => quote_spanned!(at(base)=> witness.rules(&(#base)).pick()),
             None => quote!(#private::Plain),
         };
-        if rules.fail_if.is_some() || !self.has(Policy::CircuitBreaker) && !self.has(Policy::Retry)
+        if rules.fail_if.is_some()
+            || !self.has(Policy::CircuitBreaker) && !self.attributes.repeats()
         {
             return base;
         }

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
+use resilience_grammar::Policy;
 use syn::Expr;
 
 use super::context::{Expansion, at};
@@ -66,7 +67,8 @@ impl Expansion<'_> {
             let lend = quote_spanned!(Span::mixed_site()=> let stale_slot = &stale_slot;);
             (lend, quote_spanned!(Span::mixed_site()=> stale_slot.start_attempt();))
         };
-        self.stale().map(statements).unzip()
+        // A hedge stamps its bodies from outside.
+        self.stale().filter(|_| !self.has(Policy::Hedge)).map(statements).unzip()
     }
 
     /// What a retried attempt's `outcome` means for the last good value.

@@ -12,7 +12,7 @@ use crate::tokens::bare_expr;
 /// Each attribute's instance, and what they say about the function as a whole.
 #[derive(Default)]
 pub struct Attributes {
-    /// In written order: at least one, and at most one of each policy.
+    /// In written order: at least one, and at most one of each policy but the rate limit.
     pub written: Vec<Attribute>,
     /// The path of `resilience-core`, if it has another.
     pub core: Option<Expr>,
@@ -21,6 +21,8 @@ pub struct Attributes {
     pub blocking: Option<Span>,
     /// The flag `stream`, or `stream = false`.
     pub stream: Option<(Span, bool)>,
+    /// The author's word, on a retry or a hedge, that running the body twice does no harm.
+    pub is_idempotent: bool,
     pub retry: Option<Retry>,
     pub fallback: Option<Fallback>,
 }
@@ -31,6 +33,7 @@ pub struct Attribute {
     pub span: Span,
     pub name: Option<Expr>,
     pub key: Option<Expr>,
+    pub cost: Option<Expr>,
     pub critical: Option<Span>,
     /// In the order of the grammar, so that equal declarations look the same.
     pub settings: Vec<Setting>,
@@ -46,6 +49,7 @@ pub struct Setting {
 #[derive(Clone, Copy)]
 pub enum Literal {
     Number(u64),
+    Decimal(f64),
     Duration(Duration),
     Word(Word),
     /// A switch.
@@ -67,12 +71,20 @@ pub struct Retry {
     pub span: Span,
     /// Unlike `span`, this is the user's own code to a lint.
     pub first_argument: Option<Span>,
-    pub idempotent: bool,
 }
 
 impl Attributes {
     pub fn get(&self, policy: Policy) -> Option<&Attribute> {
-        self.written.iter().find(|attribute| attribute.policy == policy)
+        self.all(policy).next()
+    }
+
+    pub fn all(&self, policy: Policy) -> impl Iterator<Item = &Attribute> {
+        self.written.iter().filter(move |attribute| attribute.policy == policy)
+    }
+
+    /// Whether the body may run more than once.
+    pub fn repeats(&self) -> bool {
+        self.has(Policy::Retry) || self.has(Policy::Hedge)
     }
 
     pub fn has(&self, policy: Policy) -> bool {
@@ -99,12 +111,13 @@ impl Attributes {
 
     /// The retry, if nothing says that running the body twice is harmless.
     pub fn runs_twice(&self) -> Option<&Retry> {
-        self.retry.as_ref().filter(|retry| !retry.idempotent)
+        self.retry.as_ref().filter(|_| !self.is_idempotent)
     }
 
     /// The expressions that run outside the body, and see the function's arguments.
     pub fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
-        let keys = self.written.iter().filter_map(|attribute| attribute.key.as_ref());
+        let keys =
+            self.written.iter().flat_map(|attribute| attribute.key.iter().chain(&attribute.cost));
         keys.chain(self.fallback.iter().flat_map(Fallback::exprs_over_inputs))
     }
 }

@@ -20,7 +20,7 @@ pub fn attributes(tokens: TokenStream) -> Result<Attributes> {
 
 fn add(all: &mut Attributes, written: &Written) -> Result<()> {
     let Written { policy, span, ref arguments } = *written;
-    if all.has(policy) {
+    if all.has(policy) && policy != Policy::RateLimit {
         let message = format!(
             "`#[{}]` is on this function twice; keep one, or move one to a function that calls this",
             policy.name()
@@ -32,16 +32,17 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
         span,
         name: None,
         key: None,
+        cost: None,
         critical: None,
         settings: settings(written),
     };
-    let mut idempotent = false;
     for argument in arguments {
         match argument.parameter.role {
             Role::Name => attribute.name = argument.expr(),
             Role::Key => attribute.key = argument.expr(),
             Role::Critical => attribute.critical = Some(argument.span),
-            Role::Idempotent => idempotent = true,
+            Role::Cost => attribute.cost = argument.expr(),
+            Role::Idempotent => all.is_idempotent = true,
             Role::Blocking => all.blocking = all.blocking.or(Some(argument.span)),
             Role::Stream => {
                 let is_on = matches!(argument.value, Value::Flag);
@@ -78,7 +79,13 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
         Policy::Fallback => all.fallback = Some(fallback::read(written)?),
         Policy::Retry => {
             let first_argument = arguments.first().map(|argument| argument.span);
-            all.retry = Some(Retry { span, first_argument, idempotent });
+            all.retry = Some(Retry { span, first_argument });
+        }
+        Policy::Hedge if written.with_role(Role::Idempotent).is_none() => {
+            return reject(
+                span,
+                "a hedge runs the body twice at once; write `#[hedge(idempotent)]` if that does no harm",
+            );
         }
         _ => {}
     }

@@ -77,6 +77,7 @@ fn read(literal: &Lit, unit: Unit, parameter: &Parameter) -> std::result::Result
     let expected = match unit {
         Unit::Percent => "a whole percentage",
         Unit::Count => "a whole number",
+        Unit::Factor => "a number",
         Unit::Duration => "a duration with its unit, in quotes",
         Unit::CountOrDuration => "a number of calls, or a duration in quotes",
     };
@@ -100,6 +101,12 @@ fn read(literal: &Lit, unit: Unit, parameter: &Parameter) -> std::result::Result
         Lit::Float(number) if unit == Unit::Duration && number.suffix().is_empty() => {
             with_unit(number.base10_digits())
         }
+        Lit::Float(number) if unit == Unit::Factor => match number.base10_parse::<f64>() {
+            Ok(factor) if factor.is_finite() => {
+                Ok(factor.to_string().parse().map_or(Literal::Decimal(factor), Literal::Number))
+            }
+            _ => write(parameter.example),
+        },
         Lit::Float(number) if unit == Unit::Percent => match number.base10_parse::<f64>() {
             Ok(share) if share <= 1.0 => write(&format!("{:.0}", (share * 100.0).max(1.0))),
             Ok(percent) if percent <= 100.0 => write(&format!("{percent:.0}")),

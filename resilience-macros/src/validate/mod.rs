@@ -1,6 +1,8 @@
 //! The rules that span several attributes, or an attribute and its function.
 
 mod declaration;
+mod hedge;
+mod quotas;
 mod repeats;
 mod reuse;
 mod stale;
@@ -17,6 +19,8 @@ pub fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
         declaration::required_setting(attribute)?;
         declaration::constants(attribute, function)?;
     }
+    quotas::validate(attributes)?;
+    hedge::validate(attributes, function)?;
     repeats::critical(attributes)?;
     repeats::timed_out(attributes)?;
     stale::validate(attributes, function)?;

@@ -136,7 +136,7 @@ fn a_key_has_one_turn_as_room_is_made_for_it() {
         let resident = name.lease("resident").unwrap();
 
         let calls = [1, 2].map(|thread| {
-            spawn(thread, &name, |name| name.lease_anywhere("a").try_take(Turn::Spend))
+            spawn(thread, &name, |name| name.lease_anywhere("a").one().try_take(Turn::Spend))
         });
         drop(resident);
 

@@ -23,7 +23,7 @@ use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Ticket, Watch};
 use crate::event::Bus;
 use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, Policy};
-use crate::rate_limit::RateLimitSettings;
+use crate::rate_limit::{Charge, Limiter, RateLimitSettings};
 use crate::reporter::Reporter;
 use crate::settings::{Timing, Window};
 use crate::state::Mode;
@@ -163,4 +163,11 @@ fn set_by_hand(breaker: &Breaker, mode: Option<Mode>) {
     let mut deferred = Deferred::default();
     breaker.set_by_hand(mode, &mut deferred);
     deferred.run();
+}
+
+impl Limiter {
+    /// The charge of a call with no `cost`.
+    fn one(&self) -> Charge<'_> {
+        Charge { limiter: self, cost: 1 }
+    }
 }

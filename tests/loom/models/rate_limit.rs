@@ -19,22 +19,24 @@ const PER: Duration = Duration::from_secs(1);
 /// A limiter with one turn spent.
 fn limiter(rate: u32) -> Arc<Limiter> {
     let limiter = instance(&rate_limit_settings(rate), Arc::default(), false);
-    assert!(limiter.try_take(Spend));
+    assert!(limiter.one().try_take(Spend));
     limiter
 }
 
 fn enqueue(limiter: &Limiter) -> Place {
     let mut place = Place::default();
-    assert!(matches!(limiter.wait(Spend, &mut place, Waker::noop()), Wait::Until(_)));
+    assert!(matches!(limiter.one().wait(Spend, None, &mut place, Waker::noop()), Wait::Until(_)));
     place
 }
 
 /// Waits until the turn comes. There is no alarm, so a lost wake-up hangs.
 fn wait_in(limiter: &Limiter, mut place: Place) {
-    block_on(poll_fn(|context| match limiter.wait(Spend, &mut place, context.waker()) {
-        Wait::Admitted => Poll::Ready(()),
-        Wait::Until(_) => Poll::Pending,
-        Wait::Refused(refusal) => panic!("{refusal}"),
+    block_on(poll_fn(|context| {
+        match limiter.one().wait(Spend, None, &mut place, context.waker()) {
+            Wait::Admitted => Poll::Ready(()),
+            Wait::Until(_) => Poll::Pending,
+            Wait::Refused(refusal) => panic!("{refusal}"),
+        }
     }));
 }
 
@@ -46,7 +48,7 @@ fn available(limiter: &Limiter) -> u64 {
 fn racing_calls_get_exactly_the_free_turns() {
     model(|| {
         let limiter = limiter(3);
-        let taken = race(&limiter, [|limiter| limiter.try_take(Spend); 3]);
+        let taken = race(&limiter, [|limiter| limiter.one().try_take(Spend); 3]);
 
         assert_eq!(taken.iter().filter(|&&taken| taken).count(), 2);
     });
@@ -57,8 +59,8 @@ fn a_high_rate_takes_no_lock_within_a_slice() {
     model(|| {
         let limiter = limiter(HIGH);
         let locks = locks_of(|| {
-            assert!(limiter.try_take(Spend) && limiter.try_take(Hold));
-            limiter.spend_held();
+            assert!(limiter.one().try_take(Spend) && limiter.one().try_take(Hold));
+            limiter.one().spend_held();
         });
 
         assert_eq!((locks, available(&limiter)), (0, u64::from(HIGH) - 3));
@@ -79,15 +81,15 @@ fn assert_counted_once(take: fn(&Arc<Limiter>)) {
 
 #[test]
 fn a_turn_is_counted_once_as_the_credit_is_called_in() {
-    model(|| assert_counted_once(|limiter| assert!(limiter.try_take(Spend))));
+    model(|| assert_counted_once(|limiter| assert!(limiter.one().try_take(Spend))));
 }
 
 #[test]
 fn a_held_turn_is_counted_once_as_the_credit_is_called_in() {
     model(|| {
         assert_counted_once(|limiter| {
-            assert!(limiter.try_take(Hold));
-            limiter.spend_held();
+            assert!(limiter.one().try_take(Hold));
+            limiter.one().spend_held();
         });
     });
 }
@@ -97,9 +99,9 @@ fn a_lowered_rate_counts_the_turns_that_were_taken_on_credit() {
     model(|| {
         let limiter = limiter(HIGH);
 
-        let caller = spawn(1, &limiter, |limiter| limiter.try_take(Hold));
+        let caller = spawn(1, &limiter, |limiter| limiter.one().try_take(Hold));
         reconfigure(&*limiter, &rate_limit_settings(2));
-        let is_taken = limiter.try_take(Spend);
+        let is_taken = limiter.one().try_take(Spend);
 
         assert_ne!(caller.join().unwrap(), is_taken);
     });
@@ -113,7 +115,7 @@ fn a_waiter_that_leaves_as_its_turn_comes_passes_it_to_the_next() {
         advance(PER);
 
         let second = spawn(1, &limiter, |limiter| wait_in(limiter, second));
-        let newcomer = spawn(2, &limiter, |limiter| limiter.try_take(Spend));
+        let newcomer = spawn(2, &limiter, |limiter| limiter.one().try_take(Spend));
         limiter.leave(&mut first);
         second.join().unwrap();
 

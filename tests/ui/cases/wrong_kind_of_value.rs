@@ -70,7 +70,7 @@ async fn case_13() -> Result<u32, Unavailable> {
     Ok(1)
 }
 
-#[retry(multiplier = 1.5)] // mistake
+#[retry(attempts = 1.5)] // mistake
 async fn case_14() -> Result<u32, Unavailable> {
     Ok(1)
 }

@@ -26,6 +26,7 @@ const POLICIES = {
   rate_limit: { intervened: "refused", diagnose: diagnoseRateLimit },
   timeout: { intervened: "timed out", diagnose: diagnoseTimeout },
   retry: { intervened: "saved", diagnose: diagnoseRetry },
+  hedge: { intervened: "hedged", diagnose: diagnoseHedge },
   fallback: { intervened: "served", diagnose: diagnoseFallback },
 };
 
@@ -192,6 +193,12 @@ function diagnoseRetry({ stats, settings, last_minute: recent }) {
       isSpent && "The budget is spent, so some failures are not retried.",
     ],
   };
+}
+
+function diagnoseHedge({ stats, last_minute: recent }) {
+  const gauge = shareGauge(recent, "hedged", stats.after_ms === null ? "still learning" : `after ${count(stats.after_ms)} ms`);
+  if (stats.budget_left !== 0 || recent.intervened === 0) return { ...calm(recent), gauge };
+  return { level: "strained", word: "No budget", gauge, why: "More calls are slow than the budget can hedge." };
 }
 
 function diagnoseFallback({ stats, settings, last_minute: recent }) {

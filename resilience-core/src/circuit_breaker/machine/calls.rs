@@ -33,8 +33,8 @@ impl Ending {
         match self.verdict {
             Verdict::Success => Some(Tally::of(1, false, self.is_slow)),
             Verdict::Failure | Verdict::TimedOut => Some(Tally::of(1, true, self.is_slow)),
-            Verdict::Dropped if self.is_slow => Some(Tally::of(1, false, true)),
-            Verdict::Dropped | Verdict::Ignored | Verdict::Refused => None,
+            Verdict::Dropped | Verdict::Excused if self.is_slow => Some(Tally::of(1, false, true)),
+            Verdict::Dropped | Verdict::Excused | Verdict::Ignored | Verdict::Refused => None,
         }
     }
 }
@@ -183,7 +183,7 @@ impl Machine {
                 }
                 Verdict::Dropped if timed.is_some_and(|timed| timed.watch == Watch::Never) => {}
                 Verdict::Dropped | Verdict::TimedOut => ramp.hesitate(),
-                Verdict::Failure | Verdict::Ignored | Verdict::Refused => {}
+                Verdict::Failure | Verdict::Ignored | Verdict::Excused | Verdict::Refused => {}
             }
         }
         if timed.is_some() {
@@ -214,7 +214,7 @@ impl Machine {
         // A dropped call neither extends nor breaks a run of failures.
         if call.failures > 0 {
             self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
-        } else if verdict != Verdict::Dropped {
+        } else if verdict == Verdict::Success {
             self.failures_in_a_row = 0;
         }
         if !call.is_clean() || !was_judged || self.is_exact() {

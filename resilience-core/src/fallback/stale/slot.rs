@@ -39,7 +39,16 @@ impl<'a, S: Hash, A: Hash> StaleSlot<'a, S, A> {
 impl<S, A> StaleSlot<'_, S, A> {
     /// Notes that an attempt's body starts now.
     pub fn start_attempt(&self) {
-        self.stamp.store(self.cache.stamp(), Relaxed);
+        self.go_by(self.next_stamp());
+    }
+
+    pub(crate) fn next_stamp(&self) -> u64 {
+        self.cache.stamp()
+    }
+
+    /// Notes when the attempt that counts started.
+    pub(crate) fn go_by(&self, stamp: u64) {
+        self.stamp.store(stamp, Relaxed);
     }
 
     /// Removes the value. A later attempt of this same call may still store one.

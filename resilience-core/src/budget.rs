@@ -1,0 +1,102 @@
+//! The bucket that keeps further attempts, retries or hedges, a small share of recent calls.
+//!
+//! Each call earns a percentage of one. The bucket holds a reserve, and on top of that no more than
+//! the recent calls have earned, so a healthy past does not pay for a storm. A healthy call only counts
+//! itself; the accounts are brought up to date when an attempt is wanted.
+
+use std::time::Duration;
+
+use crate::clock::{Clock, Nanos};
+use crate::counters::{Counter, Counters};
+use crate::sync::Mutex;
+
+/// One attempt, in the hundredths that the bucket counts.
+const ATTEMPT: f64 = 100.0;
+/// Calls are not dated, so those since the last update may be one burst or hours of calm. This many
+/// get the benefit of the doubt, and the others are taken to be spread evenly.
+const PRESUMED_RECENT: f64 = 10_000.0;
+
+pub(crate) struct Terms {
+    /// The attempts that it starts with, and keeps however few calls there are.
+    pub(crate) reserve: f64,
+    /// What time alone puts back into the reserve, for a function that is seldom called.
+    pub(crate) refill_in_a_second: f64,
+    /// A call fades with this time constant, so a steady rate counts as this many seconds of calls.
+    pub(crate) recent_seconds: f64,
+}
+
+pub(crate) struct Budget {
+    calls: Counters<Counter>,
+    clock: Clock,
+    bucket: Mutex<Bucket>,
+}
+
+impl Budget {
+    pub(crate) fn new(terms: &'static Terms) -> Self {
+        let bucket = Bucket {
+            terms,
+            level: terms.reserve * ATTEMPT,
+            recent_calls: 0.0,
+            calls: 0,
+            updated: 0,
+        };
+        Self { calls: Counters::default(), clock: Clock::start(), bucket: Mutex::new(bucket) }
+    }
+
+    /// Counts a call as it begins: one that is still running has earned its share too.
+    #[inline]
+    pub(crate) fn count_call(&self) {
+        self.calls.count(|calls| calls);
+    }
+
+    pub(crate) fn calls(&self) -> u64 {
+        self.calls.total(|calls| calls)
+    }
+
+    pub(crate) fn try_withdraw(&self, percent: u32) -> bool {
+        let (calls, now) = (self.calls(), self.clock.now());
+        let mut bucket = self.bucket.lock();
+        *bucket = bucket.updated(calls, now, percent);
+        let has_one = bucket.level >= ATTEMPT;
+        if has_one {
+            bucket.level -= ATTEMPT;
+        }
+        has_one
+    }
+
+    /// Changes nothing, so that being watched does not alter what it pays for.
+    #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it rounds down")]
+    pub(crate) fn left(&self, percent: u32) -> u32 {
+        let (calls, now) = (self.calls(), self.clock.now());
+        (self.bucket.lock().updated(calls, now, percent).level / ATTEMPT) as u32
+    }
+}
+
+struct Bucket {
+    terms: &'static Terms,
+    level: f64,
+    recent_calls: f64,
+    /// All calls that had begun when it was `updated`.
+    calls: u64,
+    updated: Nanos,
+}
+
+impl Bucket {
+    #[allow(clippy::cast_precision_loss, reason = "the count of new calls need not be exact")]
+    fn updated(&self, calls: u64, now: Nanos, percent: u32) -> Self {
+        // Another thread may have brought later readings first.
+        let (calls, now) = (calls.max(self.calls), now.max(self.updated));
+        let new_calls = (calls - self.calls) as f64;
+        let seconds = Duration::from_nanos(now - self.updated).as_secs_f64();
+
+        let age = seconds / self.terms.recent_seconds;
+        let newly_recent = new_calls.min(PRESUMED_RECENT).max(new_calls / age.max(1.0));
+        let recent_calls = self.recent_calls * (-age).exp() + newly_recent;
+
+        let (share, reserve) = (f64::from(percent), self.terms.reserve * ATTEMPT);
+        let refill = seconds * self.terms.refill_in_a_second * ATTEMPT;
+        let refilled = (self.level + refill).min(reserve).max(self.level);
+        let level = (refilled + new_calls * share).min(reserve + recent_calls * share);
+        Self { level, recent_calls, calls, updated: now, ..*self }
+    }
+}

@@ -1,0 +1,110 @@
+//! One limit on all the time that a piece of work may take, which the calls inside it know of.
+//!
+//! A deadline comes from [`within`], from a [`timeout`](macro@crate::timeout)'s `total`, or from
+//! `grpc-timeout` on the tonic server layer. A timeout's `after` is none. It reaches the calls whose
+//! [callers](crate#calls-inside-calls) have it, and below it:
+//!
+//! - no guarded body starts once it has passed;
+//! - a rate limit whose turn would come too late refuses at once;
+//! - a retry whose delay would pass it gives its last result;
+//! - the tonic client layer sends what is left to the next server;
+//! - nobody is blamed for it. A call that it cuts short counts as dropped, and never as hung. So does
+//!   a failure in its last tenth or its last millisecond, such as the next server's `DeadlineExceeded`.
+//!
+//! ```
+//! use std::{io, time::Duration};
+//!
+//! use resilience_core::{deadline, retry};
+//!
+//! #[retry(attempts = 10, delay = "400ms", multiplier = 1, jitter = 0)]
+//! async fn fetch(tries: &mut u32) -> io::Result<()> {
+//!     *tries += 1;
+//!     Err(io::Error::other("down"))
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread", start_paused = true)] async fn main() {
+//! let mut tries = 0;
+//! let in_time = deadline::within(Duration::from_secs(1), fetch(&mut tries)).await;
+//! assert_eq!((in_time.unwrap().unwrap_err().to_string(), tries), ("down".into(), 3));
+//! # }
+//! ```
+//!
+//! A spawned task has no callers. To hand it the deadline, read [`remaining`] and wrap the task's
+//! future in [`within`].
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use once_cell::sync::Lazy;
+
+use crate::error::{Origins, Unavailable, UnavailableKind};
+use crate::pipeline::{self, Alarm, Deadline};
+
+/// Runs `future` for at most `duration` from now, and then drops it. With zero, it is never polled.
+///
+/// It needs a tokio runtime with its timer enabled.
+///
+/// # Errors
+///
+/// The time is up: [`TimedOut`](UnavailableKind::TimedOut), with the name `deadline`.
+pub fn within<F: IntoFuture>(
+    duration: Duration,
+    future: F,
+) -> impl Future<Output = Result<F::Output, Unavailable>> {
+    Within::new(Some(Deadline::after(duration)), future.into_future())
+}
+
+/// The least time that any deadline around this code has left, or `None` if there is none.
+pub fn remaining() -> Option<Duration> {
+    pipeline::current_deadline().map(Deadline::remaining)
+}
+
+pin_project_lite::pin_project! {
+    pub(crate) struct Within<F> {
+        #[pin]
+        future: Option<F>,
+        #[pin]
+        alarm: Alarm,
+        deadline: Option<Deadline>,
+        has_started: bool,
+    }
+
+    impl<F> PinnedDrop for Within<F> {
+        // A client that leaves at its deadline can be quicker than the alarm.
+        fn drop(this: Pin<&mut Self>) {
+            let mut this = this.project();
+            let _scope = this.deadline.map(Deadline::enter);
+            this.future.set(None);
+        }
+    }
+}
+
+impl<F> Within<F> {
+    pub(crate) fn new(deadline: Option<Deadline>, future: F) -> Self {
+        Self { future: Some(future), alarm: Alarm::new(), deadline, has_started: false }
+    }
+}
+
+impl<F: Future> Future for Within<F> {
+    type Output = Result<F::Output, Unavailable>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        static ORIGINS: Lazy<Origins> = Lazy::new(|| Origins::of("deadline"));
+
+        let mut this = self.project();
+        let future = this.future.as_mut().as_pin_mut().expect("it is not polled after its end");
+        let Some(deadline) = *this.deadline else { return future.poll(context).map(Ok) };
+        let _scope = deadline.enter();
+        if !deadline.has_passed() {
+            *this.has_started = true;
+            if let Poll::Ready(output) = future.poll(context) {
+                return Poll::Ready(Ok(output));
+            }
+            ready!(this.alarm.poll(context, || deadline.at));
+        }
+        this.future.set(None);
+        let timed_out = ORIGINS.error(UnavailableKind::TimedOut, None);
+        Poll::Ready(Err(pipeline::note_timeout(timed_out, *this.has_started)))
+    }
+}

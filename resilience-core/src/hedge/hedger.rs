@@ -1,0 +1,155 @@
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use super::HedgeSettings;
+use crate::budget::{Budget, Terms};
+use crate::clock::nanos;
+use crate::counters::{Counter, Counters};
+use crate::event::EventKind;
+use crate::histogram::Histogram;
+use crate::policy::{Core, Deferred, Policy};
+use crate::reporter::Reporter;
+use crate::settings::Timing;
+use crate::sync::{AtomicU64, Mutex};
+
+/// Hedges come when a dependency slows down, so little may be saved up for that moment.
+const TERMS: Terms = Terms { reserve: 10.0, refill_in_a_second: 0.0, recent_seconds: 1.0 };
+const PERCENTILE: u32 = 95;
+/// So many samples have one beyond the percentile. It is read anew after as many more.
+const SAMPLES: u64 = 20;
+
+#[derive(Default)]
+struct Counts {
+    hedges: Counter,
+    wins: Counter,
+    budget_exhausted: Counter,
+}
+
+/// A hedge's counters.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HedgeStats {
+    /// How long an attempt now runs alone. `None` while `"auto"` has seen too few calls.
+    pub after: Option<Duration>,
+    /// All calls. Under a retry, each of its attempts is one.
+    pub calls: u64,
+    /// All further attempts that started.
+    pub hedges: u64,
+    /// Those of them that answered their call.
+    pub wins: u64,
+    /// All hedges that the budget denied.
+    pub budget_exhausted: u64,
+    /// The hedges left in the budget, if there is one.
+    pub budget_left: Option<u32>,
+}
+
+/// One hedge.
+pub struct Hedger {
+    /// [`State::after`] in nanoseconds, or zero.
+    after: AtomicU64,
+    state: Mutex<State>,
+    budget: Budget,
+    reporter: Arc<Reporter>,
+    counters: Counters<Counts>,
+}
+
+struct State {
+    settings: HedgeSettings,
+    latencies: Histogram,
+    samples: u64,
+}
+
+impl State {
+    fn after(&self) -> u64 {
+        match self.settings.after {
+            Timing::Fixed(after) => nanos(after),
+            _ if self.samples < SAMPLES => 0,
+            _ => self.latencies.percentile(PERCENTILE).unwrap_or(0),
+        }
+    }
+}
+
+impl Hedger {
+    #[inline]
+    pub(crate) fn begin(&self) {
+        self.budget.count_call();
+    }
+
+    /// How long an attempt runs alone, if that is known.
+    #[inline]
+    pub(crate) fn after(&self) -> Option<Duration> {
+        let after = self.after.load(Relaxed);
+        (after != 0).then(|| Duration::from_nanos(after))
+    }
+
+    /// Hears how long a first attempt took. For one that lost, it is the time that it had: that is
+    /// beyond the percentile too, which is all that matters.
+    pub(crate) fn learn(&self, took: Duration) {
+        let mut state = self.state.lock();
+        state.latencies.add(nanos(took));
+        state.samples += 1;
+        if state.samples.is_multiple_of(SAMPLES) {
+            self.after.store(state.after(), Relaxed);
+        }
+    }
+
+    /// Whether a call may start this attempt, counted from 1. It is paid for if so.
+    pub(crate) fn allows(&self, attempt: u32) -> bool {
+        let HedgeSettings { attempts, budget, .. } = self.state.lock().settings;
+        if attempt > attempts {
+            return false;
+        }
+        let is_paid = budget.is_none_or(|percent| self.budget.try_withdraw(percent));
+        if !is_paid {
+            self.counters.count(|counts| &counts.budget_exhausted);
+            self.reporter.emit(None, &EventKind::BudgetExhausted);
+        }
+        is_paid
+    }
+
+    pub(crate) fn announce(&self, attempt: u32) {
+        self.counters.count(|counts| &counts.hedges);
+        self.reporter.emit(None, &EventKind::Hedging { attempt });
+    }
+
+    pub(crate) fn count_win(&self) {
+        self.counters.count(|counts| &counts.wins);
+    }
+}
+
+impl Policy for HedgeSettings {
+    type Stats = HedgeStats;
+    type Core = Hedger;
+}
+
+impl Core<HedgeSettings> for Hedger {
+    fn new(settings: &HedgeSettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
+        let state = State { settings: *settings, latencies: Histogram::new(), samples: 0 };
+        Self {
+            after: AtomicU64::new(state.after()),
+            state: Mutex::new(state),
+            budget: Budget::new(&TERMS),
+            reporter,
+            counters: Counters::default(),
+        }
+    }
+
+    fn reconfigure(&self, settings: &HedgeSettings, _deferred: &mut Deferred) {
+        let mut state = self.state.lock();
+        state.settings = *settings;
+        self.after.store(state.after(), Relaxed);
+    }
+
+    fn stats(&self, _keys: &[&Self]) -> HedgeStats {
+        let budget = self.state.lock().settings.budget;
+        HedgeStats {
+            after: self.after(),
+            calls: self.budget.calls(),
+            hedges: self.counters.total(|counts| &counts.hedges),
+            wins: self.counters.total(|counts| &counts.wins),
+            budget_exhausted: self.counters.total(|counts| &counts.budget_exhausted),
+            budget_left: budget.map(|percent| self.budget.left(percent)),
+        }
+    }
+}

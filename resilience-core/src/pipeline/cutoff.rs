@@ -1,0 +1,101 @@
+//! The deadline that a call's callers have set, and who is to blame as it passes.
+//!
+//! Like the news in `callers`, it lives in a thread-local, which its owner sets for each poll.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::clock::{self, Nanos, nanos};
+
+/// Longer deadlines are this long, which can be added to any `Instant`.
+const LONGEST: Duration = Duration::from_secs(30 * 365 * 86_400);
+/// What a timer can tell apart.
+const TICK: Duration = Duration::from_millis(1);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Deadline {
+    pub(crate) at: Instant,
+    length: Nanos,
+}
+
+impl Deadline {
+    pub(crate) fn after(length: Duration) -> Self {
+        let length = length.min(LONGEST);
+        Self { at: clock::now() + length, length: nanos(length) }
+    }
+
+    pub(crate) fn remaining(self) -> Duration {
+        self.at - clock::now()
+    }
+
+    #[inline(never)]
+    pub(crate) fn has_passed(self) -> bool {
+        clock::now() >= self.at
+    }
+
+    /// Others who know of it act a little early or late: a server that gives up, a client that leaves.
+    pub(super) fn is_passing(self) -> bool {
+        self.remaining() <= Duration::from_nanos(self.length / 10).max(TICK)
+    }
+
+    /// Whether what began then had at least half of its length.
+    pub(super) fn leaves_half_from(self, began: Instant) -> bool {
+        nanos(self.at - began) >= self.length / 2
+    }
+
+    /// Makes it known to the calls further in, until the scope is dropped.
+    #[inline]
+    pub(crate) fn enter(self) -> Scope {
+        let outer = current();
+        set(Some(outer.filter(|outer| outer.at <= self.at).unwrap_or(self)));
+        Scope { outer }
+    }
+}
+
+/// It must not span an `await`.
+pub(crate) struct Scope {
+    outer: Option<Deadline>,
+}
+
+impl Drop for Scope {
+    #[inline]
+    fn drop(&mut self) {
+        set(self.outer);
+    }
+}
+
+// They have no destructors, so they work while the thread ends.
+thread_local! {
+    static EARLIEST: Cell<Option<Deadline>> = const { Cell::new(None) };
+}
+thread_local! {
+    static EXCUSES: Cell<u32> = const { Cell::new(0) };
+}
+
+/// The earliest deadline of those who are polling this code.
+#[inline]
+pub(crate) fn current() -> Option<Deadline> {
+    EARLIEST.try_with(Cell::get).ok().flatten()
+}
+
+#[inline]
+fn set(deadline: Option<Deadline>) {
+    let _ = EARLIEST.try_with(|earliest| earliest.set(deadline));
+}
+
+/// Until [`end_excuse`], calls that end are cut short by their caller, and blame nobody.
+pub(super) fn begin_excuse() {
+    let _ = EXCUSES.try_with(|excuses| excuses.set(excuses.get() + 1));
+}
+
+pub(super) fn end_excuse() {
+    let _ = EXCUSES.try_with(|excuses| excuses.set(excuses.get().saturating_sub(1)));
+}
+
+/// Whether a call that fails or is dropped now says nothing of its dependency.
+pub(super) fn is_excused() -> bool {
+    EXCUSES.try_with(Cell::get).is_ok_and(|excuses| excuses > 0)
+        || current().is_some_and(Deadline::is_passing)
+}

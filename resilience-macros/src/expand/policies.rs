@@ -1,0 +1,102 @@
+//! The policies that the call is made with.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use resilience_grammar::Policy;
+use syn::Expr;
+
+use super::context::{Expansion, at};
+use crate::model::Attribute;
+
+impl Expansion<'_> {
+    /// Takes hold of each key's state, and makes `call`. With a hedge it also makes `gates`.
+    pub(super) fn call(&self) -> TokenStream {
+        let (private, attributes) = (self.private(), self.attributes);
+        let mut held = TokenStream::new();
+        // In one order, so that functions with the same policies share the driver's code.
+        let gates: Vec<_> = (Policy::ALL.into_iter().filter(|policy| policy.is_gate()))
+            .filter_map(|policy| self.policy(policy, &mut held))
+            .collect();
+        // A fallback that only words an error need not know what goes on in the body.
+        let fallback =
+            attributes.fakes_success().and_then(|_| self.policy(Policy::Fallback, &mut held));
+        let outer = fallback.into_iter().chain(self.policy(Policy::Retry, &mut held));
+        let gates = if self.has(Policy::Hedge) {
+            let gates = pairs(gates);
+            held.extend(quote_spanned!(Span::mixed_site()=> let gates = #gates;));
+            vec![quote_spanned!(Span::mixed_site()=> #private::Around(gates))]
+        } else {
+            gates
+        };
+        let marks = [
+            attributes.is_idempotent.then(|| quote!(#private::Idempotent)),
+            attributes.is_streaming().then(|| quote!(#private::Streaming)),
+        ];
+        let policies = pairs(outer.chain(gates).chain(marks.into_iter().flatten()));
+        quote_spanned! {Span::mixed_site()=>
+            #held
+            let mut call = #private::Call::new(#policies);
+        }
+    }
+
+    /// An expression that gives the policy, if the function has it. What that borrows goes into `held`.
+    fn policy(&self, policy: Policy, held: &mut TokenStream) -> Option<TokenStream> {
+        let name = format_ident!("{}", policy.name(), span = Span::mixed_site());
+        // A stream takes the call with it, so that can borrow nothing.
+        let is_owned = self.attributes.is_streaming();
+        let (value, borrow) = match self.attributes.all(policy).collect::<Vec<_>>()[..] {
+            [] => return None,
+            [Attribute { key: None, cost: None, .. }] if is_owned => {
+                return Some(quote_spanned!(Span::mixed_site()=> instances.#name.shared()));
+            }
+            [Attribute { key: None, cost: None, .. }] => {
+                return Some(quote_spanned!(Span::mixed_site()=> instances.#name.core()));
+            }
+            [only @ Attribute { cost: None, .. }] => (self.lease(0, only), quote!(&*)),
+            ref limits => (self.charges(limits), quote!(&)),
+        };
+        held.extend(quote!(let #name = #value;));
+        Some(if is_owned { quote!(#name) } else { quote!(#borrow #name) })
+    }
+
+    fn charges(&self, limits: &[&Attribute]) -> TokenStream {
+        let private = self.private();
+        let charges = limits.iter().enumerate().map(|(position, limit)| {
+            let cost = limit.cost.as_ref().map_or_else(
+                || quote!(1),
+                |cost| {
+                    let private = self.private_at(at(cost));
+                    self.over_inputs(cost, &quote_spanned!(at(cost)=> #private::Cost::turns(#cost)))
+                },
+            );
+            let lease = self.lease(position, limit);
+            quote!((#lease, #cost))
+        });
+        quote!(#private::Charges::new([#(#charges),*]))
+    }
+
+    fn lease(&self, position: usize, attribute: &Attribute) -> TokenStream {
+        let name = format_ident!("{}", attribute.policy.name(), span = Span::mixed_site());
+        let Some(key) = &attribute.key else {
+            return quote_spanned!(Span::mixed_site()=> instances.#name.lease_whole(#position));
+        };
+        let borrowed = quote_spanned!(at(key)=> &(#key));
+        self.over_inputs(
+            key,
+            &quote_spanned!(Span::mixed_site()=> instances.#name.lease(#position, #borrowed)),
+        )
+    }
+
+    /// `code`, which has the user's `expr` in it, in a block where that sees the arguments.
+    fn over_inputs(&self, expr: &Expr, code: &TokenStream) -> TokenStream {
+        let bindings = self.borrow_bindings_for(expr);
+        quote_spanned!(Span::mixed_site()=> { #bindings let value = #code; value })
+    }
+}
+
+fn pairs(policies: impl IntoIterator<Item = TokenStream>) -> TokenStream {
+    policies
+        .into_iter()
+        .reduce(|outer, inner| quote!((#outer, #inner)))
+        .unwrap_or_else(|| quote!(()))
+}

@@ -1,0 +1,103 @@
+//! What keeps a hedge from adding to an outage.
+
+use resilience_core::{State, bulkhead, circuit_breaker, hedge, rate_limit, registry};
+
+use crate::support::*;
+
+#[tokio::test(start_paused = true)]
+async fn when_every_call_is_slow_it_sends_only_its_budget() {
+    #[hedge(name = "harm.budget", idempotent, after = "10ms")]
+    async fn call() -> Result {
+        answer(OK.after(50)).await
+    }
+    let test = Test::begin();
+    for _ in 0..1000 {
+        call().await.unwrap();
+    }
+    assert!((1100..=1110).contains(&test.bodies()), "{}", test.bodies());
+    let all = registry().hedge("harm.budget").unwrap().snapshot();
+    assert_eq!(all.hedges + all.budget_exhausted, 1000);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_never_queues_and_its_refusal_ends_nothing() {
+    #[hedge(idempotent, after = "10ms")]
+    #[bulkhead(max = 1, wait = "1h")]
+    async fn pooled() -> Result {
+        answer(OK.after(5000)).await
+    }
+    #[hedge(idempotent, after = "10ms")]
+    #[rate_limit(rate = 1, wait = "1h")]
+    async fn paced() -> Result {
+        answer(OK.after(5000)).await
+    }
+    let test = Test::begin();
+    assert_eq!((pooled().await, paced().await, test.starts()), (Ok(1), Ok(1), vec![0, 5000]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn time_in_a_queue_starts_no_hedge() {
+    #[hedge(idempotent, after = "100ms")]
+    #[rate_limit(name = "harm.queue", rate = 2, wait = "1h")]
+    async fn call() -> Result {
+        answer(OK.after(500)).await
+    }
+    let test = Test::begin();
+    limit("harm.queue").cost(2).try_acquire().unwrap();
+    call().await.unwrap();
+    assert_eq!(test.starts(), [1000, 1100]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_starts_only_while_the_breaker_is_closed_and_not_ramping_up() {
+    #[hedge(idempotent, after = "10ms", budget = "off")]
+    #[circuit_breaker(name = "harm.states", window = 1)]
+    async fn call(reply: Reply) -> Result {
+        answer(reply).await
+    }
+    let test = Test::begin();
+    for _ in 0..300 {
+        call(DOWN).await.unwrap_err();
+    }
+    wait(SECOND).await;
+    for _ in 0..4 {
+        call(OK.after(50)).await.unwrap();
+    }
+    assert!(breaker("harm.states").snapshot().ramp_limit.is_some());
+    assert_eq!(test.bodies(), 1 + 4);
+
+    breaker("harm.states").reset();
+    call(OK.after(50)).await.unwrap();
+    assert_eq!(test.bodies(), 1 + 4 + 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn losers_have_not_hung_even_to_a_breaker_further_in() {
+    #[circuit_breaker(name = "harm.stuck")]
+    async fn stuck_replica() -> Result {
+        answer(HANG).await
+    }
+    #[hedge(idempotent, after = "500ms", budget = "off")]
+    async fn call(is_first: &std::cell::Cell<bool>) -> Result {
+        if is_first.take() { stuck_replica().await } else { Ok(2) }
+    }
+    let _test = Test::begin();
+    for _ in 0..30 {
+        assert_eq!(call(&true.into()).await, Ok(2));
+    }
+    let all = breaker("harm.stuck").snapshot();
+    assert_eq!((all.state, all.dropped), (State::Closed, 30));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_race_that_is_dropped_or_panics_gives_everything_back() {
+    #[hedge(idempotent, after = "10ms")]
+    #[bulkhead(name = "harm.dropped", max = 2)]
+    async fn call(reply: Reply) -> Result {
+        answer(reply).await
+    }
+    let test = Test::begin();
+    give_up_after(50, call(HANG)).await;
+    assert_panics(call(PANIC.after(50))).await;
+    assert_eq!((test.bodies(), pool("harm.dropped").snapshot().in_flight), (4, 0));
+}
