@@ -1,22 +1,72 @@
 //! The stages of the finishing attribute.
 
 use proc_macro2::TokenStream;
+use quote::quote;
+use syn::{Error, ItemFn, Result};
 
+use crate::gather::Gathered;
+use crate::model::{Attributes, Coverage};
 use crate::tokens::keep_precedence;
-use crate::{expand, parse, validate};
+use crate::{editor, expand, parse, validate};
 
 /// After an error the item is emitted as written, so that its callers raise no further ones.
-pub fn finish(attributes: TokenStream, item: TokenStream) -> TokenStream {
-    try_finish(attributes, item.clone()).unwrap_or_else(|error| {
-        let mut output = error.into_compile_error();
-        output.extend(item);
-        output
-    })
+pub fn finish(gathered: TokenStream, item: &TokenStream) -> TokenStream {
+    try_finish(Gathered::split(keep_precedence(gathered)), keep_precedence(item.clone()))
+        .unwrap_or_else(|error| {
+            let error = error.into_compile_error();
+            quote!(#error #item)
+        })
 }
 
-fn try_finish(attributes: TokenStream, item: TokenStream) -> syn::Result<TokenStream> {
-    let attributes = parse::attributes(keep_precedence(attributes))?;
-    let function = parse::function(keep_precedence(item), &attributes)?;
-    validate::validate(&attributes, &function)?;
-    Ok(expand::expand(&attributes, function))
+/// The same for an editor. It hears of the mistakes in a block's methods from `cargo check`.
+pub fn finish_for_editor(gathered: TokenStream, item: &TokenStream) -> TokenStream {
+    let Gathered { inherited, own } = Gathered::split(gathered);
+    let error = inherited.is_none().then(|| {
+        let error = try_finish(Gathered { inherited: None, own: own.clone() }, item.clone()).err();
+        error.map(Error::into_compile_error)
+    });
+    let error = error.flatten();
+    let item = match parse::impl_block(item) {
+        Some(block) => editor::block(&own, block),
+        None => editor::function(&quote!(#inherited #own), item.clone()),
+    };
+    quote!(#item #error)
+}
+
+fn try_finish(Gathered { inherited, own }: Gathered, item: TokenStream) -> Result<TokenStream> {
+    let attributes = parse::attributes(own.clone())?;
+    if let Some(inherited) = inherited {
+        return method(attributes, inherited, parse::method(item)?);
+    }
+    if let Some(mut block) = parse::impl_block(&item) {
+        validate::block(&attributes, &mut block)?;
+        return Ok(expand::block(&attributes, &own, block));
+    }
+    function(&attributes, parse::item(item, &attributes)?)
+}
+
+fn function(attributes: &Attributes, item: ItemFn) -> Result<TokenStream> {
+    let function = parse::function(item, attributes)?;
+    validate::validate(attributes, &function)?;
+    Ok(expand::expand(attributes, function))
+}
+
+fn method(mut own: Attributes, inherited: TokenStream, mut item: ItemFn) -> Result<TokenStream> {
+    let block = parse::inheritance(inherited)?;
+    match Coverage::of(&item.sig, &mut item.block, block.attributes.blocking.is_some()) {
+        Coverage::Outside | Coverage::Doubtful if own.written.is_empty() => {
+            Ok(expand::left_out(&block.attributes, item))
+        }
+        Coverage::Outside | Coverage::Doubtful if own.blocking.is_some() => function(&own, item),
+        coverage => {
+            own.inherit(block, coverage, item.sig.ident.span());
+            function(&own, item).map_err(|error| {
+                let message = format!(
+                    "{error} (this method is under its `impl` block's attributes: one of its own \
+                     replaces the block's, and `#[resilience_core::unguarded]` leaves it out)"
+                );
+                Error::new(error.span(), message)
+            })
+        }
+    }
 }

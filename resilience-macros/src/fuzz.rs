@@ -21,6 +21,8 @@ const ITEMS: &[&str] = &[
     "#[instrument(skip(id), err)] async fn f(&mut self, [id, ..]: [u8; 2], #[cfg(a)] host: &mut H) -> R { self.x }",
     "async fn f(mut self: Box<Self>, ref host: H) -> R { #![allow(x)] m!(fn g(&self) {} self) }",
     "fn f(&self) -> Pin<Box<dyn Future<Output = R>>> { Box::pin(async move { 1 }) }",
+    "fn f(&mut self, (host, _): (H, u8), mut id: u8) -> Self::Future { let id = id + 1; async move { id }.boxed() }",
+    "impl<T> S<T> { async fn f(&self, host: H) -> R { body() } fn g(&self) -> R {} m!(); }",
     "fn f() {}",
     "async fn f() -> R;",
     "struct S;",
@@ -46,7 +48,8 @@ fn expand(attributes: &[(Policy, String)], item: &str) -> TokenStream {
         assert!(!gather::push(*policy, &arguments.parse().unwrap(), item.clone()).is_empty());
         gathered.extend(format!("{}({arguments})", policy.name()).parse::<TokenStream>().unwrap());
     }
-    finish::finish(gathered, item)
+    assert!(!finish::finish_for_editor(gathered.clone(), &item).is_empty());
+    finish::finish(gathered, &item)
 }
 
 fn is_error(output: &TokenStream) -> bool {
@@ -85,7 +88,7 @@ fn random_attributes_give_an_error_or_valid_code() {
         let output = expand(&attributes, item);
         if !is_error(&output) {
             expanded += 1;
-            assert!(syn::parse2::<syn::ItemFn>(output).is_ok(), "{attributes:?} on {item}");
+            assert!(syn::parse2::<syn::File>(output).is_ok(), "{attributes:?} on {item}");
         }
     }
     assert!(expanded > 100);

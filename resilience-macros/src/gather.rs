@@ -16,37 +16,80 @@ const FINISH: &str = "__resilience_finish";
 /// Attributes that must see the finished function: one call is one span, and one test.
 const OUTERMOST: [&str; 3] = ["instrument", "test", "main"];
 
-pub fn push(policy: Policy, arguments: &TokenStream, item: TokenStream) -> TokenStream {
-    let split =
-        |input: ParseStream| Ok((Attribute::parse_outer(input)?, input.parse::<TokenStream>()?));
-    let (mut attributes, rest) = split.parse2(item.clone()).unwrap_or((Vec::new(), item));
+/// The arguments of the finishing attribute: `impl(…) policy(arguments) policy(arguments) …`.
+pub struct Gathered {
+    /// What is in the `impl(…)`, which a block gives to its methods.
+    pub inherited: Option<TokenStream>,
+    pub own: TokenStream,
+}
 
-    let position = attributes.iter().position(|attribute| is_named(attribute, FINISH));
-    let (earlier_path, earlier) = match position.map(|position| attributes.remove(position).meta) {
-        Some(Meta::List(list)) => (Some(list.path), list.tokens),
-        _ => (None, TokenStream::new()),
-    };
+impl Gathered {
+    pub fn split(tokens: TokenStream) -> Self {
+        let mut rest = tokens.clone().into_iter();
+        match (rest.next(), rest.next()) {
+            (Some(TokenTree::Ident(word)), Some(TokenTree::Group(block))) if word == "impl" => {
+                Self { inherited: Some(block.stream()), own: rest.collect() }
+            }
+            _ => Self { inherited: None, own: tokens },
+        }
+    }
+}
+
+pub fn push(policy: Policy, arguments: &TokenStream, item: TokenStream) -> TokenStream {
+    let (mut attributes, rest) = split_attributes(item);
+    let (earlier_path, earlier) = take_finish(&mut attributes).unzip();
     let finish = Ident::new(FINISH, Span::call_site());
     let path = match (crate_argument(arguments), earlier_path) {
         (Some(core), _) => quote!(#core::__private::#finish),
         (None, Some(path)) => quote!(#path),
         (None, None) => quote!(::resilience_core::__private::#finish),
     };
-    let (outermost, others): (Vec<_>, Vec<_>) = attributes
-        .into_iter()
-        .partition(|attribute| OUTERMOST.iter().any(|name| is_named(attribute, name)));
-
     let policy = Ident::new(policy.name(), Span::call_site());
-    quote! {
-        #(#others)*
-        #[#path(#earlier #policy(#arguments))]
-        #(#outermost)*
-        #rest
+    put_finish(&mut attributes, &path, &quote!(#earlier #policy(#arguments)));
+    quote!(#(#attributes)* #rest)
+}
+
+/// Gives a member of a block a finishing attribute, to which its own then add themselves.
+pub fn inherit(attributes: &mut Vec<Attribute>, private: &TokenStream, block: &TokenStream) {
+    let finish = Ident::new(FINISH, Span::call_site());
+    put_finish(attributes, &quote!(#private::#finish), &quote!(impl(#block)));
+}
+
+/// `#[unguarded]` takes that back.
+pub fn disinherit(arguments: &TokenStream, item: TokenStream) -> TokenStream {
+    let error = (!arguments.is_empty()).then(|| {
+        let message = "`#[unguarded]` takes no arguments, and lifts all of the block's attributes; \
+                       write those that should stay on this method";
+        syn::Error::new_spanned(arguments, message).into_compile_error()
+    });
+    let (mut attributes, rest) = split_attributes(item);
+    if let Some((path, gathered)) = take_finish(&mut attributes) {
+        let own = Gathered::split(gathered).own;
+        if !own.is_empty() {
+            put_finish(&mut attributes, &quote!(#path), &own);
+        }
     }
+    quote!(#error #(#attributes)* #rest)
+}
+
+fn split_attributes(item: TokenStream) -> (Vec<Attribute>, TokenStream) {
+    let split = |input: ParseStream| Ok((Attribute::parse_outer(input)?, input.parse()?));
+    split.parse2(item.clone()).unwrap_or((Vec::new(), item))
+}
+
+fn take_finish(attributes: &mut Vec<Attribute>) -> Option<(syn::Path, TokenStream)> {
+    let position = attributes.iter().position(|attribute| is_named(attribute, FINISH))?;
+    let Meta::List(finish) = attributes.remove(position).meta else { return None };
+    Some((finish.path, finish.tokens))
+}
+
+fn put_finish(attributes: &mut Vec<Attribute>, path: &TokenStream, gathered: &TokenStream) {
+    attributes.push(syn::parse_quote!(#[#path(#gathered)]));
+    attributes.sort_by_key(|attribute| OUTERMOST.iter().any(|name| is_named(attribute, name)));
 }
 
 /// The path in `crate = path`. Anything else there is left for the parser to report.
-fn crate_argument(arguments: &TokenStream) -> Option<syn::Path> {
+pub fn crate_argument(arguments: &TokenStream) -> Option<syn::Path> {
     let tokens: Vec<_> = arguments.clone().into_iter().collect();
     tokens
         .split(|token| matches!(token, TokenTree::Punct(comma) if comma.as_char() == ','))

@@ -4,6 +4,7 @@
 //! expands them all together.
 #![warn(missing_docs)]
 
+mod editor;
 mod error;
 mod expand;
 mod finish;
@@ -12,6 +13,7 @@ mod fuzz;
 mod gather;
 mod model;
 mod parse;
+mod returned;
 mod tokens;
 mod validate;
 
@@ -38,8 +40,15 @@ attributes! {
     timeout => Timeout,
 }
 
+#[allow(missing_docs, reason = "as above")]
+#[proc_macro_attribute]
+pub fn unguarded(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    gather::disinherit(&arguments.into(), item.into()).into()
+}
+
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn __resilience_finish(attributes: TokenStream, item: TokenStream) -> TokenStream {
-    finish::finish(attributes.into(), item.into()).into()
+    let finish = if editor::is_asking() { finish::finish_for_editor } else { finish::finish };
+    finish(attributes.into(), &item.into()).into()
 }

@@ -4,7 +4,7 @@ use proc_macro2::{Delimiter, Group, Ident, Spacing, Span, TokenStream, TokenTree
 use quote::{ToTokens, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Attribute, Expr, Type};
+use syn::{Attribute, Expr, Pat, PatIdent, Token, Type};
 
 /// Whether an attribute has this name, under any path.
 pub fn is_named(attribute: &Attribute, name: &str) -> bool {
@@ -62,6 +62,23 @@ pub fn infer_impl_trait(mut ty: Type) -> Type {
     }
     Infer.visit_type_mut(&mut ty);
     ty
+}
+
+/// The variables that a pattern binds, each with its `mut` unless that is part of `ref mut`.
+pub fn variables(pattern: &Pat) -> Vec<(Ident, Option<Token![mut]>)> {
+    struct Variables(Vec<(Ident, Option<Token![mut]>)>);
+    impl VisitMut for Variables {
+        fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
+            self.0.push((
+                binding.ident.clone(),
+                binding.mutability.filter(|_| binding.by_ref.is_none()),
+            ));
+            visit_mut::visit_pat_ident_mut(self, binding);
+        }
+    }
+    let mut variables = Variables(Vec::new());
+    variables.visit_pat_mut(&mut pattern.clone());
+    variables.0
 }
 
 /// All tokens, with each group replaced by its content.

@@ -58,6 +58,25 @@ fn a_hedge_that_is_not_needed_a_total_and_several_quotas_allocate_nothing() {
 }
 
 #[test]
+fn a_call_inside_another_of_its_block_allocates_nothing() {
+    struct Client;
+
+    #[retry]
+    #[circuit_breaker]
+    #[bulkhead(max = 1)]
+    impl Client {
+        async fn outer(&self) -> Result {
+            self.inner().await
+        }
+
+        async fn inner(&self) -> Result {
+            body().await
+        }
+    }
+    assert_eq!(allocations(async || Client.outer().await), 0);
+}
+
+#[test]
 fn all_six_attributes_allocate_nothing() {
     #[fallback(fn = list_price)]
     #[retry(idempotent)]

@@ -2,17 +2,20 @@
 #![forbid(
     dead_code,
     improper_ctypes,
+    unexpected_cfgs,
     unreachable_code,
     unused_mut,
     unused_parens,
     unused_variables,
     clashing_extern_declarations,
     clippy::diverging_sub_expression,
+    clippy::items_after_statements,
     clippy::no_effect_underscore_binding,
     clippy::used_underscore_binding
 )]
 
-use resilience_core::{circuit_breaker, fallback, retry, testing::isolate};
+use futures_util::{Stream, StreamExt};
+use resilience_core::{bulkhead, circuit_breaker, fallback, retry, testing::isolate, unguarded};
 
 use crate::{Error, Result};
 
@@ -74,7 +77,65 @@ impl Client {
     }
 }
 
-pub async fn results() -> [Result<u32>; 7] {
+#[circuit_breaker(name = "forbidden_block", window = 100, key = self.0)]
+#[retry]
+impl Client {
+    async fn in_block(&mut self, _unused: String) -> Result<u32> {
+        Ok(self.left_out().0)
+    }
+
+    fn left_out(&self) -> Client {
+        const NONE: u32 = 0;
+        Client(self.0 + NONE)
+    }
+
+    #[unguarded]
+    async fn unguarded(&self) -> Result<u32> {
+        Ok(self.0)
+    }
+}
+
+#[retry]
+#[circuit_breaker(key = host)]
+#[fallback(value = spare)]
+fn future(
+    (host, mut port): (&str, u32),
+    mut step: u32,
+    spare: u32,
+    _note: &str,
+) -> impl Future<Output = Result<u32>> + use<> {
+    const ONE: u32 = 1;
+    port += ONE;
+    let mut sum = 0;
+    async move {
+        step += ONE;
+        sum += port + step;
+        Ok(sum)
+    }
+}
+
+#[circuit_breaker]
+#[fallback(fn = maybe, error = |_| Error::Down)]
+async fn with_function_and_error(_id: u32) -> Result<u32> {
+    Err(Error::Down)
+}
+
+fn maybe(id: u32) -> Option<u32> {
+    (id > 0).then_some(id)
+}
+
+#[retry(blocking)]
+fn blocking(mut count: u32, _unused: String) -> Result<u32> {
+    count += 1;
+    Ok(count)
+}
+
+#[bulkhead(max = 1, stream)]
+async fn streaming(item: u32) -> Result<impl Stream<Item = Result<u32>> + Unpin> {
+    Ok(futures_util::stream::iter([Ok(item)]))
+}
+
+pub async fn results() -> [Result<u32>; 13] {
     let _isolation = isolate();
     [
         keyed(("a", 0), String::new(), &true).await,
@@ -84,5 +145,11 @@ pub async fn results() -> [Result<u32>; 7] {
         with_stale((0, 0), 0, "").await,
         Client(5).owned().await,
         Client(6).borrowed().await,
+        Client(7).in_block(String::new()).await,
+        Client(8).unguarded().await,
+        future(("a", 3), 4, 0, "").await,
+        with_function_and_error(10).await,
+        blocking(10, String::new()),
+        streaming(12).await.unwrap().next().await.unwrap(),
     ]
 }

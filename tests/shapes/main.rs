@@ -7,9 +7,12 @@
 #[macro_use]
 mod everywhere;
 
+mod advice;
 mod arguments;
+mod blocks;
 mod fallbacks;
 mod forbidden_lints;
+mod futures;
 mod other_macros;
 mod own_macros;
 mod stale_keys;
@@ -71,5 +74,8 @@ mod stale {
 /// It is here since `#[tokio::test]` itself allows some of the lints that are forbidden there.
 #[tokio::test(start_paused = true)]
 async fn functions_work_where_lints_are_forbidden() {
-    assert_eq!(forbidden_lints::results().await, [1, 1, 2, 3, 4, 5, 6].map(Ok));
+    assert_eq!(
+        forbidden_lints::results().await,
+        [1, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12].map(Ok)
+    );
 }

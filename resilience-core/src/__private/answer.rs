@@ -20,7 +20,7 @@ pub trait Answer<T, E, Unused, Kept> {
 /// Makes the caller's result from a fallback's output. `C` converts a refusal that is let through.
 pub trait Finish<C, Output, T, E> {
     /// Counts the answer, and makes the result.
-    fn finish(self, output: Output, serving: Serving<'_, E>) -> Result<T, E>;
+    fn finish(self, output: Output, serving: Serving<'_, E>, converter: C) -> Result<T, E>;
 }
 
 pub struct IsValue<T, E>(PhantomData<Invariant<(T, E)>>);
@@ -49,14 +49,14 @@ impl<T, E> Answer<T, E, Cause<T, E>, IsOption<T, E>> for Option<T> {
 }
 
 impl<C, T, E> Finish<C, T, T, E> for IsValue<T, E> {
-    fn finish(self, value: T, serving: Serving<'_, E>) -> Result<T, E> {
+    fn finish(self, value: T, serving: Serving<'_, E>, _: C) -> Result<T, E> {
         serving.served();
         Ok(value)
     }
 }
 
 impl<C, T, E> Finish<C, Result<T, E>, T, E> for IsResult<T, E> {
-    fn finish(self, result: Result<T, E>, serving: Serving<'_, E>) -> Result<T, E> {
+    fn finish(self, result: Result<T, E>, serving: Serving<'_, E>, _: C) -> Result<T, E> {
         match &result {
             Ok(_) => serving.served(),
             Err(error) => serving.failed(error),
@@ -66,8 +66,10 @@ impl<C, T, E> Finish<C, Result<T, E>, T, E> for IsResult<T, E> {
 }
 
 impl<C: Convert<E>, T, E> Finish<C, Option<T>, T, E> for IsOption<T, E> {
-    fn finish(self, value: Option<T>, serving: Serving<'_, E>) -> Result<T, E> {
-        let Some(value) = value else { return self.0.into_result(C::convert) };
+    fn finish(self, value: Option<T>, serving: Serving<'_, E>, converter: C) -> Result<T, E> {
+        let Some(value) = value else {
+            return self.0.into_result(|unavailable| converter.convert(unavailable));
+        };
         serving.served();
         Ok(value)
     }

@@ -5,7 +5,8 @@
 #[diagnostic::on_unimplemented(
     message = "this argument is needed again after the body has run, but `{Self}` is not `Clone`",
     label = "a retry or the fallback needs its own copy of this",
-    note = "take it by reference (a plain `&` or `&mut`), wrap it in an `Arc`, or derive `Clone`",
+    note = "take it by reference (a plain `&` or `&mut`), wrap it in an `Arc`, or derive `Clone`; make a future inside the guarded `async` block",
+    note = "or pass the parts from which each attempt can make one, as for a tonic `Request` in the docs of `#[retry]`, under \"Arguments that are not `Clone`\"",
     note = "a fallback function that takes no arguments needs no copies"
 )]
 pub trait Reusable {
@@ -39,6 +40,17 @@ pub fn clone_or_take<T: Reusable>(slot: &mut Option<T>, is_needed_again: bool) -
 #[inline]
 pub fn like<T>(_slot: &Option<T>) -> Option<T> {
     None
+}
+
+/// The same for an argument that is in no slot.
+#[inline]
+pub fn like_some<T>(_argument: &T) -> Option<T> {
+    None
+}
+
+/// A second slot, with a clone of what the first still has.
+pub fn copy_of<T: Reusable>(slot: &Option<T>) -> Option<T> {
+    slot.as_ref().map(T::again)
 }
 
 /// The fallback takes this argument.
@@ -113,5 +125,66 @@ impl<'slot, 'argument, T: ?Sized + 'argument> LendMut<'slot, 'argument, T> for U
     #[inline]
     fn lend(self, slot: &'slot mut Option<&'argument mut T>) -> &'argument mut T {
         take(slot)
+    }
+}
+
+/// A slot for a future to take with it. Unless the argument is [`Needed`], that has neither a clone
+/// of it nor its lifetimes.
+#[inline]
+pub fn keep<T, Need: Keep<T>>(argument: &T, need: Need) -> Option<Need::Kept> {
+    need.keep(argument)
+}
+
+/// See [`keep`].
+pub trait Keep<T> {
+    /// `T`, or nothing.
+    type Kept;
+
+    /// Fills the slot, or leaves it empty.
+    fn keep(self, argument: &T) -> Option<Self::Kept>;
+}
+
+impl<T: Reusable> Keep<T> for Needed {
+    type Kept = T;
+
+    #[inline]
+    fn keep(self, argument: &T) -> Option<T> {
+        Some(argument.again())
+    }
+}
+
+impl<T> Keep<T> for Unneeded {
+    type Kept = ();
+
+    #[inline]
+    fn keep(self, _: &T) -> Option<()> {
+        None
+    }
+}
+
+/// [`keep`] for a `&mut` argument.
+pub trait KeepMut<Borrow> {
+    /// `Borrow`, or nothing.
+    type Kept;
+
+    /// Fills the slot, or leaves it empty.
+    fn keep(self, argument: Borrow) -> Option<Self::Kept>;
+}
+
+impl<Borrow> KeepMut<Borrow> for Needed {
+    type Kept = Borrow;
+
+    #[inline]
+    fn keep(self, argument: Borrow) -> Option<Borrow> {
+        Some(argument)
+    }
+}
+
+impl<Borrow> KeepMut<Borrow> for Unneeded {
+    type Kept = ();
+
+    #[inline]
+    fn keep(self, _: Borrow) -> Option<()> {
+        None
     }
 }

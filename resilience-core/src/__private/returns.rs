@@ -13,7 +13,8 @@ use crate::pipeline::{Call, Policies};
 #[diagnostic::on_unimplemented(
     message = "a protected function must return a `Result`, not `{Self}`",
     label = "a refused call needs an error to return",
-    note = "write `Result<{Self}, E>`, with an `E` such as `resilience_core::Unavailable` or `anyhow::Error`"
+    note = "write `Result<{Self}, E>`, with an `E` such as `resilience_core::Unavailable` or `anyhow::Error`",
+    note = "to leave a method out of the attributes of its `impl` block, mark it `#[resilience_core::unguarded]`"
 )]
 pub trait IsResult: Sized {
     /// Its `T`.
@@ -161,12 +162,13 @@ impl<R, T, E> Witness<R, T, E> {
 #[diagnostic::on_unimplemented(
     message = "the error type `{E}` cannot express a refused call",
     label = "`{E}` does not implement `From<Unavailable>`",
-    note = "implement `From<resilience_core::Unavailable>` for it; with thiserror, add a variant `Unavailable(#[from] Unavailable)`",
-    note = "for a type from another crate, add `#[fallback(error = |unavailable| …)]`"
+    note = "if it is yours, implement `From<resilience_core::Unavailable>`; with thiserror, add a variant `Unavailable(#[from] Unavailable)`",
+    note = "if it is another crate's, as `reqwest::Error` is, return `anyhow::Result<T>` or `Result<T, Box<dyn std::error::Error + Send + Sync>>`, and end the body in `Ok(…?)`",
+    note = "or keep a type whose values you can make, with `#[fallback(error = |unavailable| …)]`"
 )]
 pub trait Convert<E> {
     /// Converts.
-    fn convert(unavailable: Unavailable) -> E;
+    fn convert(self, unavailable: Unavailable) -> E;
 }
 
 /// Converts with `From`.
@@ -175,16 +177,34 @@ pub struct ViaFrom;
 #[diagnostic::do_not_recommend]
 impl<E: From<Unavailable>> Convert<E> for ViaFrom {
     #[inline]
-    fn convert(unavailable: Unavailable) -> E {
+    fn convert(self, unavailable: Unavailable) -> E {
         unavailable.into()
+    }
+}
+
+/// Converts with the `error` that stands beside a fallback function.
+pub struct ViaError<F>(pub F);
+
+#[diagnostic::do_not_recommend]
+impl<E, F: FnOnce(Unavailable) -> E> Convert<E> for ViaError<F> {
+    fn convert(self, unavailable: Unavailable) -> E {
+        self.0(unavailable)
     }
 }
 
 /// For a function with no policy that can refuse.
 pub struct Impossible;
 
-impl<E> Convert<E> for Impossible {
-    fn convert(unavailable: Unavailable) -> E {
+impl Impossible {
+    /// Never called.
+    #[allow(clippy::needless_pass_by_value, reason = "it stands in for a conversion")]
+    pub fn never<E>(unavailable: Unavailable) -> E {
         unreachable!("no policy of this function can say that {unavailable}")
+    }
+}
+
+impl<E> Convert<E> for Impossible {
+    fn convert(self, unavailable: Unavailable) -> E {
+        Self::never(unavailable)
     }
 }

@@ -105,14 +105,14 @@ impl<Needs: Copy> Now<Needs> {
     pub fn finish<C, T, E, O, Unused, Kept>(
         self,
         called: Unless<T, E, Called<'_, O, Unused, E>>,
-        _converter: C,
+        converter: C,
     ) -> Unless<T, E, Pending<Result<T, E>>>
     where
         O: Answer<T, E, Unused, Kept>,
         Kept: Finish<C, O, T, E>,
     {
         let (output, unused, serving) = called?;
-        Break(O::keep(unused).finish(output, serving))
+        Break(O::keep(unused).finish(output, serving, converter))
     }
 }
 
@@ -123,14 +123,14 @@ impl<Needs> Later<Needs> {
     pub fn finish<C, T, E, F: Future, Unused, Kept>(
         self,
         called: Unless<T, E, Called<'_, F, Unused, E>>,
-        _converter: C,
-    ) -> Unless<T, E, Answering<'_, F, Kept, T, E>>
+        converter: C,
+    ) -> Unless<T, E, Answering<'_, F, Kept, C, T, E>>
     where
         F::Output: Answer<T, E, Unused, Kept>,
         Kept: Finish<C, F::Output, T, E>,
     {
         let (future, unused, serving) = called?;
-        let rest = Some((F::Output::keep(unused), serving));
+        let rest = Some((F::Output::keep(unused), serving, converter));
         Continue(Answering { future, rest, finish: Kept::finish })
     }
 }
@@ -152,22 +152,23 @@ impl<Output> NeverLater<Output> for Pending<Output> {}
 
 pin_project_lite::pin_project! {
     /// An asynchronous fallback at work.
-    pub struct Answering<'a, F: Future, Kept, T, E> {
+    pub struct Answering<'a, F: Future, Kept, C, T, E> {
         #[pin]
         future: F,
-        rest: Option<(Kept, Serving<'a, E>)>,
+        rest: Option<(Kept, Serving<'a, E>, C)>,
         // A bound in its place would report a misfit again, where this is awaited.
-        finish: fn(Kept, F::Output, Serving<'a, E>) -> Result<T, E>,
+        finish: fn(Kept, F::Output, Serving<'a, E>, C) -> Result<T, E>,
     }
 }
 
-impl<F: Future, Kept, T, E> Future for Answering<'_, F, Kept, T, E> {
+impl<F: Future, Kept, C, T, E> Future for Answering<'_, F, Kept, C, T, E> {
     type Output = Result<T, E>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<T, E>> {
         let this = self.project();
         let output = ready!(this.future.poll(context));
-        let (kept, serving) = this.rest.take().expect("a future is not polled after its end");
-        Poll::Ready((this.finish)(kept, output, serving))
+        let (kept, serving, converter) =
+            this.rest.take().expect("a future is not polled after its end");
+        Poll::Ready((this.finish)(kept, output, serving, converter))
     }
 }

@@ -18,6 +18,7 @@ use crate::timeout::Timer;
 
 /// The policies of one call, outermost first.
 #[derive(Clone, Copy, Default)]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Lineup<'a> {
     /// Only one that can answer with a value.
     pub(super) fallback: Option<&'a Responder>,
@@ -27,6 +28,8 @@ pub struct Lineup<'a> {
     /// The body of an inbound request, if it has one.
     pub(super) upload: Option<&'a Upload>,
     pub(super) is_streaming: bool,
+    /// A caller holds the ticket of its breaker, which is a critical one.
+    pub(super) rides_on_critical: bool,
     pub(super) circuit_breaker: Option<&'a Breaker>,
     /// The breaker that a hedged call's attempts pass on their own.
     pub(super) runners_breaker: Option<&'a Breaker>,

@@ -23,6 +23,7 @@ mod parker;
 mod progress;
 mod quotas;
 mod race;
+mod riding;
 mod upload;
 
 pub(crate) use alarm::Alarm;
@@ -36,5 +37,6 @@ pub(crate) use lineup::Lineup;
 pub use lineup::{Idempotent, Policies};
 pub use quotas::Charges;
 pub use race::{Around, Race};
+pub use riding::Holds;
 #[cfg(feature = "tower")]
 pub(crate) use upload::Upload;

@@ -116,6 +116,9 @@ impl Progress {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn resume(&mut self, lineup: Lineup<'_>) {
         self.attempt.resume(lineup);
+        if lineup.rides_on_critical {
+            News::CRITICAL_RAN.tell();
+        }
         if lineup.listens() {
             self.listener.open(self.has_repeated());
         }
@@ -311,7 +314,8 @@ impl Progress {
         if lineup.listens() {
             self.listener.end(verdict);
         }
-        if verdict != Verdict::Success && self.attempt.ticket.is_critical() {
+        let is_critical = self.attempt.ticket.is_critical() || lineup.rides_on_critical;
+        if verdict != Verdict::Success && is_critical {
             News::CRITICAL_FAILED.tell();
         }
     }

@@ -4,10 +4,11 @@ use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::declaration::{Function, Place, Use, intern};
+use super::declaration::{Attribute, Function, Place, Use, intern};
 use super::entry::Entry;
 use super::instance::Instance;
 use super::mistake::DeclarationError;
+use super::path;
 use crate::event::Bus;
 use crate::kind::PolicyKind;
 use crate::policy::{Deferred, Policy};
@@ -23,7 +24,11 @@ pub(super) struct Catalog {
 }
 
 impl Catalog {
-    pub(super) fn of(functions: &[(&'static Function, &'static str)], bus: Arc<Bus>) -> Self {
+    pub(super) fn of(
+        functions: &[(&'static Function, &'static str)],
+        block_names: &[(&'static str, &'static Attribute)],
+        bus: Arc<Bus>,
+    ) -> Self {
         let mut catalog = Self {
             bus,
             entries: BTreeMap::new(),
@@ -40,11 +45,19 @@ impl Catalog {
         // Written names first, so that a path never takes one of them.
         attributes.sort_by_key(|(attribute, ..)| attribute.name.is_none());
 
+        for &(name, attribute) in block_names {
+            catalog.add(attribute.kind, name, Use::of_attribute(attribute, None));
+        }
+        let mut names_of_blocks = HashMap::new();
         for (attribute, (id, at), path) in attributes {
             let entries = catalog.entries.entry(attribute.kind).or_default();
-            let name = attribute.name.unwrap_or_else(|| unused_name(entries, path));
-            let entry = entries.entry(name).or_insert_with(|| Entry::new(attribute.kind, name));
-            entry.uses.push(Use::of_attribute(attribute, (id, path)));
+            let name = attribute.name.unwrap_or_else(|| match attribute.origin {
+                Some(origin) => *names_of_blocks
+                    .entry(std::ptr::from_ref(origin))
+                    .or_insert_with(|| unused_name(entries, intern(&path::type_of_method(path)))),
+                None => unused_name(entries, path),
+            });
+            catalog.add(attribute.kind, name, Use::of_attribute(attribute, Some((id, path))));
             catalog.names.insert((id, at), name);
         }
         for entry in catalog.entries.values_mut().flat_map(BTreeMap::values_mut) {
@@ -52,6 +65,11 @@ impl Catalog {
             entry.refresh(&catalog.bus, &mut Deferred::default());
         }
         catalog
+    }
+
+    fn add(&mut self, kind: PolicyKind, name: &'static str, used: Use) {
+        let entries = self.entries.entry(kind).or_default();
+        entries.entry(name).or_insert_with(|| Entry::new(kind, name)).uses.push(used);
     }
 
     pub(super) fn errors(&self) -> Vec<String> {
@@ -144,7 +162,7 @@ fn typed<P: Policy>(entry: &Entry) -> Option<Arc<Instance<P>>> {
     instance.downcast().ok()
 }
 
-/// Functions in sibling blocks can share a path; the later ones are `path#2`, `path#3` and so on.
+/// Functions in sibling blocks can share a path, and so do the `impl` blocks of one type; the later ones are `path#2`, `path#3` and so on.
 fn unused_name(entries: &BTreeMap<&'static str, Entry>, path: &'static str) -> &'static str {
     let mut name = path;
     let mut copy = 1;

@@ -17,7 +17,7 @@ pub struct Function {
     pub attributes: &'static [Attribute],
 }
 
-/// One attribute on a function.
+/// One attribute on a function or an `impl` block.
 pub struct Attribute {
     /// Its policy.
     pub kind: PolicyKind,
@@ -37,6 +37,17 @@ pub struct Attribute {
     pub file: &'static str,
     /// Its line there.
     pub line: u32,
+    /// The attribute of the block, for a method that has it from there.
+    pub origin: Option<&'static Self>,
+}
+
+impl Attribute {
+    /// A block's attribute, as one of its methods has it. A name is declared by the block itself.
+    #[must_use]
+    pub const fn inherited(&'static self, has_rules: bool, hazard: Option<Hazard>) -> Self {
+        let settings = if self.name.is_some() { &[] } else { self.settings };
+        Self { settings, has_rules, hazard, origin: Some(self), ..*self }
+    }
 }
 
 /// What a function under a critical breaker may not do.
@@ -54,6 +65,19 @@ pub enum Hazard {
 pub struct Linked(pub &'static Function);
 
 inventory::collect!(Linked);
+
+/// The same for the attributes of an `impl` block.
+pub struct LinkedBlock(pub &'static [Attribute]);
+
+inventory::collect!(LinkedBlock);
+
+/// The names that blocks declare, in source order. They hold even if each method has its own attribute.
+pub(super) fn linked_block_names() -> Vec<(&'static str, &'static Attribute)> {
+    let attributes = inventory::iter::<LinkedBlock>().flat_map(|block| block.0);
+    let mut named: Vec<_> = attributes.filter_map(|it| Some((it.name?, it))).collect();
+    named.sort_by_key(|(_, attribute)| (attribute.file, attribute.line));
+    named
+}
 
 /// Every annotated function in the program with its path, in source order.
 pub(super) fn linked_functions() -> Vec<(&'static Function, &'static str)> {
@@ -88,15 +112,18 @@ pub(super) struct Use {
     pub(super) has_rules: bool,
     pub(super) hazard: Option<Hazard>,
     pub(super) place: Place,
-    /// The id and path of the function, for an attribute.
+    /// The id and path of the function, for an attribute on one.
     pub(super) function: Option<(usize, &'static str)>,
 }
 
 impl Use {
-    pub(super) fn of_attribute(attribute: &Attribute, function: (usize, &'static str)) -> Self {
+    pub(super) fn of_attribute(
+        attribute: &Attribute,
+        function: Option<(usize, &'static str)>,
+    ) -> Self {
         let &Attribute { keyed, critical, has_rules, hazard, file, line, .. } = attribute;
         let (written, place) = (attribute.settings.iter().copied().collect(), Place { file, line });
-        Self { written, keyed, critical, has_rules, hazard, place, function: Some(function) }
+        Self { written, keyed, critical, has_rules, hazard, place, function }
     }
 
     pub(super) fn of_builder<P>(builder: &Builder<P>, caller: &'static Location<'static>) -> Self {

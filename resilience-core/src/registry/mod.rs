@@ -17,7 +17,7 @@ mod snapshot;
 
 pub use current::registry;
 pub(crate) use current::{is_global_everywhere, isolated, leave, use_on_this_thread};
-pub use declaration::{Attribute, Function, Hazard, Linked};
+pub use declaration::{Attribute, Function, Hazard, Linked, LinkedBlock};
 pub(crate) use instance::Instance;
 pub use instance_snapshot::{EffectiveSetting, InstanceSnapshot};
 pub use keys::{Key, KeyStats, Lease};

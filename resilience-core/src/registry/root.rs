@@ -34,7 +34,9 @@ impl Registry {
     /// A registry with fresh instances for all attributes that are linked into the program.
     pub(crate) fn from_linked_attributes() -> Self {
         let bus = Arc::<Bus>::default();
-        let catalog = Mutex::new(Catalog::of(&declaration::linked_functions(), Arc::clone(&bus)));
+        let (functions, blocks) =
+            (declaration::linked_functions(), declaration::linked_block_names());
+        let catalog = Mutex::new(Catalog::of(&functions, &blocks, Arc::clone(&bus)));
         Self(Arc::new(Shared {
             bus,
             catalog,

@@ -9,93 +9,94 @@ use proc_macro2::{Ident, Literal as Token, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use resilience_grammar::Policy;
 
-use super::context::Expansion;
-use crate::model::{Attribute, Literal};
+use super::context::private;
+use crate::model::{Attribute, Attributes, Literal};
 
-impl Expansion<'_> {
-    pub(super) fn conflicts(&self) -> TokenStream {
-        self.attributes.written.iter().filter_map(|attribute| self.claims(attribute)).collect()
+pub(super) fn conflicts(attributes: &Attributes) -> TokenStream {
+    attributes.written.iter().filter_map(|attribute| claims(attributes, attribute)).collect()
+}
+
+fn claims(attributes: &Attributes, attribute: &Attribute) -> Option<TokenStream> {
+    let name = attribute.literal_name()?;
+    let private = private();
+    let marker = |marker: &str| {
+        let marker = format_ident!("{marker}");
+        vec![quote!(#private::markers::#marker)]
+    };
+    let mut claims = TokenStream::new();
+    // The lint skips code from macros, so each `fn` has a span of the user's. The underscore
+    // keeps it from being dead code.
+    let mut claim = |span: Span, advice: &str, types: Vec<TokenStream>| {
+        let symbol = format!("{} {:?} ({advice})", attribute.policy.name(), name.value());
+        let function = Ident::new("_this_attribute", span);
+        let function = quote_spanned!(span=> #[link_name = #symbol] fn #function(#(_: #types),*););
+        claims.extend(quote!({
+            #[deny(clashing_extern_declarations)]
+            extern "C" { #function }
+        }));
+    };
+
+    // A block makes the claims that hold for all of its methods.
+    let is_own = !attribute.is_inherited();
+    let settings: Option<Vec<_>> = (attribute.settings.iter())
+        .map(|setting| {
+            Some(setting_type(attribute.policy, setting.parameter.name, setting.literal?))
+        })
+        .collect();
+    if let Some(settings) = settings.filter(|settings| is_own && !settings.is_empty()) {
+        claim(
+            name.span(),
+            "write its settings in one place, and only its name elsewhere",
+            settings,
+        );
     }
-
-    fn claims(&self, attribute: &Attribute) -> Option<TokenStream> {
-        let name = attribute.literal_name()?;
-        let private = self.private();
-        let marker = |marker: &str| {
-            let marker = format_ident!("{marker}");
-            vec![quote!(#private::markers::#marker)]
-        };
-        let mut claims = TokenStream::new();
-        // The lint skips code from macros, so each `fn` has a span of the user's. The underscore
-        // keeps it from being dead code.
-        let mut claim = |span: Span, advice: &str, types: Vec<TokenStream>| {
-            let symbol = format!("{} {:?} ({advice})", attribute.policy.name(), name.value());
-            let function = Ident::new("_this_attribute", span);
-            let function =
-                quote_spanned!(span=> #[link_name = #symbol] fn #function(#(_: #types),*););
-            claims.extend(quote!({
-                #[deny(clashing_extern_declarations)]
-                extern "C" { #function }
-            }));
-        };
-
-        let settings: Option<Vec<_>> = (attribute.settings.iter())
-            .map(|setting| {
-                Some(self.setting_type(attribute.policy, setting.parameter.name, setting.literal?))
-            })
-            .collect();
-        if let Some(settings) = settings.filter(|settings| !settings.is_empty()) {
-            claim(
-                name.span(),
-                "write its settings in one place, and only its name elsewhere",
-                settings,
-            );
-        }
-        if attribute.policy.takes_key() {
-            let has_key = marker(if attribute.key.is_some() { "has_a_key" } else { "has_no_key" });
-            claim(name.span(), "give every use a key, or none", has_key);
-        }
-        if attribute.policy == Policy::CircuitBreaker {
-            const NO_FAKES: &str = "critical: its only fallback may be `error = …`";
-            const NO_REPEATS: &str = "critical: a retry must say `idempotent`";
-            const NO_HEDGES: &str = "critical: it cannot be hedged";
-            if let Some(critical) = attribute.critical {
-                claim(critical, NO_FAKES, marker("is_critical"));
-                claim(critical, NO_REPEATS, marker("is_critical"));
-                claim(critical, NO_HEDGES, marker("is_critical"));
-            }
-            if self.has(Policy::Hedge) {
-                claim(name.span(), NO_HEDGES, marker("is_hedged"));
-            }
-            if let Some(form) = self.attributes.fakes_success() {
-                claim(form, NO_FAKES, marker("has_a_fallback_that_could_fake_success"));
-            }
-            if let Some(retry) = self.attributes.runs_twice() {
-                let span = retry.first_argument.unwrap_or(name.span());
-                claim(span, NO_REPEATS, marker("retries_without_idempotent"));
-            }
-        }
-        Some(claims)
+    if is_own && attribute.policy.takes_key() {
+        let has_key = marker(if attribute.key.is_some() { "has_a_key" } else { "has_no_key" });
+        claim(name.span(), "give every use a key, or none", has_key);
     }
-
-    /// A type such as `window<10>` or `cooldown<30, seconds>`; equal values give the same one.
-    fn setting_type(&self, policy: Policy, setting: &str, value: Literal) -> TokenStream {
-        let (amount, unit) = match value {
-            Literal::Number(number) => (number.into(), None),
-            Literal::Decimal(number) => (number.to_bits().into(), Some("decimal_bits")),
-            Literal::On => (1, None),
-            Literal::Word(word) => (0, Some(word.as_str())),
-            Literal::Duration(time) if time.subsec_nanos() == 0 => {
-                (time.as_secs().into(), Some("seconds"))
-            }
-            Literal::Duration(time) if time.subsec_nanos() % 1_000_000 == 0 => {
-                (time.as_millis(), Some("millis"))
-            }
-            Literal::Duration(time) => (time.as_nanos(), Some("nanos")),
-        };
-        let private = self.private();
-        let (policy, setting) = (format_ident!("{}", policy.name()), format_ident!("{setting}"));
-        let (amount, unit) =
-            (Token::u128_unsuffixed(amount), unit.map(|unit| format_ident!("{unit}")).into_iter());
-        quote!(#private::names::#policy::#setting<#amount #(, #private::markers::#unit)*>)
+    if attribute.policy == Policy::CircuitBreaker {
+        const NO_FAKES: &str = "critical: its only fallback may be `error = …`";
+        const NO_REPEATS: &str = "critical: a retry must say `idempotent`";
+        const NO_HEDGES: &str = "critical: it cannot be hedged";
+        if let Some(critical) = attribute.critical.filter(|_| is_own) {
+            claim(critical, NO_FAKES, marker("is_critical"));
+            claim(critical, NO_REPEATS, marker("is_critical"));
+            claim(critical, NO_HEDGES, marker("is_critical"));
+        }
+        if attributes.has(Policy::Hedge) {
+            claim(name.span(), NO_HEDGES, marker("is_hedged"));
+        }
+        if let Some(form) = attributes.fakes_success() {
+            claim(form, NO_FAKES, marker("has_a_fallback_that_could_fake_success"));
+        }
+        let has_own_retry =
+            attributes.get(Policy::Retry).is_some_and(|retry| !retry.is_inherited());
+        if let Some(retry) = attributes.runs_twice().filter(|_| is_own || has_own_retry) {
+            let span = retry.first_argument.unwrap_or(name.span());
+            claim(span, NO_REPEATS, marker("retries_without_idempotent"));
+        }
     }
+    Some(claims)
+}
+
+/// A type such as `window<10>` or `cooldown<30, seconds>`; equal values give the same one.
+fn setting_type(policy: Policy, setting: &str, value: Literal) -> TokenStream {
+    let (amount, unit) = match value {
+        Literal::Number(number) => (number.into(), None),
+        Literal::Decimal(number) => (number.to_bits().into(), Some("decimal_bits")),
+        Literal::On => (1, None),
+        Literal::Word(word) => (0, Some(word.as_str())),
+        Literal::Duration(time) if time.subsec_nanos() == 0 => {
+            (time.as_secs().into(), Some("seconds"))
+        }
+        Literal::Duration(time) if time.subsec_nanos() % 1_000_000 == 0 => {
+            (time.as_millis(), Some("millis"))
+        }
+        Literal::Duration(time) => (time.as_nanos(), Some("nanos")),
+    };
+    let private = private();
+    let (policy, setting) = (format_ident!("{}", policy.name()), format_ident!("{setting}"));
+    let (amount, unit) =
+        (Token::u128_unsuffixed(amount), unit.map(|unit| format_ident!("{unit}")).into_iter());
+    quote!(#private::names::#policy::#setting<#amount #(, #private::markers::#unit)*>)
 }

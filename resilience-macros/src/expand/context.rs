@@ -1,5 +1,7 @@
 //! What the parts of the expansion share.
 
+use std::cell::RefCell;
+
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote_spanned};
 use resilience_grammar::Policy;
@@ -19,6 +21,8 @@ pub(super) struct Expansion<'a> {
     private: Ident,
     /// Whether `self` keeps its name although it is needed again: see `receiver`.
     pub keeps_self: bool,
+    /// The statements that must run before a returned future is made: see `opening`.
+    pub early: RefCell<Vec<TokenStream>>,
 }
 
 impl<'a> Expansion<'a> {
@@ -28,19 +32,14 @@ impl<'a> Expansion<'a> {
         rebuilt: TokenStream,
     ) -> Self {
         let output = infer_impl_trait(function.output.clone());
-        let private = Ident::new("__resilience", Span::mixed_site());
-        Self { attributes, function, rebuilt, output, private, keeps_self: false }
+        let (private, early) = (private(), RefCell::default());
+        Self { attributes, function, rebuilt, output, private, keeps_self: false, early }
     }
 
-    /// The module of the steps, with `span` as the place for errors about them.
     pub(super) fn private_at(&self, span: Span) -> TokenStream {
-        match &self.attributes.core {
-            Some(core) => quote_spanned!(span=> #core::__private),
-            None => quote_spanned!(span=> ::resilience_core::__private),
-        }
+        private_at(self.attributes, span)
     }
 
-    /// The name under which that module is imported. Short paths are quicker to compile.
     pub(super) fn private(&self) -> &Ident {
         &self.private
     }
@@ -57,6 +56,13 @@ impl<'a> Expansion<'a> {
         quote_spanned!(first=> <#output #rest)
     }
 
+    /// [`at`], for code without variables around an expression that a block may have given to many
+    /// methods. All get the same span, so the compiler reports a mistake in it once.
+    pub(super) fn around(&self, expr: &impl Spanned) -> Span {
+        let block = self.attributes.block.as_ref();
+        block.map_or_else(|| at(expr), |block| block.declarations.span().located_at(expr.span()))
+    }
+
     pub(super) fn has(&self, policy: Policy) -> bool {
         self.attributes.has(policy)
     }
@@ -68,6 +74,19 @@ impl<'a> Expansion<'a> {
     pub(super) fn stale(&self) -> Option<&'a Stale> {
         self.fallback()?.stale.as_ref()
     }
+}
+
+/// The module of the steps, with `span` as the place for errors about them.
+pub(super) fn private_at(attributes: &Attributes, span: Span) -> TokenStream {
+    match &attributes.core {
+        Some(core) => quote_spanned!(span=> #core::__private),
+        None => quote_spanned!(span=> ::resilience_core::__private),
+    }
+}
+
+/// The name under which that module is imported. Short paths are quicker to compile.
+pub(super) fn private() -> Ident {
+    Ident::new("__resilience", Span::mixed_site())
 }
 
 /// A span for generated code that hides its variables from the user's, and points at theirs.

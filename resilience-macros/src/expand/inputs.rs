@@ -12,7 +12,7 @@ use syn::{Block, Expr, Pat};
 use super::context::Expansion;
 use super::{receiver, signature};
 use crate::model::{Input, Passing};
-use crate::tokens::{is_marked_unused, locate};
+use crate::tokens::{is_marked_unused, locate, variables};
 
 impl Input {
     /// Its `#[cfg]` attributes, which every mention of it needs.
@@ -28,13 +28,13 @@ impl Input {
 
     /// Binds `pattern` once more, for an expression that may not need all of its variables.
     fn rebind(&self, pattern: &Pat, value: &TokenStream) -> TokenStream {
-        let uses = (signature::variables(pattern).into_iter())
+        let uses = (variables(pattern).into_iter())
             .filter(|(name, _)| !is_marked_unused(name))
             .map(|(name, mutability)| self.statement(&quote!(let _ = &#mutability #name;)));
         std::iter::once(self.statement(&quote!(let #pattern = #value;))).chain(uses).collect()
     }
 
-    fn slot(&self) -> Ident {
+    pub(super) fn slot(&self) -> Ident {
         format_ident!("slot{}", self.index, span = self.here())
     }
 
@@ -53,9 +53,18 @@ impl Expansion<'_> {
         let private = self.private();
         let fill = |input: &Input| {
             let (slot, name) = (input.slot(), &input.name);
-            input.statement(&quote!(let mut #slot = #private::Some(#name);))
+            let (is_mutable, fill) =
+                (self.keep_mut(input, name), quote!(let mut #slot = #private::Some(#name);));
+            is_mutable.into_iter().chain([input.statement(&fill)]).collect::<TokenStream>()
         };
         self.slotted().map(fill).collect()
+    }
+
+    /// A `mut` variable that both the statements before a future and its body have may be changed by
+    /// only one of them. This keeps the other's `mut` from being unused.
+    fn keep_mut(&self, input: &Input, name: &Ident) -> Option<TokenStream> {
+        (self.function.returns_future() && input.mutability.is_some())
+            .then(|| input.statement(&quote!(let _ = &mut #name;)))
     }
 
     /// The statements that lend one attempt's body the slots.
@@ -110,7 +119,10 @@ impl Expansion<'_> {
     /// The first statements of the body, which bind the arguments as the signature did.
     pub(super) fn bind_inputs(&self, body: &mut Block) -> TokenStream {
         let mut statements = self.stamp_stale().1.unwrap_or_default();
-        for input in &self.function.inputs {
+        // A returned future captures the others by itself, field by field, as it did.
+        let is_bound =
+            |input: &&Input| !self.function.returns_future() || self.may_be_needed_again(input);
+        for input in self.function.inputs.iter().chain(&self.function.locals).filter(is_bound) {
             let Input { attributes, name, mutability, pattern, .. } = input;
             if input.is_receiver() && self.body_borrows_self() {
                 statements.extend(quote!(let _ = &mut *#name;));
@@ -136,6 +148,7 @@ impl Expansion<'_> {
                     quote!(#(#attributes)* let #mutability #variable = #lent;)
                 }
             });
+            statements.extend(self.keep_mut(input, &name));
             // An argument that only an attribute uses is not unused.
             if !input.is_receiver()
                 && self.attributes.exprs_over_inputs().any(|expr| input.is_mentioned_in(expr))
@@ -168,7 +181,7 @@ impl Expansion<'_> {
             (self.private(), TokenStream::new(), expr.clone());
         for input in self.function.inputs.iter().filter(|input| input.is_mentioned_in(expr)) {
             let (slot, name) = (input.slot(), input.lent_name());
-            if self.is_slotted(input) && !self.is_kept_self(input) {
+            if self.has_slot(input) && !self.is_kept_self(input) {
                 let variable = Pat::Ident(syn::PatIdent {
                     attrs: Vec::new(),
                     by_ref: None,
@@ -188,6 +201,24 @@ impl Expansion<'_> {
         (statements, renamed)
     }
 
+    /// Copies of the slots that [`Self::with_inputs`] takes from, as a fallback function empties them.
+    pub(super) fn copy_slots_for(&self, expr: &Expr) -> TokenStream {
+        let copy = |input: &Input| {
+            let (private, slot) = (self.private(), input.slot());
+            let copy = locate(quote!(#private::copy_of(&#slot)), input.span);
+            input.statement(&quote!(let mut #slot = #copy;))
+        };
+        let inputs = self.function.inputs.iter();
+        inputs
+            .filter(|input| input.is_mentioned_in(expr) && self.has_slot(input))
+            .map(copy)
+            .collect()
+    }
+
+    fn has_slot(&self, input: &Input) -> bool {
+        self.is_slotted(input) || self.is_set_aside(input)
+    }
+
     /// Gives a kept `self` its value back, for a `value` or `error` that uses it.
     pub(super) fn restore_self(&self) -> Option<TokenStream> {
         let answer = self.fallback()?.inline_answer()?;
@@ -202,7 +233,7 @@ impl Expansion<'_> {
     pub(super) fn for_fallback(&self, input: &Input) -> TokenStream {
         let (private, slot, name) = (self.private(), input.slot(), &input.name);
         match input.passing {
-            _ if self.is_slotted(input) => quote!(#slot),
+            _ if self.has_slot(input) => quote!(#slot),
             Passing::Mutable(_) => quote!(#private::Some(&mut *#name)),
             _ => quote!(#private::Some(#name)),
         }

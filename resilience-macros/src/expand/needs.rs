@@ -6,12 +6,13 @@ use resilience_grammar::Policy;
 use syn::Expr;
 
 use super::context::Expansion;
-use crate::model::{Form, Input, Passing};
+use crate::model::{Form, Function, Input, Passing, Reach};
 use crate::tokens::bare_expr;
 
 impl Expansion<'_> {
     pub(super) fn slotted(&self) -> impl Iterator<Item = &Input> {
-        self.function.inputs.iter().filter(|input| self.is_slotted(input))
+        let Function { inputs, locals, .. } = self.function;
+        inputs.iter().chain(locals).filter(|input| self.is_slotted(input))
     }
 
     pub(super) fn is_slotted(&self, input: &Input) -> bool {
@@ -19,7 +20,8 @@ impl Expansion<'_> {
     }
 
     pub(super) fn may_be_needed_again(&self, input: &Input) -> bool {
-        !matches!(input.passing, Passing::Shared)
+        input.is_captured()
+            && !matches!(input.passing, Passing::Shared)
             && (self.attributes.repeats() || self.fallback_use(input).is_some())
     }
 
@@ -47,10 +49,10 @@ impl Expansion<'_> {
 
     /// If the fallback may use `input`: an expression whose type says whether it does.
     pub(super) fn fallback_use(&self, input: &Input) -> Option<TokenStream> {
-        let fallback = self.fallback()?;
-        if let Some(expr) = fallback.inline_answer() {
+        let fallback = self.fallback().filter(|_| input.reach != Reach::Local)?;
+        if fallback.inline_answer().is_some_and(|expr| input.is_mentioned_in(expr)) {
             let private = self.private();
-            input.is_mentioned_in(expr).then(|| quote!(#private::Needed))
+            Some(quote!(#private::Needed))
         } else if input.is_receiver() {
             self.fallback_receiver().map(|_| quote_spanned!(Span::mixed_site()=> plan.needs.0))
         } else {

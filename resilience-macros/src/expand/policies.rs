@@ -5,14 +5,18 @@ use quote::{format_ident, quote, quote_spanned};
 use resilience_grammar::Policy;
 use syn::Expr;
 
-use super::context::{Expansion, at};
+use super::context::Expansion;
+use super::declaration;
 use crate::model::Attribute;
 
 impl Expansion<'_> {
     /// Takes hold of each key's state, and makes `call`. With a hedge it also makes `gates`.
     pub(super) fn call(&self) -> TokenStream {
         let (private, attributes) = (self.private(), self.attributes);
-        let mut held = TokenStream::new();
+        let mut held = attributes.block.as_ref().map_or_else(TokenStream::new, |block| {
+            let (block, count) = (&block.declarations, attributes.written.len());
+            quote_spanned!(Span::mixed_site()=> let mut holds = #private::Holds::<#count>::under(&#block);)
+        });
         // In one order, so that functions with the same policies share the driver's code.
         let gates: Vec<_> = (Policy::ALL.into_iter().filter(|policy| policy.is_gate()))
             .filter_map(|policy| self.policy(policy, &mut held))
@@ -29,7 +33,7 @@ impl Expansion<'_> {
             gates
         };
         let marks = [
-            attributes.is_idempotent.then(|| quote!(#private::Idempotent)),
+            attributes.idempotent.map(|_| quote!(#private::Idempotent)),
             attributes.is_streaming().then(|| quote!(#private::Streaming)),
         ];
         let policies = pairs(outer.chain(gates).chain(marks.into_iter().flatten()));
@@ -44,19 +48,43 @@ impl Expansion<'_> {
         let name = format_ident!("{}", policy.name(), span = Span::mixed_site());
         // A stream takes the call with it, so that can borrow nothing.
         let is_owned = self.attributes.is_streaming();
-        let (value, borrow) = match self.attributes.all(policy).collect::<Vec<_>>()[..] {
-            [] => return None,
+        match self.attributes.all(policy).collect::<Vec<_>>()[..] {
+            [] => None,
             [Attribute { key: None, cost: None, .. }] if is_owned => {
-                return Some(quote_spanned!(Span::mixed_site()=> instances.#name.shared()));
+                let shared = quote_spanned!(Span::mixed_site()=> instances.#name.shared());
+                Some(self.unless_ridden(policy, shared))
             }
             [Attribute { key: None, cost: None, .. }] => {
-                return Some(quote_spanned!(Span::mixed_site()=> instances.#name.core()));
+                let core = quote_spanned!(Span::mixed_site()=> instances.#name.core());
+                Some(self.unless_ridden(policy, core))
             }
-            [only @ Attribute { cost: None, .. }] => (self.lease(0, only), quote!(&*)),
-            ref limits => (self.charges(limits), quote!(&)),
-        };
-        held.extend(quote!(let #name = #value;));
-        Some(if is_owned { quote!(#name) } else { quote!(#borrow #name) })
+            [only @ Attribute { cost: None, .. }] => {
+                let lease = self.lease(0, only);
+                held.extend(quote!(let #name = #lease;));
+                Some(
+                    self.unless_ridden(
+                        policy,
+                        if is_owned { quote!(#name) } else { quote!(&*#name) },
+                    ),
+                )
+            }
+            ref limits => {
+                let charges = self.charges(limits);
+                held.extend(quote!(let #name = #charges;));
+                Some(if is_owned { quote!(#name) } else { quote!(&#name) })
+            }
+        }
+    }
+
+    /// Under a block, a call leaves an instance to a caller that holds it.
+    fn unless_ridden(&self, policy: Policy, instance: TokenStream) -> TokenStream {
+        match (&self.attributes.block, policy) {
+            (None, _) | (_, Policy::Fallback) => instance,
+            (Some(block), Policy::Retry) if block.has_retry => {
+                quote_spanned!(Span::mixed_site()=> holds.retry(#instance))
+            }
+            _ => quote_spanned!(Span::mixed_site()=> holds.policy(#instance)),
+        }
     }
 
     fn charges(&self, limits: &[&Attribute]) -> TokenStream {
@@ -65,14 +93,22 @@ impl Expansion<'_> {
             let cost = limit.cost.as_ref().map_or_else(
                 || quote!(1),
                 |cost| {
-                    let private = self.private_at(at(cost));
-                    self.over_inputs(cost, &quote_spanned!(at(cost)=> #private::Cost::turns(#cost)))
+                    let (here, private) = (self.around(cost), self.private_at(self.around(cost)));
+                    let turns = self
+                        .over_inputs(cost, &quote_spanned!(here=> #private::Cost::turns(#cost)));
+                    if self.is_needed_early(cost) { self.early(&turns) } else { turns }
                 },
             );
             let lease = self.lease(position, limit);
             quote!((#lease, #cost))
         });
-        quote!(#private::Charges::new([#(#charges),*]))
+        let charges = quote!(#private::Charges::new([#(#charges),*]));
+        // No caller has paid a method's own `cost`.
+        let has_own_cost = limits.iter().any(|limit| limit.cost.is_some() && !limit.is_inherited());
+        if self.attributes.block.is_none() || has_own_cost {
+            return charges;
+        }
+        quote_spanned!(Span::mixed_site()=> holds.charges(#charges))
     }
 
     fn lease(&self, position: usize, attribute: &Attribute) -> TokenStream {
@@ -80,11 +116,14 @@ impl Expansion<'_> {
         let Some(key) = &attribute.key else {
             return quote_spanned!(Span::mixed_site()=> instances.#name.lease_whole(#position));
         };
-        let borrowed = quote_spanned!(at(key)=> &(#key));
-        self.over_inputs(
-            key,
-            &quote_spanned!(Span::mixed_site()=> instances.#name.lease(#position, #borrowed)),
-        )
+        let lease = quote_spanned!(self.around(key)=> lease(#position, &(#key)));
+        let lease =
+            self.over_inputs(key, &quote_spanned!(Span::mixed_site()=> instances.#name.#lease));
+        if !self.is_needed_early(key) {
+            return lease;
+        }
+        let instances = declaration::instances();
+        self.early(&quote!({ #instances #lease }))
     }
 
     /// `code`, which has the user's `expr` in it, in a block where that sees the arguments.

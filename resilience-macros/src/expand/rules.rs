@@ -27,7 +27,11 @@ impl Expansion<'_> {
         let part = |(name, rule): (&str, &Option<Expr>)| {
             let name = Ident::new(name, Span::mixed_site());
             match rule {
-                Some(rule) => quote_spanned!(at(rule)=> #name: witness.#name(&(#rule))),
+                Some(rule) => {
+                    let method = Ident::new(&name.to_string(), self.around(rule));
+                    let typed = quote_spanned!(self.around(rule)=> #method(&(#rule)));
+                    quote_spanned!(at(rule)=> #name: witness.#typed)
+                }
                 None => quote!(#name: #private::Unset),
             }
         };
@@ -38,7 +42,10 @@ impl Expansion<'_> {
     fn base_rules(&self) -> TokenStream {
         let (private, rules) = (self.private(), &self.attributes.rules);
         let base = match &rules.base {
-            Some(base) => quote_spanned!(at(base)=> witness.rules(&(#base)).pick()),
+            Some(base) => {
+                let fitted = quote_spanned!(self.around(base)=> rules(&(#base)));
+                quote_spanned!(at(base)=> witness.#fitted.pick())
+            }
             None => quote!(#private::Plain),
         };
         if rules.fail_if.is_some()

@@ -13,11 +13,16 @@ use crate::tokens::is_named;
 
 /// Gives the statements that must open the body.
 pub(super) fn rewrite(function: &mut Function) -> TokenStream {
+    let returns_future = function.returns_future();
     let mut instrument =
         function.item.attrs.iter_mut().find(|attribute| is_named(attribute, "instrument"));
     let mut rebuilt = TokenStream::new();
     for (parameter, input) in function.item.sig.inputs.iter_mut().zip(&function.inputs) {
         let FnArg::Typed(parameter) = parameter else { continue };
+        // Its statements use the arguments, so these stay as they are where they can.
+        if returns_future && !input.is_bound_anew() {
+            continue;
+        }
         // Lint levels move with the variable.
         parameter.attrs.retain(|attribute| attribute.path().is_ident("cfg"));
         let name = &input.name;
@@ -39,8 +44,10 @@ pub(super) fn rewrite(function: &mut Function) -> TokenStream {
 
 /// For a `self` that waits in a slot: the body changes a stand-in, unless it is assigned anew.
 pub(super) fn set_receiver_mutability(function: &mut Function, is_mutable: bool) {
+    let returns_future = function.returns_future();
     if let Some(FnArg::Receiver(receiver)) = function.item.sig.inputs.first_mut() {
-        receiver.mutability = is_mutable.then(Default::default);
+        let written = receiver.mutability.filter(|_| returns_future);
+        receiver.mutability = written.or(is_mutable.then(Default::default));
     }
 }
 
@@ -56,23 +63,6 @@ pub(super) fn immutable(pattern: &Pat) -> Pat {
     let mut pattern = pattern.clone();
     Immutable.visit_pat_mut(&mut pattern);
     pattern
-}
-
-/// The variables that a pattern binds, each with its `mut` unless that is part of `ref mut`.
-pub(super) fn variables(pattern: &Pat) -> Vec<(Ident, Option<Token![mut]>)> {
-    struct Variables(Vec<(Ident, Option<Token![mut]>)>);
-    impl VisitMut for Variables {
-        fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
-            self.0.push((
-                binding.ident.clone(),
-                binding.mutability.filter(|_| binding.by_ref.is_none()),
-            ));
-            visit_mut::visit_pat_ident_mut(self, binding);
-        }
-    }
-    let mut variables = Variables(Vec::new());
-    variables.visit_pat_mut(&mut pattern.clone());
-    variables.0
 }
 
 fn is_also_an_expression(pattern: &Pat) -> bool {

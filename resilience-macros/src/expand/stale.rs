@@ -6,7 +6,7 @@ use resilience_grammar::Policy;
 use syn::Expr;
 
 use super::context::{Expansion, at};
-use crate::model::Passing;
+use crate::model::{Passing, Reach};
 use crate::tokens::bare_expr;
 
 impl Expansion<'_> {
@@ -15,7 +15,8 @@ impl Expansion<'_> {
         let stale = self.stale()?;
         let scope = self.scope(&stale.scope);
         // Nested pairs, since a flat tuple is `Hash` only up to twelve parts.
-        let parts = self.function.arguments().filter(|input| !stale.skips(input)).map(|input| {
+        let keyed = || self.function.arguments().filter(|input| !stale.skips(input));
+        let parts = keyed().map(|input| {
             let (name, here) = (&input.name, Span::mixed_site().located_at(input.span));
             let part = self.key_part(
                 here,
@@ -27,11 +28,14 @@ impl Expansion<'_> {
             );
             input.statement(&quote_spanned!(Span::mixed_site()=> let key = (#part, key);))
         });
+        let mut key = quote_spanned!(Span::mixed_site()=> { let key = (); #(#parts)* key });
+        if keyed().any(|input| input.reach != Reach::Body) {
+            key = self.early(&key);
+        }
         let private = self.private();
         Some(quote_spanned! {Span::mixed_site()=>
             let stale_slot = {
-                let key = ();
-                #(#parts)*
+                let key = #key;
                 let scope = #scope;
                 #private::stale_slot(instances.fallback.core(), || (), scope, key)
             };
@@ -46,7 +50,8 @@ impl Expansion<'_> {
         let Expr::Tuple(tuple) = scope else {
             let bindings = self.borrow_bindings_for(scope);
             let part = self.key_part(at(scope), &quote!(&(#scope)));
-            return quote_spanned!(Span::mixed_site()=> { #bindings let scope = #part; scope });
+            let part = quote_spanned!(Span::mixed_site()=> { #bindings let scope = #part; scope });
+            return if self.is_needed_early(scope) { self.early(&part) } else { part };
         };
         let mut fields: Vec<_> = tuple.elems.iter().map(|field| self.scope(field)).collect();
         while fields.len() > WIDEST {

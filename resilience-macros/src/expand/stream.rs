@@ -1,13 +1,14 @@
 //! Hands the call over to the stream in `result`.
 
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use resilience_grammar::Policy;
 use syn::spanned::Spanned;
 use syn::{Type, TypeParamBound};
 
 use super::context::{Expansion, at};
-use crate::tokens::{associated_type, bare_type, flatten, infer_impl_trait, locate};
+use crate::returned::has_impl_trait;
+use crate::tokens::{associated_type, bare_type, infer_impl_trait, locate};
 
 impl Expansion<'_> {
     pub(super) fn hand_over_to_stream(&self) -> Option<TokenStream> {
@@ -16,10 +17,7 @@ impl Expansion<'_> {
         }
         let (private, rules) = (self.private(), &self.attributes.rules);
         let value = self.function.value().unwrap_or(&self.function.output);
-        let is_opaque = flatten(value)
-            .iter()
-            .any(|token| matches!(token, TokenTree::Ident(word) if word == "impl"));
-        let way = if is_opaque { quote!(Opaque<_>) } else { quote!(Same) };
+        let way = if has_impl_trait(value) { quote!(Opaque<_>) } else { quote!(Same) };
         // A body such as `stream.map(Ok)` leaves the items' type to the signature.
         let item = associated_type(value, "Item");
         let item =

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use proc_macro2::Span;
+use proc_macro2::{Ident, Span};
 use resilience_grammar::{Parameter, Policy, Role, Word};
 use syn::{Expr, LitStr};
 
@@ -12,7 +12,7 @@ use crate::tokens::bare_expr;
 /// Each attribute's instance, and what they say about the function as a whole.
 #[derive(Default)]
 pub struct Attributes {
-    /// In written order: at least one, and at most one of each policy but the rate limit.
+    /// In written order, with at most one of each policy but the rate limit.
     pub written: Vec<Attribute>,
     /// The path of `resilience-core`, if it has another.
     pub core: Option<Expr>,
@@ -22,9 +22,19 @@ pub struct Attributes {
     /// The flag `stream`, or `stream = false`.
     pub stream: Option<(Span, bool)>,
     /// The author's word, on a retry or a hedge, that running the body twice does no harm.
-    pub is_idempotent: bool,
+    pub idempotent: Option<Span>,
     pub retry: Option<Retry>,
     pub fallback: Option<Fallback>,
+    pub block: Option<ImplBlock>,
+}
+
+/// The block that a method has attributes from.
+pub struct ImplBlock {
+    /// The static that declares them.
+    pub declarations: Ident,
+    /// The variables in its keys and costs that are an argument of some method.
+    pub key_arguments: Vec<Ident>,
+    pub has_retry: bool,
 }
 
 /// What one attribute says about its instance.
@@ -37,6 +47,7 @@ pub struct Attribute {
     pub critical: Option<Span>,
     /// In the order of the grammar, so that equal declarations look the same.
     pub settings: Vec<Setting>,
+    pub position_in_block: Option<usize>,
 }
 
 pub struct Setting {
@@ -111,18 +122,26 @@ impl Attributes {
 
     /// The retry, if nothing says that running the body twice is harmless.
     pub fn runs_twice(&self) -> Option<&Retry> {
-        self.retry.as_ref().filter(|_| !self.is_idempotent)
+        self.retry.as_ref().filter(|_| self.idempotent.is_none())
     }
 
     /// The expressions that run outside the body, and see the function's arguments.
     pub fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
-        let keys =
-            self.written.iter().flat_map(|attribute| attribute.key.iter().chain(&attribute.cost));
+        let keys = self.written.iter().flat_map(Attribute::exprs_over_inputs);
         keys.chain(self.fallback.iter().flat_map(Fallback::exprs_over_inputs))
     }
 }
 
 impl Attribute {
+    /// Its `key` and its `cost`.
+    pub fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
+        self.key.iter().chain(&self.cost)
+    }
+
+    pub fn is_inherited(&self) -> bool {
+        self.position_in_block.is_some()
+    }
+
     pub fn setting(&self, role: Role) -> Option<&Setting> {
         self.settings.iter().find(|setting| setting.parameter.role == role)
     }

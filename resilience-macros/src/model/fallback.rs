@@ -8,6 +8,8 @@ use super::function::Input;
 /// It has an answer, a stale value to try first, or both.
 pub struct Fallback {
     pub answer: Option<Answer>,
+    /// The `error` beside a function, for a refusal or a timeout that it does not answer.
+    pub last_resort: Option<Expr>,
     pub stale: Option<Stale>,
     pub only_unavailable: bool,
 }
@@ -38,9 +40,9 @@ impl Fallback {
         self.answer.as_ref().filter(|answer| answer.form == form).map(|answer| &answer.expr)
     }
 
-    /// The answer, if it is an expression that may use the function's arguments.
+    /// The `value` or the `error`: an expression that may use the function's arguments.
     pub fn inline_answer(&self) -> Option<&Expr> {
-        self.answer_in(Form::Value).or(self.answer_in(Form::Error))
+        self.answer_in(Form::Value).or(self.answer_in(Form::Error)).or(self.last_resort.as_ref())
     }
 
     pub(super) fn fakes_success(&self) -> Option<Span> {

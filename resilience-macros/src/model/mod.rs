@@ -1,9 +1,11 @@
 //! An annotated function, as parsed. From here on, nothing is looked up by its name.
 
 mod attributes;
+mod block;
 mod fallback;
 mod function;
 
 pub use attributes::{Attribute, Attributes, Literal, Retry, Rules, Setting};
+pub use block::{Coverage, Inheritance};
 pub use fallback::{Answer, Fallback, Form, Stale};
-pub use function::{Function, Input, Passing, async_body};
+pub use function::{Function, Input, Passing, Reach, Running, last_async_block};

@@ -46,10 +46,9 @@ impl Argument {
     }
 }
 
-/// Gives at least one.
 pub fn of_each_attribute(tokens: TokenStream) -> Result<Vec<Written>> {
     let all = |input: ParseStream| {
-        let mut attributes = vec![attribute(input)?];
+        let mut attributes = Vec::new();
         while !input.is_empty() {
             attributes.push(attribute(input)?);
         }
@@ -83,7 +82,7 @@ fn attribute(input: ParseStream) -> Result<Written> {
 fn argument(input: ParseStream, policy: Policy) -> Result<Argument> {
     let ahead = input.fork();
     let name = Ident::parse_any(&ahead).ok().filter(|_| !ahead.peek(Token![::]));
-    let parameter = name.as_ref().and_then(|name| policy.parameter(&name.to_string()));
+    let parameter = name.as_ref().and_then(|name| policy.parameter(&name.unraw().to_string()));
     match (name, parameter) {
         (Some(name), Some(parameter)) => {
             Ident::parse_any(input)?;

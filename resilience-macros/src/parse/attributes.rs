@@ -35,6 +35,7 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
         cost: None,
         critical: None,
         settings: settings(written),
+        position_in_block: None,
     };
     for argument in arguments {
         match argument.parameter.role {
@@ -42,7 +43,7 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
             Role::Key => attribute.key = argument.expr(),
             Role::Critical => attribute.critical = Some(argument.span),
             Role::Cost => attribute.cost = argument.expr(),
-            Role::Idempotent => all.is_idempotent = true,
+            Role::Idempotent => all.idempotent = Some(argument.span),
             Role::Blocking => all.blocking = all.blocking.or(Some(argument.span)),
             Role::Stream => {
                 let is_on = matches!(argument.value, Value::Flag);

@@ -1,7 +1,7 @@
 //! The arguments of `#[fallback]` that say what it serves.
 
 use resilience_grammar::Role;
-use syn::Result;
+use syn::{Expr, Result};
 
 use super::arguments::{Argument, Written};
 use super::value::Value;
@@ -9,7 +9,7 @@ use crate::error::reject;
 use crate::model::{Answer, Fallback, Form, Stale};
 
 pub fn read(written: &Written) -> Result<Fallback> {
-    let answer = answer(written)?;
+    let (answer, last_resort) = answers(written)?;
     if answer.is_none() && written.with_role(Role::Stale).is_none() {
         return reject(
             written.span,
@@ -18,15 +18,18 @@ pub fn read(written: &Written) -> Result<Fallback> {
         );
     }
     let only_unavailable = written.with_role(Role::OnlyUnavailable).is_some();
-    Ok(Fallback { answer, stale: stale(written)?, only_unavailable })
+    Ok(Fallback { answer, last_resort, stale: stale(written)?, only_unavailable })
 }
 
-fn answer(written: &Written) -> Result<Option<Answer>> {
+/// The answer, and the `error` that may stand beside a function.
+fn answers(written: &Written) -> Result<(Option<Answer>, Option<Expr>)> {
+    let function = written.with_role(Role::Function);
+    let last_resort = function.and(written.with_role(Role::Error)).and_then(Argument::expr);
     let mut answers = written.arguments.iter().filter_map(|argument| {
         let form = match argument.parameter.role {
             Role::Function => Form::Function,
             Role::Value => Form::Value,
-            Role::Error => Form::Error,
+            Role::Error if function.is_none() => Form::Error,
             _ => return None,
         };
         Some((
@@ -39,7 +42,7 @@ fn answer(written: &Written) -> Result<Option<Answer>> {
             answer.span,
             format!("a fallback has one answer, so `{second}` cannot join `{first}`; keep one"),
         ),
-        (first, _) => Ok(first.map(|(_, answer)| answer)),
+        (first, _) => Ok((first.map(|(_, answer)| answer), last_resort)),
     }
 }
 

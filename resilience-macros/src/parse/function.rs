@@ -3,16 +3,18 @@
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::format_ident;
 use syn::spanned::Spanned;
-use syn::visit_mut::{self, VisitMut};
 use syn::{Error, FnArg, ItemFn, Pat, PatIdent, ReceiverKind, Result, ReturnType, Type};
 
-use crate::model::{Attributes, Function, Input, Passing, async_body};
-use crate::tokens::{associated_type, bare_type, is_marked_unused, mentions};
+use super::captures;
+use crate::error::reject;
+use crate::model::{Attributes, Function, Input, Passing, Reach, Running, last_async_block};
+use crate::returned::{future_output, mentions_future};
+use crate::tokens::{bare_type, is_marked_unused, mentions, variables};
 
-pub fn function(tokens: TokenStream, attributes: &Attributes) -> Result<Function> {
-    let attribute = &attributes.written[0];
+pub fn item(tokens: TokenStream, attributes: &Attributes) -> Result<ItemFn> {
+    let Some(attribute) = attributes.written.first() else { return syn::parse2(tokens) };
     let name = attribute.policy.name();
-    let mut item: ItemFn = syn::parse2(tokens.clone()).map_err(|error| {
+    syn::parse2(tokens.clone()).map_err(|error| {
         if let Ok(declaration) = syn::parse2::<syn::ForeignItemFn>(tokens.clone()) {
             let message =
                 format!("`#[{name}]` needs a body to protect; put it on the method in the `impl`");
@@ -25,29 +27,14 @@ pub fn function(tokens: TokenStream, attributes: &Attributes) -> Result<Function
         } else {
             Error::new(
                 attribute.span,
-                format!("`#[{name}]` goes on an `async fn`; move it to each function"),
+                format!("`#[{name}]` goes on a function or an `impl` block; move it there"),
             )
         }
-    })?;
+    })
+}
 
-    let output = match &item.sig.output {
-        ReturnType::Type(_, output) => Some((**output).clone()),
-        ReturnType::Default => None,
-    };
-    let output = if item.sig.asyncness.is_some() || attributes.blocking.is_some() {
-        output.ok_or_else(|| {
-            let message = "a protected function must return a `Result`, so that a refused call has an \
-                           error to return; add `-> Result<(), E>`";
-            Error::new(item.sig.ident.span(), message)
-        })?
-    } else {
-        output.and_then(|future| associated_type(&future, "Output")).filter(|_| async_body(&mut item).is_some()).ok_or_else(|| {
-            let message = format!(
-                "`#[{name}]` needs an `async fn`; add `async`, or the flag `blocking` if its waits may block the thread"
-            );
-            Error::new(item.sig.fn_token.span, message)
-        })?
-    };
+pub fn function(mut item: ItemFn, attributes: &Attributes) -> Result<Function> {
+    let (running, output) = running_and_output(&mut item, attributes)?;
     let mut inputs: Vec<_> = item
         .sig
         .inputs
@@ -56,7 +43,50 @@ pub fn function(tokens: TokenStream, attributes: &Attributes) -> Result<Function
         .map(|(index, input)| self::input(index, input))
         .collect();
     hide_unused(&mut inputs, &item, attributes);
-    Ok(Function { item, output, inputs, is_blocking: attributes.blocking.is_some() })
+    let locals = match running {
+        Running::Future => captures::trace(&mut item, &mut inputs)?,
+        Running::Async | Running::Blocking => Vec::new(),
+    };
+    Ok(Function { item, output, inputs, locals, running })
+}
+
+fn running_and_output(item: &mut ItemFn, attributes: &Attributes) -> Result<(Running, Type)> {
+    let returned = match &item.sig.output {
+        ReturnType::Type(_, returned) => Some(&**returned),
+        ReturnType::Default => None,
+    };
+    if item.sig.asyncness.is_some() || attributes.blocking.is_some() {
+        let Some(output) = returned else {
+            let message = "a protected function must return a `Result`, so that a refused call has an \
+                           error to return; add `-> Result<(), E>`";
+            return reject(item.sig.ident.span(), message);
+        };
+        let running =
+            if attributes.blocking.is_some() { Running::Blocking } else { Running::Async };
+        return Ok((running, output.clone()));
+    }
+
+    let name = attributes.written.first().map_or("", |attribute| attribute.policy.name());
+    let problem = match (returned, last_async_block(&mut item.block)) {
+        (Some(future), Some(_)) => match future_output(future) {
+            Some(output) if is_from_async_trait(item) => return Ok((Running::Async, output)),
+            Some(output) => return Ok((Running::Future, output)),
+            None => "needs to see the future's output; write `impl Future<Output = Result<T, E>>`",
+        },
+        (Some(future), None) if mentions_future(future) => {
+            "guards the `async` block that a function ends in, and this has none; end it in \
+             `async move { … }` or `Box::pin(async move { … })`, with the work inside"
+        }
+        _ => {
+            "needs an `async fn`; add `async`, or the flag `blocking` if its waits may block the thread"
+        }
+    };
+    reject(item.sig.fn_token.span, format!("`#[{name}]` {problem}"))
+}
+
+fn is_from_async_trait(item: &ItemFn) -> bool {
+    let mut lifetimes = item.sig.generics.lifetimes();
+    item.block.stmts.len() == 1 && lifetimes.any(|it| it.lifetime.ident == "async_trait")
 }
 
 /// Clippy objects to any use of the user's `_name`. So outside the body it gets our hygiene, unless
@@ -95,6 +125,7 @@ fn input(index: usize, input: &FnArg) -> Input {
                 bindings: vec![name.clone()],
                 span: name.span(),
                 name,
+                reach: Reach::Body,
                 mutability: receiver.mutability,
                 pattern: None,
                 passing: match &receiver.kind {
@@ -124,7 +155,8 @@ fn input(index: usize, input: &FnArg) -> Input {
                 name,
                 mutability,
                 pattern,
-                bindings: bindings((*typed.pat).clone()),
+                bindings: variables(&typed.pat).into_iter().map(|(name, _)| name).collect(),
+                reach: Reach::Body,
                 passing: passing(&typed.ty),
                 span: typed.pat.span(),
             }
@@ -140,17 +172,4 @@ fn passing(ty: &Type) -> Passing {
         Type::Reference(_) => Passing::Shared,
         _ => Passing::Owned,
     }
-}
-
-fn bindings(mut pattern: Pat) -> Vec<Ident> {
-    struct Bindings(Vec<Ident>);
-    impl VisitMut for Bindings {
-        fn visit_pat_ident_mut(&mut self, binding: &mut PatIdent) {
-            self.0.push(binding.ident.clone());
-            visit_mut::visit_pat_ident_mut(self, binding);
-        }
-    }
-    let mut bindings = Bindings(Vec::new());
-    bindings.visit_pat_mut(&mut pattern);
-    bindings.0
 }

@@ -2,10 +2,13 @@
 
 mod arguments;
 mod attributes;
+mod block;
+mod captures;
 mod fallback;
 mod function;
 mod unknown;
 mod value;
 
 pub use attributes::attributes;
-pub use function::function;
+pub use block::{impl_block, inheritance, method};
+pub use function::{function, item};

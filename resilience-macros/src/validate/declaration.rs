@@ -2,10 +2,10 @@
 
 use proc_macro2::TokenTree;
 use resilience_grammar::Role;
-use syn::{Error, Expr, Result};
+use syn::{Error, Expr, Generics, Result};
 
 use crate::error::reject;
-use crate::model::{Attribute, Function};
+use crate::model::{Attribute, Input};
 use crate::tokens::flatten;
 
 /// A named instance may get it from elsewhere, which only the registry can tell.
@@ -31,7 +31,11 @@ pub(super) fn required_setting(attribute: &Attribute) -> Result<()> {
     }
 }
 
-pub(super) fn constants(attribute: &Attribute, function: &Function) -> Result<()> {
+pub(super) fn constants(
+    attribute: &Attribute,
+    generics: &Generics,
+    inputs: &[Input],
+) -> Result<()> {
     let name = attribute.name.iter().map(|expr| ("name", expr, attribute.policy.takes_key()));
     let settings =
         attribute.settings.iter().map(|setting| (setting.parameter.name, &setting.expr, false));
@@ -39,7 +43,6 @@ pub(super) fn constants(attribute: &Attribute, function: &Function) -> Result<()
         name.chain(settings).filter(|(_, expr, _)| !matches!(expr, Expr::Lit(_)))
     {
         let is_generic = |token: &TokenTree| {
-            let generics = &function.item.sig.generics;
             let TokenTree::Ident(word) = token else { return false };
             word == "Self"
                 || generics.type_params().any(|parameter| parameter.ident == *word)
@@ -47,7 +50,7 @@ pub(super) fn constants(attribute: &Attribute, function: &Function) -> Result<()
         };
         let problem = if flatten(expr).iter().any(is_generic) {
             "cannot depend on `Self` or a generic parameter; name the type, or use a free constant"
-        } else if !function.inputs.iter().any(|input| input.is_mentioned_in(expr)) {
+        } else if !inputs.iter().any(|input| input.is_mentioned_in(expr)) {
             continue;
         } else if could_be_a_key {
             "is fixed at compile time; for one instance for each value of an argument, write `key = …`"

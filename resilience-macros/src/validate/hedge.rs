@@ -8,9 +8,8 @@ use crate::model::{Attributes, Function, Passing};
 
 pub(super) fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
     let Some(hedge) = attributes.get(Policy::Hedge) else { return Ok(()) };
-    if let Some(input) =
-        function.inputs.iter().find(|input| matches!(input.passing, Passing::Mutable(_)))
-    {
+    let mut captured = function.inputs.iter().chain(&function.locals).filter(|it| it.is_captured());
+    if let Some(input) = captured.find(|input| matches!(input.passing, Passing::Mutable(_))) {
         return reject(
             input.span,
             "a hedge runs two attempts at once, which cannot share a `&mut`; take it by value or by `&`, \

@@ -1,5 +1,6 @@
 //! The rules that span several attributes, or an attribute and its function.
 
+mod block;
 mod declaration;
 mod hedge;
 mod quotas;
@@ -10,14 +11,16 @@ mod way_of_running;
 
 use syn::Result;
 
+pub use self::block::block;
 use crate::model::{Attributes, Function};
 
 pub fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
     way_of_running::blocking(attributes, function)?;
     way_of_running::stream(attributes, function)?;
-    for attribute in &attributes.written {
+    block::key_arguments(attributes, function)?;
+    for attribute in attributes.written.iter().filter(|attribute| !attribute.is_inherited()) {
         declaration::required_setting(attribute)?;
-        declaration::constants(attribute, function)?;
+        declaration::constants(attribute, &function.item.sig.generics, &function.inputs)?;
     }
     quotas::validate(attributes)?;
     hedge::validate(attributes, function)?;
@@ -25,7 +28,9 @@ pub fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
     repeats::timed_out(attributes)?;
     stale::validate(attributes, function)?;
     if attributes.retry.is_some() {
+        reuse::transaction(function)?;
         reuse::returned_borrow(function)?;
     }
+    reuse::shadowed_in_rules(attributes, function)?;
     reuse::self_in_rules(attributes, function)
 }

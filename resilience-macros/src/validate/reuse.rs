@@ -1,26 +1,73 @@
-//! What the borrow checker would reject in the expansion, said in the user's terms.
+//! Which arguments a retry, a rule or a fallback can use again. Most of it the borrow checker would
+//! reject in the expansion, and is said here in the user's terms.
 
 use proc_macro2::Span;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Error, Lifetime, Result, TypeReference};
+use syn::{Error, FnArg, GenericArgument, Lifetime, Result, Type, TypeReference};
 
 use crate::error::reject;
-use crate::model::{Attributes, Function, Input, Passing};
-use crate::tokens::{flatten, is_punct};
+use crate::model::{Attributes, Function, Input, Passing, Reach};
+use crate::returned::{generic_arguments, last_segment};
+use crate::tokens::{bare_type, flatten, is_punct};
 
-/// The rules run after the body, which has taken `self` unless that is a shared reference.
+/// The rules run after the body, which has taken `self` unless that is a shared reference. So does an
+/// `error` after a fallback function.
 pub(super) fn self_in_rules(attributes: &Attributes, function: &Function) -> Result<()> {
     let Some(receiver) =
         function.receiver().filter(|input| !matches!(input.passing, Passing::Shared))
     else {
         return Ok(());
     };
-    for (name, rule) in attributes.rules.written() {
+    let last_resort = attributes.fallback.as_ref().and_then(|it| it.last_resort.as_ref());
+    for (name, rule) in attributes.rules.written().chain(last_resort.map(|error| ("error", error)))
+    {
         if receiver.is_mentioned_in(rule) {
             let message = format!(
                 "`{name}` can use `self` only on a `&self` method; decide from its parameter alone"
             );
             return Err(Error::new_spanned(rule, message));
+        }
+    }
+    Ok(())
+}
+
+/// The rules run in the returned future, where a shadowed argument's name means something else.
+pub(super) fn shadowed_in_rules(attributes: &Attributes, function: &Function) -> Result<()> {
+    for input in function.inputs.iter().filter(|input| input.reach == Reach::Shadowed) {
+        if let Some((name, rule)) =
+            attributes.rules.written().find(|(_, it)| input.is_mentioned_in(it))
+        {
+            let message = format!(
+                "`{name}` runs after a statement that shadows `{}`; give that variable another name",
+                input.name
+            );
+            return Err(Error::new_spanned(rule, message));
+        }
+    }
+    Ok(())
+}
+
+/// A failed statement aborts a transaction, so no later attempt inside it can succeed.
+pub(super) fn transaction(function: &Function) -> Result<()> {
+    let is_transaction = |reference: &TypeReference| {
+        let name =
+            last_segment(&reference.elem).map(|last| last.ident.to_string()).unwrap_or_default();
+        // A database's borrows its connection, which tells it from a payment.
+        let borrows =
+            generic_arguments(&reference.elem).any(|it| matches!(it, GenericArgument::Lifetime(_)));
+        name.ends_with("Transaction") && borrows
+            || name == "Transaction" && reference.mutability.is_some()
+    };
+    for parameter in &function.item.sig.inputs {
+        let FnArg::Typed(parameter) = parameter else { continue };
+        if matches!(bare_type(&parameter.ty), Type::Reference(reference) if is_transaction(reference))
+        {
+            return Err(Error::new_spanned(
+                &parameter.ty,
+                "`#[retry]` would run again inside a transaction that the failure has aborted; retry the \
+                 whole transaction, with the attribute on the function that begins and commits it (if \
+                 this is no database's, name its type through an alias)",
+            ));
         }
     }
     Ok(())
@@ -42,6 +89,9 @@ pub(super) fn returned_borrow(function: &Function) -> Result<()> {
             self.0.push(((lifetime.ident != "_").then(|| lifetime.clone()), lifetime.span()));
         }
 
+        // The lifetimes in `<F as Future>::Output` are the future's.
+        fn visit_qself_mut(&mut self, _: &mut syn::QSelf) {}
+
         // References in `Fn(&T)` and `fn(&T)` borrow nothing of ours.
         fn visit_parenthesized_generic_arguments_mut(
             &mut self,
@@ -61,7 +111,7 @@ pub(super) fn returned_borrow(function: &Function) -> Result<()> {
         !matches!(input.passing, Passing::Owned) || (input.is_receiver() && receiver_borrows)
     };
     let elision_source = function.inputs.iter().find(borrows);
-    for input in &function.inputs {
+    for input in function.inputs.iter().filter(|input| input.is_captured()) {
         let Passing::Mutable(lent) = &input.passing else { continue };
         let is_borrowed = |lifetime: &Option<Lifetime>| match (lifetime, lent) {
             (Some(returned), Some(lent)) => returned.ident == lent.ident && lent.ident != "static",

@@ -17,18 +17,23 @@ pub(super) fn blocking(attributes: &Attributes, function: &Function) -> Result<(
              one that `spawn_blocking` calls",
         );
     }
-    if let Some(timeout) = attributes.get(Policy::Timeout) {
-        return reject(
-            timeout.span,
-            "nothing can stop a `blocking` body; put `#[timeout]` on the async function that awaits its \
-             `spawn_blocking`",
-        );
-    }
+    nothing_to_stop(attributes)?;
     match attributes.stream {
         Some((stream, true)) => {
             reject(stream, "`stream` needs an `async fn`; remove `blocking`, and add `async`")
         }
         _ => Ok(()),
+    }
+}
+
+pub(super) fn nothing_to_stop(attributes: &Attributes) -> Result<()> {
+    match attributes.blocking.and(attributes.get(Policy::Timeout)) {
+        Some(timeout) => reject(
+            timeout.span,
+            "nothing can stop a `blocking` body; put `#[timeout]` on the async function that awaits its \
+             `spawn_blocking`",
+        ),
+        None => Ok(()),
     }
 }
 

@@ -35,4 +35,11 @@ impl Upload {
     }
 }
 
+impl Upload {
+    #[fallback(fn = Self::spare, error = |unavailable| self.reword(unavailable))] // mistake
+    async fn error_uses_self(self) -> Result<u32, Unavailable> {
+        Ok(1)
+    }
+}
+
 fn main() {}

@@ -19,10 +19,4 @@ trait Api {
 #[circuit_breaker]
 async fn no_return_type() {} // mistake
 
-#[circuit_breaker]
-fn boxed(n: u32) -> std::pin::Pin<Box<dyn Future<Output = Result<u32, Unavailable>>>> { // mistake
-    let n = n + 1;
-    Box::pin(async move { Ok(n) })
-}
-
 fn main() {}
