@@ -38,7 +38,12 @@ async fn a_missing_or_wrong_token_is_401_and_changes_nothing() {
     let (server, db) = (Server::start().await, breaker("db"));
     let response = server.control("db", "force_open").response().await;
     assert_eq!(response.status(), 401);
-    assert_eq!(response.headers()["www-authenticate"], "Bearer");
+    assert_eq!(response.headers()["www-authenticate"], r#"Bearer realm="resilience""#);
+    let response = server.control("db", "force_open").bearer_auth("wrong").response().await;
+    assert_eq!(
+        response.headers()["www-authenticate"],
+        r#"Bearer realm="resilience", error="invalid_token", error_description="the token is wrong""#
+    );
 
     for wrong in ["", "correct", "correct horse battery", "Correct Horse"] {
         for name in ["db", "unknown"] {

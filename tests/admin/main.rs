@@ -6,6 +6,7 @@ mod controls;
 mod events;
 mod history;
 mod keys;
+mod metrics;
 mod mounting;
 mod overload;
 mod status;

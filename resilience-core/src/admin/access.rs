@@ -26,7 +26,7 @@ impl FromRequestParts<Arc<Shared>> for Access {
     ) -> Result<Self, Unauthorized> {
         match (&shared.token, bearer(&request.headers)) {
             (Some(token), Some(offered)) if token.matches(offered) => Ok(Self::Operator),
-            (Some(_), Some(_)) => Err(Unauthorized::logged(shared, request, "the token is wrong")),
+            (Some(_), Some(_)) => Err(Unauthorized::WrongToken.logged(shared, request)),
             // Any other credentials are meant for a proxy, or for the service's own middleware.
             _ => Ok(Self::Reader),
         }
@@ -45,27 +45,46 @@ impl FromRequestParts<Arc<Shared>> for Operator {
     ) -> Result<Self, Unauthorized> {
         match Access::from_request_parts(request, shared).await? {
             Access::Operator => Ok(Self),
-            Access::Reader => {
-                let cause = "send the token as `Authorization: Bearer <token>`";
-                Err(Unauthorized::logged(shared, request, cause))
+            Access::Reader => Err(Unauthorized::NoToken.logged(shared, request)),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Unauthorized {
+    NoToken,
+    WrongToken,
+}
+
+impl Unauthorized {
+    fn logged(self, shared: &Shared, request: &Parts) -> Self {
+        shared.denials.write(request, self.cause());
+        self
+    }
+
+    fn cause(self) -> &'static str {
+        match self {
+            Self::NoToken => "send the token as `Authorization: Bearer <token>`",
+            Self::WrongToken => "the token is wrong",
+        }
+    }
+
+    /// By RFC 6750 it needs a parameter, and has an error code only if a token was sent.
+    fn challenge(self) -> String {
+        const SCHEME: &str = r#"Bearer realm="resilience""#;
+        match self {
+            Self::NoToken => SCHEME.into(),
+            Self::WrongToken => {
+                format!(r#"{SCHEME}, error="invalid_token", error_description="{}""#, self.cause())
             }
         }
     }
 }
 
-pub(super) struct Unauthorized(&'static str);
-
-impl Unauthorized {
-    fn logged(shared: &Shared, request: &Parts, cause: &'static str) -> Self {
-        shared.denials.write(request, cause);
-        Self(cause)
-    }
-}
-
 impl IntoResponse for Unauthorized {
     fn into_response(self) -> Response {
-        let refusal = Refusal(StatusCode::UNAUTHORIZED, self.0.into());
-        ([(header::WWW_AUTHENTICATE, "Bearer")], refusal).into_response()
+        let refusal = Refusal(StatusCode::UNAUTHORIZED, self.cause().into());
+        ([(header::WWW_AUTHENTICATE, self.challenge())], refusal).into_response()
     }
 }
 
