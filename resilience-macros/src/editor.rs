@@ -108,6 +108,10 @@ fn places(policy: Policy, arguments: TokenStream, witness: &TokenStream) -> Toke
         }
         Ok(())
     };
+    // The editor expands the code with and without a word at the cursor. It needs a field in both.
+    let last = arguments.clone().into_iter().last();
+    let is_open = last.is_none() || is_punct(last.as_ref(), ',');
+    let vacancy = Vec::from_iter(is_open.then(|| quote!(vacancy)));
     let _ = read.parse2(arguments);
     let fields = policy.parameters().iter().filter_map(|parameter| {
         let (field, usage) =
@@ -116,8 +120,8 @@ fn places(policy: Policy, arguments: TokenStream, witness: &TokenStream) -> Toke
         Some(quote!(#[doc = #doc] #field: (),))
     });
     quote!({
-        struct Arguments { #(#fields)* }
-        let _ = |Arguments { #names .. }: Arguments| ();
+        let _ = |Arguments { #names #(#vacancy: _,)* .. }: Arguments| ();
+        struct Arguments { #(#fields)* #(#vacancy: (),)* }
     }
     #values)
 }

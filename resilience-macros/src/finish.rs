@@ -30,6 +30,7 @@ pub fn finish_for_editor(gathered: TokenStream, item: &TokenStream) -> TokenStre
         Some(block) => editor::block(&own, block),
         None => editor::function(&quote!(#inherited #own), item.clone()),
     };
+    // Before the item, the error would claim the token that is being completed.
     quote!(#item #error)
 }
 

@@ -78,3 +78,13 @@ async fn error_beside_a_function_answers_where_a_value_is_withheld() {
     let _isolation = isolate();
     assert_eq!(checkout().await, Err(Error::Forbidden));
 }
+
+#[tokio::test]
+async fn fn_can_be_written_raw_as_an_editor_completes_it() {
+    #[fallback(r#fn = u32::default)]
+    async fn count() -> Result<u32> {
+        Err(Error::Down)
+    }
+
+    assert_eq!(count().await, Ok(0));
+}
