@@ -273,3 +273,40 @@ tests:
       - series: resilience_circuitbreaker_openings_total{name="payment", instance="a", cause="silence"}
         values: 0x5 5+5x26
     alert_rule_test: [{ <<: *open, eval_time: 21m }, { <<: *open, eval_time: 26m }, { <<: *open, eval_time: 32m }]
+
+  - name: many keys that trip once each are quiet
+    interval: 1m
+    input_series:
+      - series: resilience_circuitbreaker_open_seconds{name="hosts"}
+        values: 540x30
+      - series: resilience_circuitbreaker_open_keys{name="hosts"}
+        values: 5x30
+      - series: resilience_circuitbreaker_state{name="hosts", state="open"}
+        values: 1x30
+      - series: resilience_circuitbreaker_openings_total{name="hosts", cause="errors"}
+        values: 0+1x30
+    promql_expr_test:
+      - { expr: "count_over_time(ALERTS[30m])", eval_time: 30m, exp_samples: [] }
+
+  - name: a breaker or a key that cannot open warns, whichever mode holds it, unless that ends in an hour
+    interval: 1m
+    input_series:
+      - series: resilience_circuitbreaker_state{name="payment", state="disabled"}
+        values: 1x29 0x40
+      - series: resilience_circuitbreaker_state{name="payment", state="metrics_only"}
+        values: 0x29 1x40
+      - series: resilience_circuitbreaker_state{name="hosts", state="disabled"}
+        values: 0x70
+      - series: resilience_circuitbreaker_unprotected_keys{name="hosts"}
+        values: 2x70
+      - series: resilience_circuitbreaker_state{name="for an hour", state="disabled"}
+        values: 1x60 0x9
+    alert_rule_test:
+      - { alertname: CircuitBreakerLeftUnprotected, eval_time: 64m }
+      - alertname: CircuitBreakerLeftUnprotected
+        eval_time: 65m
+        exp_alerts:
+          - exp_labels: { name: payment, severity: warning }
+            exp_annotations: { summary: "Circuit breaker payment, or a key of it, has been unable to open for over an hour." }
+          - exp_labels: { name: hosts, severity: warning }
+            exp_annotations: { summary: "Circuit breaker hosts, or a key of it, has been unable to open for over an hour." }

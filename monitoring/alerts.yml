@@ -6,7 +6,8 @@ groups:
       # trouble, since a breaker without traffic stays half-open for ever.
       # The second is an outage whose age starts again whenever lucky probes close the breaker: it
       # keeps opening, and three quarters of the scrapes of a full 15 minutes found it tripped.
-      # `for` outlasts a key that opened once, which counts until ten minutes after its cooldown.
+      # It leaves out keyed names, whose openings may each be another key's.
+      # `for` outlasts a key that opened once, which counts for ten minutes whatever its cooldown.
       # `keep_firing_for` spans the gaps between the calls of light traffic.
       - alert: CircuitBreakerOpenTooLong
         expr: |
@@ -21,6 +22,7 @@ groups:
             and resilience_circuitbreaker_open_seconds offset 15m
             and quantile_over_time(0.25, resilience_circuitbreaker_open_seconds[15m]) > 0
             and sum without (cause) (increase(resilience_circuitbreaker_openings_total[15m])) >= 10
+            unless resilience_circuitbreaker_open_keys
           )
         for: 1m
         keep_firing_for: 5m
@@ -36,6 +38,20 @@ groups:
           severity: warning
         annotations:
           summary: Circuit breaker {{ $labels.name }} has been forced open for an hour.
+
+      # `for` outlasts a control of an hour, which ends by itself.
+      - alert: CircuitBreakerLeftUnprotected
+        expr: |
+          sum without (state) (
+               resilience_circuitbreaker_state{state="disabled"}
+            or resilience_circuitbreaker_state{state="metrics_only"}
+            or resilience_circuitbreaker_unprotected_keys
+          ) > 0
+        for: 65m
+        labels:
+          severity: warning
+        annotations:
+          summary: Circuit breaker {{ $labels.name }}, or a key of it, has been unable to open for over an hour.
 
       # Refusals show the bursts that scrapes miss; the gauge shows a pool whose calls queue or hang.
       - alert: BulkheadSaturated

@@ -102,8 +102,10 @@ pub enum Reason {
     CooldownOver,
     /// The probes stayed under both rates.
     ProbesPassed,
-    /// Someone called `force_open`, `disable`, `metrics_only` or `reset`.
+    /// Someone set a control, or reset it.
     ByHand,
+    /// A control reached the end of its duration.
+    ControlEnded,
     /// The `mode` setting changed.
     Configured,
 }
@@ -137,6 +139,7 @@ impl Reason {
             | Self::CooldownOver
             | Self::ProbesPassed
             | Self::ByHand
+            | Self::ControlEnded
             | Self::Configured => None,
         }
     }
@@ -158,6 +161,7 @@ impl fmt::Display for Reason {
             Self::CooldownOver => f.write_str("the cooldown ended"),
             Self::ProbesPassed => f.write_str("the probes passed"),
             Self::ByHand => f.write_str("set by hand"),
+            Self::ControlEnded => f.write_str("the control ended"),
             Self::Configured => f.write_str("set by the `mode` setting"),
         }
     }

@@ -20,6 +20,7 @@ mod breaker_recovery;
 mod bulkhead;
 mod callers;
 mod callers_through_handles;
+mod controls;
 mod deadline_blame;
 mod deadlines;
 mod errors;

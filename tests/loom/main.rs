@@ -23,6 +23,8 @@ mod bulkhead;
 mod circuit_breaker;
 #[path = "../../resilience-core/src/clock.rs"]
 mod clock;
+#[path = "../../resilience-core/src/control.rs"]
+mod control;
 #[path = "../../resilience-core/src/counters.rs"]
 mod counters;
 #[path = "../../resilience-core/src/error.rs"]

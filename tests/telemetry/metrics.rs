@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use resilience_core::{Bulkhead, Config, RateLimit, bulkhead, registry, testing};
+use resilience_core::{Bulkhead, CircuitBreaker, Config, RateLimit, bulkhead, registry, testing};
 use tokio::time::{advance, sleep};
 
 use crate::exported::{page, scrape};
@@ -132,7 +132,7 @@ async fn the_time_open_runs_on_through_failed_trials() {
 async fn the_time_open_of_a_key_runs_on_between_rare_calls_until_they_stop() {
     let _isolation = testing::isolate();
     let open_seconds = || scrape().of("circuitbreaker_open_seconds", "hosts");
-    for minute in 0..=28 {
+    for minute in 0..28 {
         if minute % 2 == 0 && minute < 20 {
             fetch("a.example", Reply::Bad).await.unwrap_err();
         }
@@ -140,6 +140,35 @@ async fn the_time_open_of_a_key_runs_on_between_rare_calls_until_they_stop() {
         advance(Duration::from_secs(60)).await;
     }
     assert_eq!(open_seconds(), "0");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_opens_once_never_reads_ten_minutes_whatever_its_cooldown() {
+    for minutes in [2, 9, 60] {
+        let _isolation = testing::isolate();
+        let slow = CircuitBreaker::builder("slow").window(1).keyed();
+        let slow = slow.cooldown(Duration::from_secs(60 * minutes)).register().unwrap();
+        let open_seconds = || scrape().of("circuitbreaker_open_seconds", "slow");
+        slow.for_key("once").try_acquire().unwrap().failure();
+        slow.for_key("once").try_acquire().unwrap_err();
+        for minute in 0..20 {
+            assert_eq!(open_seconds(), if minute < 10 { minute * 60 } else { 0 }.to_string());
+            advance(Duration::from_secs(60)).await;
+        }
+        // Calls that it still refuses are an outage.
+        let is_refused = slow.for_key("once").try_acquire().is_err();
+        assert_eq!((is_refused, open_seconds().as_str()), (minutes == 60, "1200"));
+    }
+}
+
+#[test]
+fn keys_without_protection_are_counted() {
+    let _isolation = testing::isolate();
+    let hosts = registry().circuit_breaker("hosts").unwrap();
+    hosts.for_key("a").disable();
+    hosts.for_key("b").metrics_only();
+    hosts.for_key("c").force_open();
+    assert_eq!(scrape().of("circuitbreaker_unprotected_keys", "hosts"), "2");
 }
 
 #[tokio::test(start_paused = true)]

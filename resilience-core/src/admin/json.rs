@@ -31,7 +31,7 @@ pub(super) fn setting(value: SettingValue) -> Value {
 /// A state or setting change. This is the only way from an event's key to a client.
 pub(super) fn change(event: &Event, access: Access) -> Value {
     let mut change = match event.kind {
-        EventKind::StateChanged { from, to, reason } => {
+        EventKind::StateChanged { from, to, reason, .. } => {
             json!({
                 "type": "state_changed",
                 "from": from.as_str(),
@@ -39,6 +39,9 @@ pub(super) fn change(event: &Event, access: Access) -> Value {
                 "reason": reason.to_string(),
                 "cause": reason.trouble().map(Trouble::as_str),
             })
+        }
+        EventKind::ControlChanged { state, reason, .. } => {
+            json!({ "type": "control_changed", "state": state.as_str(), "reason": reason.to_string() })
         }
         EventKind::SettingChanged { setting: name, from, to } => {
             let (from, to) = (setting(from), setting(to));

@@ -1,17 +1,96 @@
-//! Who holds a breaker in a state.
+//! Who holds a breaker in a mode, and until when. It is handed the time.
 
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::clock::Nanos;
+use crate::control::{Control, Holder};
 use crate::state::{Mode, State};
 
-/// The controls by hand. That on one key outranks that on its name, which outranks the setting.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Controls {
-    pub(super) on_name: Option<Mode>,
-    pub(super) on_key: Option<Mode>,
+/// What a control is set on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    /// A name, with all its keys.
+    Name,
+    /// One key.
+    Key,
+}
+
+/// A control that has been set.
+#[derive(Clone, Debug)]
+pub(super) struct Held {
+    pub(super) control: Arc<Control>,
+    pub(super) ends: Option<Nanos>,
+}
+
+/// The controls on one breaker. That on its key outranks that on its name, which outranks the setting.
+/// Most breakers have none, and take no room.
+#[derive(Debug, Default)]
+pub(super) struct Controls(Option<Box<Places>>);
+
+#[derive(Debug, Default)]
+struct Places {
+    on_name: Option<Held>,
+    on_key: Option<Held>,
 }
 
 impl Controls {
-    pub(super) fn mode(self, configured: Mode) -> Mode {
-        self.on_key.or(self.on_name).unwrap_or(configured)
+    pub(super) fn on(&self, target: Target) -> Option<&Held> {
+        let places = self.0.as_ref()?;
+        match target {
+            Target::Name => places.on_name.as_ref(),
+            Target::Key => places.on_key.as_ref(),
+        }
+    }
+
+    /// Sets or lifts one control, and gives that which it replaces.
+    pub(super) fn replace(&mut self, target: Target, held: Option<Held>) -> Option<Held> {
+        let places = self.0.get_or_insert_default();
+        let place = match target {
+            Target::Name => &mut places.on_name,
+            Target::Key => &mut places.on_key,
+        };
+        let replaced = std::mem::replace(place, held);
+        self.0.take_if(|places| places.on_name.is_none() && places.on_key.is_none());
+        replaced
+    }
+
+    pub(super) fn in_force(&self) -> Option<&Held> {
+        self.on(Target::Key).or_else(|| self.on(Target::Name))
+    }
+
+    pub(super) fn mode(&self, configured: Mode) -> Mode {
+        self.in_force().map_or(configured, |held| held.control.mode())
+    }
+
+    /// The control that ends first, and when.
+    #[inline]
+    pub(super) fn next_end(&self) -> Option<(Target, Nanos)> {
+        self.0.as_ref()?;
+        let end_of = |target| Some((target, self.on(target)?.ends?));
+        [Target::Name, Target::Key].into_iter().filter_map(end_of).min_by_key(|&(_, end)| end)
+    }
+
+    /// Those of a new key, whose clock starts at the moment `start` of this one's.
+    pub(super) fn for_key(&self, start: Nanos) -> Self {
+        let inherit = |held: &Held| Held {
+            control: Arc::clone(&held.control),
+            ends: held.ends.map(|end| end.saturating_sub(start)),
+        };
+        let on_name = self.on(Target::Name).map(inherit);
+        Self(on_name.map(|held| Box::new(Places { on_name: Some(held), on_key: None })))
+    }
+
+    pub(super) fn holder(&self, configured: Mode, now: Nanos) -> Option<Holder> {
+        let configured = Some(configured).filter(|&mode| mode != Mode::Auto);
+        let Some(Held { control, ends }) = self.in_force() else {
+            return configured.map(Holder::Setting);
+        };
+        Some(Holder::Control {
+            control: Control::clone(control),
+            left: ends.map(|end| Duration::from_nanos(end.saturating_sub(now))),
+            outranked: configured.filter(|&mode| mode != control.mode()),
+        })
     }
 }
 

@@ -32,7 +32,9 @@ impl Readout for CircuitBreakerSettings {
             help: "Time since the breaker opened, until it closes; failed trials do not restart it.",
             values: FloatGauge(|breaker| {
                 one(match breaker.state {
-                    State::Open | State::HalfOpen => breaker.since.as_secs_f64(),
+                    State::Open | State::HalfOpen if !breaker.is_unused => {
+                        breaker.since.as_secs_f64()
+                    }
                     _ => 0.0,
                 })
             }),
@@ -41,6 +43,11 @@ impl Readout for CircuitBreakerSettings {
             name: "resilience_circuitbreaker_open_keys",
             help: "Keys of a keyed breaker that are open.",
             values: Gauge(|breaker| one(breaker.is_keyed.then_some(breaker.open_keys))),
+        },
+        Metric {
+            name: "resilience_circuitbreaker_unprotected_keys",
+            help: "Keys of a keyed breaker that their own control keeps from opening.",
+            values: Gauge(|breaker| one(breaker.is_keyed.then_some(breaker.unprotected_keys))),
         },
         Metric {
             name: "resilience_circuitbreaker_openings",

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use super::control::{Target, held_state};
 use super::machine::Machine;
 use crate::clock::Nanos;
+use crate::control::Holder;
 use crate::counters::{Counter, Counters};
 use crate::outcome::Verdict;
 use crate::state::{Mode, Reason, State, Trouble};
@@ -49,8 +51,8 @@ impl Counters<Counts> {
 ///
 /// For a keyed name, the window and the counters are sums over its keys. It is open while any
 /// key is, or else half-open; the reasons and `since` are those of the key in trouble longest, and the
-/// cooldown is the first to end. A half-open key that has had no probe for ten minutes does not count,
-/// nor does one that is held by hand.
+/// cooldown is the first to end. A key that is held by hand does not count. Nor does a half-open one that
+/// is unused: ten minutes after it opened or had a probe, and five after it refused a call.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CircuitBreakerStats {
@@ -64,6 +66,13 @@ pub struct CircuitBreakerStats {
     pub since: Duration,
     /// Why the latest trial since then failed, if one has.
     pub failed_trial: Option<Reason>,
+    /// What holds it in its mode, if anything does. A control on one key is not the name's.
+    pub holder: Option<Holder>,
+    /// The state that a reset would give.
+    pub state_after_reset: State,
+    /// For [`set_control_if`](crate::CircuitBreaker::set_control_if). It changes with every control,
+    /// `mode` and state, but not as trials alternate with cooldowns, nor as single keys open and close.
+    pub version: u64,
     /// The time until it turns half-open, while it is open.
     pub cooldown_left: Option<Duration>,
     /// While it is ramping up after an outage, the calls that it lets run at once; for a keyed name,
@@ -71,6 +80,8 @@ pub struct CircuitBreakerStats {
     pub ramp_limit: Option<u64>,
     /// The number of keys that are open, or were each forced open.
     pub open_keys: u64,
+    /// The number of keys whose own control has disabled them, or keeps them from opening.
+    pub unprotected_keys: u64,
     /// The calls in the window. An open breaker keeps the window that opened it.
     pub window_calls: u64,
     /// The failures in the window.
@@ -99,6 +110,8 @@ pub struct CircuitBreakerStats {
     pub opened_by_slow_calls: u64,
     /// All openings for a silence that the probes confirmed.
     pub opened_by_silence: u64,
+    /// Whether only unused keys make it open.
+    pub(super) is_unused: bool,
 }
 
 impl CircuitBreakerStats {
@@ -108,10 +121,15 @@ impl CircuitBreakerStats {
         Self {
             state: machine.state,
             reason: machine.history.reason,
-            failed_trial: machine.history.failed_trial,
+            failed_trial: machine.history.failed_trial(),
             since: Duration::from_nanos(now.saturating_sub(machine.history.since)),
             cooldown_left: machine.open_until().map(|end| Duration::from_nanos(end - now)),
             ramp_limit: machine.ramp_limit(),
+            holder: machine.controls.holder(machine.settings.mode, now),
+            state_after_reset: held_state(machine.settings.mode),
+            version: 0,
+            is_unused: false,
+            unprotected_keys: 0,
             open_keys: 0,
             window_calls: tally.calls,
             window_failures: tally.failures,
@@ -137,14 +155,18 @@ impl CircuitBreakerStats {
         self.window_failures += key.window_failures;
         self.window_slow_calls += key.window_slow_calls;
         self.ramp_limit = self.ramp_limit.into_iter().chain(key.ramp_limit).min();
-        let is_forced_open = machine.controls.on_key == Some(Mode::ForcedOpen);
-        self.open_keys += u64::from(key.state == State::Open || is_forced_open);
+        let held = machine.controls.on(Target::Key).map(|held| held.control.mode());
+        self.open_keys += u64::from(key.state == State::Open || held == Some(Mode::ForcedOpen));
+        self.unprotected_keys +=
+            u64::from(matches!(held, Some(Mode::Disabled | Mode::MetricsOnly)));
 
         let is_in_trouble = |stats: &Self| matches!(stats.state, State::Open | State::HalfOpen);
-        if machine.is_unused(now) || !is_in_trouble(key) {
+        let is_unused = machine.is_unused(now);
+        if !is_in_trouble(key) || is_unused && key.state != State::Open {
             return;
         }
-        if !is_in_trouble(self) || key.since > self.since {
+        if !is_in_trouble(self) || (!is_unused, key.since) > (!self.is_unused, self.since) {
+            self.is_unused = is_unused;
             (self.since, self.reason, self.failed_trial) =
                 (key.since, key.reason, key.failed_trial);
         }

@@ -114,7 +114,7 @@ impl Bus {
     }
 
     pub(crate) fn publish(&self, kind: &EventKind, event: impl Fn() -> Event) {
-        if matches!(kind, EventKind::StateChanged { .. } | EventKind::SettingChanged { .. }) {
+        if kind.is_change() {
             let mut changes = self.changes.lock();
             // Stamped under the lock, so that the order is that of the times.
             let change = event();

@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use crate::control::Control;
 use crate::error::UnavailableKind;
 use crate::kind::{FallbackForm, PolicyKind};
 use crate::settings::SettingValue;
@@ -38,6 +39,18 @@ pub enum EventKind {
         to: State,
         /// Why.
         reason: Reason,
+        /// The control that was set or has ended, if that is why.
+        control: Option<Arc<Control>>,
+    },
+    /// A control on a circuit breaker was set, reset or has ended, and left the state as it was.
+    #[non_exhaustive]
+    ControlChanged {
+        /// The state that it stays in.
+        state: State,
+        /// [`Reason::ByHand`] or [`Reason::ControlEnded`].
+        reason: Reason,
+        /// The control that was set or has ended. `None` for a reset.
+        control: Option<Arc<Control>>,
     },
     /// A setting took a new effective value.
     #[non_exhaustive]
@@ -111,10 +124,21 @@ impl fmt::Display for Withheld {
     }
 }
 
+impl EventKind {
+    /// Whether it changes the instance, and is not just the fate of one call.
+    pub(crate) fn is_change(&self) -> bool {
+        matches!(
+            self,
+            Self::StateChanged { .. } | Self::ControlChanged { .. } | Self::SettingChanged { .. }
+        )
+    }
+}
+
 impl fmt::Display for EventKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::StateChanged { from, to, reason } => write!(f, "{from} -> {to}: {reason}"),
+            Self::StateChanged { from, to, reason, .. } => write!(f, "{from} -> {to}: {reason}"),
+            Self::ControlChanged { state, reason, .. } => write!(f, "still {state}: {reason}"),
             Self::SettingChanged { setting, from, to } => write!(f, "{setting}: {from} -> {to}"),
             Self::Refused(UnavailableKind::TimedOut) => f.write_str("a call timed out"),
             Self::Refused(_) => f.write_str("refused a call"),

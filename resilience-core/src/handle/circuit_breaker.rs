@@ -2,7 +2,8 @@ use std::fmt;
 
 use super::guard::call_through;
 use super::named::Handle;
-use crate::circuit_breaker::CircuitBreakerSettings;
+use crate::circuit_breaker::{CircuitBreakerSettings, Order};
+use crate::control::Control;
 use crate::error::Unavailable;
 use crate::judge::Plain;
 use crate::outcome::Verdict;
@@ -114,35 +115,55 @@ impl CircuitBreaker {
     /// Like the other controls, it acts on every key, or on one alone through
     /// [`for_key`](Self::for_key).
     pub fn force_open(&self) {
-        self.set_by_hand(Some(Mode::ForcedOpen));
+        self.hold(Control::new(Mode::ForcedOpen));
     }
 
     /// Lets all calls through and records nothing, until [`reset`](Self::reset).
     pub fn disable(&self) {
-        self.set_by_hand(Some(Mode::Disabled));
+        self.hold(Control::new(Mode::Disabled));
     }
 
     /// Records calls but never opens, until [`reset`](Self::reset).
     pub fn metrics_only(&self) {
-        self.set_by_hand(Some(Mode::MetricsOnly));
+        self.hold(Control::new(Mode::MetricsOnly));
     }
 
     /// Closes the breaker with an empty window. The lifetime counters go on. If a `mode` is
     /// configured, the breaker returns to that; one key returns to the mode of its name.
     pub fn reset(&self) {
-        self.set_by_hand(None);
+        self.obey(&Order::new(None, None));
     }
 
-    fn set_by_hand(&self, mode: Option<Mode>) {
+    /// Sets a control in place of any earlier one. When it ends, the breaker returns to its configured
+    /// `mode`; one key returns to the mode of its name. One on a name replaces those on its keys.
+    ///
+    /// No timer is involved: the first call or read after the end finds it over, and announces that.
+    /// Until then, each call takes the breaker's lock.
+    pub fn hold(&self, control: Control) {
+        self.obey(&Order::new(Some(control), None));
+    }
+
+    /// Does what [`hold`](Self::hold) does, or with `None` what [`reset`](Self::reset) does, if the
+    /// name's [`version`](crate::CircuitBreakerStats::version) is still this one, and tells whether it
+    /// was. So a decision that was made on an old snapshot cannot undo someone else's.
+    #[must_use]
+    pub fn set_control_if(&self, version: u64, control: Option<Control>) -> bool {
+        self.obey(&Order::new(control, Some(version)))
+    }
+
+    fn obey(&self, order: &Order) -> bool {
         if self.core.has_key() {
-            if mode.is_some() {
+            if !order.is_reset() {
                 self.core.track();
             }
-            return self.core.set_key_by_hand(mode);
+            return self.core.obey_alone(order);
         }
-        let mut deferred = Deferred::default();
-        self.instance.change_all(|breaker| breaker.set_by_hand(mode, &mut deferred));
+        let (mut deferred, mut is_in_time) = (Deferred::default(), true);
+        self.instance.change_all(|breaker| {
+            is_in_time = is_in_time && breaker.obey(order, &mut deferred);
+        });
         deferred.run();
+        is_in_time
     }
 }
 

@@ -177,9 +177,7 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         *this.due = None;
         let attempt = u32::try_from(this.hedges.len() + 2).unwrap_or(u32::MAX);
         let breaker = this.gates.lineup().circuit_breaker;
-        if breaker.is_some_and(|breaker| !breaker.free_ticket().admits())
-            || !this.hedger.allows(attempt)
-        {
+        if breaker.is_some_and(|breaker| !breaker.admits_all()) || !this.hedger.allows(attempt) {
             return false;
         }
         let Ok(call) = Call::sharing(*this.deadline, *this.gates).try_admit() else { return false };

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use tracing::Level;
 
 use crate::clock::{Clock, Nanos, SECOND};
+use crate::control::Control;
 use crate::error::UnavailableKind;
 use crate::event::{EventKind, Withheld};
 use crate::kind::{FallbackForm, PolicyKind};
@@ -44,6 +45,12 @@ impl Logger {
             EventKind::StateChanged { reason, .. } => reason.trouble(),
             _ => None,
         };
+        let control = match kind {
+            EventKind::StateChanged { control, .. } | EventKind::ControlChanged { control, .. } => {
+                control.as_deref()
+            }
+            _ => None,
+        };
         macro_rules! log {
             ($level:expr, $suppressed:expr) => {
                 tracing::event!(
@@ -53,6 +60,9 @@ impl Logger {
                     name = self.name,
                     key,
                     cause = trouble.map(Trouble::as_str),
+                    who = control.and_then(Control::who),
+                    why = control.and_then(Control::why),
+                    duration = control.and_then(Control::duration).map(tracing::field::debug),
                     error = error.map(|text| text()),
                     suppressed = Some::<u64>($suppressed).filter(|&count| count > 0),
                     "{kind}"
@@ -62,9 +72,7 @@ impl Logger {
         // A subscriber that ships its lines through an open breaker would hear of each refusal,
         // ship that too, and overflow the stack.
         let logging = Logging::enter();
-        if logging.is_nested
-            && !matches!(kind, EventKind::StateChanged { .. } | EventKind::SettingChanged { .. })
-        {
+        if logging.is_nested && !kind.is_change() {
             return;
         }
         let is_alarming = match kind {
@@ -73,7 +81,9 @@ impl Logger {
                 return log!(Level::DEBUG, 0);
             }
             EventKind::StateChanged { to, .. } => trouble.is_some() || *to == State::ForcedOpen,
-            EventKind::SettingChanged { .. } | EventKind::Retrying { .. } => false,
+            EventKind::ControlChanged { .. }
+            | EventKind::SettingChanged { .. }
+            | EventKind::Retrying { .. } => false,
             EventKind::Refused(_)
             | EventKind::BudgetExhausted
             | EventKind::FallbackServed(_)
@@ -122,7 +132,11 @@ impl Topic {
     fn of(kind: &EventKind) -> Option<Self> {
         Some(match kind {
             EventKind::SettingChanged { .. }
-            | EventKind::StateChanged { reason: Reason::ByHand | Reason::Configured, .. } => {
+            | EventKind::ControlChanged { .. }
+            | EventKind::StateChanged {
+                reason: Reason::ByHand | Reason::ControlEnded | Reason::Configured,
+                ..
+            } => {
                 return None;
             }
             EventKind::StateChanged { reason: Reason::Silence { .. }, to: State::Open, .. } => {

@@ -106,7 +106,7 @@ fn control_by_hand_reaches_a_key_that_is_being_made() {
         let newcomer = spawn(1, &name, |name| name.lease("a").unwrap());
         let mut deferred = Deferred::default();
         name.keys.change_all(&name.main, |breaker| {
-            breaker.set_by_hand(Some(Mode::ForcedOpen), &mut deferred);
+            breaker.obey(&super::order(Some(Mode::ForcedOpen)), &mut deferred);
         });
 
         assert_eq!(newcomer.join().unwrap().state(), State::ForcedOpen);

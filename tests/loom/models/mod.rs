@@ -19,7 +19,8 @@ use loom::sync::Notify;
 use loom::thread::JoinHandle;
 
 use crate::bulkhead::BulkheadSettings;
-use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Ticket, Watch};
+use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Order, Ticket, Watch};
+use crate::control::Control;
 use crate::event::Bus;
 use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, Policy};
@@ -159,9 +160,13 @@ fn call(breaker: &Breaker, verdict: Verdict) -> bool {
         .is_some()
 }
 
+fn order(mode: Option<Mode>) -> Order {
+    Order::new(mode.map(Control::new), None)
+}
+
 fn set_by_hand(breaker: &Breaker, mode: Option<Mode>) {
     let mut deferred = Deferred::default();
-    breaker.set_by_hand(mode, &mut deferred);
+    breaker.obey(&order(mode), &mut deferred);
     deferred.run();
 }
 

@@ -1,6 +1,6 @@
 //! What the machine does as calls begin, wait and end.
 
-use super::states::Machine;
+use super::states::{Machine, WANTED_AFTER_CALL};
 use crate::circuit_breaker::silence::Watch;
 use crate::circuit_breaker::ticket::Ticket;
 use crate::circuit_breaker::window::Tally;
@@ -50,6 +50,15 @@ impl Machine {
         })
     }
 
+    /// The free ticket and the end of the cooldown, as far as calls may go by them without asking.
+    /// Under a control that ends, each call asks, and so finds out when it has.
+    pub(crate) fn published(&self) -> (Ticket, Option<Nanos>) {
+        match self.controls.next_end() {
+            Some(_) => (self.mark(Ticket::NONE), None),
+            None => (self.free_ticket(), self.open_until()),
+        }
+    }
+
     fn mark(&self, ticket: Ticket) -> Ticket {
         ticket.marked(self.is_critical, self.settings.slow_call.is_some())
     }
@@ -69,12 +78,13 @@ impl Machine {
         };
         if is_admitted {
             self.serial = id;
+            self.note_wanted(now.saturating_add(WANTED_AFTER_CALL));
             return Ok(self.mark(Ticket::of_probe(id)));
         }
         if self.gives_benefit_of_doubt(now) {
             return Ok(self.mark(Ticket::RIDER));
         }
-        self.count_refusals(1);
+        self.count_refusals(1, now);
         Err(self.open_until().map(|until| until - now))
     }
 

@@ -13,8 +13,9 @@
 //! pieces of their own, which it asks. Time is passed as a function where a call may get by without it.
 
 mod calls;
+mod holds;
 mod states;
 mod streams;
 
 pub(super) use calls::{Ending, Timed};
-pub(super) use states::Machine;
+pub(super) use states::{Change, Machine};

@@ -1,5 +1,7 @@
 //! The states, and the moves between them.
 
+use std::sync::Arc;
+
 use crate::circuit_breaker::control::{Controls, held_state};
 use crate::circuit_breaker::habits::Habits;
 use crate::circuit_breaker::open_streams::OpenStreams;
@@ -12,9 +14,15 @@ use crate::circuit_breaker::ticket::Ticket;
 use crate::circuit_breaker::trial::Trial;
 use crate::circuit_breaker::window::{SlidingWindow, Tally};
 use crate::clock::{Nanos, SECOND, nanos};
+use crate::control::Control;
 use crate::event::EventKind;
 use crate::latency::Latency;
 use crate::state::{Mode, Reason, State};
+
+/// The alert for a long outage waits a little longer than this, so that one opening cannot fire it.
+pub(super) const WANTED_AFTER_CALL: Nanos = 600 * SECOND;
+/// Shorter, as the refusals that follow one opening say nothing new of the dependency.
+const WANTED_AFTER_REFUSAL: Nanos = 300 * SECOND;
 
 #[derive(Debug)]
 pub(crate) struct Machine {
@@ -22,12 +30,12 @@ pub(crate) struct Machine {
     pub(crate) state: State,
     pub(crate) history: History,
     /// State changes that the caller has yet to announce.
-    pub(crate) changes: Vec<EventKind>,
+    pub(crate) changes: Vec<Change>,
     pub(crate) is_critical: bool,
     /// False where an opening would be forgotten at once, or would shut out calls of any key.
     pub(crate) may_trip: bool,
     pub(crate) controls: Controls,
-    is_keyed: bool,
+    pub(super) is_keyed: bool,
     pub(super) serial: u64,
     /// The serial drawn at the last state change.
     pub(super) generation: u64,
@@ -47,14 +55,37 @@ pub(crate) struct Machine {
 }
 
 /// How the breaker came to be in its state.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) struct History {
     /// When its outage began, or it left that. Failed trials do not move this.
     pub(crate) since: Nanos,
     /// Why it last left `Closed`, or returned to it.
     pub(crate) reason: Option<Reason>,
-    /// Why the latest trial since then failed.
-    pub(crate) failed_trial: Option<Reason>,
+    /// While it is open or half-open. It is boxed, as most keys never are.
+    pub(crate) trip: Option<Box<Trip>>,
+}
+
+/// What is known since it left `Closed`.
+#[derive(Debug, Default)]
+pub(crate) struct Trip {
+    /// Why the latest trial failed.
+    failed_trial: Option<Reason>,
+    /// Until when a key speaks for its name, if no other call comes.
+    wanted_until: Nanos,
+}
+
+impl History {
+    pub(crate) fn failed_trial(&self) -> Option<Reason> {
+        self.trip.as_ref()?.failed_trial
+    }
+}
+
+/// An event that has yet to be announced.
+#[derive(Debug)]
+pub(crate) enum Change {
+    Own(EventKind),
+    /// The end of this control on a keyed name, which each of its breakers finds out by itself.
+    OfName(Arc<Control>, EventKind),
 }
 
 impl Machine {
@@ -85,13 +116,13 @@ impl Machine {
         }
     }
 
-    /// A machine for a new key, under the same settings and control.
-    pub(crate) fn for_key(&self) -> Self {
+    /// A machine for a new key, under the same settings and control. Its clock starts at `start`.
+    pub(crate) fn for_key(&self, start: Nanos) -> Self {
         Self {
             state: held_state(self.mode()),
             is_critical: self.is_critical,
             may_trip: true,
-            controls: self.controls,
+            controls: self.controls.for_key(start),
             ..Self::new(&self.settings, true)
         }
     }
@@ -105,11 +136,15 @@ impl Machine {
         self.ramp.as_ref().map(|ramp| ramp.slots)
     }
 
-    /// Whether it is half-open and has had no probe for a long time.
+    /// Whether nobody has been seen to want it for a long time, though it has tripped.
     pub(crate) fn is_unused(&self, now: Nanos) -> bool {
-        self.trial
-            .as_ref()
-            .is_some_and(|trial| now.saturating_sub(trial.last_start) >= 600 * SECOND)
+        self.history.trip.as_ref().is_some_and(|trip| now >= trip.wanted_until)
+    }
+
+    pub(super) fn note_wanted(&mut self, until: Nanos) {
+        if let Some(trip) = &mut self.history.trip {
+            trip.wanted_until = trip.wanted_until.max(until);
+        }
     }
 
     /// Whether it is open or half-open.
@@ -130,12 +165,16 @@ impl Machine {
     }
 
     /// Learns of calls that were refused without asking it.
-    pub(crate) fn count_refusals(&mut self, calls: u32) {
+    pub(crate) fn count_refusals(&mut self, calls: u32, now: Nanos) {
+        self.note_wanted(now.saturating_add(WANTED_AFTER_REFUSAL));
         self.outage.refused = self.outage.refused.saturating_add(calls);
     }
 
     /// Brings the state up to `now`. While open, the window keeps the calls that opened it.
     pub(crate) fn advance(&mut self, now: Nanos) {
+        if self.controls.next_end().is_some() {
+            self.end_controls(now);
+        }
         match self.state {
             State::Open if now >= self.open_until => {
                 self.enter(State::HalfOpen, Reason::CooldownOver, self.open_until);
@@ -174,7 +213,7 @@ impl Machine {
 
     /// Whether it is half-open for a silence that no trial has confirmed.
     pub(super) fn is_suspicion(&self) -> bool {
-        self.is_silent() && self.history.failed_trial.is_none()
+        self.is_silent() && self.history.failed_trial().is_none()
     }
 
     fn advance_trial(&mut self, now: Nanos) {
@@ -234,52 +273,21 @@ impl Machine {
         }
     }
 
-    /// Holds the breaker in a mode, or with `None` resets it to the configured one.
-    pub(crate) fn set_by_hand(&mut self, mode: Option<Mode>, now: Nanos) {
-        self.obey(Controls { on_name: mode, on_key: None }, mode.is_none(), now);
-    }
-
-    /// Holds this key alone in a mode, or with `None` resets it to its name's.
-    pub(crate) fn set_key_by_hand(&mut self, mode: Option<Mode>, now: Nanos) {
-        self.obey(Controls { on_key: mode, ..self.controls }, mode.is_none(), now);
-    }
-
-    fn obey(&mut self, controls: Controls, is_reset: bool, now: Nanos) {
-        self.advance(now);
-        self.controls = controls;
-        if is_reset || held_state(self.mode()) != self.state {
-            self.hold(Reason::ByHand, now);
-        }
-    }
-
-    pub(crate) fn reconfigure(&mut self, settings: &CircuitBreakerSettings, now: Nanos) {
-        self.advance(now);
-        let mode = self.mode();
-        if settings.window != self.settings.window {
-            self.window = SlidingWindow::new(settings, self.is_keyed);
-        }
-        self.window.set_reach(settings);
-        self.settings = *settings;
-        if self.mode() == mode {
-            // With fewer `probes`, the results that are in may be all that will come.
-            self.judge_trial(now);
-        } else {
-            self.hold(Reason::Configured, now);
-        }
-    }
-
-    fn mode(&self) -> Mode {
-        self.controls.mode(self.settings.mode)
-    }
-
-    /// Enters the state of its mode, with no outage to go on with.
-    fn hold(&mut self, reason: Reason, now: Nanos) {
-        self.enter(held_state(self.mode()), reason, now);
-        self.outage = Outage::default();
-    }
-
     fn enter(&mut self, to: State, reason: Reason, now: Nanos) {
-        let (from, had_tripped) = (self.state, self.has_tripped());
+        let from = self.state;
+        self.enter_quietly(to, reason, now);
+        self.announce(from, reason);
+    }
+
+    pub(super) fn announce(&mut self, from: State, reason: Reason) {
+        if from != self.state {
+            let change = EventKind::StateChanged { from, to: self.state, reason, control: None };
+            self.changes.push(Change::Own(change));
+        }
+    }
+
+    pub(super) fn enter_quietly(&mut self, to: State, reason: Reason, now: Nanos) {
+        let had_tripped = self.has_tripped();
         self.state = to;
         self.serial += 1;
         self.generation = self.serial;
@@ -290,18 +298,20 @@ impl Machine {
             (_, false) => {
                 self.window.clear();
                 self.open_streams = OpenStreams::default();
-                self.history = History { since: now, reason: Some(reason), failed_trial: None };
+                self.history = History { since: now, reason: Some(reason), trip: None };
             }
             (false, true) => {
                 self.outage.trip(now, &self.settings);
                 let since = self.outage.began;
-                self.history = History { since, reason: Some(reason), failed_trial: None };
+                self.history = History { since, reason: Some(reason), trip: Some(Box::default()) };
             }
-            (true, true) if to == State::Open => self.history.failed_trial = Some(reason),
+            (true, true) if to == State::Open => {
+                self.history.trip.get_or_insert_default().failed_trial = Some(reason);
+            }
             (true, true) => {}
         }
-        if from != to {
-            self.changes.push(EventKind::StateChanged { from, to, reason });
+        if reason != Reason::CooldownOver {
+            self.note_wanted(now.saturating_add(WANTED_AFTER_CALL));
         }
     }
 }

@@ -1,0 +1,64 @@
+//! How a control reaches a breaker.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use tokio::time::Instant;
+
+use super::breaker::Breaker;
+use super::control::{Held, Target};
+use super::machine::Machine;
+use crate::clock;
+use crate::control::Control;
+use crate::policy::Deferred;
+
+/// A control or a reset, on its way to a name and each of its keys, or to one key.
+pub(crate) struct Order {
+    /// `None` for a reset.
+    control: Option<Arc<Control>>,
+    /// The same for all keys, whose clocks differ.
+    ends: Option<Instant>,
+    /// The version that it was meant for.
+    expected: Option<u64>,
+}
+
+impl Order {
+    pub(crate) fn new(control: Option<Control>, expected: Option<u64>) -> Self {
+        let ends = control.as_ref().and_then(Control::duration).map(|lasts| clock::now() + lasts);
+        let control = control.map(|control| Arc::new(control.dated(SystemTime::now())));
+        Self { control, ends, expected }
+    }
+
+    pub(crate) fn is_reset(&self) -> bool {
+        self.control.is_none()
+    }
+}
+
+impl Breaker {
+    /// Takes an order for the whole name, and tells whether it was in time. The name's own breaker
+    /// decides that, and its keys are asked only if it was.
+    pub(crate) fn obey(&self, order: &Order, deferred: &mut Deferred) -> bool {
+        self.change_all_keys(deferred, |machine| self.carry_out(order, Target::Name, machine))
+    }
+
+    /// The same for this key alone.
+    pub(crate) fn obey_alone(&self, order: &Order) -> bool {
+        self.update(|machine| self.carry_out(order, Target::Key, machine))
+    }
+
+    fn carry_out(&self, order: &Order, target: Target, machine: &mut Machine) -> bool {
+        let now = self.clock.now();
+        machine.advance(now);
+        let decides = target == Target::Key || self.key.is_none();
+        // What has only just come to light has yet to move the version on.
+        let has_news = machine.changes.iter().any(|change| self.is_new_version(change));
+        if decides
+            && (has_news && order.expected.is_some() || !self.common.next_version(order.expected))
+        {
+            return false;
+        }
+        let ends = order.ends.map(|end| self.clock.moment(end));
+        machine.obey(target, order.control.clone().map(|control| Held { control, ends }), now);
+        true
+    }
+}

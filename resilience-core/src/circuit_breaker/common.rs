@@ -1,0 +1,44 @@
+//! What a name's own breaker and those of its keys have in common.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::SystemTime;
+
+use crate::control::Control;
+use crate::sync::Mutex;
+
+pub(super) struct Common {
+    /// It orders nothing but itself, so there is no race to model.
+    version: AtomicU64,
+    /// The latest control on the name whose end has been announced.
+    ended: Mutex<Option<Arc<Control>>>,
+}
+
+impl Common {
+    pub(super) fn new() -> Self {
+        // From the time, so that a version of another process is not taken for one of ours.
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let version = u64::try_from(now.as_micros()).unwrap_or(0);
+        Self { version: AtomicU64::new(version), ended: Mutex::default() }
+    }
+
+    pub(super) fn version(&self) -> u64 {
+        self.version.load(Relaxed)
+    }
+
+    /// Moves on to the next version, unless the current one is other than `expected`.
+    pub(super) fn next_version(&self, expected: Option<u64>) -> bool {
+        let next = |current| expected.is_none_or(|it| it == current).then_some(current + 1);
+        self.version.fetch_update(Relaxed, Relaxed, next).is_ok()
+    }
+
+    pub(super) fn has_seen_end(&self, control: &Arc<Control>) -> bool {
+        self.ended.lock().as_ref().is_some_and(|ended| Arc::ptr_eq(ended, control))
+    }
+
+    /// Each key finds out by itself that the control on its name has ended. One of them says so.
+    pub(super) fn is_first_to_see_end(&self, control: &Arc<Control>) -> bool {
+        let earlier = self.ended.lock().replace(Arc::clone(control));
+        earlier.is_none_or(|earlier| !Arc::ptr_eq(&earlier, control))
+    }
+}

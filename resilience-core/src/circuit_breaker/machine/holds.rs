@@ -1,0 +1,103 @@
+//! What the machine does as controls come and go, and as its settings change.
+
+use std::sync::Arc;
+
+use super::states::{Change, Machine};
+use crate::circuit_breaker::control::{Held, Target, held_state};
+use crate::circuit_breaker::outage::Outage;
+use crate::circuit_breaker::settings::CircuitBreakerSettings;
+use crate::circuit_breaker::window::SlidingWindow;
+use crate::clock::Nanos;
+use crate::control::Control;
+use crate::event::EventKind;
+use crate::state::{Mode, Reason, State};
+
+impl Machine {
+    /// Sets a control, or with `None` resets. One on the name replaces that on a key.
+    pub(in crate::circuit_breaker) fn obey(
+        &mut self,
+        target: Target,
+        held: Option<Held>,
+        now: Nanos,
+    ) {
+        let (from, mode) = (self.state, self.mode());
+        let control = held.as_ref().map(|held| Arc::clone(&held.control));
+        let on_key = self.controls.replace(Target::Key, None);
+        let on_target = self.controls.replace(target, held);
+        if control.is_none() || self.mode() != mode {
+            self.hold(Reason::ByHand, now);
+        }
+        let is_news = match (&control, on_key.or(on_target)) {
+            (Some(control), Some(earlier)) => !control.repeats(&earlier.control),
+            (control, earlier) => control.is_some() || earlier.is_some(),
+        };
+        if is_news || from != self.state {
+            let change = control_event(from, self.state, Reason::ByHand, control);
+            self.changes.push(Change::Own(change));
+        }
+    }
+
+    /// Lifts the controls that have run out, in the order in which they did.
+    #[cold]
+    pub(super) fn end_controls(&mut self, now: Nanos) {
+        while let Some((target, end)) = self.controls.next_end().filter(|&(_, end)| end <= now)
+            && let (from, mode, had_tripped) = (self.state, self.mode(), self.has_tripped())
+            && let Some(Held { control, .. }) = self.controls.replace(target, None)
+        {
+            if self.mode() != mode {
+                self.hold(Reason::ControlEnded, end);
+            }
+            let event = |from, to| {
+                control_event(from, to, Reason::ControlEnded, Some(Arc::clone(&control)))
+            };
+            let is_for_all_keys = self.is_keyed && target == Target::Name;
+            if is_for_all_keys {
+                let kind = event(held_state(control.mode()), held_state(self.settings.mode));
+                self.changes.push(Change::OfName(Arc::clone(&control), kind));
+            }
+            if !is_for_all_keys || had_tripped && from != self.state {
+                self.changes.push(Change::Own(event(from, self.state)));
+            }
+        }
+    }
+
+    pub(crate) fn reconfigure(&mut self, settings: &CircuitBreakerSettings, now: Nanos) {
+        self.advance(now);
+        let (from, mode) = (self.state, self.mode());
+        if settings.window != self.settings.window {
+            self.window = SlidingWindow::new(settings, self.is_keyed);
+        }
+        self.window.set_reach(settings);
+        self.settings = *settings;
+        if self.mode() == mode {
+            // With fewer `probes`, the results that are in may be all that will come.
+            self.judge_trial(now);
+        } else {
+            self.hold(Reason::Configured, now);
+            self.announce(from, Reason::Configured);
+        }
+    }
+
+    pub(super) fn mode(&self) -> Mode {
+        self.controls.mode(self.settings.mode)
+    }
+
+    /// Enters the state of its mode, with no outage to go on with.
+    fn hold(&mut self, reason: Reason, now: Nanos) {
+        self.enter_quietly(held_state(self.mode()), reason, now);
+        self.outage = Outage::default();
+    }
+}
+
+fn control_event(
+    from: State,
+    to: State,
+    reason: Reason,
+    control: Option<Arc<Control>>,
+) -> EventKind {
+    if from == to {
+        EventKind::ControlChanged { state: to, reason, control }
+    } else {
+        EventKind::StateChanged { from, to, reason, control }
+    }
+}
