@@ -105,3 +105,50 @@ fn a_multi_thread_runtime_shares_one_isolation_and_counts_exactly() {
     });
     assert_eq!(breaker("isolation").snapshot().successes, 8000);
 }
+
+#[test]
+fn any_thread_can_be_adopted_with_the_runtime_that_it_builds() {
+    let isolation = isolate();
+    let shared = isolation.share();
+    let worker = thread::spawn(move || {
+        shared.adopt_thread();
+        drop(shared.enter());
+        let runtime = Builder::new_current_thread().enable_time().build().unwrap();
+        runtime.block_on(async { [call(DOWN).await, call(DOWN).await] })
+    });
+    assert!(worker.join().unwrap().iter().all(std::result::Result::is_err));
+    assert_eq!(breaker("isolation").state(), Open);
+}
+
+#[test]
+fn a_thread_that_enters_an_isolation_leaves_it_with_the_guard() {
+    let isolation = isolate();
+    let shared = isolation.share();
+    breaker("isolation").force_open();
+    let pooled = thread::spawn(move || {
+        let entered = shared.enter();
+        let inside = breaker("isolation").state();
+        drop(entered);
+        (inside, breaker("isolation").state())
+    });
+    assert_eq!(pooled.join().unwrap(), (ForcedOpen, Closed));
+}
+
+#[test]
+fn an_error_that_a_test_makes_equals_the_real_one() {
+    use resilience_core::UnavailableKind::{BulkheadFull, RateLimited, TimedOut};
+    use resilience_core::testing::unavailable;
+    let _isolation = isolate();
+    let pool = Bulkhead::builder("made to order").max(1).register().unwrap();
+    let _permit = pool.try_acquire().unwrap();
+    assert_eq!(unavailable(BulkheadFull, "made to order").build(), pool.try_acquire().unwrap_err());
+
+    let wait = std::time::Duration::from_millis(250);
+    let error = unavailable(RateLimited, "sms").retry_after(wait).may_have_run(true).build();
+    assert_eq!(
+        (error.kind(), error.retry_after(), error.may_have_run()),
+        (RateLimited, Some(wait), true)
+    );
+    assert_eq!(unavailable(RateLimited, "sms").build().to_string(), "rate limit `sms` is used up");
+    assert!(unavailable(TimedOut, "sms").build().may_have_run());
+}

@@ -7,7 +7,7 @@ use resilience_core::{Config, ConfigError, Retry, Source, registry, testing::iso
 
 use crate::{assert_mentions, configure, effective, failure_rate, payment, seconds};
 
-fn with_variables(variables: &[(impl AsRef<OsStr>, impl AsRef<OsStr>)], test: impl FnOnce()) {
+pub fn with_variables(variables: &[(impl AsRef<OsStr>, impl AsRef<OsStr>)], test: impl FnOnce()) {
     const IS_CHILD: &str = "CONFIG_TEST_CHILD";
     if std::env::var_os(IS_CHILD).is_some() {
         let _isolation = isolate();
@@ -82,7 +82,7 @@ fn every_malformed_variable_is_named() {
     ];
     with_variables(&variables, || {
         let error = Config::default().with_env().unwrap_err();
-        let fixes = ["POLICY__NAME__SETTING", "`ATTEMPTS`", "\"30s\"", "not \"\"", "`timeout`"];
+        let fixes = ["BULKHEAD__NAME__MAX", "`ATTEMPTS`", "\"30s\"", "not \"\"", "`timeout`"];
         assert_eq!(error.messages().len(), fixes.len());
         for ((message, (variable, _)), fix) in error.messages().iter().zip(variables).zip(fixes) {
             assert_mentions(message, &[variable, fix]);
@@ -137,4 +137,55 @@ fn a_variable_spells_a_path_alike_with_and_without_its_lifetimes() {
         let timeout = registry().timeout(crate::paths::GET).unwrap();
         assert_eq!(timeout.snapshot().settings.after, Some(seconds(9)));
     });
+}
+
+#[test]
+fn a_variable_applies_in_any_case() {
+    let variables = [
+        ("resilience__circuit_breaker__payment__failure_rate", "30"),
+        ("Resilience__Circuit_Breaker__Payment__Probes", "7"),
+    ];
+    with_variables(&variables, || {
+        configure_with_env("").unwrap();
+        assert_eq!((failure_rate(), payment().snapshot().settings.probes), (30, 7));
+    });
+}
+
+#[test]
+fn a_variable_with_other_separators_is_told_its_spelling() {
+    let cases = [
+        ("RESILIENCE_CIRCUITBREAKER_PAYMENT_PROBES", "CIRCUIT_BREAKER__PAYMENT__PROBES"),
+        (
+            "RESILIENCE_CIRCUIT_BREAKER_EU_WEST_SLOW_CALL_RATE",
+            "CIRCUIT_BREAKER__EU_WEST__SLOW_CALL_RATE",
+        ),
+        ("RESILIENCE_DEFAULTS_RETRY_MAX_DELAY", "DEFAULTS__RETRY__MAX_DELAY"),
+        ("RESILIENCE_RETRY_ATTEMPTS", "DEFAULTS__RETRY__ATTEMPTS"),
+        ("RESILIENCE_RETRY__QUOTES__ATEMPTS", "POLICY__NAME__SETTING"),
+        ("RESILIENCE_TIMEOUT__QUOTES__AFTER", "TIMEOUT__QUOTES__AFTER"),
+        ("RESILIENCE__BULKHEAD_QUOTES_MAX", "BULKHEAD__QUOTES__MAX"),
+        ("resilience.rate-limit.quotes.rate", "RATE_LIMIT__QUOTES__RATE"),
+    ];
+    with_variables(&cases.map(|(variable, _)| (variable, "1")), || {
+        let error = Config::default().with_env().unwrap_err();
+        assert_eq!(error.messages().len(), cases.len(), "{error}");
+        for (message, (variable, right)) in error.messages().iter().zip(cases) {
+            assert_mentions(message, &[variable, &format!("write `RESILIENCE__{right}`")]);
+        }
+    });
+}
+
+#[test]
+fn the_variables_of_kubernetes_and_of_other_programs_are_left_alone() {
+    let variables = [
+        "RESILIENCE",
+        "RESILIENCE_SERVICE_HOST",
+        "RESILIENCE_PORT_80_TCP_ADDR",
+        "RESILIENCE_RETRY_SERVICE_HOST",
+        "RESILIENCE_BULKHEAD_SERVICE_PORT_QUEUE",
+        "RESILIENCE_TIMEOUT_MS",
+        "RESILIENCE_ADMIN_TOKEN",
+        "RESILIENCE4J_RETRY_QUOTES_ATTEMPTS",
+    ];
+    with_variables(&variables.map(|variable| (variable, "1")), || configure_with_env("").unwrap());
 }

@@ -79,6 +79,14 @@ fn every_way_to_write_a_table_means_the_same() {
 }
 
 #[test]
+fn a_word_is_read_in_any_case() {
+    let _isolation = isolate();
+    configure("circuit_breaker.payment = { window = 'AUTO', hang = 'Off', mode = 'Metrics_Only' }");
+    let values = ["window", "hang", "mode"].map(|name| effective(&payment().snapshot(), name).0);
+    assert_eq!(values, ["auto", "off", "metrics_only"]);
+}
+
+#[test]
 fn a_mistake_names_its_file_and_line_whatever_the_line_endings() {
     let _isolation = isolate();
     let message = load("\u{feff}[retry.quotes]\r\n\r\ndelay = 30\r\n").unwrap_err();

@@ -2,13 +2,16 @@
 #![allow(clippy::unused_async, reason = "the bodies stand in for real calls")]
 
 mod environment;
+mod every_setting;
 mod extremes;
 mod files;
+mod hosts;
 mod layers;
 mod load;
 mod mistakes;
 mod paths;
 mod state;
+mod unknown_names;
 mod watcher;
 
 use std::time::Duration;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use resilience_core::testing::{Isolation, isolate};
-use resilience_core::{ConfigWatcher, Retry, registry};
+use resilience_core::{Bulkhead, ConfigWatcher, Retry, registry};
 use tempfile::TempDir;
 use tokio::time::sleep;
 
@@ -175,9 +175,9 @@ async fn wrong_keys_and_wrong_names_are_reported_together_and_without_their_cons
 #[tokio::test(start_paused = true)]
 async fn a_refused_file_is_applied_once_its_name_is_registered() {
     let (folder, _watcher) = Folder::watched().await;
-    folder.save("retry.late.attempts = 9").await;
+    folder.save("retry.quoter.attempts = 9").await;
     assert!(error().is_some());
-    let retry = Retry::builder("late").register().unwrap();
+    let retry = Retry::builder("quoter").register().unwrap();
     settle().await;
     assert_eq!((retry.snapshot().settings.attempts, error()), (9, None));
 }
@@ -194,15 +194,21 @@ async fn each_distinct_error_is_logged_once() {
         sleep(seconds(10)).await;
     }
     folder.keep_rewriting(Duration::from_millis(300), seconds(60)).await;
+    for text in [rate(41), "\n".to_owned() + &rate(42)] {
+        folder.save(text + "[hedge.next]").await;
+        sleep(seconds(10)).await;
+    }
     let log = fs::read_to_string(log).unwrap();
     let lines: Vec<_> =
         log.lines().filter(|line| line.contains(folder.file.to_str().unwrap())).collect();
-    assert_eq!(lines.len(), 5, "{lines:#?}");
+    assert_eq!(lines.len(), 8, "{lines:#?}");
     assert_mentions(lines[0], &["ERROR resilience:", "resilience.toml:2", "not 400"]);
     assert_mentions(lines[1], &["ERROR resilience:", "not 500"]);
     assert_mentions(lines[2], &["INFO resilience:", "applied"]);
     assert_mentions(lines[3], &["ERROR resilience:", "not 500"]);
     assert_mentions(lines[4], &["ERROR resilience:", "keeps changing"]);
+    assert_mentions(lines[5], &["WARN resilience:", "hedge.next: no hedge has this name"]);
+    assert!(lines[6..].iter().all(|line| line.contains("applied")), "{lines:#?}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -280,4 +286,74 @@ async fn a_file_that_never_stands_still_does_not_hold_up_the_start_for_ever() {
     let writer = folder.keep_rewriting(Duration::from_millis(20), seconds(12));
     let ((), watcher) = tokio::join!(writer, registry.watch(&folder.file));
     assert_mentions(&watcher.unwrap_err().to_string(), &["keeps changing"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_for_the_next_release_is_applied_at_the_start_and_later() {
+    let folder = Folder::new();
+    let next_release = "[bulkhead.thumbnails]\nmax = 7";
+    folder.save(rate(40) + next_release).await;
+    registry().watch(&folder.file).await.unwrap();
+    assert_eq!((failure_rate(), error()), (40, None));
+    folder.save(rate(41) + next_release).await;
+    assert_eq!((failure_rate(), error()), (41, None));
+    assert_mentions(&registry().snapshot().unknown_names[0], &[":3: bulkhead.thumbnails: "]);
+    let thumbnails = Bulkhead::builder("thumbnails").register().unwrap();
+    assert_eq!(thumbnails.snapshot().settings.max, 7);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_policy_or_setting_that_this_release_lacks_refuses_the_file() {
+    let (folder, _watcher) = Folder::watched().await;
+    for (text, cause) in
+        [("[cache.x]\nsize = 1", "no such policy"), ("novelty = 1", "no such setting")]
+    {
+        folder.save(rate(41) + text).await;
+        assert_mentions(&error().unwrap(), &[cause]);
+        assert_eq!(failure_rate(), 40);
+    }
+}
+
+/// On real time, as a paused clock stands still while the pool has work.
+#[test]
+fn a_change_applies_while_the_blocking_pool_is_full() {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_time().max_blocking_threads(1).build().unwrap().block_on(async {
+        let (folder, _watcher) = Folder::watched().await;
+        let (_release, released) = std::sync::mpsc::channel::<()>();
+        tokio::task::spawn_blocking(move || released.recv());
+        fs::write(&folder.file, rate(41)).unwrap();
+        let applied = async {
+            while failure_rate() != 41 {
+                sleep(Duration::from_millis(20)).await;
+            }
+        };
+        tokio::time::timeout(seconds(30), applied).await.unwrap();
+    });
+}
+
+#[test]
+fn a_large_file_is_not_judged_on_the_runtimes_thread() {
+    const TABLES: u64 = 5000;
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    let runtime = runtime.enable_time().start_paused(true).build().unwrap();
+    let (folder, _watcher) = runtime.block_on(Folder::watched());
+    let tables: Vec<_> = (0..TABLES).map(|n| format!("[retry.r{n}]\nattempts = 0\n")).collect();
+    let here = allocation_counter::measure(|| runtime.block_on(folder.save(tables.concat())));
+    assert!(error().is_some());
+    assert!(here.count_total < TABLES / 10, "{} allocations", here.count_total);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refused_file_is_judged_once() {
+    let (folder, _watcher) = Folder::watched().await;
+    for (text, newcomer) in [("[retry.quote]", None), ("retry.quotes.attempts = 0", Some("new"))] {
+        folder.save(text).await;
+        assert!(error().is_some());
+        // This clears the error, which another judgement would bring back.
+        crate::configure("");
+        let _no_help = newcomer.map(|name| Retry::builder(name).register().unwrap());
+        sleep(seconds(10)).await;
+        assert_eq!(error(), None, "{text}");
+    }
 }

@@ -9,7 +9,7 @@ use super::draft::Draft;
 use super::error::ConfigError;
 use super::table::Table;
 use super::{file, plan, tree};
-use crate::registry::Registry;
+use crate::registry::{Registry, Verdict};
 
 /// Settings that override those in the code, for [`Registry::configure`].
 ///
@@ -41,6 +41,7 @@ use crate::registry::Registry;
 pub struct Config {
     file: Option<Arc<str>>,
     tables: Vec<Table>,
+    allows_unknown_names: bool,
 }
 
 impl Config {
@@ -65,7 +66,7 @@ impl Config {
         Draft::of_file(path, &file::read(path)).finish()
     }
 
-    /// Adds the variables that begin with `RESILIENCE__`, as they are now.
+    /// Adds the variables that begin with `RESILIENCE__`, in upper or lower case, as they are now.
     ///
     /// `RESILIENCE__CIRCUIT_BREAKER__PAYMENT__FAILURE_RATE=40` sets one value of one name. The
     /// name is matched in upper case, with each run of other characters than ASCII letters and
@@ -73,15 +74,38 @@ impl Config {
     ///
     /// # Errors
     ///
-    /// Every such variable that has an unknown policy or setting, or a bad value.
+    /// Every such variable that has an unknown policy or setting, or a bad value, and every one
+    /// that spells a setting with other separators, as `RESILIENCE_RETRY_MAIL_ATTEMPTS` does.
     pub fn with_env(self) -> Result<Self, ConfigError> {
         let mut draft = self.into_draft();
         draft.read_environment();
         draft.finish()
     }
 
+    /// Has [`Registry::configure`] accept names that nothing declares, as [`Registry::watch`] does,
+    /// so that one file can serve this release and the next.
+    ///
+    /// Each is logged, and listed in [`Snapshot::unknown_names`](crate::Snapshot::unknown_names)
+    /// until a builder registers it and gets its settings. A near miss of a declared name is still
+    /// an error.
+    ///
+    /// ```
+    /// use resilience_core::{Bulkhead, Config, registry};
+    ///
+    /// # let _isolation = resilience_core::testing::isolate();
+    /// registry().configure(Config::from_toml("bulkhead.exports.max = 4")?.allow_unknown_names())?;
+    /// let exports = Bulkhead::builder("exports").register()?;
+    /// assert_eq!(exports.snapshot().settings.max, 4);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn allow_unknown_names(self) -> Self {
+        Self { allows_unknown_names: true, ..self }
+    }
+
     fn into_draft(self) -> Draft {
-        Draft { tables: self.tables, ..Draft::empty(self.file) }
+        let Self { file, tables, allows_unknown_names } = self;
+        Draft { tables, allows_unknown_names, ..Draft::empty(file) }
     }
 }
 
@@ -105,11 +129,12 @@ impl Draft {
     }
 
     fn finish(self) -> Result<Config, ConfigError> {
-        self.mistakes.into_result().map(|()| Config { file: self.file, tables: self.tables })
+        let Self { file, tables, mistakes, allows_unknown_names } = self;
+        mistakes.into_result().map(|()| Config { file, tables, allows_unknown_names })
     }
 
-    pub(super) fn apply_to(self, registry: &Registry) -> Result<(), ConfigError> {
-        registry.relayer(|declared| plan::plan(self, declared))
+    pub(super) fn judge(&self, registry: &Registry) -> Verdict<ConfigError> {
+        registry.judge(|declared| plan::plan(self, declared))
     }
 }
 
@@ -122,11 +147,17 @@ impl Registry {
     ///
     /// # Errors
     ///
-    /// Every name that nothing declares, every value that contradicts another, and every working
-    /// instance that would be left without valid settings. Nothing changes then, except that
+    /// Every name that nothing declares, unless [those are allowed](Config::allow_unknown_names),
+    /// every value that contradicts another, and every working instance that would be left without
+    /// valid settings. Nothing changes then, except that
     /// [`Snapshot::config_error`](crate::Snapshot::config_error) shows the error until a later
     /// configuration is accepted.
     pub fn configure(&self, config: Config) -> Result<(), ConfigError> {
-        config.into_draft().apply_to(self)
+        let draft = config.into_draft();
+        loop {
+            if let Some(outcome) = self.enact(draft.judge(self)) {
+                return outcome;
+            }
+        }
     }
 }

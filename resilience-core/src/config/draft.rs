@@ -11,6 +11,7 @@ pub(super) struct Draft {
     /// The file's, and then one for each variable.
     pub(super) tables: Vec<Table>,
     pub(super) mistakes: Mistakes,
+    pub(super) allows_unknown_names: bool,
 }
 
 impl Draft {

@@ -33,7 +33,7 @@ impl Origin {
         }
     }
 
-    fn message(&self, text: String) -> String {
+    pub(super) fn message(&self, text: String) -> String {
         let mut parts = vec![self.place(), self.key.clone(), text];
         parts.dedup();
         parts.retain(|part| !part.is_empty());
@@ -64,7 +64,7 @@ pub(super) fn as_key(key: &str) -> String {
     if is_plain && !key.is_empty() { tidy(key) } else { quoted(key) }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Mistakes {
     /// Each message with its line.
     listed: Vec<(Option<usize>, String)>,
@@ -103,6 +103,10 @@ pub struct ConfigError {
 }
 
 impl ConfigError {
+    pub(super) fn new(message: String) -> Self {
+        Self { messages: vec![message] }
+    }
+
     /// One message for each mistake, in the order of the file. After 100, a last one counts the rest.
     pub fn messages(&self) -> &[String] {
         &self.messages

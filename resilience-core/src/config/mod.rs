@@ -9,13 +9,17 @@ mod draft;
 mod environment;
 mod error;
 mod file;
+mod names;
+mod near_miss;
 mod plan;
 mod structure;
 mod syntax;
 mod table;
 mod tree;
 mod value;
+mod variable;
 mod watcher;
+mod worker;
 
 pub use configuration::Config;
 pub use error::ConfigError;

@@ -2,32 +2,50 @@
 
 use std::collections::BTreeMap;
 
-use super::advice;
 use super::draft::Draft;
-use super::environment::as_variable;
-use super::error::{ConfigError, Mistakes, Origin, as_key, tidy};
+use super::error::{ConfigError, Mistakes, Origin, tidy};
+use super::names::{Meaning, Names};
 use super::table::Table;
 use crate::kind::PolicyKind;
-use crate::registry::{Declared, Layering, without_lifetimes};
+use crate::registry::{Awaited, Declared, Layering};
 use crate::settings::{Layered, Rule, Schema, Source};
 
 /// If the earlier stages found a mistake, the plan fails too.
-pub(super) fn plan(draft: Draft, declared: &[Declared<'_>]) -> Result<Layering, ConfigError> {
-    let (whole, mut mistakes) = (draft.whole(), draft.mistakes);
+pub(super) fn plan(draft: &Draft, declared: &[Declared]) -> Result<Layering, ConfigError> {
+    let (whole, mut mistakes) = (draft.whole(), draft.mistakes.clone());
+    let names = Names::of(declared);
     let mut tables = BTreeMap::<_, Vec<&Table>>::new();
+    let mut unknown = BTreeMap::<_, Vec<&Table>>::new();
     for table in &draft.tables {
-        let name = match &table.name {
-            None => None,
-            Some(written) => match find(table, written, declared, &mut mistakes) {
-                None => continue,
-                found => found,
-            },
+        let Some(written) = table.name.as_deref() else {
+            tables.entry((table.kind, None)).or_default().push(table);
+            continue;
         };
-        tables.entry((table.kind, name)).or_default().push(table);
+        match names.meaning(table, written) {
+            Meaning::Declared(name) => {
+                tables.entry((table.kind, Some(name))).or_default().push(table);
+            }
+            Meaning::Unknown if draft.allows_unknown_names => {
+                // The file's come first, as the lower layer.
+                unknown.entry((table.is_variable, table.kind, written)).or_default().push(table);
+            }
+            meaning => mistakes.add(&table.origin, || names.mistake(table, written, &meaning)),
+        }
     }
     let tables_of = |kind, name| tables.get(&(kind, name)).map_or(&[][..], Vec::as_slice);
 
     let mut layering = Layering::default();
+    for ((is_variable, kind, name), tables) in unknown {
+        let origin = &tables[0].origin;
+        layering.awaited.push(Awaited {
+            kind,
+            name: name.to_owned(),
+            is_variable,
+            values: Layers::default().with(&tables, &mut mistakes).values,
+            place: origin.message(String::new()),
+            report: origin.message(names.absence(tables[0], name)),
+        });
+    }
     for kind in PolicyKind::all() {
         let defaults = Layers::default().with(tables_of(kind, None), &mut mistakes);
         defaults.check_rules(kind, None, &mut mistakes);
@@ -51,57 +69,6 @@ pub(super) fn plan(draft: Draft, declared: &[Declared<'_>]) -> Result<Layering, 
         }
     }
     mistakes.into_result().map(|()| layering)
-}
-
-/// The one declared name that a table or a variable means.
-fn find(
-    table: &Table,
-    written: &str,
-    declared: &[Declared<'_>],
-    mistakes: &mut Mistakes,
-) -> Option<&'static str> {
-    let kind = table.kind;
-    let is_meant =
-        |name: &str| if table.is_variable { as_variable(name) == written } else { name == written };
-    let names = declared.iter().filter(|name| name.kind() == kind).map(Declared::name);
-    let meant: Vec<_> = names.clone().filter(|name| is_meant(name)).collect();
-    if let [name] = meant[..] {
-        return Some(name);
-    }
-    // A file may have a path as some compilers print it. A variable has no way to write a lifetime.
-    let path = without_lifetimes(written);
-    if let Some(name) = names.clone().find(|&name| path != written && name == path) {
-        return Some(name);
-    }
-    mistakes.add(&table.origin, || {
-        if !meant.is_empty() {
-            let names = advice::list(meant.into_iter().map(tidy));
-            return format!("this fits several names: {names}; set it in the file, or rename one");
-        }
-        let advice = if matches!(written.to_lowercase().as_str(), "default" | "defaults") {
-            format!("defaults go under `[defaults.{kind}]`")
-        } else {
-            let spell = if table.is_variable { as_variable } else { as_key };
-            let namesake = declared.iter().find(|name| is_meant(name.name()));
-            let namesake = namesake.map(|name| format!("only a {} does; ", name.kind()));
-            namesake.unwrap_or_default()
-                + &nearest_name(written, names).map_or_else(
-                    || "the program declares none, so remove this".into(),
-                    |name| format!("the nearest is `{}`", spell(name)),
-                )
-        };
-        format!("no {kind} has this name; {advice}")
-    });
-    None
-}
-
-/// Paths share long beginnings, so edit distance tells them apart. One that ends in `written` wins.
-fn nearest_name(written: &str, names: impl Iterator<Item = &'static str>) -> Option<&'static str> {
-    let written = as_variable(&tidy(written));
-    names.min_by_key(|name| {
-        let name = as_variable(name);
-        (!name.ends_with(&written), strsim::osa_distance(&written, &name))
-    })
 }
 
 /// What the configuration says about one name, or about the defaults of one policy.
@@ -138,7 +105,7 @@ impl<'a> Layers<'a> {
 
     /// Reports each broken rule in which a configured value takes part. Without `name`, these are
     /// the defaults, whose own contradictions are so reported once and not for every name.
-    fn check_rules(&self, kind: PolicyKind, name: Option<&Declared<'_>>, mistakes: &mut Mistakes) {
+    fn check_rules(&self, kind: PolicyKind, name: Option<&Declared>, mistakes: &mut Mistakes) {
         if self.has_gaps {
             return;
         }
@@ -172,7 +139,7 @@ impl<'a> Layers<'a> {
     }
 
     /// A value and its layer, such as "10 in the code at src/pay.rs:12".
-    fn describe(&self, values: &Layered, at: usize, name: Option<&Declared<'_>>) -> String {
+    fn describe(&self, values: &Layered, at: usize, name: Option<&Declared>) -> String {
         let Some((value, source)) = values.get(at) else { return "not set".into() };
         match (source, name, self.origins.get(&at)) {
             (Source::Attribute, Some(name), _) => {

@@ -38,7 +38,7 @@ impl Draft {
         let mut draft = Self::empty(file);
         let mut tables_are_certain = true;
         for (&line, error) in &document.errors {
-            let written = line.map_or("", |line| document.lines[line - 1].1.trim());
+            let written = line.map_or("", |line| document.lines[line - 1].1.trim_ascii());
             // After a broken heading, nobody knows which table the next keys belong to.
             tables_are_certain &= written.contains('=') && !written.starts_with('[');
             draft.mistakes.add(&Origin { line, ..draft.whole() }, || {
@@ -125,10 +125,14 @@ fn first_bracket_too_deep(text: &str) -> Option<usize> {
 
 /// Advice for the slips that this kind of file invites.
 fn fix(line: &str, fault: &str) -> &'static str {
-    let code = line.split_once('#').map_or(line, |(code, _comment)| code).trim_end();
+    let code = line.split_once('#').map_or(line, |(code, _comment)| code).trim_ascii_end();
     let is_duplicate = fault.starts_with("duplicate key");
     match code.split_once('=').map(|(_, value)| value.trim()) {
         _ if line.contains('\r') => "; save the file with LF or CRLF line endings",
+        _ if code.starts_with("```") => "; this is Markdown's code fence, so remove the line",
+        _ if code.contains(|c: char| c.is_whitespace() && !c.is_ascii()) => {
+            "; it has a no-break or other special space, so type a plain one"
+        }
         _ if code.starts_with("//") || code.contains(" //") => "; a comment begins with `#`",
         _ if code.contains(['“', '”', '„', '‘', '’']) => {
             "; use straight quotes, as in `\"30s\"`"

@@ -26,7 +26,9 @@ pub(super) fn read(node: &Node, range: &Range) -> Result<SettingValue, String> {
 fn parse(text: &str, range: &Range) -> Option<SettingValue> {
     (text.parse().ok().map(SettingValue::Number))
         .or_else(|| text.parse().ok().filter(|_| range.takes_decimals).map(SettingValue::decimal))
-        .or_else(|| range.words.iter().copied().find(|word| word.to_string() == text))
+        .or_else(|| {
+            range.words.iter().copied().find(|word| word.to_string().eq_ignore_ascii_case(text))
+        })
         .or_else(|| duration(text).map(SettingValue::Duration))
         .filter(|&value| range.accepts(value))
 }
@@ -53,6 +55,8 @@ fn fix(text: &str, range: &Range) -> Option<String> {
     } else if fits(&lower) {
         let why = if text.ends_with('M') { "a capital M would be months, so " } else { "" };
         Some(format!("{why}write {lower:?}"))
+    } else if text.contains(|c| ('！'..='～').contains(&c)) {
+        Some("these characters are full-width; type them in ASCII".into())
     } else if lower.contains("close") && fits(Mode::Disabled.as_str()) {
         // The nearest in spelling would be its opposite, "forced_open".
         Some("to let every call through, write \"disabled\"".into())

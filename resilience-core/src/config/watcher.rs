@@ -7,13 +7,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::task::{JoinError, JoinHandle, spawn_blocking};
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use super::draft::Draft;
 use super::error::ConfigError;
 use super::file::{self, Content};
-use crate::registry::Registry;
+use super::worker::Worker;
+use crate::registry::{Registry, Revision};
 
 const POLL: Duration = Duration::from_millis(500);
 /// Half a file can be valid TOML, so content counts only when this many later reads agree with it.
@@ -59,14 +60,20 @@ impl Registry {
     /// settings hold and watching goes on. The error is logged once, and shown in
     /// [`Snapshot::config_error`](crate::Snapshot::config_error) until the file is mended.
     ///
+    /// Names that nothing declares are [allowed](crate::Config::allow_unknown_names). A thread of
+    /// its own reads and judges the file, so a full blocking pool does not hold a change up.
+    ///
     /// # Errors
     ///
     /// At the start, the file is missing or wrong, or keeps changing for 10 s. Nothing is applied
     /// or watched then. An empty file is accepted at the start, and overrides nothing.
     pub async fn watch(&self, path: impl AsRef<Path>) -> Result<ConfigWatcher, ConfigError> {
-        let watched = Watched { registry: self.clone(), path: path.as_ref().into() };
+        let worker = Worker::start().map_err(|error| {
+            ConfigError::new(format!("the thread that reads the settings cannot start: {error}"))
+        })?;
+        let watched = Watched { registry: self.clone(), path: path.as_ref().into(), worker };
         let content = watched.read_steadily(FIRST_POLL, None).await;
-        watched.apply(content.clone()).await?;
+        watched.apply(content.clone()).await.map_err(|refusal| refusal.error)?;
         Ok(ConfigWatcher { task: tokio::spawn(watched.follow(content)) })
     }
 }
@@ -74,49 +81,58 @@ impl Registry {
 struct Watched {
     registry: Registry,
     path: Arc<Path>,
+    worker: Worker,
+}
+
+struct Refusal {
+    error: ConfigError,
+    /// The declarations that the file did not fit. `None` if it would fit none.
+    against: Option<Revision>,
 }
 
 impl Watched {
     async fn follow(self, first: Content) {
         let mut is_empty_in_force = is_empty(&first);
-        // The content in force, or the error that the file has now.
-        let mut last: Result<Content, ConfigError> = Ok(first);
+        let (mut judged, mut refusal) = (first, None::<Refusal>);
         loop {
             sleep(POLL).await;
-            // A refused file is tried again, since a builder may have added the name it needs.
-            let content = self.read_steadily(POLL, last.as_ref().ok()).await;
-            if last.as_ref() == Ok(&content) {
+            let content = self.read_steadily(POLL, Some(&judged)).await;
+            // A builder may have added the name that a refused file needs.
+            let against = refusal.as_ref().and_then(|refusal| refusal.against);
+            if content == judged && against.is_none_or(|then| then == self.registry.revision()) {
                 continue;
             }
             let is_emptied = is_empty(&content) && !is_empty_in_force;
             let checked = if is_emptied { Err(EMPTY.into()) } else { content.clone() };
-            let outcome = self.apply(checked).await.map(|()| content);
-            is_empty_in_force = outcome.as_ref().map_or(is_empty_in_force, is_empty);
+            let outcome = self.apply(checked).await;
             let file = self.path.display();
             match &outcome {
-                Ok(_) => tracing::info!(target: "resilience", %file, "applied the settings file"),
-                Err(_) if outcome == last => {}
-                Err(error) => tracing::error!(
+                Ok(()) => {
+                    is_empty_in_force = is_empty(&content);
+                    tracing::info!(target: "resilience", %file, "applied the settings file");
+                }
+                Err(new) if refusal.is_some_and(|old| old.error == new.error) => {}
+                Err(new) => tracing::error!(
                     target: "resilience",
                     %file,
                     "refused the settings file; the last good settings hold: {}",
-                    error.messages().join(" | ")
+                    new.error.messages().join(" | ")
                 ),
             }
-            last = outcome;
+            (judged, refusal) = (content, outcome.err());
         }
     }
 
     /// Reads until the content stands still, unless it is the `known` one to begin with.
     async fn read_steadily(&self, pause: Duration, known: Option<&Content>) -> Content {
-        let mut content = self.off_the_runtime(file::read).await;
+        let mut content = self.read().await;
         if known == Some(&content) {
             return content;
         }
         let (start, mut confirmations) = (Instant::now(), 0);
         while confirmations < CONFIRMATIONS {
             sleep(pause).await;
-            let again = self.off_the_runtime(file::read).await;
+            let again = self.read().await;
             if again != content && start.elapsed() >= PATIENCE {
                 return Err(RESTLESS.into());
             }
@@ -126,21 +142,25 @@ impl Watched {
         content
     }
 
-    async fn apply(&self, content: Content) -> Result<(), ConfigError> {
-        let draft = self.off_the_runtime(move |path| Draft::of_file(path, &content)).await;
-        draft.apply_to(&self.registry)
+    async fn read(&self) -> Content {
+        let path = Arc::clone(&self.path);
+        self.worker.run(move || file::read(&path)).await
     }
 
-    async fn off_the_runtime<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Path) -> T + Send + 'static,
-    ) -> T {
-        let path = Arc::clone(&self.path);
-        match spawn_blocking(move || work(&path)).await.map_err(JoinError::try_into_panic) {
-            Ok(result) => result,
-            Err(Ok(panic)) => std::panic::resume_unwind(panic),
-            // The runtime is shutting down, and is about to drop this task.
-            Err(Err(_)) => std::future::pending().await,
+    /// The verdict is enacted by the task, which has the runtime's clock and ends with `stop`.
+    async fn apply(&self, content: Content) -> Result<(), Refusal> {
+        loop {
+            let (registry, path, content) =
+                (self.registry.clone(), Arc::clone(&self.path), content.clone());
+            let judging = self.worker.run(move || {
+                let draft = Draft { allows_unknown_names: true, ..Draft::of_file(&path, &content) };
+                (draft.judge(&registry), draft.mistakes.count() == 0)
+            });
+            let (verdict, is_well_formed) = judging.await;
+            let against = is_well_formed.then_some(verdict.revision);
+            if let Some(outcome) = self.registry.enact(verdict) {
+                return outcome.map_err(|error| Refusal { error, against });
+            }
         }
     }
 }

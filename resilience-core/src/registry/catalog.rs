@@ -4,6 +4,7 @@ use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use super::awaited::{self, Awaited, MOST_REPORTED};
 use super::declaration::{Attribute, Function, Place, Use, intern};
 use super::entry::Entry;
 use super::instance::Instance;
@@ -19,8 +20,22 @@ pub(super) struct Catalog {
     pub(super) entries: BTreeMap<PolicyKind, BTreeMap<&'static str, Entry>>,
     /// The configuration's `[defaults.*]`, kept for the names that builders add later.
     pub(super) defaults: BTreeMap<PolicyKind, Layered>,
+    /// Its settings for such names, the lower layers first.
+    pub(super) awaited: Vec<Awaited>,
+    pub(super) config_error: Option<String>,
+    /// How many uses builders have added.
+    pub(super) builder_uses: u64,
+    /// How many configurations were accepted.
+    #[cfg(feature = "config")]
+    pub(super) layerings: u64,
     /// The name behind each of a function's attributes, by its position.
     names: HashMap<(usize, usize), &'static str>,
+}
+
+pub(super) struct Registered<P: Policy> {
+    pub(super) instance: Arc<Instance<P>>,
+    /// Why the settings that waited for the name were left out.
+    pub(super) misfit: Option<String>,
 }
 
 impl Catalog {
@@ -33,6 +48,11 @@ impl Catalog {
             bus,
             entries: BTreeMap::new(),
             defaults: BTreeMap::new(),
+            awaited: Vec::new(),
+            config_error: None,
+            builder_uses: 0,
+            #[cfg(feature = "config")]
+            layerings: 0,
             names: HashMap::new(),
         };
         let mut attributes: Vec<_> = functions
@@ -78,6 +98,10 @@ impl Catalog {
             .flat_map(BTreeMap::values)
             .flat_map(|entry| entry.errors(None))
             .collect()
+    }
+
+    pub(super) fn unknown_names(&self) -> Vec<String> {
+        self.awaited.iter().take(MOST_REPORTED).map(|awaited| awaited.report.clone()).collect()
     }
 
     /// Each function without rules whose breaker has another use with them, as breaker, function and
@@ -136,20 +160,47 @@ impl Catalog {
         name: &str,
         declaration: Use,
         deferred: &mut Deferred,
-    ) -> Result<Arc<Instance<P>>, DeclarationError> {
+    ) -> Result<Registered<P>, DeclarationError> {
         let existing = self.entry(P::KIND, name).cloned();
+        let is_new = existing.is_none();
         let mut entry = existing.unwrap_or_else(|| Entry {
             configured: self.defaults.get(&P::KIND).cloned().unwrap_or_default(),
             ..Entry::new(P::KIND, intern(name))
         });
-        if !entry.uses.contains(&declaration) {
+        let is_new_use = !entry.uses.contains(&declaration);
+        if is_new_use {
             entry.uses.push(declaration);
         }
+        let misfit = if is_new { self.claim_awaited(&mut entry)? } else { None };
         DeclarationError::unless_empty(entry.errors(None))?;
         entry.refresh(&self.bus, deferred);
         let instance = typed(&entry).expect("an entry without errors has an instance");
         self.entries.entry(P::KIND).or_default().insert(entry.name, entry);
-        Ok(instance)
+        self.builder_uses += u64::from(is_new_use);
+        Ok(Registered { instance, misfit })
+    }
+
+    /// Gives a new name the settings that wait for it. If they contradict code that works without
+    /// them, they are the configuration's mistake and not the builder's, and this tells why.
+    fn claim_awaited(&mut self, entry: &mut Entry) -> Result<Option<String>, DeclarationError> {
+        let is_meant = awaited::means(entry.kind, entry.name);
+        let (mut configured, mut places) = (entry.clone(), Vec::new());
+        for awaited in self.awaited.iter().filter(|awaited| is_meant(awaited)) {
+            configured.configured.overlay(&awaited.values);
+            places.push(awaited.place.as_str());
+        }
+        let errors = configured.errors(None);
+        let mut misfit = None;
+        if errors.is_empty() {
+            *entry = configured;
+        } else if entry.errors(None).is_empty() {
+            misfit = Some(format!("{}: not applied: {}", places.join(", "), errors.join("; ")));
+            self.config_error.clone_from(&misfit);
+        } else {
+            DeclarationError::unless_empty(errors)?;
+        }
+        self.awaited.retain(|awaited| !is_meant(awaited));
+        Ok(misfit)
     }
 
     fn entry(&self, kind: PolicyKind, name: &str) -> Option<&Entry> {

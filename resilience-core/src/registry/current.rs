@@ -45,6 +45,9 @@ pub(crate) fn use_on_this_thread(registry: &Registry) {
 pub(crate) fn leave(registry: &Registry) {
     // Fails only when the thread is ending, which forgets the registry anyway.
     let _ = ISOLATED.try_with(|registries| {
-        registries.borrow_mut().retain(|other| !Arc::ptr_eq(&other.0, &registry.0));
+        let mut registries = registries.borrow_mut();
+        // A thread can have entered one registry several times.
+        let latest = registries.iter().rposition(|other| Arc::ptr_eq(&other.0, &registry.0));
+        latest.map(|at| registries.remove(at))
     });
 }

@@ -1,8 +1,10 @@
 //! Replaces what the configuration says about every name, all or nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
+use super::awaited::{Awaited, MOST_REPORTED};
+use super::catalog::Catalog;
 use super::declaration::Place;
 use super::entry::Entry;
 use super::root::Registry;
@@ -16,12 +18,13 @@ pub(crate) struct Layering {
     pub(crate) defaults: BTreeMap<PolicyKind, Layered>,
     /// The values of every name, the defaults included.
     pub(crate) names: BTreeMap<(PolicyKind, &'static str), Layered>,
+    pub(crate) awaited: Vec<Awaited>,
 }
 
 /// A name as the code declares it, to try a configuration on.
-pub(crate) struct Declared<'a>(&'a Entry);
+pub(crate) struct Declared(Entry);
 
-impl Declared<'_> {
+impl Declared {
     pub(crate) fn kind(&self) -> PolicyKind {
         self.0.kind
     }
@@ -51,28 +54,67 @@ impl Declared<'_> {
     }
 }
 
-impl Registry {
-    /// Applies what `plan` makes of the declarations, or keeps its error for snapshots. One lock
-    /// covers both steps, so no builder can add a name in between.
-    pub(crate) fn relayer<E: Display>(
-        &self,
-        plan: impl FnOnce(&[Declared<'_>]) -> Result<Layering, E>,
-    ) -> Result<(), E> {
-        let mut deferred = Deferred::default();
-        {
-            let catalog = &mut *self.0.catalog.lock();
-            let entries = catalog.entries.values().flat_map(BTreeMap::values);
-            let planned = plan(&entries.map(Declared).collect::<Vec<_>>());
-            *self.0.config_error.lock() = planned.as_ref().err().map(E::to_string);
+/// Changes whenever a builder adds a name, or a use of one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Revision(u64);
 
-            let layering = planned?;
-            catalog.defaults = layering.defaults;
-            for entry in catalog.entries.values_mut().flat_map(BTreeMap::values_mut) {
-                entry.configured = layering.names[&(entry.kind, entry.name)].clone();
-                entry.refresh(&catalog.bus, &mut deferred);
-            }
+/// What a configuration would do to the registry as it was.
+pub(crate) struct Verdict<E> {
+    pub(crate) revision: Revision,
+    layerings: u64,
+    outcome: Result<Layering, E>,
+}
+
+impl Registry {
+    pub(crate) fn revision(&self) -> Revision {
+        Revision(self.0.catalog.lock().builder_uses)
+    }
+
+    /// Gives `plan` a copy of the declarations, as a large file would hold the lock for seconds.
+    pub(crate) fn judge<E>(
+        &self,
+        plan: impl FnOnce(&[Declared]) -> Result<Layering, E>,
+    ) -> Verdict<E> {
+        let catalog = self.0.catalog.lock();
+        let entries = catalog.entries.values().flat_map(BTreeMap::values);
+        let declared: Vec<_> = entries.cloned().map(Declared).collect();
+        let (revision, layerings) = (Revision(catalog.builder_uses), catalog.layerings);
+        drop(catalog);
+        Verdict { revision, layerings, outcome: plan(&declared) }
+    }
+
+    /// Applies a configuration, or keeps its error for snapshots. `None` if the registry has changed
+    /// since the verdict, which is then void.
+    pub(crate) fn enact<E: Display>(&self, verdict: Verdict<E>) -> Option<Result<(), E>> {
+        let mut deferred = Deferred::default();
+        let mut catalog = self.0.catalog.lock();
+        if (verdict.revision.0, verdict.layerings) != (catalog.builder_uses, catalog.layerings) {
+            return None;
         }
+        catalog.config_error = verdict.outcome.as_ref().err().map(E::to_string);
+        let newly_unknown =
+            verdict.outcome.map(|layering| catalog.relayer(layering, &mut deferred));
+        drop(catalog);
         deferred.run();
-        Ok(())
+        for report in newly_unknown.iter().flatten() {
+            tracing::warn!(target: "resilience", "{report}");
+        }
+        Some(newly_unknown.map(drop))
+    }
+}
+
+impl Catalog {
+    /// Gives the reports of the unknown names that the configuration before did not have.
+    fn relayer(&mut self, layering: Layering, deferred: &mut Deferred) -> Vec<String> {
+        self.layerings += 1;
+        self.defaults = layering.defaults;
+        for entry in self.entries.values_mut().flat_map(BTreeMap::values_mut) {
+            entry.configured = layering.names[&(entry.kind, entry.name)].clone();
+            entry.refresh(&self.bus, deferred);
+        }
+        let before = std::mem::replace(&mut self.awaited, layering.awaited);
+        let before: BTreeSet<_> = before.iter().map(|old| (old.kind, &old.name)).collect();
+        let new = self.awaited.iter().filter(|new| !before.contains(&(new.kind, &new.name)));
+        new.take(MOST_REPORTED).map(|new| new.report.clone()).collect()
     }
 }

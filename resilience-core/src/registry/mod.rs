@@ -1,5 +1,6 @@
 //! One name, one instance: declarations, the instances made from them, and their keys.
 
+mod awaited;
 mod catalog;
 mod current;
 mod declaration;
@@ -15,6 +16,8 @@ mod path;
 mod root;
 mod snapshot;
 
+#[cfg(feature = "config")]
+pub(crate) use awaited::Awaited;
 pub use current::registry;
 pub(crate) use current::{is_global_everywhere, isolated, leave, use_on_this_thread};
 pub use declaration::{Attribute, Function, Hazard, Linked, LinkedBlock};
@@ -22,10 +25,10 @@ pub(crate) use instance::Instance;
 pub use instance_snapshot::{EffectiveSetting, InstanceSnapshot};
 pub use keys::{Key, KeyStats, Lease};
 #[cfg(feature = "config")]
-pub(crate) use layering::{Declared, Layering};
+pub(crate) use layering::{Declared, Layering, Revision, Verdict};
 pub use mistake::DeclarationError;
 #[cfg(feature = "config")]
-pub(crate) use path::without_lifetimes;
+pub(crate) use path::{as_variable, without_lifetimes};
 pub use root::Registry;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 pub(crate) use snapshot::Listed;

@@ -1,4 +1,4 @@
-//! A function's path as a name, spelt alike by every compiler.
+//! How names are spelt: a function's path, alike by every compiler, and any name in a variable.
 
 /// The path of the function that holds the item with this type name.
 pub(super) fn around(inner_item: &str) -> String {
@@ -61,4 +61,17 @@ pub(crate) fn without_lifetimes(path: &str) -> String {
         }
     }
     kept + rest
+}
+
+/// A name as a variable spells it: `shop::billing::charge` is `SHOP_BILLING_CHARGE`.
+pub(crate) fn as_variable(name: &str) -> String {
+    let mut spelt = String::new();
+    for character in name.chars() {
+        if character.is_ascii_alphanumeric() {
+            spelt.push(character.to_ascii_uppercase());
+        } else if !spelt.ends_with('_') {
+            spelt.push('_');
+        }
+    }
+    spelt
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::catalog::Catalog;
+use super::catalog::{Catalog, Registered};
 use super::declaration::{self, Function, Use};
 use super::instance::Instance;
 use super::mistake::DeclarationError;
@@ -25,7 +25,6 @@ pub struct Registry(pub(super) Arc<Shared>);
 pub(super) struct Shared {
     bus: Arc<Bus>,
     pub(super) catalog: Mutex<Catalog>,
-    pub(super) config_error: Mutex<Option<String>>,
     /// What each function has looked up in an isolated registry.
     cached: Mutex<HashMap<usize, Arc<dyn Any + Send + Sync>>>,
 }
@@ -37,12 +36,7 @@ impl Registry {
         let (functions, blocks) =
             (declaration::linked_functions(), declaration::linked_block_names());
         let catalog = Mutex::new(Catalog::of(&functions, &blocks, Arc::clone(&bus)));
-        Self(Arc::new(Shared {
-            bus,
-            catalog,
-            config_error: Mutex::default(),
-            cached: Mutex::default(),
-        }))
+        Self(Arc::new(Shared { bus, catalog, cached: Mutex::default() }))
     }
 
     /// Reports every mistake in the declarations that the compiler could not see. Call it at
@@ -118,7 +112,11 @@ impl Registry {
         let mut deferred = Deferred::default();
         let declared = self.0.catalog.lock().declare(&builder.name, declaration, &mut deferred);
         deferred.run();
-        declared
+        let Registered { instance, misfit } = declared?;
+        if let Some(misfit) = misfit {
+            tracing::error!(target: "resilience", "{misfit}");
+        }
+        Ok(instance)
     }
 }
 

@@ -26,6 +26,9 @@ macro_rules! define_snapshot {
             pub declaration_errors: Vec<String>,
             /// Why the last attempt to change the settings failed. The earlier settings still hold.
             pub config_error: Option<String>,
+            /// A message for each name that the settings in force mention and the program does not
+            /// have, up to 100. Each begins with its file and line, or its variable.
+            pub unknown_names: Vec<String>,
             /// Up to 200 state and setting changes, oldest first. Only the latest trial of a breaker or key
             /// is kept, and names with many changes lose theirs first. A subscriber gets them all.
             pub recent_changes: Vec<Event>,
@@ -40,10 +43,15 @@ macro_rules! define_snapshot {
         impl Registry {
             /// Copies every instance's settings, state and counters.
             pub fn snapshot(&self) -> Snapshot {
+                let catalog = self.0.catalog.lock();
+                let (declaration_errors, config_error, unknown_names) =
+                    (catalog.errors(), catalog.config_error.clone(), catalog.unknown_names());
+                drop(catalog);
                 Snapshot {
                     $($all: self.all().iter().map(|instance| instance.snapshot()).collect(),)+
-                    declaration_errors: self.0.catalog.lock().errors(),
-                    config_error: self.0.config_error.lock().clone(),
+                    declaration_errors,
+                    config_error,
+                    unknown_names,
                     recent_changes: self.bus().recent_changes(),
                 }
             }

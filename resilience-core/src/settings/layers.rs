@@ -27,6 +27,10 @@ impl Layered {
         self.0.insert(at, chosen);
     }
 
+    pub(crate) fn overlay(&mut self, higher: &Self) {
+        self.0.extend(&higher.0);
+    }
+
     /// These, with what the code writes wherever no later layer has spoken.
     pub(crate) fn with_code(&self, written: &Written) -> Self {
         let mut values = self.clone();

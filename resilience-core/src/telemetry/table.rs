@@ -48,6 +48,11 @@ pub(super) static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
             samples: Samples::Gauge(Box::new(|all| one(u64::from(all.config_error.is_some())))),
         },
         Family {
+            name: "resilience_config_unknown_names",
+            help: "Names that the settings mention and the program does not have, up to 100.",
+            samples: Samples::Gauge(Box::new(|all| one(all.unknown_names.len() as u64))),
+        },
+        Family {
             name: "resilience_declaration_errors",
             help: "Mistakes in declarations; the functions that they affect panic when called.",
             samples: Samples::Gauge(Box::new(|all| one(all.declaration_errors.len() as u64))),

@@ -7,7 +7,7 @@ use crate::registry::{self, Registry};
 /// Gives this thread a fresh registry, with fresh stale caches, until the guard is dropped.
 ///
 /// That covers a whole `#[tokio::test]`, spawned tasks included, as they all run on its thread. For
-/// other threads, see [`Isolation::extend_to`].
+/// other threads, see [`Isolation::extend_to`] and [`Isolation::share`].
 ///
 /// ```
 /// use resilience_core::{State, circuit_breaker, registry, testing};
@@ -24,9 +24,7 @@ use crate::registry::{self, Registry};
 /// assert_eq!(state(), State::Closed);
 /// ```
 pub fn isolate() -> Isolation {
-    let registry = Registry::from_linked_attributes();
-    registry::use_on_this_thread(&registry);
-    Isolation { registry, on_this_thread: PhantomData }
+    SharedIsolation(Registry::from_linked_attributes()).enter()
 }
 
 /// The guard that [`isolate`] gives.
@@ -54,8 +52,45 @@ impl Isolation {
         &self,
         runtime: &'a mut tokio::runtime::Builder,
     ) -> &'a mut tokio::runtime::Builder {
-        let registry = self.registry.clone();
-        runtime.on_thread_start(move || registry::use_on_this_thread(&registry))
+        let shared = self.share();
+        runtime.on_thread_start(move || shared.adopt_thread())
+    }
+
+    /// A handle with which any other thread can use this registry too.
+    ///
+    /// ```
+    /// use resilience_core::{Retry, registry, testing};
+    ///
+    /// let isolation = testing::isolate();
+    /// let shared = isolation.share();
+    /// let worker = std::thread::spawn(move || {
+    ///     shared.adopt_thread();
+    ///     Retry::builder("mail").register().unwrap();
+    /// });
+    /// worker.join().unwrap();
+    /// assert!(registry().retry("mail").is_some());
+    /// ```
+    pub fn share(&self) -> SharedIsolation {
+        SharedIsolation(self.registry.clone())
+    }
+}
+
+/// An isolated registry, to be sent to other threads. [`Isolation::share`] gives it.
+#[derive(Clone, Debug)]
+pub struct SharedIsolation(Registry);
+
+impl SharedIsolation {
+    /// Makes this thread use the registry for as long as it lives. That suits a thread which ends
+    /// with the test, such as a server's worker.
+    pub fn adopt_thread(&self) {
+        registry::use_on_this_thread(&self.0);
+    }
+
+    /// Makes this thread use the registry until the guard is dropped. That suits a thread of a pool
+    /// which other tests use too.
+    pub fn enter(&self) -> Isolation {
+        self.adopt_thread();
+        Isolation { registry: self.0.clone(), on_this_thread: PhantomData }
     }
 }
 
