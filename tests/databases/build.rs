@@ -2,12 +2,12 @@
 
 use std::{env, fs, path::Path};
 
-const PAGE: &str = "../../resilience-core/doc/sql.md";
+const PAGE: &str = "../../docs/integrations.md";
 
 fn main() {
     println!("cargo::rerun-if-changed={PAGE}");
     let page = fs::read_to_string(PAGE).unwrap();
-    let (_, section) = page.split_once("# A transaction\n").expect("the page has the section");
+    let (_, section) = page.split_once("## A database\n").expect("the page has the section");
     let (_, code) = section.split_once("```rust,ignore\n").expect("the section has a recipe");
     let (code, _) = code.split_once("```").expect("the recipe ends");
     fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join("recipe.rs"), code).unwrap();
