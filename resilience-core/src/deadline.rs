@@ -68,13 +68,15 @@ pin_project_lite::pin_project! {
         alarm: Alarm,
         deadline: Option<Deadline>,
         has_started: bool,
+        is_remote: bool,
     }
 
     impl<F> PinnedDrop for Within<F> {
         // A client that leaves at its deadline can be quicker than the alarm.
         fn drop(this: Pin<&mut Self>) {
             let mut this = this.project();
-            let _scope = this.deadline.map(Deadline::enter);
+            let as_it_stands = |own| if *this.is_remote { Deadline::after(Duration::ZERO) } else { own };
+            let _scope = this.deadline.map(as_it_stands).map(Deadline::enter);
             this.future.set(None);
         }
     }
@@ -82,23 +84,34 @@ pin_project_lite::pin_project! {
 
 impl<F> Within<F> {
     pub(crate) fn new(deadline: Option<Deadline>, future: F) -> Self {
-        Self { future: Some(future), alarm: Alarm::new(), deadline, has_started: false }
+        let (future, alarm) = (Some(future), Alarm::new());
+        Self { future, alarm, deadline, has_started: false, is_remote: false }
     }
-}
 
-impl<F: Future> Future for Within<F> {
-    type Output = Result<F::Output, Unavailable>;
+    /// For a deadline that a client has sent. It passes there first, by however long the request took
+    /// to come, so that client's leaving is taken for its passing.
+    #[cfg(feature = "tower")]
+    pub(crate) fn remote(deadline: Option<Deadline>, future: F) -> Self {
+        let mut within = Self::new(deadline, future);
+        within.is_remote = true;
+        within
+    }
 
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+    /// One step of the work, which `poll` takes.
+    pub(crate) fn poll_with<T>(
+        self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        poll: impl FnOnce(Pin<&mut F>, &mut Context<'_>) -> Poll<T>,
+    ) -> Poll<Result<T, Unavailable>> {
         static ORIGINS: Lazy<Origins> = Lazy::new(|| Origins::of("deadline"));
 
         let mut this = self.project();
         let future = this.future.as_mut().as_pin_mut().expect("it is not polled after its end");
-        let Some(deadline) = *this.deadline else { return future.poll(context).map(Ok) };
+        let Some(deadline) = *this.deadline else { return poll(future, context).map(Ok) };
         let _scope = deadline.enter();
         if !deadline.has_passed() {
             *this.has_started = true;
-            if let Poll::Ready(output) = future.poll(context) {
+            if let Poll::Ready(output) = poll(future, context) {
                 return Poll::Ready(Ok(output));
             }
             ready!(this.alarm.poll(context, || deadline.at));
@@ -106,5 +119,13 @@ impl<F: Future> Future for Within<F> {
         this.future.set(None);
         let timed_out = ORIGINS.error(UnavailableKind::TimedOut, None);
         Poll::Ready(Err(pipeline::note_timeout(timed_out, *this.has_started)))
+    }
+}
+
+impl<F: Future> Future for Within<F> {
+    type Output = Result<F::Output, Unavailable>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        self.poll_with(context, F::poll)
     }
 }

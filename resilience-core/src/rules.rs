@@ -80,17 +80,26 @@ pub trait ValueRules<T> {
 /// What the policies do about one failure. A fallback may answer for it in any case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Handling {
     pub(crate) is_counted: bool,
     pub(crate) is_retried: bool,
     pub(crate) is_in_doubt: bool,
+    /// It is how a server ends a stream at the deadline that it was sent.
+    pub(crate) may_be_deadline: bool,
     pub(crate) delay: Option<Duration>,
 }
 
 impl Handling {
     /// The breaker counts it, and a retry repeats it after its own delay.
     pub const fn new() -> Self {
-        Self { is_counted: true, is_retried: true, is_in_doubt: false, delay: None }
+        Self {
+            is_counted: true,
+            is_retried: true,
+            is_in_doubt: false,
+            may_be_deadline: false,
+            delay: None,
+        }
     }
 
     /// Keeps it from the breaker, as it says nothing of the dependency's health: a deadlock, say.

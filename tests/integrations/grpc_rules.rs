@@ -49,8 +49,8 @@ async fn a_layers_breaker_rests_for_the_pushback() {
     let breaker = CircuitBreaker::builder("client").window(1).register().unwrap();
     let layer = ResilienceLayer::builder().circuit_breaker("client").for_tonic_client();
     let busy =
-        tower::service_fn(async |()| Ok::<_, Status>(pushing_back(&["20000"]).into_http::<Body>()));
-    layer.build().unwrap().layer(busy).oneshot(()).await.unwrap();
+        tower::service_fn(async |_| Ok::<_, Status>(pushing_back(&["20000"]).into_http::<Body>()));
+    layer.build().unwrap().layer(busy).oneshot(::http::Request::new(())).await.unwrap();
     assert_eq!(breaker.try_acquire().unwrap_err().retry_after(), Some(Duration::from_secs(20)));
 }
 

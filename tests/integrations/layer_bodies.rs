@@ -37,11 +37,14 @@ fn is_permit_free() -> bool {
 }
 
 /// A service that answers with a message, and then with what the request holds.
-async fn grpc<S>(rest: S) -> Result<Response<StreamBody<impl Stream<Item = Item>>>, Infallible>
+async fn grpc<S>(
+    rest: Request<S>,
+) -> Result<Response<StreamBody<impl Stream<Item = Item>>>, Infallible>
 where
     S: Stream<Item = Item>,
 {
-    let body = StreamBody::new(stream::iter([Ok(Frame::data("message".into()))]).chain(rest));
+    let body =
+        StreamBody::new(stream::iter([Ok(Frame::data("message".into()))]).chain(rest.into_body()));
     Ok(Response::builder().header("content-type", "application/grpc").body(body).unwrap())
 }
 
@@ -65,7 +68,7 @@ async fn a_grpc_call_is_judged_by_its_trailers_and_frees_its_permit_at_the_heade
         let late =
             stream::once(sleep(5 * SECOND)).filter_map(async |()| None).chain(stream::iter(end));
         let service = guarded().for_tonic_client().build().unwrap().layer(service_fn(grpc));
-        let response = service.oneshot(late).await.unwrap();
+        let response = service.oneshot(Request::new(late)).await.unwrap();
         assert_eq!((is_permit_free(), recorded("body")), (true, (0, 0, 0)));
 
         let received = response.into_body().collect().await.ok();
@@ -82,7 +85,8 @@ async fn fail_if_judges_the_trailers_too() {
     };
     let layer = guarded().fail_if(is_not_found).for_tonic_client().build().unwrap();
     for (code, expected) in [(14, (1, 0, 0)), (5, (1, 1, 0))] {
-        let call = layer.layer(service_fn(grpc)).oneshot(stream::iter([Ok(status(code))]));
+        let call =
+            layer.layer(service_fn(grpc)).oneshot(Request::new(stream::iter([Ok(status(code))])));
         call.await.unwrap().into_body().collect().await.unwrap();
         assert_eq!(recorded("body"), expected);
     }
@@ -92,7 +96,8 @@ async fn fail_if_judges_the_trailers_too() {
 async fn the_permit_is_free_at_the_trailers_though_the_body_is_kept() {
     let _isolation = testing::isolate();
     let service = guarded().for_tonic_client().stream().build().unwrap().layer(service_fn(grpc));
-    let mut body = service.oneshot(stream::iter([Ok(status(0))])).await.unwrap().into_body();
+    let mut body =
+        service.oneshot(Request::new(stream::iter([Ok(status(0))]))).await.unwrap().into_body();
     for is_free in [false, true] {
         body.frame().await.unwrap().unwrap();
         assert_eq!(is_permit_free(), is_free);
@@ -105,7 +110,8 @@ async fn a_body_keeps_its_keys_permit_while_it_is_read_and_loses_it_once_when_it
     let pool = Bulkhead::builder("keys").keyed().max(1).register().unwrap();
     Timeout::builder("keys").idle(SECOND).register().unwrap();
     let layer = ResilienceLayer::builder().bulkhead("keys").timeout("keys").stream();
-    let endless = service_fn(|_| grpc(stream::repeat_with(|| Ok(Frame::data("more".into())))));
+    let endless =
+        service_fn(|_| grpc(Request::new(stream::repeat_with(|| Ok(Frame::data("more".into()))))));
     let service = layer.key(|key: &u8| *key).build().unwrap().layer(endless);
     let mut body = service.clone().oneshot(7).await.unwrap().into_body();
     for _ in 0..5 {

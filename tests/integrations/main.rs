@@ -5,6 +5,8 @@
 
 mod balance;
 mod grpc;
+mod grpc_chain;
+mod grpc_deadlines;
 mod grpc_rules;
 mod http_rules;
 mod layer;
@@ -16,6 +18,7 @@ mod readiness;
 mod responses;
 mod retry_after;
 mod streams;
+mod undecodable;
 mod uploads;
 
 use std::time::Duration;

@@ -167,3 +167,16 @@ async fn a_grpc_client_that_stalls_or_breaks_off_its_request_blames_nobody() {
         assert_eq!(recorded("server").1, 0);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_total_that_the_upload_has_used_up_blames_nobody() {
+    let _isolation = testing::isolate();
+    CircuitBreaker::builder("server").register().unwrap();
+    Timeout::builder("server").total(SECOND).idle(LONG).register().unwrap();
+    let layer = ResilienceLayer::builder().circuit_breaker("server").timeout("server");
+    let app = worker().layer(layer.for_axum().build().unwrap());
+    assert_eq!(send(&app, 50, upload(&[990])).await, 504);
+    assert_eq!(recorded("server"), (0, 0, 0));
+    assert_eq!(send(&app, NEVER, upload(&[100])).await, 504);
+    assert_eq!(recorded("server"), (0, 1, 0));
+}

@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use super::alarm::Alarm;
+use super::cutoff::{self, Deadline};
 use super::lineup::{Lineup, Policies};
 use crate::bulkhead::Pool;
 use crate::circuit_breaker::Ticket;
@@ -67,6 +68,8 @@ impl Drop for Permit<'_> {
 pub(crate) struct Flow<'a> {
     pub(super) held: &'a mut Held,
     pub(super) lineup: Lineup<'a>,
+    /// The earliest that its opening had.
+    pub(super) deadline: Option<Deadline>,
 }
 
 impl Flow<'_> {
@@ -90,12 +93,24 @@ impl Flow<'_> {
         alarm.as_mut().clear();
         if let (Some(item), Some(ticket)) = (&item, self.held.ticket) {
             match failure(item) {
-                Some(handling) => self.held.judge(self.lineup, handling.verdict(), handling.delay),
+                Some(handling) => self.fail(handling),
                 None if ticket.is_probe() => self.held.judge(self.lineup, Verdict::Success, None),
                 None => {}
             }
         }
         Poll::Ready(item.map(Ok))
+    }
+
+    /// Records a failure. A server that was told the opening's deadline may end the stream by it, which
+    /// a slow consumer learns only much later.
+    pub(crate) fn fail(&mut self, handling: Handling) {
+        let is_excused = cutoff::is_excused()
+            || handling.may_be_deadline && self.deadline.is_some_and(Deadline::is_passing);
+        let verdict = match handling.verdict() {
+            Verdict::Failure if is_excused => Verdict::Excused,
+            verdict => verdict,
+        };
+        self.held.judge(self.lineup, verdict, handling.delay);
     }
 
     /// The time counts only while the consumer waits, so a slow one is never cut off.
@@ -132,11 +147,6 @@ impl Flow<'_> {
     /// Keeps `idle` from ending it.
     pub(crate) fn leave_untimed(&mut self) {
         self.lineup.timeout = None;
-    }
-
-    /// Records a failure that came with no item.
-    pub(crate) fn fail(&mut self, handling: Handling) {
-        self.held.judge(self.lineup, handling.verdict(), handling.delay);
     }
 }
 

@@ -29,7 +29,7 @@ pub(super) struct Progress {
     listener: Listener,
     /// A fallback with two forms asks twice, and is announced once.
     has_withheld: bool,
-    /// From its own `total`.
+    /// From its own `total`. Once a stream has opened, the earliest that the opening had.
     deadline: Option<Deadline>,
     /// Its deadline has passed, and excuses the calls in its body until that has been dropped.
     is_excusing: bool,
@@ -177,6 +177,8 @@ impl Progress {
             timer.count_in_time(Verdict::Success);
         }
         if lineup.is_streaming {
+            let deadlines = self.deadline.into_iter().chain(cutoff::current());
+            self.deadline = deadlines.min_by_key(|deadline| deadline.at);
             self.attempt.open_stream(policies.lineup());
             return self.account(lineup, Verdict::Success);
         }
@@ -234,17 +236,18 @@ impl Progress {
         if lineup.listens() && matches!(self.attempt.stage, Stage::Executing) {
             self.listener.close();
         }
-        self.attempt.leave(lineup, self.blame(verdict), delay);
+        self.attempt.leave(lineup, self.blame(lineup, verdict), delay);
     }
 
     /// What a verdict comes to, if a deadline is passing. Only the call's own can blame the
     /// dependency, for an attempt that had at least half of it.
-    fn blame(&self, verdict: Verdict) -> Verdict {
+    fn blame(&self, lineup: Lineup<'_>, verdict: Verdict) -> Verdict {
         if !matches!(verdict, Verdict::Failure | Verdict::TimedOut | Verdict::Dropped) {
             return verdict;
         }
-        let had_half =
-            |own: Deadline| self.attempt.started.is_some_and(|began| own.leaves_half_from(began));
+        let had_half = |own: Deadline| {
+            lineup.own_start(self.attempt.started).is_some_and(|began| own.leaves_half_from(began))
+        };
         match self.deadline.filter(|own| own.is_passing()) {
             Some(own) if !had_half(own) => Verdict::Excused,
             // A hedged call's attempts are dropped by the call around them.
@@ -332,7 +335,7 @@ impl Progress {
 
     pub(super) fn flow<'a>(&'a mut self, lineup: Lineup<'a>) -> Option<Flow<'a>> {
         let Stage::Flowing(held) = &mut self.attempt.stage else { return None };
-        Some(Flow { held, lineup })
+        Some(Flow { held, lineup, deadline: self.deadline })
     }
 
     /// Ends a call that is being dropped.

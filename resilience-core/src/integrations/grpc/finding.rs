@@ -2,9 +2,10 @@
 
 use std::error::Error;
 
+use http::{HeaderMap, Response};
 use tonic::{Code, Status};
 
-use super::pushback;
+use super::{pushback, undecodable};
 use crate::integrations::error_chain::{forwarded_message, links};
 use crate::rules::Handling;
 
@@ -12,13 +13,32 @@ pub(super) struct Finding {
     pub(super) code: Code,
     /// Whether the status stands for another error in this process.
     pub(super) has_source: bool,
+    /// Whether tonic made it of a request that it could not decode.
+    pub(super) is_undecodable: bool,
     pub(super) handling: Handling,
 }
 
 impl Finding {
     pub(super) fn of(status: &Status) -> Self {
-        let handling = pushback::handling(status.metadata().as_ref());
-        Self { code: status.code(), has_source: status.source().is_some(), handling }
+        Self {
+            code: status.code(),
+            has_source: status.source().is_some(),
+            is_undecodable: undecodable::is_status(status),
+            handling: handling(status.code(), status.metadata().as_ref()),
+        }
+    }
+
+    /// Of a response that has this code in its headers. tonic leaves a method's `Status` in the
+    /// extensions of the response that it makes of it.
+    pub(super) fn in_response<B>(code: Code, response: &Response<B>) -> Self {
+        let (status, headers) = (response.extensions().get::<Status>(), response.headers());
+        Self {
+            code,
+            has_source: status.is_some_and(|status| status.source().is_some()),
+            is_undecodable: code == Code::Internal
+                && status.map_or_else(|| undecodable::is_in(headers), undecodable::is_status),
+            handling: handling(code, headers),
+        }
     }
 
     /// The outermost status in the chain decides.
@@ -35,6 +55,17 @@ impl Finding {
         let code = (Code::Cancelled as i32..=Code::Unauthenticated as i32)
             .map(Code::from)
             .find(|&code| Status::new(code, "").to_string().split(", ").next() == head)?;
-        Some(Self { code, has_source: error.source().is_some(), handling: Handling::new() })
+        let own_message = message.split_once("message: \"").map_or("", |(_, rest)| rest);
+        Some(Self {
+            code,
+            has_source: error.source().is_some(),
+            is_undecodable: code == Code::Internal && undecodable::is_message(own_message),
+            handling: handling(code, &HeaderMap::new()),
+        })
     }
+}
+
+fn handling(code: Code, metadata: &HeaderMap) -> Handling {
+    let may_be_deadline = matches!(code, Code::DeadlineExceeded | Code::Cancelled);
+    Handling { may_be_deadline, ..pushback::handling(metadata) }
 }

@@ -38,7 +38,10 @@ impl<B> ValueRules<Response<B>> for Rules {
     }
 
     fn on_bad_value(&self, response: &Response<B>) -> Handling {
-        pushback::handling(response.headers())
+        match code_in(response) {
+            Some(code) => Finding::in_response(code, response).handling,
+            None => pushback::handling(response.headers()),
+        }
     }
 }
 
@@ -51,8 +54,7 @@ pub struct ServerRules;
 
 impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for ServerRules {
     fn ignore(&self, error: &E) -> bool {
-        Finding::search(error.as_error())
-            .is_some_and(|found| blames_caller_on_server(found.code, found.has_source))
+        Finding::search(error.as_error()).is_some_and(|found| blames_caller_on_server(&found))
     }
 
     fn on_error(&self, error: &E) -> Handling {
@@ -63,18 +65,17 @@ impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for ServerRules {
 impl<B> ValueRules<Response<B>> for ServerRules {
     fn fail_if(&self, response: &Response<B>) -> bool {
         let Some(code) = code_in(response) else { return HttpServerRules.fail_if(response) };
-        let source = source_in(response);
-        code != Code::Ok && !blames_caller_on_server(code, source.is_some())
-            || source.is_some_and(<dyn Error>::is::<Unavailable>)
+        code != Code::Ok && !blames_caller_on_server(&Finding::in_response(code, response))
+            || source_in(response).is_some_and(<dyn Error>::is::<Unavailable>)
     }
 
     fn on_bad_value(&self, response: &Response<B>) -> Handling {
-        match code_in(response) {
+        match code_in(response).map(|code| Finding::in_response(code, response)) {
             None => HttpServerRules.on_bad_value(response),
-            Some(code) if blames_caller_on_server(code, source_in(response).is_some()) => {
+            Some(found) if blames_caller_on_server(&found) => {
                 Handling::new().not_counted().not_retried()
             }
-            Some(_) => pushback::handling(response.headers()),
+            Some(found) => found.handling,
         }
     }
 }
@@ -88,11 +89,16 @@ pub fn is_callers_fault(status: &Status) -> bool {
 /// For `ignore` on a server's method: whether one client can cause the status. It is that part of
 /// [`ServerRules`].
 pub fn is_callers_fault_on_server(status: &Status) -> bool {
-    blames_caller_on_server(status.code(), status.source().is_some())
+    blames_caller_on_server(&Finding::of(status))
 }
 
-fn blames_caller_on_server(code: Code, has_source: bool) -> bool {
-    blames_caller(code) || code == Code::ResourceExhausted || code == Code::Cancelled && !has_source
+fn blames_caller_on_server(found: &Finding) -> bool {
+    match found.code {
+        Code::ResourceExhausted => true,
+        Code::Cancelled => !found.has_source,
+        Code::Internal => found.is_undecodable,
+        code => blames_caller(code),
+    }
 }
 
 fn blames_caller(code: Code) -> bool {
@@ -126,7 +132,6 @@ pub(crate) fn code_in<B>(response: &Response<B>) -> Option<Code> {
     response.headers().get("grpc-status").map(|code| Code::from_bytes(code.as_bytes()))
 }
 
-/// tonic leaves a method's `Status` in the extensions of the response that it makes of it.
 fn source_in<B>(response: &Response<B>) -> Option<&(dyn Error + 'static)> {
     response.extensions().get::<Status>()?.source()
 }

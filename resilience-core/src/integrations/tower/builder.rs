@@ -18,11 +18,14 @@ use crate::registry::Key;
 
 /// Builds a [`ResilienceLayer`]. The order of its methods does not matter.
 #[must_use = "a builder does nothing until `build` is called"]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct LayerBuilder<Style = Boxed, K = Unset, I = Unset, F = Unset, R = Unset> {
     names: Vec<(PolicyKind, String)>,
     has_key: bool,
     backpressure: bool,
     is_streamed: bool,
+    /// Such a layer has a use even with no names.
+    carries_deadlines: bool,
     parts: Parts<Style, K, I, F, R>,
 }
 
@@ -36,7 +39,7 @@ struct Parts<Style, K, I, F, R> {
 }
 
 impl ResilienceLayer {
-    /// Starts a layer, which needs at least one name.
+    /// Starts a layer, which needs at least one name unless it is only for tonic's deadlines.
     ///
     /// Its style is [`Boxed`], which compiles on tonic but garbles a refusal there: choose
     /// `for_tonic_client` or `for_tonic_server`.
@@ -47,6 +50,7 @@ impl ResilienceLayer {
             has_key: false,
             backpressure: false,
             is_streamed: false,
+            carries_deadlines: false,
             parts,
         }
     }
@@ -167,11 +171,14 @@ impl<Style, K, I, F, R> LayerBuilder<Style, K, I, F, R> {
     ///
     /// # Errors
     ///
-    /// A name is unknown or has a declaration error; there is no name, or two of one kind; a name
-    /// has keys and the layer has no `key`; the layer has a `key` and no name has keys; or its timeout
-    /// has only `idle`, and it has no `stream()`.
+    /// A name is unknown or has a declaration error; there are two of one kind, or none outside
+    /// tonic; a name has keys and the layer has no `key`; the layer has a `key` and no name has keys;
+    /// or its timeout has only `idle`, and it has no `stream()`.
     pub fn build(self) -> Result<ResilienceLayer<Style, K, I, F, R>, LayerError> {
-        let Self { names, has_key, backpressure, is_streamed, parts } = self;
+        let Self { names, has_key, backpressure, is_streamed, carries_deadlines, parts } = self;
+        if names.is_empty() && (has_key || !carries_deadlines) {
+            return Err(LayerError::no_names());
+        }
         let instances = Arc::new(Instances::find(&names, has_key)?);
         if !is_streamed {
             instances.check_needs_no_body()?;
@@ -222,8 +229,15 @@ impl<Style, K, I, F, R> LayerBuilder<Style, K, I, F, R> {
         self,
         change: impl FnOnce(Parts<Style, K, I, F, R>) -> Parts<Style2, K2, I2, F2, R2>,
     ) -> LayerBuilder<Style2, K2, I2, F2, R2> {
-        let Self { names, has_key, backpressure, is_streamed, parts } = self;
-        LayerBuilder { names, has_key, backpressure, is_streamed, parts: change(parts) }
+        let Self { names, has_key, backpressure, is_streamed, carries_deadlines, parts } = self;
+        LayerBuilder {
+            names,
+            has_key,
+            backpressure,
+            is_streamed,
+            carries_deadlines,
+            parts: change(parts),
+        }
     }
 }
 
@@ -235,7 +249,7 @@ impl<Style: Restyle, K, I, F, R> LayerBuilder<Style, K, I, F, R> {
         self,
         answer: Answer,
     ) -> LayerBuilder<Style::With<RefuseWith<Answer>>, K, I, F, R> {
-        self.map_style(|_| Style::with(RefuseWith(answer)))
+        self.restyle(RefuseWith(answer))
     }
 
     /// Suits an axum `Router` (feature `axum`): a refusal is a 503, 429 or 504 response, the rules are
@@ -243,31 +257,33 @@ impl<Style: Restyle, K, I, F, R> LayerBuilder<Style, K, I, F, R> {
     /// server](super#on-a-server).
     #[cfg(feature = "axum")]
     pub fn for_axum(self) -> LayerBuilder<Style::With<super::style::Axum>, K, I, F, R> {
-        self.map_style(|_| Style::with(super::style::Axum))
+        self.restyle(super::style::Axum)
     }
 
     /// Suits a tonic `Channel` (feature `tonic`): a refusal is a `Status`, and the rules are
-    /// [`grpc::Rules`](crate::grpc::Rules), which also judge the [trailers](super#grpc-trailers).
+    /// [`grpc::Rules`](crate::grpc::Rules), which also judge the [trailers](super#grpc-trailers). It
+    /// sends on what is left of a [deadline](super#grpc-deadlines).
     #[cfg(feature = "tonic")]
     pub fn for_tonic_client(
         self,
     ) -> LayerBuilder<Style::With<super::style::TonicClient>, K, I, F, R> {
-        self.map_style(|_| Style::with(super::style::TonicClient))
+        LayerBuilder { carries_deadlines: true, ..self.restyle(super::style::TonicClient) }
     }
 
     /// Suits a tonic `Server` (feature `tonic`): a refusal is a response with a status, which has the
     /// `Unavailable` in its extensions. The rules are [`grpc::ServerRules`](crate::grpc::ServerRules),
     /// which also judge the [trailers](super#grpc-trailers), and [no client is held against the
-    /// server](super#on-a-server).
-    ///
-    /// tonic answers a request that it cannot decode with `Internal`, which is a failure. So that
-    /// one client cannot open the breaker for all, give it a [`key`](Self::key) for each client, or
-    /// put it on the method, which such a request does not reach.
+    /// server](super#on-a-server). A request's `grpc-timeout` is a [deadline](super#grpc-deadlines).
     #[cfg(feature = "tonic")]
     pub fn for_tonic_server(
         self,
     ) -> LayerBuilder<Style::With<super::style::TonicServer>, K, I, F, R> {
-        self.map_style(|_| Style::with(super::style::TonicServer))
+        LayerBuilder { carries_deadlines: true, ..self.restyle(super::style::TonicServer) }
+    }
+
+    fn restyle<New>(mut self, style: New) -> LayerBuilder<Style::With<New>, K, I, F, R> {
+        self.carries_deadlines = false;
+        self.map_style(|_| Style::with(style))
     }
 }
 

@@ -1,12 +1,25 @@
 //! What a layer asks of its style, in the order of a call.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::leased::{Extent, Leased};
 use crate::error::Unavailable;
 use crate::pipeline::{Call, Upload};
 
 pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// How long a request says that its caller will wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(not(feature = "tonic"), allow(dead_code, reason = "only gRPC has a way to say it"))]
+pub enum Patience {
+    Unstated,
+    Stated(Duration),
+    Malformed,
+}
+
+/// Writes on a request how long its caller will wait.
+pub(super) type Stamp<Request> = fn(&mut Request, Duration);
 
 /// The type of a builder's style once another is chosen, which keeps `stream()` in either order.
 pub trait Restyle {
@@ -37,8 +50,15 @@ pub trait Takes<Request> {
     /// Whether the requests come from remote clients.
     const IS_SERVER: bool = false;
 
+    /// For a style that passes deadlines on.
+    const STAMP: Option<Stamp<Self::Inner>> = None;
+
     /// The inner service's request.
     type Inner;
+
+    fn patience(_: &Request) -> Patience {
+        Patience::Unstated
+    }
 
     /// With `is_timed`, a server's style also gives the waits for the request's body.
     fn take(request: Request, is_timed: bool) -> (Self::Inner, Option<Arc<Upload>>);
@@ -59,6 +79,11 @@ pub trait Answers<Response, E> {
     fn pass_on(error: E) -> Self::Error;
 
     fn refuse(&self, unavailable: Unavailable) -> Result<Self::Judged, Self::Error>;
+
+    /// For a request that was given no time, as its [`Patience`] is malformed.
+    fn reject(&self, timed_out: Unavailable) -> Result<Self::Judged, Self::Error> {
+        self.refuse(timed_out)
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -71,6 +96,6 @@ pub trait Delivers<Judged, E, Rules> {
     /// The protected service's response.
     type Response;
 
-    /// Hands the call over to the response's body, if it lasts so long.
-    fn deliver(response: Judged, call: Call<Leased>, rules: &Arc<Rules>) -> Self::Response;
+    /// Hands the call over to the response's body, if it lasts so long. A deadline leaves none.
+    fn deliver(response: Judged, call: Option<Call<Leased>>, rules: &Arc<Rules>) -> Self::Response;
 }

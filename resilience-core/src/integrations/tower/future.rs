@@ -1,32 +1,29 @@
 //! One request as a future with a name, which needs no box.
 
 use std::fmt;
-use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use tower_service::Service;
 
-use super::contract::{Answers, Delivers};
-use super::leased::Leased;
+use super::contract::{Answers, Delivers, Patience};
+use super::exchange::Exchange;
 use super::rules::LayerRules;
 use super::shared::Shared;
+use crate::deadline::Within;
 use crate::error::Cause;
 use crate::judge::{Judge, Unset};
 use crate::outcome::Outcome;
-use crate::pipeline::{Alarm, Call};
+use crate::pipeline::Deadline;
 
 pin_project_lite::pin_project! {
     /// The future of a [`Resilient`](super::Resilient) service.
     pub struct ResponseFuture<S: Service<Request>, Request, Style, K, I, F, R = Unset> {
-        // These two come before `call`, so that the body is dropped before its permit is freed.
-        unsent: Option<(S, Request)>,
         #[pin]
-        sent: Option<S::Future>,
-        #[pin]
-        alarm: Alarm,
-        call: Option<Call<Leased>>,
+        exchange: Within<Exchange<S, Request>>,
+        is_malformed: bool,
         shared: Arc<Shared<Style, K, I, F, R>>,
     }
 }
@@ -36,11 +33,18 @@ impl<S: Service<Request>, Request, Style, K, I, F, R>
 {
     pub(super) fn new(
         shared: Arc<Shared<Style, K, I, F, R>>,
-        gates: Leased,
-        unsent: (S, Request),
+        exchange: Exchange<S, Request>,
+        patience: Patience,
+        is_inbound: bool,
     ) -> Self {
-        let (alarm, call) = (Alarm::new(), Some(Call::new(gates)));
-        Self { unsent: Some(unsent), sent: None, alarm, call, shared }
+        let deadline = match patience {
+            Patience::Unstated => None,
+            Patience::Stated(time) => Some(Deadline::after(time)),
+            Patience::Malformed => Some(Deadline::after(Duration::ZERO)),
+        };
+        let within = if is_inbound { Within::remote } else { Within::new };
+        let is_malformed = patience == Patience::Malformed;
+        Self { exchange: within(deadline, exchange), is_malformed, shared }
     }
 }
 
@@ -54,49 +58,34 @@ where
     type Output = Result<Style::Response, Style::Error>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let mut this = self.project();
-        // As a local it is dropped by a panic, like that of an `async fn`.
-        let mut call = this.call.take().expect("a `ResponseFuture` was polled after it finished");
-        let poll = {
-            let body = pin!(poll_fn(|context| send(this.unsent, this.sent.as_mut(), context)));
-            call.poll_run(body, this.alarm.as_mut(), context)
-        };
-        let Poll::Ready(result) = poll else {
-            *this.call = Some(call);
-            return Poll::Pending;
-        };
-        *this.unsent = None;
-        this.sent.set(None);
-        this.alarm.clear();
-
-        let rules = &this.shared.rules;
-        let result = result.map(|result| result.map(Style::receive));
-        let result = match call.finish(result, &**rules) {
-            Outcome::Success(response) | Outcome::Failed(Cause::BadValue(response)) => Ok(response),
-            Outcome::Ignored(error) | Outcome::Failed(Cause::Error(error)) => {
-                Err(Style::pass_on(error))
-            }
-            Outcome::Failed(Cause::Unavailable(unavailable)) => {
-                rules.base.style.refuse(unavailable)
-            }
+        let this = self.project();
+        let (rules, style) = (&this.shared.rules, &this.shared.rules.base.style);
+        // It is judged in here, where its deadline is known.
+        let in_time = this.exchange.poll_with(context, |exchange, context| {
+            let (mut call, result) = ready!(exchange.poll(context, Style::EXTENT));
+            let result = result.map(|result| result.map(Style::receive));
+            Poll::Ready((call.finish(result, &**rules), call))
+        });
+        let (result, call) = match ready!(in_time) {
+            Ok((outcome, call)) => (answer(outcome, style), Some(call)),
+            Err(timed_out) if *this.is_malformed => (style.reject(timed_out), None),
+            Err(timed_out) => (style.refuse(timed_out), None),
         };
         Poll::Ready(result.map(|response| Style::deliver(response, call, rules)))
     }
 }
 
-/// The body: waits until the service is ready, calls it, and waits for the response.
-fn send<S: Service<Request>, Request>(
-    unsent: &mut Option<(S, Request)>,
-    mut sent: Pin<&mut Option<S::Future>>,
-    context: &mut Context<'_>,
-) -> Poll<Result<S::Response, S::Error>> {
-    if let Some((service, _)) = unsent {
-        ready!(service.poll_ready(context))?;
+fn answer<Response, E, Style: Answers<Response, E>>(
+    outcome: Outcome<Style::Judged, E>,
+    style: &Style,
+) -> Result<Style::Judged, Style::Error> {
+    match outcome {
+        Outcome::Success(response) | Outcome::Failed(Cause::BadValue(response)) => Ok(response),
+        Outcome::Ignored(error) | Outcome::Failed(Cause::Error(error)) => {
+            Err(Style::pass_on(error))
+        }
+        Outcome::Failed(Cause::Unavailable(unavailable)) => style.refuse(unavailable),
     }
-    if let Some((mut service, request)) = unsent.take() {
-        sent.set(Some(service.call(request)));
-    }
-    sent.as_pin_mut().expect("a request is either unsent or sent").poll(context)
 }
 
 impl<S: Service<Request>, Request, Style, K, I, F, R> fmt::Debug

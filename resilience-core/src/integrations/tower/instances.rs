@@ -42,14 +42,17 @@ pub(super) type Leases = (
     (Option<Lease<RateLimitSettings>>, Option<Lease<BulkheadSettings>>),
 );
 
+impl LayerError {
+    pub(super) fn no_names() -> Self {
+        Self(
+            "the layer protects nothing; name a `circuit_breaker`, `rate_limit`, `bulkhead` or `timeout`"
+                .into(),
+        )
+    }
+}
+
 impl Instances {
     pub(super) fn find(names: &[(PolicyKind, String)], has_key: bool) -> Result<Self, LayerError> {
-        if names.is_empty() {
-            return Err(LayerError(
-                "the layer protects nothing; name a `circuit_breaker`, `rate_limit`, `bulkhead` or `timeout`"
-                    .into(),
-            ));
-        }
         let mut search = Search { names, has_key, key_is_used: false };
         let instances = Self {
             circuit_breaker: search.find()?,
@@ -72,7 +75,8 @@ impl Instances {
     /// For a layer whose calls end with the response's head.
     pub(super) fn check_needs_no_body(&self) -> Result<(), LayerError> {
         let is_idle_alone = |timeout: &&Timeout| {
-            timeout.core().after().is_none() && timeout.core().idle().is_some()
+            let timer = timeout.core();
+            timer.after().or(timer.total()).is_none() && timer.idle().is_some()
         };
         let Some(timeout) = self.timeout.as_ref().filter(is_idle_alone) else { return Ok(()) };
         Err(LayerError(format!(

@@ -28,7 +28,8 @@
 //! [`LayerBuilder::backpressure`] is for callers that steer by readiness.
 //!
 //! The inner service must be `Clone`; put `tower::buffer` around one that is not. The layer
-//! allocates nothing for a call that gets straight through, but for each body that it follows.
+//! allocates nothing for a call that gets straight through, but for each body that it follows and each
+//! deadline that it sends.
 //!
 //! # On a server
 //!
@@ -38,6 +39,7 @@
 //! - The time spent waiting for a request's body is left out of `slow_call`.
 //! - The server has the timeout's `after` for its own work, and the client has as much for its upload.
 //!   So a request with a body can last twice that. Only the server's running out is a failure.
+//! - The timeout's `total` includes the upload, and is a failure only if the server had half of it.
 //! - A failure counts as a dropped call if the upload has broken off, or was being waited for.
 //! - No request counts as hung, and a client that leaves or reads slowly is no failure.
 //!
@@ -48,12 +50,27 @@
 //! that breaks off is a failure, and one that is dropped first a success. Without `stream()`, the permit
 //! is still freed at the headers. Trailers carry no `source()`, so on a server a `Cancelled` in them is
 //! always taken for the caller's.
+//!
+//! # gRPC deadlines
+//!
+//! To both tonic styles, a request's `grpc-timeout` is a caller's [deadline](crate::deadline), for the
+//! gates and for all calls in the inner service. When it passes, the answer is `DeadlineExceeded` and
+//! nobody is blamed. So it is on a server when the client of such a request leaves. A malformed value
+//! gets `InvalidArgument`, before any gate. Neither style needs a name for this.
+//!
+//! `for_tonic_client()` writes the least that any deadline has left, rounded down, once the gates are
+//! passed and the channel is ready. Its own timeout's `total` is among them, unless it has `stream()`.
+//!
+//! As in tonic itself, the deadline ends no response's stream, and the calls in that do not know of it.
+//! If the stream breaks off, or ends with `DeadlineExceeded` or `Cancelled`, as the deadline passes or
+//! later, nobody is blamed.
 
 mod balance;
 #[cfg(feature = "http")]
 mod body;
 mod builder;
 mod contract;
+mod exchange;
 mod future;
 mod instances;
 mod key;

@@ -9,6 +9,7 @@ use tower_service::Service;
 
 use super::balance::Candidate;
 use super::contract::{Answers, Delivers, Takes};
+use super::exchange::Exchange;
 use super::future::ResponseFuture;
 use super::key::KeyOf;
 use super::leased::Leased;
@@ -84,12 +85,15 @@ where
         let instances = Arc::clone(&shared.instances);
         let leases = shared.key.with_key(&request, |key| instances.lease(key));
         let is_timed = instances.circuit_breaker.is_some() || instances.timeout.is_some();
+        let patience = Style::patience(&request);
         let (request, upload) = Style::take(request, is_timed);
         let inbound = Style::IS_SERVER.then_some(Inbound(upload));
         let gates = Leased { instances, leases, inbound, extent: Style::EXTENT };
         // What `poll_ready` reserved goes with this request, and is freed if it is refused.
         let fresh = self.inner.clone();
-        ResponseFuture::new(shared, gates, (mem::replace(&mut self.inner, fresh), request))
+        let unsent = (mem::replace(&mut self.inner, fresh), request);
+        let exchange = Exchange::new(gates, unsent, Style::STAMP);
+        ResponseFuture::new(shared, exchange, patience, Style::IS_SERVER)
     }
 }
 

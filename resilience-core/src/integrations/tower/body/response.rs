@@ -26,6 +26,11 @@ pub trait Trailers {
         None
     }
 
+    /// What it means that the body breaks off before them.
+    fn breakage(&self) -> Handling {
+        Handling::new()
+    }
+
     /// Those that tell the reader of a timeout, or else its error.
     fn cut_short(&self, timed_out: Unavailable) -> Result<HeaderMap, BoxError> {
         Err(timed_out.into())
@@ -81,8 +86,8 @@ impl Rest {
 }
 
 impl<B: Body, T: Trailers> ResponseBody<B, T> {
-    pub(super) fn new(body: B, call: Call<Leased>, trailers: T) -> Self {
-        let rest = Rest::of(call, &body, &trailers);
+    pub(super) fn new(body: B, call: Option<Call<Leased>>, trailers: T) -> Self {
+        let rest = call.and_then(|call| Rest::of(call, &body, &trailers));
         Self { body: Some(body), alarm: Alarm::new(), rest, trailers }
     }
 
@@ -90,7 +95,7 @@ impl<B: Body, T: Trailers> ResponseBody<B, T> {
     #[cfg(any(feature = "axum", feature = "reqwest", feature = "tonic"))]
     pub(in crate::integrations::tower) fn boxed(
         body: B,
-        call: Call<Leased>,
+        call: Option<Call<Leased>>,
         trailers: T,
         wrap: fn(Self) -> B,
     ) -> B {
@@ -164,7 +169,7 @@ impl<Data> Step<Data> {
                 Some(Ok(None)) if !body.is_end_stream() => (None, false),
                 Some(Ok(Some(trailers))) => (protocol.failure(trailers), true),
                 Some(Ok(None)) | None => (protocol.failure(&mut HeaderMap::new()), true),
-                Some(Err(_)) => (Some(Handling::new()), true),
+                Some(Err(_)) => (Some(protocol.breakage()), true),
             };
         Poll::Ready(Self { frame, failure, is_last })
     }

@@ -52,6 +52,11 @@ impl<J: Judge<Response<Body>, E>, E> Trailers for StatusTrailers<J, E> {
         failure
     }
 
+    /// Some servers reset the stream at its deadline.
+    fn breakage(&self) -> Handling {
+        Handling { may_be_deadline: true, ..Handling::new() }
+    }
+
     fn cut_short(&self, timed_out: Unavailable) -> Result<HeaderMap, BoxError> {
         let (status, mut trailers) = (Status::from(timed_out), HeaderMap::new());
         if !self.are_awaited() {

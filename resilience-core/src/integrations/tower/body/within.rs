@@ -11,14 +11,14 @@ use crate::pipeline::Call;
 pub trait HasBody {
     type Guarded;
 
-    fn guard(self, call: Call<Leased>) -> Self::Guarded;
+    fn guard(self, call: Option<Call<Leased>>) -> Self::Guarded;
 }
 
 impl<B: Body> HasBody for http::Response<B> {
     // Readers expect a body to be `Unpin`, which its timer is not.
     type Guarded = http::Response<Pin<Box<ResponseBody<B>>>>;
 
-    fn guard(self, call: Call<Leased>) -> Self::Guarded {
+    fn guard(self, call: Option<Call<Leased>>) -> Self::Guarded {
         self.map(|body| Box::pin(ResponseBody::new(body, call, NoTrailers)))
     }
 }
@@ -27,7 +27,7 @@ impl<B: Body> HasBody for http::Response<B> {
 impl HasBody for reqwest::Response {
     type Guarded = Self;
 
-    fn guard(self, call: Call<Leased>) -> Self {
+    fn guard(self, call: Option<Call<Leased>>) -> Self {
         use reqwest::{Body, ResponseBuilderExt};
 
         // The conversions lose the URL, unless it travels as an extension that only a builder can add.

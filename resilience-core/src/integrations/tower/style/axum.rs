@@ -78,7 +78,7 @@ impl<E> Judge<Response, E> for Axum {
 impl<E, Rules> Delivers<Response, E, Rules> for Axum {
     type Response = Response;
 
-    fn deliver(response: Response, _: Call<Leased>, _: &Arc<Rules>) -> Response {
+    fn deliver(response: Response, _: Option<Call<Leased>>, _: &Arc<Rules>) -> Response {
         response
     }
 }
@@ -88,7 +88,7 @@ impl<E, Rules> Delivers<Response, E, Rules> for Streamed<Axum> {
 
     type Response = Response;
 
-    fn deliver(response: Response, call: Call<Leased>, _: &Arc<Rules>) -> Response {
+    fn deliver(response: Response, call: Option<Call<Leased>>, _: &Arc<Rules>) -> Response {
         response.map(|body| ResponseBody::boxed(body, call, NoTrailers, Body::new))
     }
 }

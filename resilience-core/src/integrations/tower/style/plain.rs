@@ -75,7 +75,7 @@ macro_rules! plain {
         impl<Response, E, Rules, $($F)?> Delivers<Response, E, Rules> for $Style$(<$F>)? {
             type Response = Response;
 
-            fn deliver(response: Response, _: Call<Leased>, _: &Arc<Rules>) -> Response {
+            fn deliver(response: Response, _: Option<Call<Leased>>, _: &Arc<Rules>) -> Response {
                 response
             }
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::plain::{Boxed, RefuseWith};
 use crate::error::{Cause, Unavailable};
 use crate::integrations::tower::body::HasBody;
-use crate::integrations::tower::contract::{Answers, Delivers, Restyle, Takes};
+use crate::integrations::tower::contract::{Answers, Delivers, Patience, Restyle, Stamp, Takes};
 use crate::integrations::tower::leased::{Extent, Leased};
 use crate::judge::Judge;
 use crate::pipeline::{Call, Upload};
@@ -25,8 +25,13 @@ impl<Style> Restyle for Streamed<Style> {
 
 impl<Request, Style: Takes<Request>> Takes<Request> for Streamed<Style> {
     const IS_SERVER: bool = Style::IS_SERVER;
+    const STAMP: Option<Stamp<Self::Inner>> = Style::STAMP;
 
     type Inner = Style::Inner;
+
+    fn patience(request: &Request) -> Patience {
+        Style::patience(request)
+    }
 
     fn take(request: Request, is_timed: bool) -> (Self::Inner, Option<Arc<Upload>>) {
         Style::take(request, is_timed)
@@ -47,6 +52,10 @@ impl<Response, E, Style: Answers<Response, E>> Answers<Response, E> for Streamed
 
     fn refuse(&self, unavailable: Unavailable) -> Result<Self::Judged, Self::Error> {
         self.0.refuse(unavailable)
+    }
+
+    fn reject(&self, timed_out: Unavailable) -> Result<Self::Judged, Self::Error> {
+        self.0.reject(timed_out)
     }
 }
 
@@ -72,7 +81,7 @@ macro_rules! streamed {
 
             type Response = T::Guarded;
 
-            fn deliver(response: T, call: Call<Leased>, _: &Arc<Rules>) -> T::Guarded {
+            fn deliver(response: T, call: Option<Call<Leased>>, _: &Arc<Rules>) -> T::Guarded {
                 response.guard(call)
             }
         }

@@ -11,9 +11,11 @@ use tonic::body::Body;
 
 use super::streamed::Streamed;
 use crate::error::{Cause, Unavailable};
-use crate::integrations::grpc::{Rules, ServerRules};
+use crate::integrations::grpc::{Rules, ServerRules, timeout};
 use crate::integrations::tower::body::{RequestBody, ResponseBody, StatusTrailers};
-use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
+use crate::integrations::tower::contract::{
+    Answers, BoxError, Delivers, Patience, Stamp, Takes, replaceable,
+};
 use crate::integrations::tower::leased::{Extent, Leased};
 use crate::judge::Judge;
 use crate::pipeline::{Call, Upload};
@@ -25,17 +27,24 @@ type Bytes = <Body as HttpBody>::Data;
 #[derive(Clone, Copy, Debug)]
 pub struct TonicClient;
 
-impl<Request> Takes<Request> for TonicClient {
-    type Inner = Request;
+impl<B> Takes<Request<B>> for TonicClient {
+    const STAMP: Option<Stamp<Request<B>>> =
+        Some(|request, time| timeout::write(request.headers_mut(), time));
 
-    fn take(request: Request, _: bool) -> (Request, Option<Arc<Upload>>) {
+    type Inner = Request<B>;
+
+    fn patience(request: &Request<B>) -> Patience {
+        patience_of(request)
+    }
+
+    fn take(request: Request<B>, _: bool) -> (Request<B>, Option<Arc<Upload>>) {
         (request, None)
     }
 }
 
 impl TonicClient {
-    fn refusal(unavailable: Unavailable) -> Result<Response<Body>, BoxError> {
-        Err(Status::from(unavailable).into())
+    fn answer(status: Status) -> Result<Response<Body>, BoxError> {
+        Err(status.into())
     }
 }
 
@@ -51,6 +60,10 @@ where
 
     type Inner = Request<Body>;
 
+    fn patience(request: &Request<B>) -> Patience {
+        patience_of(request)
+    }
+
     fn take(request: Request<B>, is_timed: bool) -> (Request<Body>, Option<Arc<Upload>>) {
         if !is_timed || request.body().is_end_stream() {
             return (request.map(Body::new), None);
@@ -64,10 +77,8 @@ where
 impl TonicServer {
     /// An error would skip the layers further out, such as the one for CORS.
     #[allow(clippy::unnecessary_wraps, reason = "the client's twin gives an error")]
-    fn refusal(unavailable: Unavailable) -> Result<Response<Body>, BoxError> {
-        let mut response = Status::from(unavailable.clone()).into_http();
-        response.extensions_mut().insert(unavailable);
-        Ok(response)
+    fn answer(status: Status) -> Result<Response<Body>, BoxError> {
+        Ok(status.into_http())
     }
 }
 
@@ -91,7 +102,13 @@ macro_rules! ends {
             }
 
             fn refuse(&self, unavailable: Unavailable) -> Result<Response<Body>, BoxError> {
-                Self::refusal(unavailable)
+                let mut response = Self::answer(unavailable.clone().into())?;
+                response.extensions_mut().insert(unavailable);
+                Ok(response)
+            }
+
+            fn reject(&self, _: Unavailable) -> Result<Response<Body>, BoxError> {
+                Self::answer(timeout::malformed())
             }
         }
 
@@ -127,7 +144,7 @@ macro_rules! ends {
 
             type Response = Response<Body>;
 
-            fn deliver(response: Response<Body>, call: Call<Leased>, rules: &Arc<J>) -> Self::Response {
+            fn deliver(response: Response<Body>, call: Option<Call<Leased>>, rules: &Arc<J>) -> Self::Response {
                 let trailers = StatusTrailers::<J, E>::of(&response, rules);
                 response.map(|body| ResponseBody::boxed(body, call, trailers, Body::new))
             }
@@ -136,6 +153,13 @@ macro_rules! ends {
 }
 
 ends!(TonicClient: Rules, TonicServer: ServerRules);
+
+fn patience_of<B>(request: &Request<B>) -> Patience {
+    match timeout::read(request.headers()) {
+        Ok(time) => time.map_or(Patience::Unstated, Patience::Stated),
+        Err(()) => Patience::Malformed,
+    }
+}
 
 /// Middleware further in may refuse with an error. A service's error need not be an [`Error`].
 fn as_status(error: &dyn Any) -> Option<&Status> {
