@@ -30,12 +30,20 @@ pub struct Control {
     why: Option<Box<str>>,
     set_at: SystemTime,
     duration: Option<Duration>,
+    is_fleet_wide: bool,
 }
 
 impl Control {
     /// A control that holds until a reset.
     pub fn new(mode: Mode) -> Self {
-        Self { mode, who: None, why: None, set_at: SystemTime::now(), duration: None }
+        Self {
+            mode,
+            who: None,
+            why: None,
+            set_at: SystemTime::now(),
+            duration: None,
+            is_fleet_wide: false,
+        }
     }
 
     /// Says who holds the breaker. The first 100 characters are kept, on one line.
@@ -81,6 +89,15 @@ impl Control {
     /// When it ends, for people to read. The breaker goes by tokio's clock, which nobody can set back.
     pub fn ends_at(&self) -> Option<SystemTime> {
         self.set_at.checked_add(self.duration?)
+    }
+
+    /// Whether it was given to the whole fleet, and not to this replica alone.
+    pub fn is_fleet_wide(&self) -> bool {
+        self.is_fleet_wide
+    }
+
+    pub(crate) fn reaching_fleet(self, is_fleet_wide: bool) -> Self {
+        Self { is_fleet_wide, ..self }
     }
 
     pub(crate) fn dated(self, set_at: SystemTime) -> Self {

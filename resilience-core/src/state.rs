@@ -93,6 +93,14 @@ pub enum Reason {
         /// The calls that were seen to hang. In heavy traffic, only a few of them are.
         calls: u64,
     },
+    /// The replicas of a fleet have found it failing.
+    #[non_exhaustive]
+    Fleet {
+        /// Those whose recent calls reached `failure_rate`, or whose own breaker had opened.
+        voters: u32,
+        /// Those that had traffic.
+        replicas: u32,
+    },
     /// A call got an answer, which ended a silence.
     Answered,
     /// No call came to confirm the trouble: for a minute after a suspicion of silence, or for an
@@ -131,7 +139,9 @@ impl Trouble {
 impl Reason {
     pub(crate) fn trouble(self) -> Option<Trouble> {
         match self {
-            Self::FailureRate { .. } | Self::ConsecutiveFailures(_) => Some(Trouble::Errors),
+            Self::FailureRate { .. } | Self::ConsecutiveFailures(_) | Self::Fleet { .. } => {
+                Some(Trouble::Errors)
+            }
             Self::SlowCallRate { .. } => Some(Trouble::SlowCalls),
             Self::Silence { .. } => Some(Trouble::Silence),
             Self::Answered
@@ -155,6 +165,9 @@ impl fmt::Display for Reason {
             Self::ConsecutiveFailures(count) => write!(f, "{count} calls failed in a row"),
             Self::Silence { calls } => {
                 write!(f, "silence: {calls} calls hung, and none was answered")
+            }
+            Self::Fleet { voters, replicas } => {
+                write!(f, "it is failing for {voters} of the {replicas} replicas with traffic")
             }
             Self::Answered => f.write_str("a call was answered"),
             Self::Lapsed => f.write_str("no call came to confirm the trouble"),

@@ -33,6 +33,7 @@ const NAME: Parameter = row("name", Role::Name, Shape::Name, "\"payment\"", &[])
 const CRATE: Parameter = row("crate", Role::Crate, Shape::Path, "my_resilience", &[]);
 const BLOCKING: Parameter = flag("blocking", Role::Blocking);
 const STREAM: Parameter = row("stream", Role::Stream, Shape::Choice, "", &[]);
+const SHARED: Parameter = setting("shared", Shape::Switch, "", &[]);
 const KEY: Parameter = row("key", Role::Key, Shape::Expr, "host", &[]);
 const MAX_KEYS: Parameter = setting("max_keys", COUNT, "1000", &[]);
 const RULES: Parameter = row("rules", Role::Rules, Shape::Expr, "http::Rules", &[]);
@@ -112,6 +113,7 @@ pub(crate) const CIRCUIT_BREAKER: &[Parameter] = &[
     setting("hang", Shape::Setting(Unit::Duration, &[Word::Auto, Word::Off]), "\"10s\"", &[]),
     setting("ramp_up", Shape::Setting(Unit::Duration, OFF), "\"30s\"", &[]),
     flag("critical", Role::Critical),
+    SHARED,
     KEY, MAX_KEYS, RULES, IGNORE, FAIL_IF, RETRY_AFTER, BLOCKING, STREAM, CRATE,
 ];
 
@@ -122,6 +124,7 @@ pub(crate) const RATE_LIMIT: &[Parameter] = &[
     setting("per", DURATION, "\"1s\"", &["limitRefreshPeriod"]),
     setting("wait", DURATION, "\"250ms\"", &["timeoutDuration"]),
     row("cost", Role::Cost, Shape::Expr, "tokens", &[]),
+    SHARED,
     KEY, MAX_KEYS, BLOCKING, STREAM, CRATE,
 ];
 

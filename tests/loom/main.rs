@@ -47,6 +47,8 @@ mod keys;
 mod kind;
 #[path = "../../resilience-core/src/latency.rs"]
 mod latency;
+#[path = "../../resilience-core/src/link.rs"]
+mod link;
 #[path = "../../resilience-core/src/outcome.rs"]
 mod outcome;
 #[path = "../../resilience-core/src/pipeline/mod.rs"]

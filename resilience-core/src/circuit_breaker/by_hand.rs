@@ -1,7 +1,7 @@
 //! How a control reaches a breaker.
 
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use tokio::time::Instant;
 
@@ -20,13 +20,25 @@ pub(crate) struct Order {
     ends: Option<Instant>,
     /// The version that it was meant for.
     expected: Option<u64>,
+    /// For the fleet's, how long ago it was given. A later local one outranks it.
+    age: Option<Duration>,
 }
 
 impl Order {
     pub(crate) fn new(control: Option<Control>, expected: Option<u64>) -> Self {
         let ends = control.as_ref().and_then(Control::duration).map(|lasts| clock::now() + lasts);
-        let control = control.map(|control| Arc::new(control.dated(SystemTime::now())));
-        Self { control, ends, expected }
+        let control =
+            control.map(|control| Arc::new(control.dated(SystemTime::now()).reaching_fleet(false)));
+        Self { control, ends, expected, age: None }
+    }
+
+    #[cfg(feature = "fleet")]
+    pub(crate) fn of_fleet(control: Option<Control>, age: Duration) -> Self {
+        let left =
+            control.as_ref().and_then(Control::duration).map(|lasts| lasts.saturating_sub(age));
+        let set_at = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
+        let control = control.map(|control| Arc::new(control.dated(set_at).reaching_fleet(true)));
+        Self { control, ends: left.map(|left| clock::now() + left), expected: None, age: Some(age) }
     }
 
     pub(crate) fn is_reset(&self) -> bool {
@@ -46,16 +58,28 @@ impl Breaker {
         self.update(|machine| self.carry_out(order, Target::Key, machine))
     }
 
+    /// Whether a control is on its name.
+    #[cfg(feature = "fleet")]
+    pub(crate) fn has_control(&self) -> bool {
+        self.update(|machine| machine.controls.on(Target::Name).is_some())
+    }
+
     fn carry_out(&self, order: &Order, target: Target, machine: &mut Machine) -> bool {
         let now = self.clock.now();
         machine.advance(now);
         let decides = target == Target::Key || self.key.is_none();
         // What has only just come to light has yet to move the version on.
         let has_news = machine.changes.iter().any(|change| self.is_new_version(change));
+        let is_outranked = || order.age.is_some_and(|age| self.common.has_local_order_within(age));
         if decides
-            && (has_news && order.expected.is_some() || !self.common.next_version(order.expected))
+            && (has_news && order.expected.is_some()
+                || is_outranked()
+                || !self.common.next_version(order.expected))
         {
             return false;
+        }
+        if self.key.is_none() && order.age.is_none() {
+            self.common.note_local_order();
         }
         let ends = order.ends.map(|end| self.clock.moment(end));
         machine.obey(target, order.control.clone().map(|control| Held { control, ends }), now);

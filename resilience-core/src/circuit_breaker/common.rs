@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
+use tokio::time::Instant;
+
+use crate::clock;
 use crate::control::Control;
 use crate::sync::Mutex;
 
@@ -12,6 +15,8 @@ pub(super) struct Common {
     version: AtomicU64,
     /// The latest control on the name whose end has been announced.
     ended: Mutex<Option<Arc<Control>>>,
+    /// When the name was last held or reset in this replica alone.
+    local_order: Mutex<Option<Instant>>,
 }
 
 impl Common {
@@ -19,7 +24,11 @@ impl Common {
         // From the time, so that a version of another process is not taken for one of ours.
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let version = u64::try_from(now.as_micros()).unwrap_or(0);
-        Self { version: AtomicU64::new(version), ended: Mutex::default() }
+        Self {
+            version: AtomicU64::new(version),
+            ended: Mutex::default(),
+            local_order: Mutex::default(),
+        }
     }
 
     pub(super) fn version(&self) -> u64 {
@@ -30,6 +39,14 @@ impl Common {
     pub(super) fn next_version(&self, expected: Option<u64>) -> bool {
         let next = |current| expected.is_none_or(|it| it == current).then_some(current + 1);
         self.version.fetch_update(Relaxed, Relaxed, next).is_ok()
+    }
+
+    pub(super) fn note_local_order(&self) {
+        *self.local_order.lock() = Some(clock::now());
+    }
+
+    pub(super) fn has_local_order_within(&self, age: Duration) -> bool {
+        self.local_order.lock().is_some_and(|at| clock::now() - at < age)
     }
 
     pub(super) fn has_seen_end(&self, control: &Arc<Control>) -> bool {

@@ -44,6 +44,8 @@ settings! {
         mode(Mode): Mode = BuiltIn::Value(SettingValue::Mode(Mode::Auto)), Range::MODE;
         /// The most keys that have a state of their own.
         max_keys(u32): u32 = BuiltIn::number(10_000), Range::COUNT;
+        /// Whether it is shared with the fleet that its registry has joined.
+        shared(bool): bool = BuiltIn::Value(SettingValue::Flag(false)), Range::FLAG;
     }
     rules = [
         Rule::AtMost { lower: at!(min_calls), upper: at!(window) },

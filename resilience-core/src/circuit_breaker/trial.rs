@@ -49,6 +49,11 @@ impl Trial {
         self.running.len() as u64 + self.results.calls < settings.probes.into()
     }
 
+    #[cfg(feature = "fleet")]
+    pub(super) fn has_running(&self) -> bool {
+        !self.running.is_empty()
+    }
+
     /// Gives probe `id` a slot, if one is free.
     pub(super) fn take_slot(
         &mut self,

@@ -9,6 +9,7 @@ use tokio::sync::broadcast::{self, error::RecvError, error::TryRecvError};
 
 use super::changes::{ChangeLog, RecentChanges};
 use super::record::{Event, EventKind};
+use crate::link::Link;
 use crate::sync::Mutex;
 
 /// How far a subscriber may fall behind before it loses events.
@@ -80,6 +81,8 @@ pub struct Bus {
     subscribers: AtomicUsize,
     /// Apart from the channel, where the refusals of an outage would push out its cause.
     changes: Mutex<Changes>,
+    /// Here because every policy of the registry has the bus.
+    pub(crate) link: Link,
 }
 
 #[derive(Debug, Default)]

@@ -151,7 +151,7 @@ impl CircuitBreaker {
         self.obey(&Order::new(control, Some(version)))
     }
 
-    fn obey(&self, order: &Order) -> bool {
+    pub(crate) fn obey(&self, order: &Order) -> bool {
         if self.core.has_key() {
             if !order.is_reset() {
                 self.core.track();

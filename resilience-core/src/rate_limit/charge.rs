@@ -77,7 +77,7 @@ impl Charge<'_> {
 
     /// Whether no wait could help it.
     pub(crate) fn exceeds_rate(self) -> bool {
-        self.limiter.read(|schedule, _| schedule.exceeds_rate(self.cost))
+        self.limiter.read(|schedule, _| schedule.settings.is_exceeded_by(self.cost))
     }
 
     /// Refuses a call that will not wait.

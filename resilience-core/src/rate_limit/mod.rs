@@ -3,15 +3,22 @@
 mod charge;
 mod cost;
 mod credit;
+#[cfg(feature = "fleet")]
+mod leasing;
 mod limiter;
 mod log;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod readout;
 mod schedule;
 mod settings;
+mod share;
 
 pub(crate) use charge::Charge;
 pub use cost::Cost;
+#[cfg(feature = "fleet")]
+pub(crate) use leasing::Statement;
 pub use limiter::{Limiter, RateLimitStats};
 pub(crate) use schedule::Turn;
 pub use settings::{RateLimitSettings, names};
+#[cfg(feature = "fleet")]
+pub(crate) use share::{Demand, Grant};

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::settings::{BuiltIn, Range, Rule, settings};
+use crate::settings::{BuiltIn, Range, Rule, SettingValue, settings};
 
 settings! {
     /// The effective settings of a rate limit. [`rate_limit`](macro@crate::rate_limit) lists the
@@ -14,6 +14,15 @@ settings! {
         wait(Duration): Duration = BuiltIn::millis(0), Range::TIME_OR_ZERO;
         /// The most keys that have a limit of their own.
         max_keys(u32): u32 = BuiltIn::number(10_000), Range::COUNT;
+        /// Whether it is shared with the fleet that its registry has joined.
+        shared(bool): bool = BuiltIn::Value(SettingValue::Flag(false)), Range::FLAG;
     }
     rules = [Rule::NeedsKey { setting: at!(max_keys), argument: "key" }];
+}
+
+impl RateLimitSettings {
+    /// Whether no wait could admit a call of this cost.
+    pub(super) fn is_exceeded_by(&self, cost: u64) -> bool {
+        cost > self.rate.into()
+    }
 }

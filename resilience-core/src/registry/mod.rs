@@ -30,6 +30,8 @@ pub use mistake::DeclarationError;
 #[cfg(feature = "config")]
 pub(crate) use path::{as_variable, without_lifetimes};
 pub use root::Registry;
+#[cfg(feature = "fleet")]
+pub(crate) use root::WeakRegistry;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 pub(crate) use snapshot::Listed;
 pub use snapshot::Snapshot;

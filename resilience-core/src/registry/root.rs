@@ -25,6 +25,9 @@ pub struct Registry(pub(super) Arc<Shared>);
 pub(super) struct Shared {
     bus: Arc<Bus>,
     pub(super) catalog: Mutex<Catalog>,
+    /// Its place in a fleet. The type is an edge's, which the registry does not know.
+    #[cfg(feature = "fleet")]
+    fleet: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
     /// What each function has looked up in an isolated registry.
     cached: Mutex<HashMap<usize, Arc<dyn Any + Send + Sync>>>,
 }
@@ -36,7 +39,13 @@ impl Registry {
         let (functions, blocks) =
             (declaration::linked_functions(), declaration::linked_block_names());
         let catalog = Mutex::new(Catalog::of(&functions, &blocks, Arc::clone(&bus)));
-        Self(Arc::new(Shared { bus, catalog, cached: Mutex::default() }))
+        Self(Arc::new(Shared {
+            #[cfg(feature = "fleet")]
+            fleet: Mutex::default(),
+            bus,
+            catalog,
+            cached: Mutex::default(),
+        }))
     }
 
     /// Reports every mistake in the declarations that the compiler could not see. Call it at
@@ -117,6 +126,33 @@ impl Registry {
             tracing::error!(target: "resilience", "{misfit}");
         }
         Ok(instance)
+    }
+}
+
+/// For work in the background, which must end with an isolated registry.
+#[cfg(feature = "fleet")]
+#[derive(Clone)]
+pub(crate) struct WeakRegistry(std::sync::Weak<Shared>);
+
+#[cfg(feature = "fleet")]
+impl WeakRegistry {
+    pub(crate) fn upgrade(&self) -> Option<Registry> {
+        self.0.upgrade().map(Registry)
+    }
+}
+
+#[cfg(feature = "fleet")]
+impl Registry {
+    pub(crate) fn downgrade(&self) -> WeakRegistry {
+        WeakRegistry(Arc::downgrade(&self.0))
+    }
+
+    pub(crate) fn set_fleet(&self, membership: impl Any + Send + Sync) {
+        let _earlier = self.0.fleet.lock().replace(Arc::new(membership));
+    }
+
+    pub(crate) fn latest_fleet<T: Any + Clone>(&self) -> Option<T> {
+        self.0.fleet.lock().as_ref()?.downcast_ref().cloned()
     }
 }
 

@@ -127,6 +127,7 @@ fn breaker_settings(window: u32) -> CircuitBreakerSettings {
         ramp_up: None,
         is_min_calls_written: true,
         mode: Mode::Auto,
+        shared: false,
         max_keys: 1,
     }
 }
@@ -145,7 +146,7 @@ fn bulkhead_settings(max: u32) -> BulkheadSettings {
 /// So many turns a second, for which a call may wait an hour.
 fn rate_limit_settings(rate: u32) -> RateLimitSettings {
     let (per, wait) = (Duration::from_secs(1), Duration::from_secs(3600));
-    RateLimitSettings { rate, per, wait, max_keys: 1 }
+    RateLimitSettings { rate, per, wait, max_keys: 1, shared: false }
 }
 
 fn admit(breaker: &Breaker) -> Option<Ticket> {

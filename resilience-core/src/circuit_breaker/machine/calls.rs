@@ -91,6 +91,7 @@ impl Machine {
     /// Whether [`Self::admit`] would admit a call now.
     pub(crate) fn has_room(&mut self, now: Nanos) -> bool {
         self.advance(now);
+        self.note_demand(now);
         let is_free = self.free_ticket().admits();
         match (&self.trial, &mut self.ramp) {
             (Some(trial), _) => trial.has_room(&self.settings) || self.gives_benefit_of_doubt(now),
@@ -217,6 +218,11 @@ impl Machine {
         // A clean call has the automatic window judged only if that was not, and so had no breach.
         let was_breached = !call.is_clean() && !self.is_exact() && self.breach(0).is_some();
         self.window.record(call, &now);
+        if self.settings.shared && (call.failures > 0 || self.following.is_some()) {
+            let following = self.follow(now());
+            following.calls += 1;
+            following.failures += call.failures;
+        }
         if self.open_streams.count() > 0 {
             let calls = self.tally().calls.max(self.settings.min_calls.into());
             self.open_streams.age(calls, self.settings.failure_rate);
@@ -264,6 +270,9 @@ impl Machine {
     /// Records successes that ended before a moment that [`Self::harmless_until`] gave.
     pub(crate) fn record_harmless(&mut self, successes: u64, until: Nanos) {
         self.window.record_earlier(successes, until);
+        if let Some(following) = &mut self.following {
+            following.calls += successes;
+        }
         self.failures_in_a_row = 0;
         self.silence.hear_answer();
     }

@@ -13,9 +13,13 @@
 //! pieces of their own, which it asks. Time is passed as a function where a call may get by without it.
 
 mod calls;
+#[cfg(feature = "fleet")]
+mod fleet;
 mod holds;
 mod states;
 mod streams;
 
 pub(super) use calls::{Ending, Timed};
+#[cfg(feature = "fleet")]
+pub(crate) use fleet::{Directive, Observation, Phase};
 pub(super) use states::{Change, Machine};

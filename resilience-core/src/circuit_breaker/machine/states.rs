@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::circuit_breaker::control::{Controls, held_state};
+use crate::circuit_breaker::following::Following;
 use crate::circuit_breaker::habits::Habits;
 use crate::circuit_breaker::open_streams::OpenStreams;
 use crate::circuit_breaker::outage::Outage;
@@ -49,7 +50,8 @@ pub(crate) struct Machine {
     pub(super) silence: Silence,
     pub(super) outage: Outage,
     pub(super) open_until: Nanos,
-    /// These two are boxed, as most keys never need them.
+    /// These three are boxed, as most keys never need them.
+    pub(super) following: Option<Box<Following>>,
     pub(super) trial: Option<Box<Trial>>,
     pub(super) ramp: Option<Box<Ramp>>,
 }
@@ -111,6 +113,7 @@ impl Machine {
             silence: Silence::default(),
             outage: Outage::default(),
             open_until: 0,
+            following: None,
             trial: None,
             ramp: None,
         }
@@ -128,7 +131,32 @@ impl Machine {
     }
 
     pub(crate) fn open_until(&self) -> Option<Nanos> {
-        (self.state == State::Open).then_some(self.open_until)
+        (self.state == State::Open).then(|| self.end_of_cooldown())
+    }
+
+    fn end_of_cooldown(&self) -> Nanos {
+        self.open_until.max(self.following.as_ref().map_or(0, |following| following.held_until))
+    }
+
+    /// Begins to keep what the fleet needs, if it has not.
+    pub(super) fn follow(&mut self, now: Nanos) -> &mut Following {
+        self.following.get_or_insert_with(|| {
+            Box::new(Following { counted_from: now, ..Following::default() })
+        })
+    }
+
+    /// Whether the fleet has yet to hear of its trouble. It is asked once.
+    pub(crate) fn take_request(&mut self) -> bool {
+        self.following
+            .as_mut()
+            .is_some_and(|following| !std::mem::replace(&mut following.has_asked, true))
+    }
+
+    /// A call was kept out, or waits to be let in.
+    pub(super) fn note_demand(&mut self, now: Nanos) {
+        if self.settings.shared && self.has_tripped() {
+            self.follow(now).was_wanted = true;
+        }
     }
 
     /// The calls that may run at once, while it is ramping up.
@@ -167,6 +195,7 @@ impl Machine {
     /// Learns of calls that were refused without asking it.
     pub(crate) fn count_refusals(&mut self, calls: u32, now: Nanos) {
         self.note_wanted(now.saturating_add(WANTED_AFTER_REFUSAL));
+        self.note_demand(now);
         self.outage.refused = self.outage.refused.saturating_add(calls);
     }
 
@@ -176,8 +205,8 @@ impl Machine {
             self.end_controls(now);
         }
         match self.state {
-            State::Open if now >= self.open_until => {
-                self.enter(State::HalfOpen, Reason::CooldownOver, self.open_until);
+            State::Open if now >= self.end_of_cooldown() => {
+                self.enter(State::HalfOpen, Reason::CooldownOver, self.end_of_cooldown());
                 self.advance_trial(now);
             }
             State::HalfOpen => self.advance_trial(now),
@@ -260,6 +289,10 @@ impl Machine {
         self.enter(State::Open, reason, now);
         let cooldown = self.outage.cooldown(now, rested, requested, &self.settings);
         self.open_until = now.saturating_add(cooldown);
+        if self.settings.shared {
+            let following = self.follow(now);
+            (following.has_own_evidence, following.held_until) = (true, 0);
+        }
     }
 
     pub(super) fn close(&mut self, reason: Reason, now: Nanos) {

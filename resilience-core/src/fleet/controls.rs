@@ -1,0 +1,178 @@
+//! The controls that reach the whole fleet.
+//!
+//! Each is a field of its own, named by its version, so no write can replace a newer one. A replica keeps
+//! the newest that it has seen for each breaker, and writes it back if the server lacks it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+
+use super::board::CONTROLS_STAMP;
+use super::error::FleetError;
+use super::keys::Keys;
+use super::record;
+use super::server::{Batch, Fields, Slot};
+use super::time::{Reading, Time};
+use crate::circuit_breaker;
+use crate::control::Control;
+use crate::registry::Registry;
+use crate::state::Mode;
+use crate::sync::Mutex;
+
+/// A field that is written and deleted, to see whether the server takes writes.
+const TRIAL: &str = "trial";
+
+/// A control or a reset. The later one is the greater.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Order {
+    at: Time,
+    replica: String,
+    /// `None` for a reset.
+    mode: Option<StoredMode>,
+    who: Option<String>,
+    why: Option<String>,
+    until: Option<Time>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum StoredMode {
+    Auto,
+    ForcedOpen,
+    Disabled,
+    MetricsOnly,
+}
+
+impl Order {
+    pub(super) fn of(control: Option<&Control>, at: Time, replica: &str) -> Self {
+        Self {
+            at,
+            replica: replica.into(),
+            mode: control.map(|control| match control.mode() {
+                Mode::Auto => StoredMode::Auto,
+                Mode::ForcedOpen => StoredMode::ForcedOpen,
+                Mode::Disabled => StoredMode::Disabled,
+                Mode::MetricsOnly => StoredMode::MetricsOnly,
+            }),
+            who: control.and_then(Control::who).map(Into::into),
+            why: control.and_then(Control::why).map(Into::into),
+            until: control.and_then(Control::duration).map(|duration| at + duration),
+        }
+    }
+
+    /// `None` for a reset, and for a control that is over.
+    fn control(&self, now: Time) -> Option<Control> {
+        let mode = match self.mode.filter(|_| self.until.is_none_or(|until| now < until))? {
+            StoredMode::Auto => Mode::Auto,
+            StoredMode::ForcedOpen => Mode::ForcedOpen,
+            StoredMode::Disabled => Mode::Disabled,
+            StoredMode::MetricsOnly => Mode::MetricsOnly,
+        };
+        let [who, why] = [&self.who, &self.why].map(|text| text.as_deref().unwrap_or_default());
+        let control = Control::new(mode).by(who).because(why);
+        Some(
+            self.until.into_iter().fold(control, |control, until| control.lasting(until - self.at)),
+        )
+    }
+
+    fn field(&self, breaker: &str) -> String {
+        format!("{}-{}:{breaker}", self.at.0, self.replica)
+    }
+}
+
+struct Known {
+    order: Order,
+    /// Not while this replica has no such breaker.
+    is_applied: bool,
+}
+
+pub(super) struct Controls {
+    known: BTreeMap<String, Known>,
+    joined: Instant,
+    /// The board's stamp when the server was last known to have them all.
+    pub(super) in_step_with: Option<String>,
+}
+
+impl Controls {
+    pub(super) fn new(joined: Instant) -> Self {
+        Self { known: BTreeMap::new(), joined, in_step_with: None }
+    }
+
+    /// Takes in what is newer on the server.
+    pub(super) fn learn(&mut self, keys: &Keys, stored: &Fields) -> Result<(), FleetError> {
+        let key = keys.controls();
+        for (field, value) in stored.iter().filter(|(field, _)| *field != TRIAL) {
+            let order: Order = record::read(&key, value)?;
+            let breaker = field.split_once(':').map(|(_, breaker)| breaker);
+            let breaker = breaker.filter(|breaker| order.field(breaker) == *field);
+            let breaker =
+                breaker.ok_or_else(|| FleetError::junk(&key, "a field that is no version"))?;
+            if self.known.get(breaker).is_none_or(|known| known.order < order) {
+                self.known.insert(breaker.into(), Known { order, is_applied: false });
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds a new order, which follows all that are known even if the server's clock has gone back.
+    pub(super) fn give(&mut self, breaker: &str, mut order: Order) {
+        if let Some(known) = self.known.get(breaker) {
+            order.at = order.at.max(known.order.at + Duration::from_millis(1));
+        }
+        self.known.insert(breaker.into(), Known { order, is_applied: false });
+        self.in_step_with = None;
+    }
+
+    /// Adds the commands that bring the server from `stored`, which has been learnt, to what is known.
+    pub(super) fn write_back(&self, batch: &mut Batch, keys: &Keys, stored: &Fields) {
+        let newest: BTreeMap<_, _> = self
+            .known
+            .iter()
+            .map(|(breaker, known)| (known.order.field(breaker), &known.order))
+            .collect();
+        let lacking = newest.iter().filter(|(field, _)| !stored.contains_key(*field));
+        let lacking: Vec<_> = lacking.map(|(field, order)| (field, record::write(order))).collect();
+        if !lacking.is_empty() {
+            batch.add("HSET", &keys.controls(), lacking);
+            batch.add("HSET", &keys.board(), (CONTROLS_STAMP, fastrand::u64(..)));
+        }
+        let outdated: Vec<_> = stored.keys().filter(|field| !newest.contains_key(*field)).collect();
+        if !outdated.is_empty() {
+            batch.add("HDEL", &keys.controls(), outdated);
+        }
+    }
+}
+
+/// Adds commands that change nothing, and fail unless a control could be stored. The slot has all that are.
+pub(super) fn try_write(batch: &mut Batch, keys: &Keys) -> Slot {
+    batch.add("HSET", &keys.controls(), (TRIAL, 1));
+    batch.add("HDEL", &keys.controls(), TRIAL);
+    batch.add("HGET", &keys.board(), CONTROLS_STAMP);
+    batch.get("HGETALL", &keys.controls())
+}
+
+/// Gives each breaker the order that it has not had.
+pub(super) fn apply(controls: &Mutex<Controls>, registry: &Registry, clock: Reading) {
+    let mut due = Vec::new();
+    let mut controls = controls.lock();
+    let joined = clock.at(controls.joined);
+    for (name, known) in controls.known.iter_mut().filter(|(_, known)| !known.is_applied) {
+        if let Some(breaker) = registry.circuit_breaker(name) {
+            known.is_applied = true;
+            due.push((breaker, known.order.clone()));
+        }
+    }
+    drop(controls);
+
+    let now = clock.now();
+    for (breaker, order) in due {
+        let control = order.control(now);
+        // What was over before this replica heard of it only lifts; it closes no open breaker.
+        let is_news = control.is_some() || order.mode.is_none() && order.at >= joined;
+        if is_news || breaker.core().has_control() {
+            breaker.obey(&circuit_breaker::Order::of_fleet(control, now - order.at));
+        }
+    }
+}

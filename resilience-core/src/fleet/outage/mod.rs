@@ -1,0 +1,217 @@
+//! Shared breakers: who is followed, and the commands for what each follower plans.
+
+mod follower;
+mod notice;
+mod vote;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(super) use follower::ROUND;
+use follower::{Follower, Request, TURN};
+pub(super) use notice::{Notice, Notices};
+use vote::REPORT_LASTS;
+
+use super::board::{self, Board};
+use super::error::FleetError;
+use super::keys::Subject;
+use super::member::Member;
+use super::record;
+use super::server::{Batch, Fields, Replies, Slot};
+use super::time::{Time, millis};
+use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Directive};
+use crate::link::Asker;
+use crate::registry::{Instance, Registry};
+use crate::state::State;
+
+/// Beyond so many, a failing key is this replica's own affair.
+const MOST_KEYS: usize = 1000;
+/// How often a name's keys are searched for one that is on the board, which has only its hash.
+const SEARCH: Duration = Duration::from_millis(500);
+
+#[derive(Default)]
+pub(super) struct Outages {
+    followed: BTreeMap<Subject, Followed>,
+    searched_at: Time,
+}
+
+struct Followed {
+    instance: Arc<Instance<CircuitBreakerSettings>>,
+    key: Option<Arc<str>>,
+    follower: Follower,
+}
+
+impl Followed {
+    /// `None` if its key has been evicted.
+    fn with<R>(&self, act: impl Fn(&Breaker) -> R) -> Option<R> {
+        match &self.key {
+            Some(key) => self.instance.read_key(&**key, act),
+            None => Some(act(&self.instance.main)),
+        }
+    }
+
+    fn direct(&self, directive: Directive) {
+        self.with(|breaker| breaker.direct(directive));
+    }
+}
+
+/// So that the breaker asks again at its next failure, of this fleet or another.
+impl Drop for Followed {
+    fn drop(&mut self) {
+        self.direct(Directive::Dismiss);
+    }
+}
+
+pub(super) struct Question {
+    subject: Subject,
+    request: Request,
+    slot: Slot,
+    recovered_at: Time,
+}
+
+impl Outages {
+    pub(super) fn step(
+        &mut self,
+        registry: &Registry,
+        member: &Member,
+        board: &Board,
+        now: Time,
+        batch: &mut Batch,
+    ) -> Vec<Question> {
+        let askers = member.link().breakers.take();
+        for asker in askers.into_iter().chain(self.search(registry, member, board, now)) {
+            self.follow(registry, member, asker);
+        }
+        let (keys, id, mut questions) = (&member.keys, &member.fleet.id, Vec::new());
+        self.followed.retain(|subject, followed| {
+            let Some(Some(seen)) = followed.with(Breaker::observe) else { return false };
+            let notices = board.notices.get(subject).copied().unwrap_or_default();
+            let plan = followed.follower.step(seen, &notices, now);
+            plan.directive.inspect(|&directive| followed.direct(directive));
+            plan.notice.inspect(|notice| board::post(batch, &keys.board(), subject, notice));
+            if let Some(report) = plan.report {
+                batch.add("HSET", &keys.reports(subject), (id, record::write(&report)));
+                batch.expire(&keys.reports(subject), 2 * REPORT_LASTS);
+            }
+            questions.extend(plan.request.map(|request| {
+                let slot = match request {
+                    Request::Reports => batch.get("HGETALL", &keys.reports(subject)),
+                    Request::Turn(due) => {
+                        batch.add("SET", &keys.turn(subject, due.0), (id, "NX", "PX", millis(TURN)))
+                    }
+                    Request::KeepTurn(due) => batch.expire(&keys.turn(subject, due.0), TURN),
+                };
+                Question {
+                    subject: subject.clone(),
+                    request,
+                    slot,
+                    recovered_at: notices.recovered_at,
+                }
+            }));
+            !followed.follower.is_idle(&notices, now)
+        });
+        questions
+    }
+
+    pub(super) fn hear(
+        &mut self,
+        questions: Vec<Question>,
+        replies: &mut Replies,
+        member: &Member,
+        now: Time,
+        batch: &mut Batch,
+    ) {
+        let written = replies.check_all();
+        let answered = questions
+            .into_iter()
+            .map(|question| self.answer(&question, replies, member, now, batch));
+        for problem in answered.chain([written]).filter_map(Result::err) {
+            member.note_problem(&problem);
+        }
+    }
+
+    fn answer(
+        &mut self,
+        Question { subject, request, slot, recovered_at }: &Question,
+        replies: &mut Replies,
+        member: &Member,
+        now: Time,
+        batch: &mut Batch,
+    ) -> Result<(), FleetError> {
+        let Some(followed) = self.followed.get_mut(subject) else { return Ok(()) };
+        match *request {
+            Request::Reports => {
+                let (key, stored) = (member.keys.reports(subject), replies.take::<Fields>(*slot)?);
+                let reports: Vec<_> = stored
+                    .values()
+                    .map(|report| record::read(&key, report))
+                    .collect::<Result<_, _>>()?;
+                if let Some(opening) = followed.follower.hear_reports(&reports, *recovered_at, now)
+                {
+                    board::post(batch, &member.keys.board(), subject, &opening);
+                }
+            }
+            Request::Turn(due) if replies.take::<Option<String>>(*slot)?.is_some() => {
+                followed.follower.get_turn(due).inspect(|&directive| followed.direct(directive));
+            }
+            Request::Turn(_) | Request::KeepTurn(_) => {}
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, registry: &Registry, member: &Member, asker: Asker) {
+        let Some(instance) = registry.find(asker.name) else { return };
+        let subject = member.keys.subject(&asker);
+        if !self.followed.contains_key(&subject) {
+            let followed = Followed { instance, key: asker.key, follower: Follower::default() };
+            if followed.key.is_none() || self.followed.len() < MOST_KEYS {
+                self.followed.insert(subject, followed);
+            }
+        }
+    }
+
+    /// This replica's breakers that are in trouble elsewhere, and not followed.
+    fn search(
+        &mut self,
+        registry: &Registry,
+        member: &Member,
+        board: &Board,
+        now: Time,
+    ) -> Vec<Asker> {
+        let is_sought = |subject: &Subject| {
+            board.notices.get(subject).is_some_and(Notices::is_trouble)
+                && !self.followed.contains_key(subject)
+        };
+        let may_search_keys = now - self.searched_at >= SEARCH;
+        let sought =
+            board.notices.keys().filter(|it| is_sought(it) && (may_search_keys || !it.has_key()));
+        let names: BTreeSet<_> = sought.map(Subject::name).collect();
+        let mut askers = Vec::new();
+        for instance in
+            names.into_iter().filter_map(|name| registry.find::<CircuitBreakerSettings>(name))
+        {
+            let (name, keys) = (instance.name(), instance.read_keys(|_| ()));
+            let keys = keys.into_iter().map(|(key, ())| Some(key.into()));
+            let all =
+                keys.chain((!instance.is_keyed()).then_some(None)).map(|key| Asker { name, key });
+            askers.extend(all.filter(|asker| is_sought(&member.keys.subject(asker))));
+        }
+        if may_search_keys {
+            self.searched_at = now;
+        }
+        askers
+    }
+
+    /// The names that have a shared key which is not closed.
+    pub(super) fn tripped_keys(&self) -> impl Iterator<Item = (&str, State)> {
+        let tripped =
+            self.followed.values().filter(|it| it.key.is_some() && it.follower.is_tripped());
+        let names: BTreeSet<_> = tripped.map(|it| it.instance.name()).collect();
+        names.into_iter().map(|name| (name, State::Open))
+    }
+
+    pub(super) fn probing(&self) -> impl Iterator<Item = &str> {
+        self.followed.values().filter(|it| it.follower.is_probing()).map(|it| it.instance.name())
+    }
+}

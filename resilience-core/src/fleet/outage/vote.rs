@@ -1,0 +1,125 @@
+//! Whether the replicas' recent calls open a breaker everywhere.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::notice::Evidence;
+use crate::fleet::time::Time;
+
+/// The fleet is judged on the shortest of these in which it made `min_calls`.
+const SPANS: [Duration; 3] =
+    [Duration::from_secs(2), Duration::from_secs(10), Duration::from_secs(60)];
+/// A replica with a call in this span has traffic, though a shorter one is judged.
+const TRAFFIC: usize = 1;
+/// An older report is that of a replica which has lost touch.
+pub(super) const REPORT_LASTS: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rule {
+    pub(super) min_calls: u32,
+    pub(super) failure_rate: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Calls {
+    all: u32,
+    failed: u32,
+}
+
+impl Calls {
+    fn plus(self, other: Self) -> Self {
+        Self {
+            all: self.all.saturating_add(other.all),
+            failed: self.failed.saturating_add(other.failed),
+        }
+    }
+
+    fn reach(self, rule: Rule) -> bool {
+        self.failed > 0
+            && u64::from(self.failed) * 100 >= u64::from(self.all) * u64::from(rule.failure_rate)
+    }
+}
+
+/// One replica's calls in the longest span, oldest first.
+#[derive(Debug, Default)]
+pub(super) struct Recent(VecDeque<(Time, Calls)>);
+
+impl Recent {
+    pub(super) fn add(&mut self, all: u64, failed: u64, now: Time) {
+        let [all, failed] = [all, failed].map(|count| count.try_into().unwrap_or(u32::MAX));
+        self.0.extend((all > 0).then_some((now, Calls { all, failed })));
+        while self.0.front().is_some_and(|&(at, _)| now - at >= SPANS[2]) {
+            self.0.pop_front();
+        }
+    }
+
+    pub(super) fn has_failures(&self) -> bool {
+        self.0.iter().any(|(_, calls)| calls.failed > 0)
+    }
+
+    pub(super) fn report(&self, is_tripped: bool, recovered_at: Time, now: Time) -> Report {
+        let within = |span| {
+            let calls = self.0.iter().rev().take_while(|&&(at, _)| now - at < span);
+            calls.fold(Calls::default(), |sum, &(_, calls)| sum.plus(calls))
+        };
+        Report { at: now, recovered_at, is_tripped, spans: SPANS.map(within) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Report {
+    at: Time,
+    /// The latest recovery that it knows of. Calls from before that say nothing.
+    recovered_at: Time,
+    /// It has opened by itself, for whatever cause, and has calls to refuse.
+    is_tripped: bool,
+    spans: [Calls; SPANS.len()],
+}
+
+impl Report {
+    pub(super) fn is_empty(&self) -> bool {
+        !self.is_tripped && self.spans.iter().all(|calls| calls.all == 0)
+    }
+
+    /// Whether its latest calls reach the rate, however few they are.
+    pub(super) fn votes(&self, rule: Rule) -> bool {
+        self.votes_from(0, rule)
+    }
+
+    fn votes_from(&self, span: usize, rule: Rule) -> bool {
+        let mut spans = (span..SPANS.len()).map(|span| self.calls(span, rule));
+        spans.find(|calls| calls.all > 0).is_some_and(|calls| calls.reach(rule))
+    }
+
+    /// One that has tripped makes hardly any calls, so it stands for those that it took to trip.
+    fn calls(&self, span: usize, rule: Rule) -> Calls {
+        if self.is_tripped {
+            Calls { all: rule.min_calls, failed: rule.min_calls }
+        } else {
+            self.spans[span]
+        }
+    }
+}
+
+/// It opens if the pooled calls meet the rule, and at least two replicas vote, who are more than half of
+/// those with traffic.
+pub(super) fn tally(
+    reports: &[Report],
+    rule: Rule,
+    recovered_at: Time,
+    now: Time,
+) -> Option<Evidence> {
+    let reports =
+        reports.iter().filter(|it| it.recovered_at == recovered_at && now - it.at <= REPORT_LASTS);
+    let pooled =
+        |span| reports.clone().fold(Calls::default(), |sum, it| sum.plus(it.calls(span, rule)));
+    let span = (0..SPANS.len()).find(|&span| pooled(span).all >= rule.min_calls)?;
+    let with_traffic = reports.clone().filter(|it| it.calls(span.max(TRAFFIC), rule).all > 0);
+    let [voters, replicas] =
+        [with_traffic.clone().filter(|it| it.votes_from(span, rule)).count(), with_traffic.count()]
+            .map(|count| u32::try_from(count).unwrap_or(u32::MAX));
+    (pooled(span).reach(rule) && voters >= 2 && voters > replicas / 2)
+        .then_some(Evidence { voters, replicas })
+}

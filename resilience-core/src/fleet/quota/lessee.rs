@@ -1,0 +1,121 @@
+//! How many turns one replica asks for, for how long, and when it asks again. It is handed the time.
+//!
+//! A leased turn is lost to the others until it is spent or given back, and each exchange costs I/O. So a lease
+//! is just long enough for a small batch of calls at the present pace.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::ledger::{Ledger, Others};
+use crate::fleet::time::{Reading, Time};
+use crate::rate_limit::{Demand, Grant, Statement};
+
+/// The calls that a lease should serve.
+const BATCH: f64 = 16.0;
+const SHORTEST: Duration = Duration::from_millis(20);
+const LONGEST: Duration = Duration::from_secs(1);
+
+#[derive(Debug, Default)]
+pub(super) struct Lessee {
+    /// Calls and turns in a second.
+    pace: (f64, f64),
+    last_bid: Option<Instant>,
+    /// The other replicas that use this rate, as last seen.
+    rivals: u64,
+}
+
+/// One request for turns.
+pub(super) struct Bid {
+    statement: Statement,
+    clock: Reading,
+    /// Beyond those at hand.
+    turns: u64,
+    /// The part of all its turns that no call is waiting for yet.
+    ahead: u64,
+    length: Duration,
+    until: Instant,
+}
+
+#[allow(
+    clippy::cast_precision_loss,
+    clippy::cast_possible_truncation,
+    clippy::cast_sign_loss,
+    reason = "an estimate"
+)]
+impl Lessee {
+    pub(super) fn bid(&mut self, statement: Statement, clock: Reading, now: Instant) -> Bid {
+        let (rate, per) = (u64::from(statement.settings.rate), statement.settings.per);
+        let [shortest, longest] = [per / 20, per / 2].map(|length| length.clamp(SHORTEST, LONGEST));
+        let Demand { calls, turns } = statement.demand;
+        if let Some(last) = self.last_bid.replace(now) {
+            // The longer the time that a count spans, the more it is believed.
+            let seconds = (now - last).max(Duration::from_millis(1)).as_secs_f64();
+            let weight = (seconds / longest.as_secs_f64()).min(1.0);
+            let toward = |pace: f64, count: u64| pace + (count as f64 / seconds - pace) * weight;
+            self.pace = (toward(self.pace.0, calls), toward(self.pace.1, turns));
+        }
+        let length =
+            Duration::from_secs_f64((BATCH / self.pace.0).min(longest.as_secs_f64())).max(shortest);
+        let expected = if calls == 0 { 0 } else { (self.pace.1 * length.as_secs_f64()) as u64 };
+        let ahead = expected.min(rate / (2 * (self.rivals + 1)));
+        let goal = (statement.wanted + ahead).min(rate);
+        let turns = statement.stock.map_or(0, |stock| goal.saturating_sub(stock));
+        // Half as long again, so that chance rarely lets it lapse unspent.
+        Bid { statement, clock, turns, ahead, length, until: now + length * 3 / 2 }
+    }
+
+    /// What a bid has won, when the fleet's rate is `rate` and the server's clock read `time`.
+    pub(super) fn settle(
+        &mut self,
+        bid: &Bid,
+        others: &Others,
+        rate: u64,
+        time: Time,
+        now: Instant,
+    ) -> Grant<Instant> {
+        self.rivals = others.replicas;
+        let turns = bid.turns.min(others.free(&bid.ledger(0), rate, time));
+        let mut grant =
+            Grant { turns, until: bid.until, low: bid.ahead / 8, next_exchange: now, free_at: now };
+        if turns < bid.turns {
+            let cost = bid.statement.demand.turns / bid.statement.demand.calls.max(1);
+            let free_at =
+                now + (others.free_at(&bid.ledger(turns), rate, cost.max(1), time) - time);
+            // It looks again before long, as others may give turns back.
+            let pause = bid.length.min(bid.statement.settings.per / 4);
+            grant.next_exchange = free_at.min(now + LONGEST).max(now + pause);
+            grant.free_at = free_at.max(grant.next_exchange);
+        }
+        grant
+    }
+}
+
+impl Bid {
+    pub(super) fn turns(&self) -> u64 {
+        self.turns
+    }
+
+    pub(super) fn statement(&self) -> &Statement {
+        &self.statement
+    }
+
+    /// The replica's ledger, if it gets so many more turns.
+    pub(super) fn ledger(&self, more: u64) -> Ledger {
+        let Statement { spent, stock, settings, .. } = &self.statement;
+        let turns = spent.iter().copied().chain([(self.until, stock.unwrap_or(0) + more)]);
+        Ledger::of(turns.map(|(at, turns)| (self.clock.at(at), turns)), settings.per)
+    }
+
+    /// When the last turn of that ledger comes back, or a little later.
+    pub(super) fn counts_until(&self) -> Time {
+        let per = self.statement.settings.per;
+        self.clock.at(self.until) + per + per / 16
+    }
+
+    /// Whether the ledger's times hold, now that the server's clock has been read again. If that has
+    /// jumped ahead, its turns would come back too soon.
+    pub(super) fn is_dated_rightly(&self, time: Time, now: Instant) -> bool {
+        time <= self.clock.at(now) + Duration::from_millis(5)
+    }
+}

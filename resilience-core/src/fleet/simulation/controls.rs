@@ -1,0 +1,110 @@
+//! Controls that reach the fleet.
+
+use tokio::time::sleep;
+
+use super::{BAD, GOOD, Node, ms, play};
+use crate::State::{Closed, Disabled, ForcedOpen, MetricsOnly};
+use crate::{CircuitBreaker, Control, Holder, Mode, State};
+
+fn breaker() -> CircuitBreaker {
+    CircuitBreaker::builder("payment").register().unwrap()
+}
+
+fn states(nodes: &[Node<CircuitBreaker>]) -> Vec<State> {
+    nodes.iter().map(|node| node.handle.state()).collect()
+}
+
+#[test]
+fn a_control_reaches_all_within_a_second_and_newcomers_at_once_and_ends_everywhere() {
+    play(&[GOOD], async |world| {
+        let mut nodes = world.nodes(3, breaker).await;
+        let control =
+            Control::new(Mode::Disabled).by("ana").because("migration").lasting(ms(60_000));
+        nodes[0].fleet.hold("payment", control).await.unwrap();
+        assert_eq!(nodes[0].handle.state(), Disabled);
+        sleep(ms(1000)).await;
+        nodes.push(world.node(breaker).await);
+        assert_eq!(states(&nodes), [Disabled; 4]);
+
+        let Some(Holder::Control { control, left, .. }) = nodes[3].handle.snapshot().holder.clone()
+        else {
+            panic!()
+        };
+        assert_eq!(
+            (control.who(), control.why(), control.is_fleet_wide()),
+            (Some("ana"), Some("migration"), true)
+        );
+        assert!((ms(58_900)..ms(59_100)).contains(&left.unwrap()));
+        let replicas = nodes[0].fleet.replicas().await.unwrap();
+        assert!(
+            replicas.iter().filter(|it| it.breakers.get("payment") == Some(&Disabled)).count() >= 3
+        );
+        sleep(ms(59_100)).await;
+        assert_eq!(states(&nodes), [Closed; 4]);
+    });
+}
+
+#[test]
+fn the_later_of_a_local_and_a_fleet_control_wins() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(3, breaker).await;
+        nodes[1].handle.metrics_only();
+        nodes[2].set_cut(true);
+        sleep(ms(100)).await;
+        nodes[0].fleet.hold("payment", Control::new(Mode::ForcedOpen)).await.unwrap();
+        sleep(ms(1000)).await;
+        nodes[2].handle.metrics_only();
+        nodes[2].set_cut(false);
+        sleep(ms(3000)).await;
+        assert_eq!(states(&nodes), [ForcedOpen, ForcedOpen, MetricsOnly]);
+        nodes[1].fleet.reset("payment").await.unwrap();
+        sleep(ms(1000)).await;
+        assert_eq!(states(&nodes), [Closed; 3]);
+    });
+}
+
+#[test]
+fn one_that_cannot_be_stored_changes_nothing() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(2, breaker).await;
+        let unknown =
+            nodes[0].fleet.hold("paymnet", Control::new(Mode::Disabled)).await.unwrap_err();
+        assert_eq!(unknown.to_string(), "there is no circuit breaker `paymnet`");
+        nodes[0].set_cut(true);
+        nodes[0].fleet.hold("payment", Control::new(Mode::Disabled)).await.unwrap_err();
+        nodes[0].set_cut(false);
+        sleep(ms(5000)).await;
+        assert_eq!(states(&nodes), [Closed; 2]);
+    });
+}
+
+#[test]
+fn through_losses_and_flushes_the_last_control_holds_and_none_comes_back() {
+    play(&[GOOD, BAD], async |world| {
+        let (mut nodes, mut expected) = (world.nodes(5, breaker).await, Closed);
+        for _ in 0..30 {
+            let node = &nodes[fastrand::usize(..5)];
+            match fastrand::u8(..6) {
+                0 => world.flush(),
+                1 => node.set_cut(fastrand::bool()),
+                2 if node.fleet.reset("payment").await.is_ok() => expected = Closed,
+                3 if node.fleet.hold("payment", Control::new(Mode::Disabled)).await.is_ok() => {
+                    expected = Disabled;
+                }
+                4 if node.fleet.hold("payment", Control::new(Mode::ForcedOpen)).await.is_ok() => {
+                    expected = ForcedOpen;
+                }
+                _ => {}
+            }
+            sleep(ms(fastrand::u64(100..1500))).await;
+        }
+        world.flush();
+        for node in &nodes {
+            node.set_cut(false);
+        }
+        sleep(ms(8000)).await;
+        nodes.push(world.node(breaker).await);
+        sleep(ms(5000)).await;
+        assert_eq!(states(&nodes), [expected; 6]);
+    });
+}

@@ -1,0 +1,188 @@
+//! Shared breakers.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+use tokio::time::sleep;
+
+use super::{BAD, GOOD, Node, SLOW, World, ms, play};
+use crate::{CircuitBreaker, Reason, State};
+
+/// The dependency, as one replica reaches it.
+#[derive(Default)]
+struct Path {
+    is_down: AtomicBool,
+    failed: AtomicU64,
+}
+
+struct Caller {
+    breaker: CircuitBreaker,
+    path: Arc<Path>,
+}
+
+impl Caller {
+    /// It makes a call about every so many milliseconds.
+    fn start(breaker: CircuitBreaker, pause: u64) -> Self {
+        let caller = Self { breaker: breaker.clone(), path: Arc::default() };
+        let path = Arc::clone(&caller.path);
+        tokio::spawn(async move {
+            sleep(ms(fastrand::u64(..pause))).await;
+            loop {
+                match breaker.try_acquire() {
+                    Ok(permit) if path.is_down.load(Relaxed) => {
+                        path.failed.fetch_add(1, Relaxed);
+                        permit.failure();
+                    }
+                    Ok(permit) => permit.success(),
+                    Err(_) => {}
+                }
+                sleep(ms(pause)).await;
+            }
+        });
+        caller
+    }
+}
+
+fn breaker(is_shared: bool) -> CircuitBreaker {
+    CircuitBreaker::builder("payment").shared(is_shared).register().unwrap()
+}
+
+fn set_down(nodes: &[Node<Caller>], is_down: bool) {
+    for node in nodes {
+        node.handle.path.is_down.store(is_down, Relaxed);
+    }
+}
+
+fn failed(nodes: &[Node<Caller>]) -> u64 {
+    nodes.iter().map(|node| node.handle.path.failed.load(Relaxed)).sum()
+}
+
+fn closed(nodes: &[Node<Caller>]) -> usize {
+    nodes.iter().filter(|node| node.handle.breaker.state() == State::Closed).count()
+}
+
+/// The milliseconds until it holds.
+async fn until(world: &World, condition: impl Fn() -> bool) -> u64 {
+    let began = world.now();
+    while !condition() {
+        assert!(world.now() - began < 100_000, "it never came to that");
+        sleep(ms(10)).await;
+    }
+    world.now() - began
+}
+
+#[test]
+fn quiet_replicas_open_together_after_a_third_of_the_calls() {
+    play(&[GOOD, SLOW, BAD], async |world| {
+        let mut results = Vec::new();
+        for is_shared in [true, false] {
+            let nodes = world.nodes(20, || Caller::start(breaker(is_shared), 1000)).await;
+            sleep(ms(if is_shared { 20_000 } else { 25_000 })).await;
+            set_down(&nodes, true);
+            results.push((until(&world, || closed(&nodes) == 0).await, failed(&nodes)));
+        }
+        let [(took, together), (_, alone)] = results[..] else { unreachable!() };
+        assert!(took <= 5000 && 3 * together <= alone);
+    });
+}
+
+#[test]
+fn in_a_long_outage_the_fleet_probes_like_one_replica_and_then_all_close() {
+    play(&[GOOD, BAD], async |world| {
+        let lone = world.nodes(1, || Caller::start(breaker(false), 100)).await;
+        let nodes = world.nodes(10, || Caller::start(breaker(true), 100)).await;
+        set_down(&lone, true);
+        set_down(&nodes, true);
+        sleep(ms(5000)).await;
+        let before = (failed(&lone), failed(&nodes));
+        sleep(ms(120_000)).await;
+        let probes = (failed(&lone) - before.0, failed(&nodes) - before.1);
+        println!("probes alone and together: {probes:?}");
+        assert!(probes.1 <= probes.0 * if world.network.mishaps > 0 { 3 } else { 1 } + 10);
+
+        let newcomer = world.node(|| Caller::start(breaker(true), 60_000)).await;
+        until(&world, || newcomer.handle.breaker.state() == State::Open).await;
+        assert!(matches!(newcomer.handle.breaker.snapshot().reason, Some(Reason::Fleet { .. })));
+
+        set_down(&nodes, false);
+        assert!(until(&world, || closed(&nodes) > 0).await <= 12_000);
+        assert!(
+            until(&world, || closed(&nodes) == nodes.len()).await
+                <= if world.network.mishaps > 0 { 12_000 } else { 2000 }
+        );
+        sleep(ms(10_000)).await;
+        assert_eq!(closed(&nodes), nodes.len());
+    });
+}
+
+#[test]
+fn a_minority_with_a_broken_network_opens_only_its_own() {
+    play(&[GOOD, SLOW], async |world| {
+        // They are the busiest, so the pooled calls meet the rule.
+        let mut nodes = world.nodes(2, || Caller::start(breaker(true), 10)).await;
+        nodes.extend(world.nodes(3, || Caller::start(breaker(true), 400)).await);
+        set_down(&nodes[..2], true);
+        for _ in 0..300 {
+            sleep(ms(100)).await;
+            assert_eq!(closed(&nodes[2..]), 3);
+        }
+        assert_eq!(closed(&nodes[..2]), 0);
+    });
+}
+
+#[test]
+fn one_broken_replica_opens_nobody_else_and_delays_no_recovery() {
+    play(&[GOOD, SLOW], async |world| {
+        let broken = world.nodes(1, || Caller::start(breaker(true), 10)).await;
+        let idle = world.nodes(1, || Caller::start(breaker(true), 1 << 40)).await;
+        set_down(&broken, true);
+        sleep(ms(60_000)).await;
+        assert_eq!((closed(&broken), closed(&idle)), (0, 1));
+
+        let nodes = world.nodes(3, || Caller::start(breaker(true), 100)).await;
+        set_down(&nodes, true);
+        sleep(ms(16_000)).await;
+        assert_eq!(closed(&idle), 0);
+        set_down(&nodes, false);
+        // One cooldown at this age, and the rounds that spread the word.
+        assert!(until(&world, || closed(&nodes) == 3).await <= 3000);
+        sleep(ms(20_000)).await;
+        assert_eq!((closed(&broken), closed(&nodes)), (0, 3));
+    });
+}
+
+#[test]
+fn without_the_server_each_probes_and_closes_by_itself() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(5, || Caller::start(breaker(true), 100)).await;
+        set_down(&nodes, true);
+        sleep(ms(10_000)).await;
+        for node in &nodes {
+            node.set_cut(true);
+        }
+        set_down(&nodes, false);
+        assert!(until(&world, || closed(&nodes) == 5).await <= 3000);
+        assert!(nodes.iter().all(|node| !node.fleet.status().is_connected));
+    });
+}
+
+#[test]
+fn a_key_opens_everywhere_alone_and_is_not_named_on_the_server() {
+    play(&[GOOD], async |world| {
+        let hosts = || CircuitBreaker::builder("hosts").shared(true).keyed().register().unwrap();
+        let nodes = world
+            .nodes(8, || {
+                ["dead.example", "fine.example"].map(|key| Caller::start(hosts().for_key(key), 500))
+            })
+            .await;
+        nodes[..6].iter().for_each(|node| node.handle[0].path.is_down.store(true, Relaxed));
+        let open = |key: usize| {
+            nodes.iter().filter(|node| node.handle[key].breaker.state() != State::Closed).count()
+        };
+        assert!(until(&world, || open(0) == 8).await <= 4000);
+        assert_eq!(open(1), 0);
+        let store = world.store.lock().unwrap();
+        assert_eq!(store.keys().filter(|(key, _)| key.contains(":reports:")).count(), 1);
+        assert!(store.keys().all(|(key, _)| !key.contains("example")));
+    });
+}
