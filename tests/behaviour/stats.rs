@@ -95,7 +95,43 @@ async fn a_fallback_counts_its_entries_and_all_that_it_served() {
     let fallbacks = registry().snapshot().fallbacks;
     let stats = fallbacks.iter().find(|fallback| fallback.name.ends_with("::counted")).unwrap();
     assert_eq!((stats.stale_entries, stats.served_stale, stats.served_error), (2, 3, 2));
-    assert_eq!((stats.served(), stats.calls), (5, 7));
+    assert_eq!((stats.served(), stats.unanswered, stats.calls), (5, 2, 7));
+    assert_eq!(stats.stale_age, Some(ms(3000)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failure_that_gets_no_value_is_counted_as_unanswered_in_every_form() {
+    fn nothing() -> Option<u32> {
+        None
+    }
+    #[fallback(fn = nothing)]
+    async fn declined() -> Result {
+        Err(Error::Down)
+    }
+    #[fallback(stale = "1m", scope = (), ignore = |_| false)]
+    async fn never_seen() -> Result {
+        Err(Error::Down)
+    }
+    #[resilience_core::timeout("1s")]
+    #[fallback(value = 0, only_unavailable)]
+    async fn not_for_errors() -> Result {
+        Err(Error::Down)
+    }
+    #[resilience_core::circuit_breaker(critical)]
+    async fn charge() -> Result {
+        Err(Error::Down)
+    }
+    #[fallback(value = 0)]
+    async fn withheld() -> Result {
+        charge().await
+    }
+
+    let _test = Test::begin();
+    let results = [declined().await, never_seen().await, not_for_errors().await, withheld().await];
+    assert!(results.iter().all(Result::is_err));
+    let fallbacks = registry().snapshot().fallbacks;
+    let called = fallbacks.iter().filter(|fallback| fallback.calls > 0);
+    assert_eq!(called.map(|fallback| fallback.unanswered).collect::<Vec<_>>(), [1; 4]);
 }
 
 #[tokio::test(start_paused = true)]

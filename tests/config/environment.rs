@@ -66,7 +66,10 @@ fn a_default_from_a_variable_outranks_only_the_files() {
     ];
     with_variables(&variables, || {
         configure_with_env("defaults.circuit_breaker.probes = 2").unwrap();
-        assert_eq!(effective(&payment().snapshot(), "probes"), ("8".into(), Source::Defaults));
+        assert_eq!(
+            effective(&payment().snapshot(), "probes"),
+            ("8".into(), Source::EnvironmentDefaults)
+        );
         assert_eq!(failure_rate(), 60);
     });
 }

@@ -319,5 +319,5 @@ async fn a_fallback_that_fails_too_logs_both_errors_and_has_not_served() {
     }
     let fallbacks = resilience_core::registry().snapshot().fallbacks;
     let counts = fallbacks.iter().find(|fallback| fallback.name.ends_with("::read")).unwrap();
-    assert_eq!((counts.calls, counts.served()), (4, 0));
+    assert_eq!((counts.calls, counts.served(), counts.unanswered), (4, 0, 4));
 }

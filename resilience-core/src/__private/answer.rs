@@ -68,6 +68,7 @@ impl<C, T, E> Finish<C, Result<T, E>, T, E> for IsResult<T, E> {
 impl<C: Convert<E>, T, E> Finish<C, Option<T>, T, E> for IsOption<T, E> {
     fn finish(self, value: Option<T>, serving: Serving<'_, E>, converter: C) -> Result<T, E> {
         let Some(value) = value else {
+            serving.declined();
             return self.0.into_result(|unavailable| converter.convert(unavailable));
         };
         serving.served();

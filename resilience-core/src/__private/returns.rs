@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::abilities::{Converts, Displays};
 use crate::error::{Cause, Unavailable};
+use crate::fallback::Responder;
 use crate::outcome::Outcome;
 use crate::pipeline::{Call, Policies};
 
@@ -77,10 +78,15 @@ impl<R, T, E> Witness<R, T, E> {
         self,
         triaged: ControlFlow<Result<T, E>, Cause<T, E>>,
         call: &mut Call<P>,
+        responder: &Responder,
         convert: impl FnOnce(Unavailable) -> E,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
         let cause = triaged?;
-        if call.may_fall_back() { Continue(cause) } else { Break(cause.into_result(convert)) }
+        if call.may_fall_back() {
+            Continue(cause)
+        } else {
+            Break(responder.let_through(cause).into_result(convert))
+        }
     }
 
     /// Gives a closure for `ignore` the type of its parameter, as the next three do for theirs.

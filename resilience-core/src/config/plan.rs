@@ -86,6 +86,7 @@ impl<'a> Layers<'a> {
         for &table in tables {
             self.has_gaps |= !table.is_whole;
             let source = match table {
+                Table { name: None, is_variable: true, .. } => Source::EnvironmentDefaults,
                 Table { name: None, .. } => Source::Defaults,
                 Table { is_variable: true, .. } => Source::Environment,
                 _ => Source::Table,
@@ -146,7 +147,8 @@ impl<'a> Layers<'a> {
                 format!("{value} in the code at {}", name.place())
             }
             (.., Some((_, origin))) => {
-                format!("{value} in the {} at {}", source.as_str(), origin.place())
+                let layer = source.as_str().replace('_', " ");
+                format!("{value} in the {layer} at {}", origin.place())
             }
             _ => format!("{value} by default"),
         }

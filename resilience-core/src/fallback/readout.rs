@@ -37,11 +37,14 @@ impl Readout for FallbackSettings {
     const KEY: Option<fn(&Self::Core) -> KeyRow> = None;
 
     fn status(stats: &Self::Stats) -> Vec<Fact> {
-        facts!(stats: calls, served_fn, served_value, served_error, served_stale, stale_entries)
+        facts!(stats: calls, served_fn, served_value, served_error, served_stale, unanswered,
+            stale_entries; "stale_age_ms": stats.stale_age)
     }
 
     fn traffic(stats: &Self::Stats) -> Traffic {
-        Traffic { calls: stats.calls, intervened: stats.served(), ..Traffic::default() }
+        // The `error` form gives no value, so to its callers those calls failed.
+        let intervened = stats.served() - stats.served_error;
+        Traffic { calls: stats.calls, failed: stats.unanswered, intervened, dropped: 0 }
     }
 
     fn events(stats: &Self::Stats) -> Vec<(&'static str, u64)> {

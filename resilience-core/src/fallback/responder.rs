@@ -1,8 +1,11 @@
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::settings::FallbackSettings;
 use super::stale::{KeptKey, StaleCache, StaleSlot};
+use crate::clock::nanos;
 use crate::counters::{Counter, Counters};
 use crate::error::Cause;
 use crate::event::{EventKind, Withheld};
@@ -10,6 +13,7 @@ use crate::kind::FallbackForm;
 use crate::outcome::Outcome;
 use crate::policy::{Core, Deferred, Policy};
 use crate::reporter::{ErrorText, Reporter};
+use crate::sync::AtomicU64;
 
 #[derive(Default)]
 struct Counts {
@@ -18,6 +22,7 @@ struct Counts {
     served_value: Counter,
     served_error: Counter,
     served_stale: Counter,
+    unanswered: Counter,
 }
 
 impl Counts {
@@ -45,6 +50,10 @@ pub struct FallbackStats {
     pub served_error: u64,
     /// All calls that a last good value answered.
     pub served_stale: u64,
+    /// All calls that failed and were given no value, those that the `error` form converted included.
+    pub unanswered: u64,
+    /// How old the last good value was that was served last. `None` if none has been.
+    pub stale_age: Option<Duration>,
     /// The last good values that are held, some of which may be too old to serve.
     pub stale_entries: u64,
 }
@@ -61,6 +70,8 @@ pub struct Responder {
     cache: Option<Arc<StaleCache>>,
     reporter: Arc<Reporter>,
     counters: Counters<Counts>,
+    /// [`FallbackStats::stale_age`] in nanoseconds.
+    stale_age: AtomicU64,
 }
 
 impl Responder {
@@ -75,8 +86,12 @@ impl Responder {
         match outcome {
             Outcome::Success(value) => Break(Ok(value)),
             Outcome::Ignored(error) => Break(Err(error)),
-            Outcome::Failed(Cause::Error(error)) if only_unavailable => Break(Err(error)),
-            Outcome::Failed(Cause::BadValue(value)) if only_unavailable => Break(Ok(value)),
+            Outcome::Failed(Cause::Error(error)) if only_unavailable => {
+                Break(Err(self.let_through(error)))
+            }
+            Outcome::Failed(Cause::BadValue(value)) if only_unavailable => {
+                Break(Ok(self.let_through(value)))
+            }
             Outcome::Failed(cause) => Continue(cause),
         }
     }
@@ -99,7 +114,8 @@ impl Responder {
             // The dependency has answered, and not with the value.
             Break(_) => slot.withdraw(),
             Continue(_) => {
-                if let Some(value) = slot.load().filter(|_| may_serve()) {
+                if let Some((value, age)) = slot.load().filter(|_| may_serve()) {
+                    self.stale_age.store(nanos(age), Relaxed);
                     self.served(FallbackForm::Stale);
                     return Break(Ok(value));
                 }
@@ -111,6 +127,12 @@ impl Responder {
     /// The last good values, if the function has `stale`.
     pub(crate) fn cache(&self) -> Option<&Arc<StaleCache>> {
         self.cache.as_ref()
+    }
+
+    /// Counts a failure that gets no value, and hands it back.
+    pub fn let_through<F>(&self, failure: F) -> F {
+        self.counters.count(|counts| &counts.unanswered);
+        failure
     }
 
     /// Counts and announces an answer.
@@ -140,6 +162,7 @@ impl Core<FallbackSettings> for Responder {
             cache: keyed.then(|| StaleCache::new(settings)),
             reporter,
             counters: Counters::default(),
+            stale_age: AtomicU64::new(0),
         }
     }
 
@@ -151,11 +174,15 @@ impl Core<FallbackSettings> for Responder {
 
     fn stats(&self, _keys: &[&Self]) -> FallbackStats {
         let served = |form: FallbackForm| self.counters.total(|counts| counts.served(form));
+        let served_stale = served(FallbackForm::Stale);
         FallbackStats {
             served_fn: served(FallbackForm::Function),
             served_value: served(FallbackForm::Value),
             served_error: served(FallbackForm::Error),
-            served_stale: served(FallbackForm::Stale),
+            served_stale,
+            unanswered: self.counters.total(|counts| &counts.unanswered),
+            stale_age: (served_stale > 0)
+                .then(|| Duration::from_nanos(self.stale_age.load(Relaxed))),
             calls: self.counters.total(|counts| &counts.calls),
             stale_entries: self.cache.as_deref().map_or(0, StaleCache::len) as u64,
         }

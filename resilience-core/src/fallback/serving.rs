@@ -35,7 +35,13 @@ impl<'a, E> Serving<'a, E> {
         self.responder.served(FallbackForm::Function);
     }
 
+    /// The function had no value to give.
+    pub(crate) fn declined(self) {
+        self.responder.let_through(());
+    }
+
     pub(crate) fn failed(self, error: &E) {
+        self.responder.let_through(());
         self.responder.failed(&|| {
             let error = failure_text::of_error(error, self.describe);
             let cause: &dyn std::fmt::Display = match &self.cause {

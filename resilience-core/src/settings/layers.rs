@@ -55,6 +55,8 @@ pub enum Source {
     BuiltIn,
     /// A `[defaults.*]` table in the configuration.
     Defaults,
+    /// An environment variable that sets a default.
+    EnvironmentDefaults,
     /// An attribute or a builder.
     Attribute,
     /// The instance's own table in the configuration.
@@ -69,6 +71,7 @@ impl Source {
         match self {
             Self::BuiltIn => "built_in",
             Self::Defaults => "defaults",
+            Self::EnvironmentDefaults => "environment_defaults",
             Self::Attribute => "attribute",
             Self::Table => "table",
             Self::Environment => "environment",
@@ -76,10 +79,12 @@ impl Source {
     }
 
     pub(super) const fn is_default(self) -> bool {
-        matches!(self, Self::BuiltIn | Self::Defaults)
+        matches!(self, Self::BuiltIn | Self::Defaults | Self::EnvironmentDefaults)
     }
 
     pub(super) const fn gives_way_to(self, other: Self) -> bool {
-        self.is_default() && (self as u8) < other as u8
+        // Two written defaults that contradict each other are a mistake, wherever they stand.
+        let is_peer = matches!((self, other), (Self::Defaults, Self::EnvironmentDefaults));
+        self.is_default() && (self as u8) < other as u8 && !is_peer
     }
 }

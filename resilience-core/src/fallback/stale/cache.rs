@@ -92,7 +92,7 @@ impl StaleCache {
         }
     }
 
-    pub(super) fn get(&self, hash: u64) -> Option<AnyEntry> {
+    pub(super) fn get(&self, hash: u64) -> Option<(AnyEntry, Duration)> {
         let now = clock::now();
         let (_expired, entry) = {
             let store = &mut self.state.lock().store;

@@ -4,6 +4,7 @@ use std::any::TypeId;
 use std::hash::Hash;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::cache::StaleCache;
 use super::key::is_too_large;
@@ -69,11 +70,12 @@ impl<S: KeptKey, A: KeptKey> StaleSlot<'_, S, A> {
         cache.insert(hash, stored, ScopeType::of::<S>());
     }
 
-    pub(crate) fn load<T: Clone + 'static>(self) -> Option<T> {
-        let entry = self.cache.get(self.hash)?;
+    /// Gives the value with its age.
+    pub(crate) fn load<T: Clone + 'static>(self) -> Option<(T, Duration)> {
+        let (entry, age) = self.cache.get(self.hash)?;
         let entry = entry.downcast_ref::<Entry<(S, A), T>>()?;
         let is_ours = entry.instantiation == self.instantiation && entry.key == self.key;
-        is_ours.then(|| entry.value.clone())
+        is_ours.then(|| (entry.value.clone(), age))
     }
 }
 

@@ -84,12 +84,14 @@ impl Store {
         self.values.insert(hash, new).map(|replaced| replaced.entry).or_else(|| self.evict())
     }
 
-    pub(super) fn get(&mut self, hash: u64, now: Instant) -> Option<AnyEntry> {
+    /// Gives the value with its age.
+    pub(super) fn get(&mut self, hash: u64, now: Instant) -> Option<(AnyEntry, Duration)> {
+        let age = now.duration_since(self.values.peek(&hash)?.at);
         // A value that is too old does not count as used.
-        if now.duration_since(self.values.peek(&hash)?.at) > self.settings.stale? {
+        if age > self.settings.stale? {
             return None;
         }
-        Some(Arc::clone(&self.values.get(&hash)?.entry))
+        Some((Arc::clone(&self.values.get(&hash)?.entry), age))
     }
 
     pub(super) fn withdraw(&mut self, hash: u64, stamp: Stamp) -> Option<AnyEntry> {
