@@ -97,6 +97,9 @@ pub(crate) enum Datum {
     Text(String),
     /// Given in milliseconds, so its field's name ends in `_ms`.
     Time(Duration),
+    /// A number that counts nothing.
+    Serial(u64),
+    Record(Vec<Fact>),
     Absent,
 }
 

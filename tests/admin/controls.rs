@@ -121,7 +121,10 @@ async fn a_bad_command_is_refused_with_its_cause() {
     for (body, cause) in [
         (r#"{"name": "db", "action": "open"}"#, "force_open"),
         (r#"{"action": "disable"}"#, "missing field `name`"),
-        (r#"{"name": "db", "action": "disable", "key": "eu"}"#, "unknown field `key`"),
+        (r#"{"name": "db", "action": "disable", "keys": "eu"}"#, "unknown field `keys`"),
+        (r#"{"name": "db", "action": "disable", "key": "eu"}"#, "`db` has no keys"),
+        (r#"{"name": "db", "action": "disable", "duration_ms": 0}"#, "nonzero"),
+        (r#"{"name": "db", "action": "reset", "duration_ms": 5}"#, "a reset does not last"),
         ("name=db", "expected {"),
     ] {
         let error = send(body).refused(400).await;

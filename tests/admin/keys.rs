@@ -16,7 +16,7 @@ async fn no_key_is_shown_without_the_token() {
     trip(&keyed_breaker("hooks").for_key("private.example"));
 
     let keys = "/keys?policy=circuit_breaker&name=hooks";
-    for path in ["/", "/status", "/history", "/health", "/metrics", keys] {
+    for path in ["/", "/view", "/status", "/history", "/health", "/metrics", keys] {
         for request in [with_token.get(path), without_token.get(path).bearer_auth(TOKEN)] {
             let text = request.response().await.text().await.unwrap();
             assert!(!text.contains("private.example"), "{path}: {text}");

@@ -5,6 +5,7 @@ mod changes;
 mod controls;
 mod events;
 mod history;
+mod holding;
 mod keys;
 mod metrics;
 mod mounting;

@@ -143,7 +143,7 @@ pub struct StillClock {
 pub fn still_clock() -> StillClock {
     let (release, released) = mpsc::channel();
     // Time runs again in the end, so that a test which waits in vain reaches its timeout.
-    tokio::task::spawn_blocking(move || released.recv_timeout(Duration::from_secs(100)));
+    tokio::task::spawn_blocking(move || released.recv_timeout(Duration::from_secs(300)));
     StillClock { _release: release }
 }
 

@@ -17,6 +17,13 @@ pub(super) enum Access {
     Operator,
 }
 
+impl Access {
+    /// Keys and the text of errors are users' data, which only the token shows.
+    pub(super) fn reveal<T>(self, secret: Option<T>) -> Option<T> {
+        secret.filter(|_| self == Self::Operator)
+    }
+}
+
 impl FromRequestParts<Arc<Shared>> for Access {
     type Rejection = Unauthorized;
 

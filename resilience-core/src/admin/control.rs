@@ -1,30 +1,32 @@
 //! Sets a circuit breaker by hand.
 
-use std::sync::Arc;
+use std::num::NonZeroU64;
+use std::time::Duration;
 
-use axum::Json;
-use axum::body::Bytes;
-use axum::extract::{FromRequest, Request, State};
 use axum::http::StatusCode;
-use axum::response::Result;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::access::Operator;
-use super::audit;
+use super::action::{Command, Done, Peer};
 use super::refusal::Refusal;
-use super::shared::Shared;
-use crate::{CircuitBreaker, PolicyKind};
+use crate::diagnosis::{Text, words};
+use crate::{CircuitBreaker, Control, Mode, PolicyKind, Registry};
 
-pub(super) const MAX_BODY: usize = 64 * 1024;
+/// Who holds a breaker, if the request does not say.
+const UNNAMED: &str = "an operator";
 
 /// The name is in the body because a path cannot hold every name: clients and proxies rewrite `..`
-/// and `%2F`. Unknown fields are refused, or a `key` would seem to narrow what hits every key.
+/// and `%2F`. Unknown fields are refused, or a misspelt `key` would hit every key.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Command {
+pub(super) struct Order {
     name: String,
     action: Action,
+    key: Option<String>,
+    by: Option<String>,
+    reason: Option<String>,
+    duration_ms: Option<NonZeroU64>,
+    version: Option<u64>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -37,46 +39,88 @@ enum Action {
 }
 
 impl Action {
-    fn method(self) -> (&'static str, fn(&CircuitBreaker)) {
+    /// Its name, and the mode that it holds.
+    fn parts(self) -> (&'static str, Option<Mode>) {
         match self {
-            Self::ForceOpen => ("force_open", CircuitBreaker::force_open),
-            Self::Disable => ("disable", CircuitBreaker::disable),
-            Self::MetricsOnly => ("metrics_only", CircuitBreaker::metrics_only),
-            Self::Reset => ("reset", CircuitBreaker::reset),
+            Self::ForceOpen => ("force_open", Some(Mode::ForcedOpen)),
+            Self::Disable => ("disable", Some(Mode::Disabled)),
+            Self::MetricsOnly => ("metrics_only", Some(Mode::MetricsOnly)),
+            Self::Reset => ("reset", None),
         }
     }
 }
 
-pub(super) async fn serve(
-    State(shared): State<Arc<Shared>>,
-    _: Operator,
-    request: Request,
-) -> Result<Json<Value>> {
-    let peer = audit::peer(request.extensions());
+impl Command for Order {
+    const SHAPE: &'static str = r#"{"name": …, "action": …}"#;
 
-    // Any content type will do, as `curl -d` sends a form's. No other site can send the token.
-    let body = Bytes::from_request(request, &()).await.map_err(|rejection| {
-        Refusal(rejection.status(), format!("cannot read a body of at most {MAX_BODY} bytes"))
-    })?;
-    let Command { name, action } = serde_json::from_slice(&body).map_err(|error| {
-        let expected = r#"expected {"name": …, "action": …}"#;
-        Refusal(StatusCode::BAD_REQUEST, format!("{expected}: {error}"))
-    })?;
-    let policy = PolicyKind::CircuitBreaker;
-    let breaker =
-        shared.registry.circuit_breaker(&name).ok_or_else(|| Refusal::unknown(policy, &name))?;
+    fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal> {
+        let (breaker, control) = (self.target(registry)?, self.control()?);
+        let from = breaker.state();
+        match (self.version, control) {
+            (Some(version), control) => {
+                if !breaker.set_control_if(version, control) {
+                    return Err(overtaken(&breaker));
+                }
+            }
+            (None, Some(control)) => breaker.hold(control),
+            (None, None) => breaker.reset(),
+        }
+        let to = breaker.state();
+        tracing::warn!(
+            target: "resilience",
+            policy = PolicyKind::CircuitBreaker.as_str(),
+            name = breaker.name(),
+            key = self.key,
+            action = self.action.parts().0,
+            by = self.by,
+            reason = self.reason,
+            duration_ms = self.duration_ms.map(NonZeroU64::get),
+            peer,
+            "an operator used a control: {from} -> {to}"
+        );
+        let mut subject = Text::default().quote(&self.name);
+        if let Some(key) = &self.key {
+            subject = subject.words(", key ").quote(key).words(",");
+        }
+        let end = self.duration().map(|duration| format!(", for {}", words::span(duration)));
+        let state = words::state(to).to_lowercase();
+        Ok(Done {
+            answer: json!({ "name": self.name, "from": from.as_str(), "to": to.as_str() }),
+            message: subject.words(format!(" was set to {state}{}.", end.unwrap_or_default())),
+        })
+    }
+}
 
-    let (action, apply) = action.method();
-    let from = breaker.state().as_str();
-    apply(&breaker);
-    let to = breaker.state().as_str();
-    tracing::warn!(
-        target: "resilience",
-        policy = policy.as_str(),
-        name = breaker.name(),
-        action,
-        peer,
-        "an operator used a control: {from} -> {to}"
-    );
-    Ok(Json(json!({ "name": name, "from": from, "to": to })))
+impl Order {
+    fn target(&self, registry: &Registry) -> Result<CircuitBreaker, Refusal> {
+        let breaker = (registry.circuit_breaker(&self.name))
+            .ok_or_else(|| Refusal::unknown(PolicyKind::CircuitBreaker, &self.name))?;
+        match &self.key {
+            None => Ok(breaker),
+            Some(key) if breaker.snapshot().keys.is_some() => Ok(breaker.for_key(key)),
+            Some(_) => Err(Refusal::bad_request(format!("`{}` has no keys", self.name))),
+        }
+    }
+
+    /// `None` for a reset.
+    fn control(&self) -> Result<Option<Control>, Refusal> {
+        let Some(mode) = self.action.parts().1 else {
+            let lasting = || Refusal::bad_request("a reset does not last: leave out `duration_ms`");
+            return self.duration_ms.map_or(Ok(None), |_| Err(lasting()));
+        };
+        let by = self.by.as_deref().filter(|by| !by.trim().is_empty());
+        let reason = self.reason.as_deref().unwrap_or_default();
+        let control = Control::new(mode).by(by.unwrap_or(UNNAMED)).because(reason);
+        Ok(Some(self.duration().into_iter().fold(control, Control::lasting)))
+    }
+
+    fn duration(&self) -> Option<Duration> {
+        self.duration_ms.map(|millis| Duration::from_millis(millis.get()))
+    }
+}
+
+fn overtaken(breaker: &CircuitBreaker) -> Refusal {
+    let state = words::state(breaker.state()).to_lowercase();
+    let cause = format!("the breaker changed meanwhile, and is now {state}, so nothing was done");
+    Refusal(StatusCode::CONFLICT, cause)
 }

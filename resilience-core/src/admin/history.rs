@@ -1,6 +1,7 @@
 //! The traffic of the last minutes, sampled from the counters so that calls pay nothing for it.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -9,7 +10,9 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, interval_at};
 
 use super::time::{millis, since_epoch};
+use super::tracker::{Look, Tracker};
 use super::traffic::{self, InstanceId, Reading};
+use crate::diagnosis::{Trend, words};
 use crate::readout::Traffic;
 use crate::sync::Mutex;
 use crate::{Registry, Snapshot};
@@ -17,10 +20,13 @@ use crate::{Registry, Snapshot};
 const STEP: Duration = Duration::from_secs(5);
 const STEPS_IN_A_MINUTE: usize = 12;
 const STEPS_KEPT: usize = 15 * STEPS_IN_A_MINUTE;
+/// A young process is not stretched over a chart's whole width.
+const FEWEST_PLACES: usize = STEPS_IN_A_MINUTE;
 
 pub(super) struct History {
     started: SystemTime,
     steps_taken: usize,
+    last_step_ended: Instant,
     series: BTreeMap<InstanceId, Series>,
 }
 
@@ -32,11 +38,57 @@ struct Series {
     steps: VecDeque<Traffic>,
     /// Its own limit at the end of each step that had one, by that step's number. Few ever do.
     limits: BTreeMap<usize, u64>,
+    /// The lifetime calls at the last look, which a step takes and each reader of the page too.
+    calls_seen: u64,
+    trackers: Vec<Tracker>,
+}
+
+/// An instance's last minute.
+pub(super) struct Lately {
+    pub(super) minute: Traffic,
+    pub(super) trends: Vec<Trend>,
 }
 
 impl Series {
-    fn last(&self, steps: usize) -> impl Iterator<Item = Traffic> {
-        self.steps.range(self.steps.len().saturating_sub(steps)..).copied()
+    fn starting_at(Reading { total, watched, .. }: Reading) -> Self {
+        let trackers = watched.into_iter().map(Tracker::starting_at).collect();
+        Self { total, calls_seen: total.calls, trackers, ..Self::default() }
+    }
+
+    /// Its traffic in the last minute's steps, and from then up to `total`.
+    fn last_minute(&self, total: Traffic) -> Traffic {
+        let steps = self.steps.iter().rev().take(STEPS_IN_A_MINUTE).copied();
+        steps.fold(total.since(self.total), Traffic::plus)
+    }
+
+    fn look_at(&mut self, reading: &Reading, step: usize, time: Instant) -> Look {
+        let calls = reading.total.calls.max(self.calls_seen);
+        let new_calls = calls - std::mem::replace(&mut self.calls_seen, calls);
+        let oldest_step = step.saturating_sub(STEPS_IN_A_MINUTE);
+        let look = Look { time, step, oldest_step, calls, new_calls };
+        self.trackers.resize_with(reading.watched.len(), Tracker::default);
+        for (tracker, &total) in self.trackers.iter_mut().zip(&reading.watched) {
+            tracker.observe(total, look);
+        }
+        look
+    }
+
+    /// The steps with these numbers, counted from 1, unless it was idle in all of them.
+    fn columns(&self, numbers: Range<usize>, last_step: usize) -> Option<Columns> {
+        let step = |number: usize| {
+            let at = self.steps.len().checked_sub(1 + last_step - number);
+            at.map_or_else(Traffic::default, |at| self.steps[at])
+        };
+        let steps = numbers.clone().map(step);
+        let has_limit = self.limits.range(numbers.clone()).next().is_some();
+        let is_busy = has_limit || steps.clone().any(|step| step.calls > 0 || step.intervened > 0);
+        let limit = |number| self.limits.get(&number).copied().unwrap_or(0);
+        is_busy.then(|| Columns {
+            calls: steps.clone().map(|step| step.calls).collect(),
+            failed: steps.clone().map(|step| step.failed).collect(),
+            intervened: steps.map(|step| step.intervened).collect(),
+            own_limit: has_limit.then(|| numbers.map(limit).collect()),
+        })
     }
 }
 
@@ -44,9 +96,10 @@ impl History {
     /// A history that a new task in `tasks` keeps up to date.
     pub(super) fn record(registry: Registry, tasks: &mut JoinSet<()>) -> Arc<Mutex<Self>> {
         let series = traffic::readings(&registry.snapshot())
-            .map(|Reading { id, total, .. }| (id, Series { total, ..Series::default() }))
+            .map(|reading| (reading.id, Series::starting_at(reading)))
             .collect();
-        let history = Self { started: SystemTime::now(), steps_taken: 0, series };
+        let (started, last_step_ended) = (SystemTime::now(), Instant::now());
+        let history = Self { started, steps_taken: 0, last_step_ended, series };
         let history = Arc::new(Mutex::new(history));
 
         let recorded = Arc::clone(&history);
@@ -63,54 +116,58 @@ impl History {
     }
 
     fn add_step(&mut self, snapshot: &Snapshot) {
+        let (step, now) = (self.steps_taken, Instant::now());
         self.steps_taken += 1;
-        for Reading { id, total, own_limit } in traffic::readings(snapshot) {
-            let series = self.series.entry(id).or_default();
+        self.last_step_ended += STEP;
+        for reading in traffic::readings(snapshot) {
+            let series = self.series.entry(reading.id).or_default();
+            series.look_at(&reading, step, now);
             if series.steps.len() == STEPS_KEPT {
                 series.steps.pop_front();
             }
             series.steps.reserve_exact(STEPS_KEPT - series.steps.len());
-            series.steps.push_back(total.since(series.total));
-            series.total = total;
+            series.steps.push_back(reading.total.since(series.total));
+            series.total = reading.total;
             series.limits.retain(|step, _| step + STEPS_KEPT > self.steps_taken);
-            series.limits.extend(own_limit.map(|limit| (self.steps_taken, limit)));
+            series.limits.extend(reading.own_limit.map(|limit| (self.steps_taken, limit)));
         }
     }
 
-    /// Each instance's traffic in the last minute's steps, and from then up to `now`.
-    pub(super) fn last_minute(&self, now: &Snapshot) -> HashMap<InstanceId, Traffic> {
-        let recent = |Reading { id, total, .. }| match self.series.get(&id) {
-            Some(series) => {
-                (id, series.last(STEPS_IN_A_MINUTE).fold(total.since(series.total), Traffic::plus))
-            }
-            None => (id, total),
-        };
-        traffic::readings(now).map(recent).collect()
+    /// Each instance's last minute up to `now`. Looking between the steps shows a recovery sooner.
+    pub(super) fn lately(&mut self, now: &Snapshot) -> HashMap<InstanceId, Lately> {
+        let time = Instant::now();
+        let lately = traffic::readings(now).map(|reading| {
+            let series = self.series.entry(reading.id).or_default();
+            let look = series.look_at(&reading, self.steps_taken, time);
+            let minute = series.last_minute(reading.total);
+            let trends = series.trackers.iter().map(|tracker| tracker.trend(look, minute.calls));
+            (reading.id, Lately { minute, trends: trends.collect() })
+        });
+        lately.collect()
+    }
+
+    pub(super) fn axis(&self) -> Axis {
+        let places = self.steps_taken.clamp(FEWEST_PLACES, STEPS_KEPT);
+        Axis {
+            last_step: self.steps_taken,
+            places,
+            step_ms: millis(STEP),
+            ended_ago_ms: millis(self.last_step_ended.elapsed()),
+            span: words::span(STEP * u32::try_from(places).unwrap_or(u32::MAX)),
+        }
+    }
+
+    pub(super) fn chart(&self, instance: InstanceId, axis: &Axis) -> Option<Columns> {
+        let numbers = axis.last_step.saturating_sub(axis.places) + 1..axis.last_step + 1;
+        self.series.get(&instance)?.columns(numbers, self.steps_taken)
     }
 
     pub(super) fn after(&self, step: usize) -> Excerpt {
         let steps = self.steps_taken.saturating_sub(step).min(STEPS_KEPT);
         let numbers = self.steps_taken - steps + 1..self.steps_taken + 1;
-        let has_limit = |series: &Series| series.limits.range(numbers.clone()).next().is_some();
-        let busy = self.series.iter().filter(|(_, series)| {
-            has_limit(series)
-                || series.last(steps).any(|traffic| traffic.calls > 0 || traffic.intervened > 0)
-        });
-        let instances = busy.map(|(&(policy, name), series)| {
-            let before_it_existed = steps.saturating_sub(series.steps.len());
-            let column = |count: fn(Traffic) -> u64| {
-                let zeros = std::iter::repeat_n(0, before_it_existed);
-                zeros.chain(series.last(steps).map(count)).collect()
-            };
-            let limit = |step| series.limits.get(&step).copied().unwrap_or(0);
-            Columns {
-                policy: policy.as_str(),
-                name,
-                calls: column(|traffic| traffic.calls),
-                failed: column(|traffic| traffic.failed),
-                intervened: column(|traffic| traffic.intervened),
-                own_limit: has_limit(series).then(|| numbers.clone().map(limit).collect()),
-            }
+        let instances = self.series.iter().filter_map(|(&(policy, name), series)| {
+            let columns = series.columns(numbers.clone(), self.steps_taken)?;
+            Some(NamedColumns { policy: policy.as_str(), name, columns })
         });
         Excerpt {
             started_ms: millis(since_epoch(self.started)),
@@ -123,6 +180,18 @@ impl History {
     }
 }
 
+/// The time that all charts of one view share.
+#[derive(Serialize)]
+pub(super) struct Axis {
+    #[serde(skip)]
+    last_step: usize,
+    /// How many steps a chart has room for. The newest is at its right edge.
+    places: usize,
+    step_ms: u64,
+    ended_ago_ms: u64,
+    span: String,
+}
+
 #[derive(Serialize)]
 pub(super) struct Excerpt {
     started_ms: u64,
@@ -132,17 +201,23 @@ pub(super) struct Excerpt {
     /// The length of every column.
     steps: usize,
     /// Those that had calls or a limit of their own in these steps.
-    instances: Vec<Columns>,
+    instances: Vec<NamedColumns>,
 }
 
 #[derive(Serialize)]
-struct Columns {
+struct NamedColumns {
     policy: &'static str,
     name: &'static str,
+    #[serde(flatten)]
+    columns: Columns,
+}
+
+#[derive(Serialize)]
+pub(super) struct Columns {
     calls: Vec<u64>,
     failed: Vec<u64>,
     intervened: Vec<u64>,
     /// Zero for a step that ended with none.
     #[serde(skip_serializing_if = "Option::is_none")]
-    own_limit: Option<Vec<u64>>,
+    pub(super) own_limit: Option<Vec<u64>>,
 }

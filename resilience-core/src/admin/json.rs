@@ -4,18 +4,32 @@ use serde_json::{Value, json};
 
 use super::access::Access;
 use super::time::{millis, since_epoch};
-use crate::readout::Datum;
+use crate::readout::{Datum, Fact};
 use crate::state::Trouble;
-use crate::{Event, EventKind, SettingValue};
+use crate::{Control, Event, EventKind, SettingValue};
 
 pub(super) fn datum(datum: Datum) -> Value {
     match datum {
-        Datum::Count(count) => count.into(),
+        Datum::Count(number) | Datum::Serial(number) => number.into(),
         Datum::Decimal(number) => number.into(),
         Datum::Text(text) => text.into(),
         Datum::Time(time) => millis(time).into(),
+        Datum::Record(facts) => record(facts),
         Datum::Absent => Value::Null,
     }
+}
+
+pub(super) fn record(facts: Vec<Fact>) -> Value {
+    facts.into_iter().map(|(name, fact)| (name, datum(fact))).collect()
+}
+
+fn control(control: &Control) -> Value {
+    json!({
+        "mode": control.mode().as_str(),
+        "by": control.who(),
+        "reason": control.why(),
+        "duration_ms": control.duration().map(millis),
+    })
 }
 
 /// As a settings file would spell it.
@@ -28,23 +42,29 @@ pub(super) fn setting(value: SettingValue) -> Value {
     }
 }
 
-/// A state or setting change. This is the only way from an event's key to a client.
+/// A change of state, control or setting.
 pub(super) fn change(event: &Event, access: Access) -> Value {
-    let mut change = match event.kind {
-        EventKind::StateChanged { from, to, reason, .. } => {
+    let mut change = match &event.kind {
+        EventKind::StateChanged { from, to, reason, control: set, .. } => {
             json!({
                 "type": "state_changed",
                 "from": from.as_str(),
                 "to": to.as_str(),
                 "reason": reason.to_string(),
                 "cause": reason.trouble().map(Trouble::as_str),
+                "control": set.as_deref().map(control),
             })
         }
-        EventKind::ControlChanged { state, reason, .. } => {
-            json!({ "type": "control_changed", "state": state.as_str(), "reason": reason.to_string() })
+        EventKind::ControlChanged { state, reason, control: set, .. } => {
+            json!({
+                "type": "control_changed",
+                "state": state.as_str(),
+                "reason": reason.to_string(),
+                "control": set.as_deref().map(control),
+            })
         }
         EventKind::SettingChanged { setting: name, from, to } => {
-            let (from, to) = (setting(from), setting(to));
+            let (from, to) = (setting(*from), setting(*to));
             json!({ "type": "setting_changed", "setting": name, "from": from, "to": to })
         }
         _ => json!({}),
@@ -53,8 +73,8 @@ pub(super) fn change(event: &Event, access: Access) -> Value {
     change["policy"] = event.policy.as_str().into();
     change["name"] = event.name.into();
     change["keyed"] = event.key.is_some().into();
-    if let (Some(key), Access::Operator) = (&event.key, access) {
-        change["key"] = (**key).into();
+    if let Some(key) = access.reveal(event.key.as_deref()) {
+        change["key"] = key.into();
     }
     change
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
-use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -35,16 +34,23 @@ pub(super) async fn serve(
 ) -> Result<Json<Value>, Refusal> {
     let Query(Search { policy, name, contains }) = search?;
     let kind = PolicyKind::named(&policy).ok_or_else(not_a_keyed_policy)?;
-    let mut keys = with_policy!(kind, P => read::<P>(&shared.registry, &name))?;
-
-    keys.retain(|(key, _)| key.contains(&contains));
-    keys.sort_unstable_by(|a, b| b.1.trouble.cmp(&a.1.trouble).then_with(|| a.0.cmp(&b.0)));
+    let keys = with_policy!(kind, P => read::<P>(&shared.registry, &name))?;
+    let keys = worst_first(keys, &contains);
     let total = keys.len();
     let listed = keys.into_iter().take(MAX_LISTED).map(|(key, row)| {
         let (field, datum) = row.fact;
         json!({ "key": key, field: json::datum(datum) })
     });
     Ok(Json(json!({ "total": total, "keys": listed.collect::<Value>() })))
+}
+
+pub(super) fn worst_first(
+    mut keys: Vec<(String, KeyRow)>,
+    contains: &str,
+) -> Vec<(String, KeyRow)> {
+    keys.retain(|(key, _)| key.contains(contains));
+    keys.sort_unstable_by(|a, b| b.1.trouble.cmp(&a.1.trouble).then_with(|| a.0.cmp(&b.0)));
+    keys
 }
 
 fn read<P: Readout>(registry: &Registry, name: &str) -> Result<Vec<(String, KeyRow)>, Refusal> {
@@ -56,5 +62,5 @@ fn read<P: Readout>(registry: &Registry, name: &str) -> Result<Vec<(String, KeyR
 fn not_a_keyed_policy() -> Refusal {
     let keyed = PolicyKind::all().filter(|&kind| with_policy!(kind, P => P::KEY.is_some()));
     let keyed: Vec<_> = keyed.map(|kind| format!("`{kind}`")).collect();
-    Refusal(StatusCode::BAD_REQUEST, format!("`policy` must be one of {}", keyed.join(", ")))
+    Refusal::bad_request(format!("`policy` must be one of {}", keyed.join(", ")))
 }

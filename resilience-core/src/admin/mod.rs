@@ -23,6 +23,7 @@
 //! Whoever reaches the router can read names, settings and counters, so serve it on a private port.
 
 mod access;
+mod action;
 mod audit;
 mod charts;
 mod control;
@@ -34,13 +35,16 @@ mod json;
 mod keys;
 mod metrics;
 mod page;
+mod receipts;
 mod refusal;
 mod router;
 mod shared;
 mod status;
 mod time;
 mod token;
+mod tracker;
 mod traffic;
+mod view;
 
 pub use router::Admin;
 pub use token::InvalidToken;

@@ -12,6 +12,10 @@ use crate::kind::PolicyKind;
 pub(super) struct Refusal(pub(super) StatusCode, pub(super) String);
 
 impl Refusal {
+    pub(super) fn bad_request(cause: impl Into<String>) -> Self {
+        Self(StatusCode::BAD_REQUEST, cause.into())
+    }
+
     pub(super) fn unknown(policy: PolicyKind, name: &str) -> Self {
         Self(StatusCode::NOT_FOUND, format!("no {policy} is named `{name}`"))
     }

@@ -9,17 +9,18 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderName, Method, StatusCode, header};
 use axum::middleware::map_response;
 use axum::response::Response;
-use axum::routing::{any, get, post};
+use axum::routing::{MethodRouter, any, get, post};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 
 use super::audit::DenialLog;
 use super::history::History;
 use super::journal::Journal;
+use super::receipts::Receipts;
 use super::refusal::Refusal;
 use super::shared::Shared;
 use super::token::{InvalidToken, Token};
-use super::{charts, control, events, health, keys, metrics, page, status};
+use super::{action, charts, control, events, health, keys, metrics, page, status, view};
 use crate::registry::Registry;
 
 /// Builds the router. Without a [`token`](Self::token) it is read-only and shows no keys.
@@ -83,22 +84,29 @@ impl Admin {
 
         let mut router = Router::new()
             .route("/", get(page::serve))
+            .route("/view", get(view::serve))
             .route("/status", get(status::serve))
             .route("/history", get(charts::serve))
             .route("/health", get(health::serve))
             .route("/metrics", get(metrics::serve))
             .route("/events", get(events::serve));
-        if token.is_some() {
-            let control = post(control::serve).layer(DefaultBodyLimit::max(control::MAX_BODY));
-            router = router.route("/keys", get(keys::serve)).route("/control", control);
-        } else {
-            router = router.route("/keys", any(no_token_set)).route("/control", any(no_token_set));
+        for (path, route) in routes_with_token() {
+            router = router.route(path, if token.is_some() { route } else { any(no_token_set) });
         }
-        let denials = DenialLog::default();
-        let shared = Shared { registry, token, denials, history, journal, shutdown, _tasks: tasks };
+        let (denials, receipts) = (DenialLog::default(), Receipts::default());
+        let shared = Shared {
+            registry,
+            token,
+            denials,
+            history,
+            journal,
+            receipts,
+            shutdown,
+            _tasks: tasks,
+        };
         router
             .method_not_allowed_fallback(wrong_method)
-            .route_layer(map_response(keep_private))
+            .route_layer(map_response(add_headers))
             .with_state(Arc::new(shared))
     }
 }
@@ -107,6 +115,15 @@ impl fmt::Debug for Admin {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Admin").field("has_token", &self.token.is_some()).finish_non_exhaustive()
     }
+}
+
+fn routes_with_token() -> Vec<(&'static str, MethodRouter<Arc<Shared>>)> {
+    let limit = DefaultBodyLimit::max(action::MAX_BODY);
+    vec![
+        ("/keys", get(keys::serve)),
+        ("/control", post(action::serve::<control::Order>).layer(limit)),
+        ("/withdraw", post(action::withdraw)),
+    ]
 }
 
 async fn no_token_set() -> Refusal {
@@ -118,7 +135,13 @@ async fn wrong_method(method: Method) -> Refusal {
     Refusal(StatusCode::METHOD_NOT_ALLOWED, format!("this route does not take {method}"))
 }
 
-/// No cache may keep an answer, and no browser may take one for another type.
-async fn keep_private(response: Response) -> ([(HeaderName, &'static str); 2], Response) {
-    ([(header::CACHE_CONTROL, "no-store"), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], response)
+/// No cache may keep an answer, and no browser may take one for another type. The last header lets
+/// the page tell these answers from a proxy's.
+async fn add_headers(response: Response) -> ([(HeaderName, &'static str); 3], Response) {
+    let headers = [
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (HeaderName::from_static("resilience-admin"), "1"),
+    ];
+    (headers, response)
 }

@@ -8,6 +8,7 @@ use tokio::task::JoinSet;
 use super::audit::DenialLog;
 use super::history::History;
 use super::journal::Journal;
+use super::receipts::Receipts;
 use super::token::Token;
 use crate::registry::Registry;
 use crate::sync::Mutex;
@@ -18,6 +19,7 @@ pub(super) struct Shared {
     pub(super) denials: DenialLog,
     pub(super) history: Arc<Mutex<History>>,
     pub(super) journal: Arc<Journal>,
+    pub(super) receipts: Receipts,
     /// Turns true at shutdown. `None` if the service gave no signal.
     pub(super) shutdown: Option<watch::Receiver<bool>>,
     /// Aborted when the last clone of the router is dropped.

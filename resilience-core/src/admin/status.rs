@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::access::Access;
 use super::health;
+use super::history::Lately;
 use super::json;
 use super::shared::Shared;
 use super::time::{millis, since_epoch};
@@ -26,6 +27,7 @@ pub(super) struct Report {
     time_ms: u64,
     has_controls: bool,
     config_error: Option<String>,
+    unknown_names: Vec<String>,
     declaration_errors: Vec<String>,
     instances: Vec<Instance>,
     recent_changes: Vec<Value>,
@@ -49,7 +51,7 @@ struct Instance {
 
 pub(super) async fn serve(State(shared): State<Arc<Shared>>, access: Access) -> Json<Report> {
     let snapshot = shared.registry.snapshot();
-    let recent = shared.history.lock().last_minute(&snapshot);
+    let recent = shared.history.lock().lately(&snapshot);
     let mut instances = Vec::new();
     for kind in PolicyKind::all() {
         with_policy!(kind, P => instances.extend(describe::<P>(&snapshot, &recent)));
@@ -60,6 +62,7 @@ pub(super) async fn serve(State(shared): State<Arc<Shared>>, access: Access) -> 
         time_ms: millis(since_epoch(SystemTime::now())),
         has_controls: shared.token.is_some(),
         config_error: snapshot.config_error,
+        unknown_names: snapshot.unknown_names,
         declaration_errors: snapshot.declaration_errors,
         instances,
         recent_changes: changes.collect(),
@@ -68,15 +71,15 @@ pub(super) async fn serve(State(shared): State<Arc<Shared>>, access: Access) -> 
 
 fn describe<P: Listed + Readout>(
     snapshot: &Snapshot,
-    last_minute: &HashMap<InstanceId, Traffic>,
+    lately: &HashMap<InstanceId, Lately>,
 ) -> impl Iterator<Item = Instance> {
     P::listed(snapshot).iter().map(move |instance| Instance {
         policy: P::KIND.as_str(),
         name: instance.name,
         critical: instance.critical,
-        stats: P::status(&instance.stats).into_iter().map(|(name, datum)| (name, json::datum(datum))).collect(),
+        stats: json::record(P::status(&instance.stats)),
         own_limit: P::own_limit(instance.view()),
-        last_minute: last_minute[&(P::KIND, instance.name)],
+        last_minute: lately[&(P::KIND, instance.name)].minute,
         keys: instance.keys.map(|keys| {
             json!({ "tracked": keys.tracked, "evicted": keys.evicted, "overflowed": keys.overflowed })
         }),

@@ -1,7 +1,8 @@
 //! What the history samples of every instance.
 
+use crate::diagnosis::Diagnose;
 use crate::kind::{PolicyKind, with_policy};
-use crate::readout::{Readout, Traffic};
+use crate::readout::Traffic;
 use crate::registry::{Listed, Snapshot};
 
 pub(super) type InstanceId = (PolicyKind, &'static str);
@@ -11,17 +12,20 @@ pub(super) struct Reading {
     /// Over its lifetime.
     pub(super) total: Traffic,
     pub(super) own_limit: Option<u64>,
+    /// The lifetime counts of the troubles that its diagnosis follows.
+    pub(super) watched: Vec<u64>,
 }
 
 pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = Reading> {
     PolicyKind::all().flat_map(|kind| with_policy!(kind, P => readings_of::<P>(snapshot)))
 }
 
-fn readings_of<P: Listed + Readout>(snapshot: &Snapshot) -> Vec<Reading> {
+fn readings_of<P: Listed + Diagnose>(snapshot: &Snapshot) -> Vec<Reading> {
     let readings = P::listed(snapshot).iter().map(|instance| Reading {
         id: (P::KIND, instance.name),
         total: P::traffic(&instance.stats),
         own_limit: P::own_limit(instance.view()).map(|limit| limit.calls),
+        watched: P::watched(&instance.stats),
     });
     readings.collect()
 }

@@ -1,6 +1,8 @@
 //! The bulkhead: a count of running bodies, a fair, bounded queue, and a limit that can adapt.
 
 mod adaptive;
+#[cfg(feature = "admin")]
+mod diagnosis;
 mod permits;
 mod pool;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]

@@ -1,10 +1,13 @@
 //! How a circuit breaker reads in metrics and on the status page.
 
 use super::settings::CircuitBreakerSettings;
+use crate::control::Holder;
 use crate::policy::KeyedPolicy;
 use crate::readout::Values::{Counter, FloatGauge, Gauge};
-use crate::readout::{Fact, KeyRow, Metric, OwnLimit, Readout, Traffic, View, by, facts, one};
-use crate::state::{State, Trouble};
+use crate::readout::{
+    Datum, Fact, KeyRow, Metric, OwnLimit, Readout, Traffic, View, by, facts, one,
+};
+use crate::state::{Mode, State, Trouble};
 
 const STATES: [State; 6] = [
     State::Closed,
@@ -129,12 +132,16 @@ impl Readout for CircuitBreakerSettings {
     });
 
     fn status(stats: &Self::Stats) -> Vec<Fact> {
-        facts!(stats: open_keys, window_calls, window_failures, window_slow_calls, failure_rate,
+        facts!(stats: open_keys, unprotected_keys,
+            window_calls, window_failures, window_slow_calls, failure_rate,
             slow_call_rate, successes, failures, ignored, dropped, rejected, slow_calls,
             opened_by_errors, opened_by_slow_calls, opened_by_silence, ramp_limit;
             "state": stats.state.as_str(),
             "reason": stats.reason.map(|reason| reason.to_string()),
             "failed_trial": stats.failed_trial.map(|reason| reason.to_string()),
+            "holder": stats.holder.as_ref().map(holder),
+            "state_after_reset": stats.state_after_reset.as_str(),
+            "version": Datum::Serial(stats.version),
             "since_ms": stats.since,
             "cooldown_left_ms": stats.cooldown_left)
     }
@@ -156,4 +163,18 @@ impl Readout for CircuitBreakerSettings {
             why: "Closed, and ramping up: calls are let back in as fast as the dependency keeps up.",
         })
     }
+}
+
+fn holder(holder: &Holder) -> Datum {
+    Datum::Record(match holder {
+        Holder::Setting(mode) => vec![("type", "setting".into()), ("mode", mode.as_str().into())],
+        Holder::Control { control, left, outranked } => vec![
+            ("type", "control".into()),
+            ("mode", control.mode().as_str().into()),
+            ("by", control.who().into()),
+            ("reason", control.why().into()),
+            ("left_ms", (*left).into()),
+            ("outranked", outranked.map(Mode::as_str).into()),
+        ],
+    })
 }

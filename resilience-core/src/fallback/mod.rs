@@ -1,5 +1,7 @@
 //! The fallback: which failures it answers, what it has served, and the last good values.
 
+#[cfg(feature = "admin")]
+mod diagnosis;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod readout;
 mod responder;

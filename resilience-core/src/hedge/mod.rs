@@ -1,5 +1,7 @@
 //! The hedge: when a slow attempt gets company, within a budget that all calls share.
 
+#[cfg(feature = "admin")]
+mod diagnosis;
 mod hedger;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod readout;

@@ -3,6 +3,8 @@
 mod charge;
 mod cost;
 mod credit;
+#[cfg(feature = "admin")]
+mod diagnosis;
 #[cfg(feature = "fleet")]
 mod leasing;
 mod limiter;

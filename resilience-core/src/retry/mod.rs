@@ -1,5 +1,7 @@
 //! The retry: back-off between attempts, within a budget that all calls share.
 
+#[cfg(feature = "admin")]
+mod diagnosis;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod readout;
 mod retrier;

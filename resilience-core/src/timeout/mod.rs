@@ -1,5 +1,7 @@
 //! The timeout: limits on each attempt, on a whole call, and on the gaps in a stream.
 
+#[cfg(feature = "admin")]
+mod diagnosis;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod readout;
 mod settings;

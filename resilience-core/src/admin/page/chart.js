@@ -3,14 +3,9 @@
 
 const CHART_WIDTH = 270;
 const CHART_HEIGHT = 34;
-/** A young process is not stretched over the whole width. */
-const MIN_CHART_STEPS = 12;
 
-const chartSteps = () => Math.max(known.history.steps, MIN_CHART_STEPS);
-const chartSpan = () => duration(chartSteps() * known.history.step_ms);
-
-function gaugeView({ fill, mark, text, limit }) {
-  const along = (share) => `${(100 * Math.min(1, Math.max(0, share))).toFixed(1)}%`;
+function gaugeView({ fill, threshold, text, limit, footnote }) {
+  const along = (share) => `${(100 * share).toFixed(1)}%`;
   return h(
     "span.gauge",
     h("span.caption", h("b", text), h("span", limit)),
@@ -19,46 +14,35 @@ function gaugeView({ fill, mark, text, limit }) {
       { "aria-hidden": true },
       h("rect.track", { y: 3, width: "100%", height: 6, rx: 3 }),
       h("rect.fill", { y: 3, width: along(fill), height: 6, rx: 3 }),
-      mark ? h("rect.threshold", { x: along(mark), width: 2, height: 12 }) : null,
+      threshold ? h("rect.threshold", { x: along(threshold), width: 2, height: 12 }) : null,
     ),
+    footnote ? h("span.caption.footnote", footnote) : null,
   );
 }
 
-function trafficView({ id, policy, stats, last_minute: recent }, isInSight) {
-  const silence = stats.state === "disabled" ? "calls are not counted" : "no calls in the last minute";
-  const word = POLICIES[policy].intervened;
-  const entry = (layer, number, text) => (number > 0 ? h(`span.legend.${layer}`, `${count(number)} ${text}`) : null);
-  const series = known.history.series.get(id);
+function trafficView({ summary, legend, columns, own_limit }) {
+  const entry = ({ column, last_minute }) => (last_minute ? h(`span.legend.${column}`, last_minute) : null);
   return h(
     "span.traffic",
-    isInSight ? chartView(series) : h("svg.chart"),
-    h(
-      "span.caption",
-      h("span", recent.calls > 0 ? `${plural(recent.calls, "call")} in the last minute` : silence),
-      entry("failed", recent.failed, "failed"),
-      entry("intervened", recent.intervened, word),
-    ),
-    limitView(series?.own_limit),
+    chartView(columns ?? { calls: [], failed: [], intervened: [] }),
+    h("span.caption", h("span", summary), legend.map(entry)),
+    own_limit ? limitView(columns.own_limit, own_limit) : null,
   );
 }
 
 /** The limit that an instance set itself, on the traffic's time axis but with a scale of its own. */
-function limitView(limits) {
-  if (!limits?.some(Boolean)) return null;
-  const [low, peak] = [Math.min(...limits.filter(Boolean)), Math.max(...limits)];
-  const label = `Its own limit: ${low < peak ? `${count(low)} to ` : ""}${plural(peak, "call")} at once`;
+function limitView(limits, label) {
   return h(
     "span.own-limit",
-    h("svg.chart", { role: "img", "aria-label": label }, h("path.limit", { d: outline(limits, peak) })),
+    h("svg.chart", { role: "img", "aria-label": label }, h("path.limit", { d: outline(limits, Math.max(...limits)) })),
     h("span.caption", label),
   );
 }
 
-function chartView(series) {
-  const { calls = [], failed = [], intervened = [] } = series ?? {};
+function chartView({ calls, failed, intervened }) {
   const troubled = failed.map((number, step) => number + intervened[step]);
   const peak = Math.max(0, ...calls, ...troubled);
-  const label = `Calls in the last ${chartSpan()}: at most ${exact(peak)} in ${duration(known.history.step_ms)}`;
+  const label = `Calls in the last ${known.view.axis.span}: at most ${exact(peak)} in one bar`;
   const layer = (name, numbers) => h(`path.${name}`, { d: outline(numbers, peak) });
   // No `viewBox`, which would stretch the stripes: the style sheet fixes the width instead.
   return h(
@@ -73,9 +57,36 @@ function chartView(series) {
 /** The outline of one bar a step, the newest at the right edge. Even one call gets two pixels. */
 function outline(numbers, peak) {
   if (!numbers.some(Boolean)) return "";
-  const width = CHART_WIDTH / chartSteps();
+  const width = CHART_WIDTH / known.view.axis.places;
   const left = (step) => (CHART_WIDTH - (numbers.length - step) * width).toFixed(1);
   const top = (number) => CHART_HEIGHT - (number > 0 ? Math.max(2, Math.round((CHART_HEIGHT * number) / peak)) : 0);
   const bars = numbers.map((number, step) => `V${top(number)}H${left(step + 1)}`);
   return `M${left(0)} ${CHART_HEIGHT}${bars.join("")}V${CHART_HEIGHT}Z`;
+}
+
+/** Shows the time and the values of the bar at `clientX`. */
+function showBar(chart, { columns, legend }, clientX) {
+  const { time_ms, axis } = known.view;
+  const box = chart.getBoundingClientRect();
+  const width = CHART_WIDTH / axis.places;
+  const stepsBack = Math.min(axis.places - 1, Math.max(0, Math.floor((box.right - clientX) / width)));
+  const value = (column) => columns?.[column]?.at(-1 - stepsBack) ?? 0;
+  const end = time_ms - axis.ended_ago_ms - stepsBack * axis.step_ms;
+  const tip = byId("bar");
+  render(
+    tip,
+    h("b", `${clock(end - axis.step_ms)} to ${TIME.format(end)}`),
+    h("span", `${exact(value("calls"))} ${value("calls") === 1 ? "call" : "calls"}`),
+    legend.map(({ column, word }) => (value(column) ? h(`span.legend.${column}`, `${exact(value(column))} ${word}`) : null)),
+    value("own_limit") ? h("span", `at most ${exact(value("own_limit"))} at once`) : null,
+  );
+  tip.hidden = false;
+  // Above the chart, where a finger does not cover it.
+  const middle = box.right - (stepsBack + 0.5) * width;
+  const left = Math.min(middle - tip.offsetWidth / 2, document.documentElement.clientWidth - tip.offsetWidth - 4);
+  tip.style.translate = `${Math.max(4, left)}px ${Math.max(4, box.top - tip.offsetHeight - 4)}px`;
+}
+
+function hideBar() {
+  byId("bar").hidden = true;
 }

@@ -1,93 +1,73 @@
 // One instance: its row, and what opening the row shows.
 
-const MAX_OWN_CHANGES = 6;
+const sectionView = (title, ...content) => h("section", h("h3", title), ...content);
 
-const SOURCES = {
-  defaults: "file, defaults",
-  attribute: "code",
-  table: "file",
-  environment: "environment",
-};
-
-/** The stats that the row has put into words already. */
-const SHOWN_IN_ROW = new Set(["state", "reason", "failed_trial", "since_ms", "cooldown_left_ms", "failure_rate", "slow_call_rate", "open_keys"]);
-
-const markView = (level) => h("span.mark", { "aria-hidden": true }, LEVELS[level].mark);
-
-function rowView(instance, isInSight) {
-  const { level, word, name, policy, critical, why, notes = [], gauge } = instance;
+function rowView({ level, word, name, policy, is_critical, why, notes, gauge, traffic }) {
   return h(
     "summary",
     h(`span.badge.${level}`, markView(level), word),
     h(
       "span.about",
-      h("span.title", userText(name), " ", h("span.policy", words(policy)), " ", critical ? h("span.critical", "critical") : null),
-      why ? h("span.why", why) : null,
-      notes.filter(Boolean).map((note) => h("span.note", note)),
+      h("span.title", userText(name), " ", h("span.policy", policy), " ", is_critical ? h("span.critical", "critical") : null),
+      why ? h("span.why", textView(why)) : null,
+      notes.map((note) => h("span.note", textView(note))),
     ),
     gaugeView(gauge),
-    trafficView(instance, isInSight),
+    trafficView(traffic),
   );
 }
 
-function detailView(instance) {
-  const { id, policy, stats, settings, sources, keys, functions } = instance;
-  const counters = [
-    ...Object.entries(stats).filter(([name, value]) => !SHOWN_IN_ROW.has(name) && value !== null),
-    ...Object.entries(keys ?? {}).map(([name, value]) => [`keys ${name}`, value]),
-  ];
-  const changes = known.status.recent_changes.filter((change) => idOf(change) === id);
-  const section = (title, ...content) => h("section", h("h3", title), ...content);
-  const settingRow = ([name, value]) =>
-    h("tr", h("th", h("code", name)), h("td", value), h("td.muted", SOURCES[sources[name]] ?? "default"));
+function detailView({ offers, settings, counters, functions, has_keys, keys, changes }) {
+  const settingRow = ({ name, value, source, overruled }) =>
+    h("tr", h("th", h("code", name)), h("td", overruled ? h("s", value) : value), h("td.muted", overruled ? `${source}; ${overruled}` : source));
   const functionItem = (path) =>
     h("li", h("button.link", { type: "button", "data-filter": path, title: "Show all policies of this function" }, path));
   return h(
     "div.detail",
-    policy === "circuit_breaker" ? controlsView() : null,
-    section("Settings", h("table", h("tbody", Object.entries(settings).map(settingRow)))),
-    section("Counters", h("table", h("tbody", counters.map(([name, value]) => h("tr", h("th", words(name)), h("td", exact(value))))))),
+    offers.length > 0 ? offersView(offers) : null,
+    has_keys ? h("section.keys", h("h3", "Keys"), keysView(keys)) : null,
+    sectionView("Settings", h("table.settings", h("tbody", settings.map(settingRow)))),
+    sectionView("Counters", h("table.counters", h("tbody", counters.map(([name, value]) => h("tr", h("th", name), h("td", value)))))),
     h(
       "div",
-      section("Used by", functions.length > 0 ? h("ul", functions.map(functionItem)) : h("p.muted", "No annotated function.")),
-      keys ? section("Keys", keysView(known.keys.get(id))) : null,
-      changes.length > 0 ? section("Changes", h("ol.changes", changes.slice(-MAX_OWN_CHANGES).reverse().map(changeView))) : null,
+      sectionView("Used by", functions.length > 0 ? h("ul", functions.map(functionItem)) : h("p.muted", "No annotated function.")),
+      changes.length > 0 ? sectionView("Changes", h("ol.changes", changes.map(changeView))) : null,
     ),
   );
 }
 
-function controlsView() {
-  if (!known.status.has_controls) return h("p.controls.muted", "There are no controls, as the service has set no admin token.");
-  const button = ([action, { label }]) => h("button", { type: "button", "data-action": action }, `${label}…`);
-  return h("div.controls", Object.entries(ACTIONS).map(button));
+function offersView(offers) {
+  if (!known.view.has_controls) return h("p.controls.muted", "There are no controls, as the service has set no admin token.");
+  return h("div.controls", offers.map(({ action, label }) => h("button", { type: "button", "data-action": action }, `${label}…`)));
 }
 
-function keysView(listing) {
+function keysView(keys) {
   if (!known.token) return h("p.muted", "Keys are shown only with the admin token.");
-  if (!listing) return h("p.muted", "Loading…");
-  const { keys, total } = listing;
-  const state = (key) => STATES[key.state] ?? ("in_flight" in key ? `${count(key.in_flight)} in use` : `${count(key.available)} left`);
+  const keyItem = ({ key, state, notes, offers }) =>
+    h(
+      "li",
+      { "data-key": key },
+      h("div", userText(key), " ", h("b", state), notes.map((note) => h("div.note", textView(note)))),
+      offers.length > 0 ? offersView(offers) : null,
+    );
   return h(
     "div",
-    h("div.keys", { tabindex: 0 }, h("table", h("tbody", keys.map((key) => h("tr", h("th", userText(key.key)), h("td", state(key))))))),
-    h("p.muted", total > keys.length ? `The worst ${keys.length} of ${exact(total)}.` : `${plural(total, "key")}, worst first.`),
+    h("input", { type: "search", placeholder: "Find a key", "aria-label": "Find a key", autocomplete: "off", spellcheck: false }),
+    h("ul", { tabindex: 0 }, (keys?.worst ?? []).map(keyItem)),
+    h("p.muted", keys?.summary ?? "Loading…"),
   );
 }
 
-function changeView({ type, time_ms, policy, name, keyed, key, setting, from, to, reason, cause }) {
-  const isState = type === "state_changed";
+function changeView({ time_ms, name, is_keyed, key, lead, text, is_alarming }) {
   const moment = new Date(time_ms).toISOString();
-  const isAlarming = cause || to === "forced_open";
   return h(
-    isAlarming ? "li.alarming" : "li",
+    is_alarming ? "li.alarming" : "li",
     h("time", { datetime: moment, title: moment }, clock(time_ms)),
     h(
       "div",
       h("div.subject", userText(name)),
-      keyed ? h("div.muted", key === undefined ? "one key" : userText(key)) : null,
-      isState
-        ? h("div", h("b", STATES[to]), `: ${reason}`)
-        : h("div", `${words(policy)} `, h("code", setting), `: ${from} → `, h("b", to)),
+      is_keyed ? h("div.muted", ifUnlocked(key) === null ? "one key" : userText(key)) : null,
+      h("div", h("b", lead), ": ", textView(text)),
     ),
   );
 }

@@ -1,81 +1,71 @@
-// The list of instances. Each keeps its element for good, so a refresh leaves it open or focused.
+// The list of instances. A row keeps its element while it is shown, so a refresh leaves it open or focused.
 
-/** By instance: its `<details>`, the diagnosis that it shows, and whether it is on or near the screen. */
-const rows = new Map();
+/** The `<details>` of each row, by its id. */
+const elements = new Map();
 
-/** Charts are most of the work of a refresh, so only those in sight are drawn. */
-const sight = new IntersectionObserver(
-  (entries) => {
-    for (const { target, isIntersecting } of entries) {
-      const row = rowAround(target);
-      if (row) row.isInSight = isIntersecting;
-      if (row && isIntersecting) renderRow(row);
-    }
-  },
-  { rootMargin: "100%" },
-);
+function rowAround(node) {
+  const id = node.closest("#list > details")?.dataset.id;
+  return known.view.rows.find((row) => row.id === id);
+}
 
-function rowFor({ id }) {
-  if (!rows.has(id)) {
-    const row = { element: document.createElement("details"), isInSight: false };
-    row.element.addEventListener("toggle", () => renderRow(row));
-    sight.observe(row.element);
-    rows.set(id, row);
+function elementFor(id) {
+  if (!elements.has(id)) {
+    elements.set(id, document.createElement("details"));
+    elements.get(id).dataset.id = id;
   }
-  return rows.get(id);
+  return elements.get(id);
 }
 
-function renderRow({ element, instance, isInSight }) {
-  render(element, rowView(instance, isInSight), element.open ? detailView(instance) : null);
+function renderRow(row) {
+  const element = elementFor(row.id);
+  element.className = row.level;
+  render(element, rowView(row), element.open ? detailView(row.detail) : null);
+  return element;
 }
 
-const rowAround = (node) => [...rows.values()].find(({ element }) => element.contains(node));
-const openInstances = () => [...rows.values()].filter(({ element }) => element.open).map(({ instance }) => instance);
+/** The page of the list that the reader has turned to. */
+let page = 0;
 
-/** Whether an instance passes the toolbar's filters. */
-function currentFilter() {
-  const terms = byId("filter").value.toLowerCase().split(/\s+/);
-  const onlyPolicy = byId("policy").value;
-  const onlyTrouble = byId("only-trouble").checked;
-  return (instance) => {
-    const { name, policy, word, critical, functions } = instance;
-    const text = [name, words(policy), word, critical ? "critical" : "", ...functions].join(" ").toLowerCase();
-    return (!onlyPolicy || policy === onlyPolicy) && (!onlyTrouble || isTrouble(instance)) && terms.every((term) => text.includes(term));
-  };
+/** What the reader has chosen, for the server to pick the rows by. */
+function wish() {
+  const query = new URLSearchParams({
+    filter: byId("filter").value,
+    policy: byId("policy").value,
+    only_trouble: byId("only-trouble").checked,
+    page,
+  });
+  for (const [id, element] of elements) {
+    if (element.open) query.append("open", `${id}:${element.querySelector(".keys input")?.value ?? ""}`);
+  }
+  return query;
 }
 
-function renderList(instances) {
-  const passes = currentFilter();
-  const current = new Set(instances.map(({ id }) => id));
-  for (const [id, { element }] of rows) {
+/** The server keeps an opened row on every page, so turning to other rows closes them. */
+function turnTo(number) {
+  page = number;
+  for (const element of elements.values()) element.open = false;
+}
+
+function renderList({ rows, pager }) {
+  const current = new Set(rows.map(({ id }) => id));
+  for (const [id, element] of elements) {
     if (current.has(id)) continue;
     element.remove();
-    sight.unobserve(element);
-    rows.delete(id);
+    elements.delete(id);
   }
-  const elements = instances.map((instance) => {
-    const row = Object.assign(rowFor(instance), { instance });
-    const { element } = row;
-    element.className = instance.level;
-    // The row in use stays, even when a control has just made it drop out of the filter.
-    element.hidden = !passes(instance) && !element.contains(document.activeElement);
-    // An opened row is kept up to date even when hidden, so that locking takes its keys away.
-    if (!element.hidden || element.open) renderRow(row);
-    return element;
-  });
-  arrange(byId("list"), elements);
+  arrange(byId("list"), rows.map(renderRow));
 
-  const shown = elements.filter(({ hidden }) => !hidden).length;
-  const all = plural(instances.length, "instance");
-  render(byId("shown"), shown === instances.length ? all : `${shown} of ${all}`);
-  render(byId("empty"), instances.length > 0 ? "No instance matches the filter." : "The service has no instances yet.");
-  byId("empty").hidden = shown > 0;
+  render(byId("shown"), pager.summary);
+  render(byId("empty"), pager.absence);
+  byId("empty").hidden = pager.absence === null;
+  byId("pager").hidden = pager.previous === null && pager.next === null;
+  for (const way of ["previous", "next"]) byId(way).disabled = pager[way] === null;
 }
 
 /** Puts the elements in order. Moving one would blur it, so the others move around the focus. */
-function arrange(list, elements) {
+function arrange(list, ordered) {
   let next = list.firstChild;
-  for (const element of elements) {
+  for (const element of ordered) {
     if (element === next || element.contains(document.activeElement)) next = element.nextSibling;
     else list.insertBefore(element, next);
   }
@@ -92,7 +82,7 @@ function keepingPlace(change) {
     }
   }
   change();
-  const remaining = visible.filter(({ element }) => element.isConnected && !element.hidden);
+  const remaining = visible.filter(({ element }) => element.isConnected);
   // A row whose level changed has moved to another part of the list: only the focus is followed.
   const anchor =
     remaining.find(({ element }) => element.contains(document.activeElement)) ??

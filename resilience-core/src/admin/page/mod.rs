@@ -10,13 +10,15 @@ const STYLE: &str = include_str!("style.css");
 /// One script, in which each file uses only those before it.
 const SCRIPT: &str = concat!(
     include_str!("dom.js"),
-    include_str!("format.js"),
     include_str!("server.js"),
-    include_str!("diagnose.js"),
+    include_str!("format.js"),
     include_str!("chart.js"),
-    include_str!("controls.js"),
     include_str!("instance.js"),
     include_str!("list.js"),
+    include_str!("frame.js"),
+    include_str!("token.js"),
+    include_str!("poll.js"),
+    include_str!("offers.js"),
     include_str!("main.js"),
 );
 

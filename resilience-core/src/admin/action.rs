@@ -1,0 +1,79 @@
+//! What the routes that change something have in common.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{FromRequest, Query, Request, State};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tracing::field::DisplayValue;
+
+use super::access::Operator;
+use super::audit;
+use super::receipts::{Attempt, Fate};
+use super::refusal::Refusal;
+use super::shared::Shared;
+use crate::diagnosis::Text;
+use crate::registry::Registry;
+
+pub(super) const MAX_BODY: usize = 64 * 1024;
+
+/// The client's address, as a log field.
+pub(super) type Peer = Option<DisplayValue<SocketAddr>>;
+
+/// The body of such a request.
+pub(super) trait Command: DeserializeOwned {
+    /// The least that it holds, for the message about a body that is something else.
+    const SHAPE: &'static str;
+
+    fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal>;
+}
+
+pub(super) struct Done {
+    /// For a program.
+    pub(super) answer: Value,
+    /// For the page, in the past tense.
+    pub(super) message: Text,
+}
+
+pub(super) async fn serve<C: Command>(
+    State(shared): State<Arc<Shared>>,
+    _: Operator,
+    query: Result<Query<Attempt>, QueryRejection>,
+    request: Request,
+) -> Result<Json<Value>, Refusal> {
+    let (attempt, peer) = (query?.attempt, audit::peer(request.extensions()));
+
+    // Any content type will do, as `curl -d` sends a form's. No other site can send the token.
+    let body = Bytes::from_request(request, &()).await.map_err(|rejection| {
+        Refusal(rejection.status(), format!("cannot read a body of at most {MAX_BODY} bytes"))
+    })?;
+    let command: C = serde_json::from_slice(&body)
+        .map_err(|error| Refusal::bad_request(format!("expected {}: {error}", C::SHAPE)))?;
+
+    let act = || command.carry_out(&shared.registry, peer);
+    Ok(Json(match attempt {
+        Some(attempt) => receipt(shared.receipts.once(attempt, || Ok(act()?.message))?),
+        None => act()?.answer,
+    }))
+}
+
+pub(super) async fn withdraw(
+    State(shared): State<Arc<Shared>>,
+    _: Operator,
+    query: Result<Query<Attempt>, QueryRejection>,
+) -> Result<Json<Value>, Refusal> {
+    let missing = || Refusal::bad_request("say which `attempt` to withdraw");
+    Ok(Json(receipt(shared.receipts.withdraw(query?.attempt.ok_or_else(missing)?))))
+}
+
+fn receipt(fate: Fate) -> Value {
+    match fate {
+        Fate::UnderWay => json!({ "fate": "under_way" }),
+        Fate::Applied(message) => json!({ "fate": "applied", "message": message }),
+        Fate::NotApplied => json!({ "fate": "not_applied" }),
+    }
+}

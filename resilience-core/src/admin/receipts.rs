@@ -1,0 +1,75 @@
+//! Lets the page learn what became of an action that it cancelled, or whose answer was lost.
+//!
+//! The page names each attempt. Withdrawing one settles it for good: either it has been applied, and
+//! the page is told so, or it never will be, even if a proxy still holds the request.
+
+use std::collections::VecDeque;
+
+use axum::http::StatusCode;
+use serde::Deserialize;
+
+use super::refusal::Refusal;
+use crate::diagnosis::Text;
+use crate::sync::Mutex;
+
+/// Far more than operators make in the time that a request can be under way.
+const KEPT: usize = 256;
+
+/// The query that names an attempt.
+#[derive(Deserialize)]
+pub(super) struct Attempt {
+    pub(super) attempt: Option<u64>,
+}
+
+#[derive(Clone)]
+pub(super) enum Fate {
+    UnderWay,
+    /// With what it did.
+    Applied(Text),
+    NotApplied,
+}
+
+#[derive(Default)]
+pub(super) struct Receipts(Mutex<VecDeque<(u64, Fate)>>);
+
+impl Receipts {
+    /// Runs `act`, unless this attempt was made or withdrawn before. A browser repeats a request by
+    /// itself when a connection breaks, and then gets the first one's answer.
+    pub(super) fn once(
+        &self,
+        attempt: u64,
+        act: impl FnOnce() -> Result<Text, Refusal>,
+    ) -> Result<Fate, Refusal> {
+        match self.claim(attempt, Fate::UnderWay) {
+            None => {}
+            Some(Fate::NotApplied) => {
+                let cause = "this attempt was refused or withdrawn before";
+                return Err(Refusal(StatusCode::CONFLICT, cause.into()));
+            }
+            Some(earlier) => return Ok(earlier),
+        }
+        // It logs and announces, so it runs outside the lock.
+        let done = act().map(Fate::Applied);
+        if let Some((_, fate)) = self.0.lock().iter_mut().find(|(known, _)| *known == attempt) {
+            *fate = done.as_ref().map_or(Fate::NotApplied, Fate::clone);
+        }
+        done
+    }
+
+    pub(super) fn withdraw(&self, attempt: u64) -> Fate {
+        self.claim(attempt, Fate::NotApplied).unwrap_or(Fate::NotApplied)
+    }
+
+    /// Gives the attempt this fate, unless it has one, which is then returned.
+    fn claim(&self, attempt: u64, fate: Fate) -> Option<Fate> {
+        let mut fates = self.0.lock();
+        if let Some((_, earlier)) = fates.iter().find(|(known, _)| *known == attempt) {
+            return Some(earlier.clone());
+        }
+        if fates.len() == KEPT {
+            fates.pop_front();
+        }
+        fates.push_back((attempt, fate));
+        None
+    }
+}

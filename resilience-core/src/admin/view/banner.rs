@@ -1,0 +1,118 @@
+//! The state of the whole service. Each concern has a line, so that none hides another.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::findings::Finding;
+use crate::diagnosis::words::{count, plural, spaced};
+use crate::diagnosis::{Concern, Level, Text};
+use crate::registry::Snapshot;
+
+const MOST_NAMED: usize = 3;
+
+#[derive(Serialize)]
+pub(super) struct Banner {
+    /// Worst first. The first is the headline.
+    lines: Vec<Line>,
+    /// For the header and the tab's title.
+    summary: String,
+}
+
+#[derive(Serialize)]
+struct Line {
+    level: Level,
+    #[serde(skip)]
+    label: String,
+    text: Text,
+    /// Messages, to show as they are.
+    detail: Option<String>,
+}
+
+impl Line {
+    fn plain(level: Level, label: &str) -> Self {
+        Self { level, label: label.into(), text: label.into(), detail: None }
+    }
+
+    fn of_mistakes(level: Level, label: String, consequence: &str, detail: String) -> Self {
+        Self { level, text: format!("{label}: {consequence}").into(), label, detail: Some(detail) }
+    }
+}
+
+pub(super) fn of(snapshot: &Snapshot, findings: &[Finding<'_>]) -> Banner {
+    let mut lines = mistakes(snapshot);
+    lines.extend(concerns(findings).iter().map(|(&concern, sharing)| line(concern, sharing)));
+    lines.sort_by_key(|line| line.level);
+
+    let present = lines.iter().filter(|line| line.level < Level::Past);
+    let mut summary = present.map(|line| &*line.label).collect::<Vec<_>>().join(" · ");
+    if summary.is_empty() {
+        summary = if lines.is_empty() { "All is well" } else { "All is well now" }.into();
+        lines.insert(0, Line::plain(Level::Well, &summary));
+    }
+    Banner { lines, summary }
+}
+
+fn mistakes(snapshot: &Snapshot) -> Vec<Line> {
+    let errors = &snapshot.declaration_errors;
+    let declarations = (!errors.is_empty()).then(|| {
+        let label = plural(errors.len() as u64, "declaration error");
+        let consequence = "the functions concerned panic when called";
+        Line::of_mistakes(Level::Failing, label, consequence, errors.join("\n"))
+    });
+    let settings = snapshot.config_error.clone().map(|error| {
+        let consequence = "the change has a mistake, so the earlier settings still hold";
+        Line::of_mistakes(Level::Strained, "Settings refused".into(), consequence, error)
+    });
+    let unknown = &snapshot.unknown_names;
+    let names = (!unknown.is_empty()).then(|| {
+        let label = format!("{} in the settings", plural(unknown.len() as u64, "unknown name"));
+        Line::of_mistakes(Level::Held, label, "the rest is applied", unknown.join("\n"))
+    });
+    [declarations, settings, names].into_iter().flatten().collect()
+}
+
+fn concerns<'a, 'b>(findings: &'a [Finding<'b>]) -> BTreeMap<Concern, Vec<&'a Finding<'b>>> {
+    let mut sharing = BTreeMap::<_, Vec<_>>::new();
+    for finding in findings {
+        let (level, raised) = (finding.diagnosis.level, &finding.diagnosis.concerns);
+        let is_told = raised.iter().any(|concern| concern.level <= level);
+        for &concern in raised.iter().chain(&general_concern(level).filter(|_| !is_told)) {
+            sharing.entry(concern).or_default().push(finding);
+        }
+    }
+    sharing
+}
+
+/// For an instance whose policy has no words of its own for its level.
+fn general_concern(level: Level) -> Option<Concern> {
+    let words = match level {
+        Level::Failing => "failing",
+        Level::Strained => "under strain",
+        Level::Held => "held",
+        Level::Past => "had trouble in the last minute",
+        Level::Well | Level::Idle => return None,
+    };
+    Some(Concern { level, of_one: words, of_many: words })
+}
+
+fn line(concern: Concern, sharing: &[&Finding<'_>]) -> Line {
+    let words = if sharing.len() == 1 { concern.of_one } else { concern.of_many };
+    let label = format!("{} {words}", count(sharing.len() as u64));
+    // A general concern mixes policies, which often share a name.
+    let is_mixed = general_concern(concern.level) == Some(concern);
+    let mut text = Text::from(&label);
+    for (at, finding) in sharing.iter().take(MOST_NAMED).enumerate() {
+        let (policy, name) = finding.instance;
+        text = text.words(if at == 0 { ": " } else { ", " }).quote(name);
+        if is_mixed {
+            text = text.words(format!(" ({})", spaced(policy.as_str())));
+        } else if finding.is_critical {
+            text = text.words(" (critical)");
+        }
+    }
+    if sharing.len() > MOST_NAMED {
+        text = text.words(format!(" and {} more", count((sharing.len() - MOST_NAMED) as u64)));
+    }
+    Line { level: concern.level, label, text, detail: None }
+}

@@ -1,0 +1,65 @@
+//! A change of state, control or setting, in words.
+
+use serde::Serialize;
+
+use crate::admin::access::Access;
+use crate::admin::time::{millis, since_epoch};
+use crate::diagnosis::{Text, words};
+use crate::{Control, Event, EventKind, Reason, State};
+
+#[derive(Serialize)]
+pub(super) struct Change {
+    time_ms: u64,
+    name: &'static str,
+    is_keyed: bool,
+    /// Only with the token.
+    key: Option<String>,
+    lead: String,
+    text: Text,
+    is_alarming: bool,
+}
+
+pub(super) fn of(event: &Event, access: Access) -> Option<Change> {
+    let (lead, text, is_alarming) = match &event.kind {
+        EventKind::StateChanged { to, reason, control, .. } => {
+            let is_alarming = reason.trouble().is_some() || *to == State::ForcedOpen;
+            (words::state(*to).into(), why(*reason, control.as_deref()), is_alarming)
+        }
+        EventKind::ControlChanged { state, reason, control, .. } => {
+            let lead = format!("Still {}", words::state(*state).to_lowercase());
+            (lead, why(*reason, control.as_deref()), false)
+        }
+        EventKind::SettingChanged { setting, from, to } => {
+            let (from, to) = (words::setting(*from), words::setting(*to));
+            let policy = words::spaced(event.policy.as_str());
+            ("Setting".into(), format!("{policy} `{setting}`, {from} → {to}").into(), false)
+        }
+        _ => return None,
+    };
+    Some(Change {
+        time_ms: millis(since_epoch(event.time)),
+        name: event.name,
+        is_keyed: event.key.is_some(),
+        key: access.reveal(event.key.as_deref()).map(Into::into),
+        lead,
+        text,
+        is_alarming,
+    })
+}
+
+fn why(reason: Reason, control: Option<&Control>) -> Text {
+    let Some(control) = control.filter(|_| reason == Reason::ByHand) else {
+        return reason.to_string().into();
+    };
+    let mut text = match control.who() {
+        Some(who) => Text::from("set by ").quote(who),
+        None => "set by the service's code".into(),
+    };
+    if let Some(duration) = control.duration() {
+        text = text.words(format!(" for {}", words::span(duration)));
+    }
+    match control.why() {
+        Some(why) => text.words(", “").quote(why).words("”"),
+        None => text,
+    }
+}

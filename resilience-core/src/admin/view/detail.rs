@@ -1,0 +1,127 @@
+//! What opening a row shows.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::changes::{self, Change};
+use super::findings::{Finding, with_case};
+use crate::admin::access::Access;
+use crate::admin::history::Lately;
+use crate::admin::keys::worst_first;
+use crate::admin::shared::Shared;
+use crate::admin::traffic::InstanceId;
+use crate::diagnosis::{Case, Diagnose, KeyFinding, Offer, words};
+use crate::readout::{Datum, Fact};
+use crate::registry::{InstanceSnapshot, Listed, Snapshot};
+
+const MOST_CHANGES: usize = 6;
+const MOST_KEYS: usize = 20;
+
+/// What one view is made from.
+pub(super) struct Scene<'a> {
+    pub(super) shared: &'a Shared,
+    pub(super) access: Access,
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) lately: &'a HashMap<InstanceId, Lately>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Detail {
+    offers: Vec<Offer>,
+    settings: Vec<Setting>,
+    /// Each name with its value.
+    counters: Vec<(String, String)>,
+    functions: Vec<&'static str>,
+    has_keys: bool,
+    /// Only for an opened row, and only with the token.
+    keys: Option<Keys>,
+    changes: Vec<Change>,
+}
+
+#[derive(Serialize)]
+struct Setting {
+    name: &'static str,
+    value: String,
+    source: &'static str,
+    /// Why it is not in force, if it is not.
+    overruled: Option<&'static str>,
+}
+
+#[derive(Serialize)]
+struct Keys {
+    worst: Vec<Key>,
+    summary: String,
+}
+
+#[derive(Serialize)]
+struct Key {
+    key: String,
+    #[serde(flatten)]
+    finding: KeyFinding,
+}
+
+pub(super) fn of<P: Listed + Diagnose>(
+    finding: &Finding<'_>,
+    scene: &Scene<'_>,
+    key_search: Option<&str>,
+) -> Detail {
+    let instance = &P::listed(scene.snapshot)[finding.at];
+    let has_keys = instance.keys.is_some() && P::KEY.is_some();
+    let key_search = key_search.filter(|_| has_keys && scene.access == Access::Operator);
+    let (offers, keys) = with_case(instance, scene.lately, |case| {
+        (P::offers(case), key_search.and_then(|search| keys(case, scene, search)))
+    });
+    let settings = instance.effective.iter().map(|setting| Setting {
+        name: setting.name,
+        value: words::setting(setting.value),
+        source: words::source(setting.source),
+        overruled: (finding.diagnosis.overruled.iter())
+            .find_map(|&(name, why)| (name == setting.name).then_some(why)),
+    });
+    let changes = (scene.snapshot.recent_changes.iter().rev())
+        .filter(|event| (event.policy, event.name) == finding.instance)
+        .filter_map(|event| changes::of(event, scene.access));
+    Detail {
+        offers,
+        settings: settings.collect(),
+        counters: facts(instance).into_iter().filter_map(counter).collect(),
+        functions: instance.functions.clone(),
+        has_keys,
+        keys,
+        changes: changes.take(MOST_CHANGES).collect(),
+    }
+}
+
+fn facts<P: Diagnose>(instance: &InstanceSnapshot<P>) -> Vec<Fact> {
+    let mut facts = P::status(&instance.stats);
+    facts.extend(instance.keys.into_iter().flat_map(|keys| {
+        let counts = [
+            ("keys_tracked", keys.tracked),
+            ("keys_evicted", keys.evicted),
+            ("keys_overflowed", keys.overflowed),
+        ];
+        counts.map(|(name, count)| (name, count.into()))
+    }));
+    facts
+}
+
+/// The row has put the other facts into words.
+fn counter((name, datum): Fact) -> Option<(String, String)> {
+    let Datum::Count(count) = datum else { return None };
+    Some((words::spaced(name), words::exact(count)))
+}
+
+fn keys<P: Diagnose>(case: &Case<'_, P>, scene: &Scene<'_>, search: &str) -> Option<Keys> {
+    let instance = scene.shared.registry.find::<P>(case.name)?;
+    let found = worst_first(instance.read_keys(P::KEY?), search);
+    let summary = match found.len() {
+        ..=MOST_KEYS => format!("{}, worst first.", words::plural(found.len() as u64, "key")),
+        all => format!("The worst {MOST_KEYS} of {}.", words::exact(all as u64)),
+    };
+    let worst = found.into_iter().take(MOST_KEYS).filter_map(|(key, _)| {
+        let finding = instance.read_key(key.as_str(), |core| P::diagnose_key(case, &key, core))?;
+        Some(Key { key, finding })
+    });
+    Some(Keys { worst: worst.collect(), summary })
+}

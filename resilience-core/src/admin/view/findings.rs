@@ -1,0 +1,92 @@
+//! Every instance with its policy's diagnosis, worst first.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+use crate::admin::history::Lately;
+use crate::admin::traffic::InstanceId;
+use crate::diagnosis::{Case, Diagnose, Diagnosis, Level};
+use crate::kind::{PolicyKind, with_policy};
+use crate::registry::{InstanceSnapshot, Listed, Snapshot};
+use crate::settings::Source;
+
+/// A breaker may guard a hundred functions.
+const MOST_ASIDES: usize = 2;
+
+pub(super) struct Finding<'a> {
+    pub(super) instance: InstanceId,
+    /// Its place among its policy's instances in the snapshot.
+    pub(super) at: usize,
+    pub(super) is_critical: bool,
+    pub(super) functions: &'a [&'static str],
+    pub(super) diagnosis: Diagnosis,
+}
+
+impl Finding<'_> {
+    /// Short enough for a query, whatever the name.
+    pub(super) fn id(&self) -> String {
+        format!("{:x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(self.instance))
+    }
+}
+
+/// The order uses no counter, so rows hold still.
+pub(super) fn all<'a>(
+    snapshot: &'a Snapshot,
+    lately: &HashMap<InstanceId, Lately>,
+) -> Vec<Finding<'a>> {
+    let mut findings = Vec::new();
+    for kind in PolicyKind::all() {
+        with_policy!(kind, P => findings.extend(of_policy::<P>(snapshot, lately)));
+    }
+    pass_on_asides(&mut findings);
+    findings.sort_by_key(|it| (it.diagnosis.level.min(Level::Well), !it.is_critical));
+    findings
+}
+
+fn of_policy<'a, P: Listed + Diagnose>(
+    snapshot: &'a Snapshot,
+    lately: &HashMap<InstanceId, Lately>,
+) -> impl Iterator<Item = Finding<'a>> {
+    P::listed(snapshot).iter().enumerate().map(|(at, instance)| Finding {
+        instance: (P::KIND, instance.name),
+        at,
+        is_critical: instance.critical,
+        functions: &instance.functions,
+        diagnosis: with_case(instance, lately, P::diagnose),
+    })
+}
+
+pub(super) fn with_case<P: Diagnose, R>(
+    instance: &InstanceSnapshot<P>,
+    lately: &HashMap<InstanceId, Lately>,
+    read: impl FnOnce(&Case<'_, P>) -> R,
+) -> R {
+    let Lately { minute, trends } = &lately[&(P::KIND, instance.name)];
+    let source_of = |name: &str| {
+        let setting = instance.effective.iter().find(|setting| setting.name == name);
+        setting.map_or(Source::BuiltIn, |setting| setting.source)
+    };
+    read(&Case {
+        name: instance.name,
+        settings: &instance.settings,
+        stats: &instance.stats,
+        is_critical: instance.critical,
+        keys: instance.keys.map(|keys| keys.tracked),
+        minute: *minute,
+        trends,
+        source_of: &source_of,
+    })
+}
+
+fn pass_on_asides(findings: &mut [Finding<'_>]) {
+    let mut asides = HashMap::new();
+    for finding in findings.iter_mut() {
+        if let Some(aside) = finding.diagnosis.aside.take() {
+            asides.extend(finding.functions.iter().map(|&function| (function, aside.clone())));
+        }
+    }
+    for finding in findings.iter_mut().filter(|it| it.diagnosis.level == Level::Failing) {
+        let heard = finding.functions.iter().filter_map(|function| asides.get(function));
+        finding.diagnosis.notes.extend(heard.take(MOST_ASIDES).cloned());
+    }
+}

@@ -1,0 +1,109 @@
+//! Which rows the page gets. It is one page of them, however many instances there are.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::findings::Finding;
+use crate::admin::refusal::Refusal;
+use crate::diagnosis::Level;
+use crate::diagnosis::words::{exact, plural, spaced};
+
+const PAGE: usize = 50;
+
+/// What the reader has chosen.
+#[derive(Default)]
+pub(super) struct Wish {
+    /// In lower case. All must be found.
+    terms: Vec<String>,
+    policy: Option<String>,
+    only_trouble: bool,
+    page: usize,
+    /// The opened rows, each with what its keys are searched for.
+    opened: HashMap<String, String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Pager {
+    summary: String,
+    /// Why there is no row, if there is none.
+    absence: Option<&'static str>,
+    previous: Option<usize>,
+    next: Option<usize>,
+}
+
+impl Wish {
+    pub(super) fn read(query: Vec<(String, String)>) -> Result<Self, Refusal> {
+        let mut wish = Self::default();
+        for (name, value) in query {
+            match &*name {
+                "filter" => wish.terms = value.split_whitespace().map(str::to_lowercase).collect(),
+                "policy" => wish.policy = Some(value).filter(|policy| !policy.is_empty()),
+                "only_trouble" => wish.only_trouble = value == "true",
+                "page" => {
+                    let not_a_number = |_| Refusal::bad_request("`page` must be a whole number");
+                    wish.page = value.parse().map_err(not_a_number)?;
+                }
+                "open" => {
+                    let (id, search) = value.split_once(':').unwrap_or((&value, ""));
+                    wish.opened.insert(id.into(), search.into());
+                }
+                // A proxy may add its own.
+                _ => {}
+            }
+        }
+        Ok(wish)
+    }
+
+    /// `None` unless the row is opened.
+    pub(super) fn key_search(&self, id: &str) -> Option<&str> {
+        self.opened.get(id).map(String::as_str)
+    }
+
+    pub(super) fn choose<'a>(&self, findings: Vec<Finding<'a>>) -> (Vec<Finding<'a>>, Pager) {
+        let passes: Vec<_> = findings.iter().map(|finding| self.passes(finding)).collect();
+        let (all, passing) = (passes.len(), passes.iter().filter(|&&passes| passes).count());
+        let last_page = passing.saturating_sub(1) / PAGE;
+        let page = self.page.min(last_page);
+        let places = page * PAGE..passing.min((page + 1) * PAGE);
+
+        // A row in use stays, even when a control has just moved it off the page.
+        let mut passed = 0;
+        let is_shown = |(finding, passes): &(Finding<'_>, bool)| {
+            let is_on_page = *passes && places.contains(&passed);
+            passed += usize::from(*passes);
+            is_on_page || !self.opened.is_empty() && self.opened.contains_key(&finding.id())
+        };
+        let shown = findings.into_iter().zip(passes).filter(is_shown).map(|(finding, _)| finding);
+        let shown: Vec<_> = shown.collect();
+
+        let number = |number: usize| exact(number as u64);
+        let mut summary = plural(all as u64, "instance");
+        if passing < all {
+            summary = format!("{} of {summary}", number(passing));
+        }
+        if last_page > 0 {
+            let (first, last) = (number(places.start + 1), number(places.end));
+            summary = format!("{summary}, showing {first} to {last}");
+        }
+        let absence = shown.is_empty().then_some(match all {
+            0 => "The service has no instances yet.",
+            _ => "No instance matches the filter.",
+        });
+        let next = (page < last_page).then_some(page + 1);
+        (shown, Pager { summary, absence, previous: page.checked_sub(1), next })
+    }
+
+    fn passes(&self, finding: &Finding<'_>) -> bool {
+        let (policy, name) = (finding.instance.0.as_str(), finding.instance.1);
+        let has_terms = || {
+            let critical = if finding.is_critical { "critical" } else { "" };
+            let words = [name, &spaced(policy), finding.diagnosis.word, critical].join(" ");
+            let text = format!("{words} {}", finding.functions.join(" ")).to_lowercase();
+            self.terms.iter().all(|term| text.contains(term))
+        };
+        self.policy.as_ref().is_none_or(|chosen| chosen == policy)
+            && (!self.only_trouble || finding.diagnosis.level < Level::Well)
+            && (self.terms.is_empty() || has_terms())
+    }
+}

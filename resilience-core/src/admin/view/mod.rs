@@ -1,0 +1,67 @@
+//! Everything that the page shows, decided and worded here. Its shape is the page's own affair.
+
+mod banner;
+mod changes;
+mod detail;
+mod findings;
+mod listing;
+mod row;
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use axum::Json;
+use axum::extract::rejection::QueryRejection;
+use axum::extract::{Query, State};
+use serde::Serialize;
+
+use super::access::Access;
+use super::history::Axis;
+use super::refusal::Refusal;
+use super::shared::Shared;
+use super::time::{millis, since_epoch};
+use crate::diagnosis::words;
+use crate::kind::PolicyKind;
+
+#[derive(Serialize)]
+pub(super) struct View {
+    time_ms: u64,
+    has_controls: bool,
+    banner: banner::Banner,
+    /// Each with its label.
+    policies: Vec<(&'static str, String)>,
+    pager: listing::Pager,
+    axis: Axis,
+    rows: Vec<row::Row>,
+    /// Newest first.
+    changes: Vec<changes::Change>,
+}
+
+pub(super) async fn serve(
+    State(shared): State<Arc<Shared>>,
+    access: Access,
+    query: Result<Query<Vec<(String, String)>>, QueryRejection>,
+) -> Result<Json<View>, Refusal> {
+    let wish = listing::Wish::read(query?.0)?;
+    let snapshot = shared.registry.snapshot();
+    let (lately, axis) = {
+        let mut history = shared.history.lock();
+        (history.lately(&snapshot), history.axis())
+    };
+    let findings = findings::all(&snapshot, &lately);
+    let banner = banner::of(&snapshot, &findings);
+    let (shown, pager) = wish.choose(findings);
+    let scene = detail::Scene { shared: &shared, access, snapshot: &snapshot, lately: &lately };
+    let label = |kind: PolicyKind| words::capitalized(&words::spaced(kind.as_str()));
+    let changes = snapshot.recent_changes.iter().rev();
+    Ok(Json(View {
+        time_ms: millis(since_epoch(SystemTime::now())),
+        has_controls: shared.token.is_some(),
+        banner,
+        policies: PolicyKind::all().map(|kind| (kind.as_str(), label(kind))).collect(),
+        pager,
+        rows: shown.into_iter().map(|finding| row::of(finding, &scene, &wish, &axis)).collect(),
+        axis,
+        changes: changes.filter_map(|event| changes::of(event, access)).collect(),
+    }))
+}

@@ -1,0 +1,80 @@
+//! One instance's row.
+
+use serde::Serialize;
+
+use super::detail::{self, Detail, Scene};
+use super::findings::Finding;
+use super::listing::Wish;
+use crate::admin::history::{Axis, Columns};
+use crate::diagnosis::words::{count, plural, spaced};
+use crate::diagnosis::{Diagnose, Diagnosis};
+use crate::kind::with_policy;
+
+#[derive(Serialize)]
+pub(super) struct Row {
+    id: String,
+    name: &'static str,
+    policy: String,
+    is_critical: bool,
+    #[serde(flatten)]
+    diagnosis: Diagnosis,
+    traffic: Traffic,
+    detail: Detail,
+}
+
+#[derive(Serialize)]
+struct Traffic {
+    summary: String,
+    /// The chart's layers above that of all calls.
+    legend: Vec<Layer>,
+    /// `None` if it has been idle throughout.
+    columns: Option<Columns>,
+    /// The range of the limit that it has set itself.
+    own_limit: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Layer {
+    column: &'static str,
+    word: &'static str,
+    /// `None` if the last minute had none.
+    last_minute: Option<String>,
+}
+
+pub(super) fn of(finding: Finding<'_>, scene: &Scene<'_>, wish: &Wish, axis: &Axis) -> Row {
+    let (id, (kind, name)) = (finding.id(), finding.instance);
+    let key_search = wish.key_search(&id);
+    let (traffic, detail) = with_policy!(kind, P => {
+        (traffic::<P>(&finding, scene, axis), detail::of::<P>(&finding, scene, key_search))
+    });
+    let Finding { is_critical, diagnosis, .. } = finding;
+    Row { id, name, policy: spaced(kind.as_str()), is_critical, diagnosis, traffic, detail }
+}
+
+fn traffic<P: Diagnose>(finding: &Finding<'_>, scene: &Scene<'_>, axis: &Axis) -> Traffic {
+    let minute = scene.lately[&finding.instance].minute;
+    let summary = match minute.calls {
+        0 if !finding.diagnosis.is_counting => "calls are not counted".into(),
+        0 => "no calls in the last minute".into(),
+        calls => format!("{} in the last minute", plural(calls, "call")),
+    };
+    let layer = |column, word, calls: u64| Layer {
+        column,
+        word,
+        last_minute: (calls > 0).then(|| format!("{} {word}", count(calls))),
+    };
+    let legend = vec![
+        layer("failed", P::FAILED, minute.failed),
+        layer("intervened", P::INTERVENED, minute.intervened),
+    ];
+    let columns = scene.shared.history.lock().chart(finding.instance, axis);
+    let own_limit = columns.as_ref().and_then(|columns| own_limit(columns.own_limit.as_ref()?));
+    Traffic { summary, legend, columns, own_limit }
+}
+
+fn own_limit(limits: &[u64]) -> Option<String> {
+    let in_force = limits.iter().copied().filter(|&limit| limit > 0);
+    let (low, high) = (in_force.clone().min()?, in_force.max()?);
+    let from = if low < high { format!("{} to ", count(low)) } else { String::new() };
+    Some(format!("Its own limit: {from}{} at once", plural(high, "call")))
+}

@@ -1,0 +1,34 @@
+//! What the status page says of a circuit breaker, and what it offers to do.
+
+mod condition;
+mod holder;
+mod offers;
+mod window;
+
+use super::settings::CircuitBreakerSettings;
+use crate::diagnosis::{Case, Diagnose, Diagnosis, KeyFinding, Offer, words};
+use crate::policy::Core;
+
+impl Diagnose for CircuitBreakerSettings {
+    const INTERVENED: &'static str = "refused";
+
+    fn watched(stats: &Self::Stats) -> Vec<u64> {
+        condition::Signs::watched(stats)
+    }
+
+    fn diagnose(case: &Case<'_, Self>) -> Diagnosis {
+        holder::add_to(condition::diagnose(case), case)
+    }
+
+    fn offers(case: &Case<'_, Self>) -> Vec<Offer> {
+        offers::controls(case, None)
+    }
+
+    fn diagnose_key(case: &Case<'_, Self>, key: &str, breaker: &Self::Core) -> KeyFinding {
+        let stats = breaker.stats(&[]);
+        let mut notes: Vec<_> = holder::of_key(case, &stats).into_iter().collect();
+        notes.extend(condition::outage(&stats));
+        let offers = offers::controls(case, Some(key));
+        KeyFinding { state: words::state(stats.state).into(), notes, offers }
+    }
+}

@@ -1,0 +1,42 @@
+//! Something that an operator can do, as a button and the form that confirms it.
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::text::Text;
+
+#[derive(Serialize)]
+pub(crate) struct Offer {
+    /// Tells it from the other offers of its instance or key.
+    pub(crate) action: &'static str,
+    pub(crate) label: &'static str,
+    /// The form's title.
+    pub(crate) title: Text,
+    /// What it will do.
+    pub(crate) effects: Vec<Text>,
+    /// What to think of first.
+    pub(crate) warnings: Vec<Text>,
+    pub(crate) route: &'static str,
+    /// The page adds each field that is filled in, under its name.
+    pub(crate) body: Value,
+    pub(crate) fields: Vec<Field>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Field {
+    Text {
+        name: &'static str,
+        label: &'static str,
+        longest: usize,
+        /// Whether the next form starts with what was typed.
+        is_kept: bool,
+    },
+    Choice {
+        name: &'static str,
+        label: &'static str,
+        /// Each with its label. A `null` leaves the field out.
+        options: Vec<(&'static str, Value)>,
+        chosen: usize,
+    },
+}
