@@ -23,6 +23,8 @@ use crate::sync::Mutex;
 
 /// A field that is written and deleted, to see whether the server takes writes.
 const TRIAL: &str = "trial";
+/// They are read this often though the stamp is the same, as their key can be deleted or evicted alone.
+const RECHECK: Duration = Duration::from_secs(10);
 
 /// A control or a reset. The later one is the greater.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -91,13 +93,21 @@ struct Known {
 pub(super) struct Controls {
     known: BTreeMap<String, Known>,
     joined: Instant,
-    /// The board's stamp when the server was last known to have them all.
-    pub(super) in_step_with: Option<String>,
+    /// When the server was last known to have them all, and the board's stamp then.
+    in_step: Option<(Instant, String)>,
 }
 
 impl Controls {
     pub(super) fn new(joined: Instant) -> Self {
-        Self { known: BTreeMap::new(), joined, in_step_with: None }
+        Self { known: BTreeMap::new(), joined, in_step: None }
+    }
+
+    pub(super) fn is_in_step(&self, stamp: &str) -> bool {
+        self.in_step.as_ref().is_some_and(|(at, known)| known == stamp && at.elapsed() < RECHECK)
+    }
+
+    pub(super) fn set_in_step(&mut self, stamp: Option<String>) {
+        self.in_step = stamp.map(|stamp| (Instant::now(), stamp));
     }
 
     /// Takes in what is newer on the server.
@@ -122,7 +132,7 @@ impl Controls {
             order.at = order.at.max(known.order.at + Duration::from_millis(1));
         }
         self.known.insert(breaker.into(), Known { order, is_applied: false });
-        self.in_step_with = None;
+        self.in_step = None;
     }
 
     /// Adds the commands that bring the server from `stored`, which has been learnt, to what is known.
@@ -156,15 +166,15 @@ pub(super) fn try_write(batch: &mut Batch, keys: &Keys) -> Slot {
 /// Gives each breaker the order that it has not had.
 pub(super) fn apply(controls: &Mutex<Controls>, registry: &Registry, clock: Reading) {
     let mut due = Vec::new();
-    let mut controls = controls.lock();
-    let joined = clock.at(controls.joined);
-    for (name, known) in controls.known.iter_mut().filter(|(_, known)| !known.is_applied) {
+    let mut locked = controls.lock();
+    let joined = clock.at(locked.joined);
+    for (name, known) in locked.known.iter_mut().filter(|(_, known)| !known.is_applied) {
         if let Some(breaker) = registry.circuit_breaker(name) {
             known.is_applied = true;
             due.push((breaker, known.order.clone()));
         }
     }
-    drop(controls);
+    drop(locked);
 
     let now = clock.now();
     for (breaker, order) in due {
@@ -173,6 +183,10 @@ pub(super) fn apply(controls: &Mutex<Controls>, registry: &Registry, clock: Read
         let is_news = control.is_some() || order.mode.is_none() && order.at >= joined;
         if is_news || breaker.core().has_control() {
             breaker.obey(&circuit_breaker::Order::of_fleet(control, now - order.at));
+        }
+        // Another thread may have applied a newer one meanwhile, which must have the last word.
+        if let Some(known) = controls.lock().known.get_mut(breaker.name()) {
+            known.is_applied &= known.order == order;
         }
     }
 }

@@ -66,6 +66,10 @@ impl Keys {
         self.key(format_args!("reports:{}", subject.0))
     }
 
+    pub(super) fn counter(&self, subject: &Subject, round_ends: u64) -> String {
+        self.key(format_args!("counter:{round_ends}:{}", subject.0))
+    }
+
     pub(super) fn turn(&self, subject: &Subject, probe_at: u64) -> String {
         self.key(format_args!("turn:{probe_at}:{}", subject.0))
     }

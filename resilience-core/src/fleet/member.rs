@@ -16,9 +16,10 @@ use crate::event::Bus;
 use crate::link::{Link, Standing};
 use crate::sync::Mutex;
 
-/// After the server has lost its data, replicas have this long to report what they had spent, and to be
-/// counted again.
+/// After the server has lost its data, replicas have this long to report what they had spent.
 pub(super) const RESETTLING: Duration = Duration::from_secs(1);
+/// For this long after a replica has rejoined, those that are missing may be on their way back too.
+const RECOUNT: Duration = Duration::from_secs(3);
 /// A problem that does not come again is forgotten after this long.
 const PROBLEM_LASTS: Duration = Duration::from_secs(15);
 
@@ -42,6 +43,7 @@ pub(super) struct View {
     pub(super) rejoinings: u64,
     connection: Connection,
     resettled_at: Option<Instant>,
+    recounted_at: Option<Instant>,
     problem: Option<(FleetError, Instant)>,
 }
 
@@ -63,7 +65,12 @@ impl View {
         self.connection == Connection::Left
     }
 
-    pub(super) fn is_resettling(&self) -> bool {
+    pub(super) fn is_recounting(&self) -> bool {
+        matches!(self.connection, Connection::Down(_))
+            || self.recounted_at.is_some_and(|end| Instant::now() < end)
+    }
+
+    fn is_resettling(&self) -> bool {
         self.resettled_at.is_some_and(|end| Instant::now() < end)
     }
 }
@@ -100,17 +107,18 @@ impl Member {
             let is_lost = view.epoch.replace(epoch.into()).is_some_and(|known| known != epoch);
             if is_lost {
                 view.resettled_at = Some(Instant::now() + RESETTLING);
+                view.recounted_at = Some(Instant::now() + RECOUNT);
                 view.rejoinings += 1;
             }
             is_lost
         })
     }
 
-    pub(super) fn count_replicas(&self, replicas: u32, silent: u32) {
+    /// The server knows of `all`, and has lately `heard` from some.
+    pub(super) fn count_replicas(&self, all: u32, heard: u32) {
         self.change(|view| {
-            if !view.is_resettling() || replicas > view.replicas {
-                (view.replicas, view.silent) = (replicas.max(1), silent);
-            }
+            view.replicas = all.max(if view.is_recounting() { view.replicas } else { 1 });
+            view.silent = view.replicas.saturating_sub(heard.max(1));
         });
     }
 
@@ -119,6 +127,9 @@ impl Member {
         let connection = outcome.clone().map_or_else(Connection::Down, |()| Connection::Up);
         let before = self.change(|view| {
             view.rejoinings += u64::from(outcome.is_ok() && !view.is_connected());
+            if matches!(view.connection, Connection::Down(_)) {
+                view.recounted_at = Some(Instant::now() + RECOUNT);
+            }
             std::mem::replace(&mut view.connection, connection)
         });
         let (fleet, server) = (&self.fleet.name, &self.fleet.address);

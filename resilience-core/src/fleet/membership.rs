@@ -29,7 +29,9 @@ impl Registry {
     /// the replica goes on alone, and joins when it can. Two tasks do the work, on the current runtime.
     pub async fn join(&self, fleet: Fleet) -> Membership {
         if let Some(earlier) = self.fleet() {
-            earlier.leave().await;
+            // Its server may be slow to take the farewell.
+            earlier.member.leave();
+            tokio::spawn(async move { earlier.leave().await });
         }
         let member = Arc::new(Member::new(fleet, Arc::clone(self.bus())));
         let membership = Membership { member: Arc::clone(&member), registry: self.downgrade() };
@@ -87,6 +89,7 @@ impl Membership {
         self.member.leave();
         // If this fails, the others find the replica silent, and forget it later.
         let _ = self.member.send(presence::farewell(&self.member)).await;
+        self.member.fleet.server.hang_up();
     }
 
     /// A write that times out may still be carried out. So the server must first take a harmless one;

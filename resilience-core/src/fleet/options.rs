@@ -2,7 +2,7 @@ use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use redis::{Client, ConnectionAddr};
+use redis::{Client, ConnectionAddr, IntoConnectionInfo};
 
 use super::error::FleetError;
 use super::server::{Redis, Server};
@@ -41,8 +41,7 @@ impl Fleet {
         {
             return Err(FleetError::new("a `rediss://` URL needs the feature `fleet-tls`"));
         }
-        // The client's own message could quote a part of the password.
-        let client = Client::open(url).map_err(|_| {
+        let client = client(url).ok_or_else(|| {
             FleetError::new(
                 "the fleet's URL is not valid; write `redis://[user:password@]host[:port][/database]`, \
                  with any `/`, `?`, `#` or `@` in the password percent-encoded",
@@ -83,6 +82,21 @@ impl Fleet {
     pub fn replica_name(self, name: impl AsRef<str>) -> Self {
         Self { replica_name: name.as_ref().chars().take(100).collect(), ..self }
     }
+}
+
+/// The client's own error is dropped, as it could quote a part of the password.
+fn client(url: &str) -> Option<Client> {
+    let info = url.into_connection_info().ok()?;
+    // In `redis://user:12#34@host`, the start of the password would pass for a port, and be shown.
+    let after_host = url.split_once("://")?.1.trim_start_matches(|c| !"/?#".contains(c));
+    if after_host.contains('@') {
+        return None;
+    }
+    // Two tasks write to one connection, and neither should wait for the other's acknowledgement.
+    let tcp = info.tcp_settings().clone().set_nodelay(true);
+    // Telling the server the client's name would need one more permission.
+    let redis = info.redis_settings().clone().set_skip_set_lib_name();
+    Client::open(info.set_tcp_settings(tcp).set_redis_settings(redis)).ok()
 }
 
 /// The client uses the process's provider, and panics if there is none. One that is installed stays.

@@ -112,8 +112,7 @@ impl Presence {
 impl Asked {
     pub(super) fn hear(self, replies: &mut Replies, member: &Member) -> Result<(), FleetError> {
         if let Some([all, heard]) = self.counts {
-            let (all, heard): (u32, u32) = (replies.take(all)?, replies.take(heard)?);
-            member.count_replicas(all, all.saturating_sub(heard));
+            member.count_replicas(replies.take(all)?, replies.take(heard)?);
         }
         let formats: Vec<u32> = self.formats.map_or(Ok(Vec::new()), |slot| replies.take(slot))?;
         if let Some(other) = formats.into_iter().find(|&format| format != FORMAT) {

@@ -50,16 +50,17 @@ pub(super) async fn run(member: Arc<Member>, registry: WeakRegistry, tried: ones
 
 impl Rounds {
     async fn round(&mut self, registry: &Registry) -> Result<(), FleetError> {
-        let (clock, board) = self.read().await?;
+        let read = self.read().await;
+        self.outages.take_requests(registry, &self.member);
+        let (clock, board) = read?;
         let (member, keys, now) = (&*self.member, &self.member.keys, clock.now());
 
         // A breaker's own keys go in a batch apart, so that junk there costs only that breaker its fleet.
         let (mut batch, mut for_breakers) = (Batch::default(), Batch::default());
-        let questions = self.outages.step(registry, member, &board, now, &mut for_breakers);
+        let mut questions = self.outages.step(registry, member, &board, now, &mut for_breakers);
         let profile = self.profile(registry);
         let presence = self.presence.write(&mut batch, member, profile, now);
-        let is_in_step =
-            member.controls.lock().in_step_with.as_ref() == Some(&board.controls_stamp);
+        let is_in_step = member.controls.lock().is_in_step(&board.controls_stamp);
         let stored = (!is_in_step).then(|| batch.get("HGETALL", &keys.controls()));
         if !board.outdated.is_empty() {
             batch.add("HDEL", &keys.board(), &board.outdated);
@@ -71,18 +72,22 @@ impl Rounds {
         replies.check_all()?;
         presence.hear(&mut replies, member)?;
 
-        let mut last = Batch::default();
+        let mut repairs = Batch::default();
         if let Some(stored) = stored {
             let (stored, mut controls) = (replies.take(stored)?, member.controls.lock());
             controls.learn(keys, &stored)?;
-            controls.write_back(&mut last, keys, &stored);
+            controls.write_back(&mut repairs, keys, &stored);
             // Any write changes the stamp, so it is checked again in the next round.
-            controls.in_step_with = last.is_empty().then_some(board.controls_stamp);
+            controls.set_in_step(repairs.is_empty().then_some(board.controls_stamp));
         }
         controls::apply(&member.controls, registry, clock);
-        let mut replies = member.send(for_breakers).await?;
-        self.outages.hear(questions, &mut replies, member, clock.now(), &mut last);
-        member.send(last).await?.check_all()
+        member.send(repairs).await?.check_all()?;
+        while !for_breakers.is_empty() {
+            let mut replies = member.send(std::mem::take(&mut for_breakers)).await?;
+            questions =
+                self.outages.hear(&questions, &mut replies, member, clock.now(), &mut for_breakers);
+        }
+        Ok(())
     }
 
     /// Reads the board, and begins a new one if the server has none.
@@ -109,9 +114,9 @@ impl Rounds {
         };
         if member.note_epoch(&epoch) {
             self.presence = Presence::default();
-            member.controls.lock().in_step_with = None;
+            member.controls.lock().set_in_step(None);
         }
-        if member.view().is_resettling() {
+        if member.view().is_recounting() {
             self.presence.hurry();
         }
         Ok((clock, board))

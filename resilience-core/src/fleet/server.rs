@@ -5,7 +5,9 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use redis::aio::{ConnectionLike, ConnectionManager, ConnectionManagerConfig};
-use redis::{Client, FromRedisValue, Pipeline, RedisResult, ToRedisArgs, Value};
+use redis::{
+    Client, ErrorKind, FromRedisValue, Pipeline, RedisError, RedisResult, ToRedisArgs, Value,
+};
 use tokio::time::Instant;
 
 use super::error::FleetError;
@@ -108,11 +110,25 @@ impl Batch {
         }
         let problem = match tokio::time::timeout(PATIENCE, server.run(&commands)).await {
             Ok(Ok(values)) => return Ok(Replies { values, keys, sent }),
-            Ok(Err(error)) => FleetError::new(error),
+            Ok(Err(error)) => describe(&error),
             Err(_) => FleetError::new("the server did not answer within a second"),
         };
         server.hang_up();
         Err(problem)
+    }
+}
+
+/// Why a whole batch has failed. A server that does not know the command to sign in quotes its arguments,
+/// the password among them, so its words are not passed on.
+fn describe(error: &RedisError) -> FleetError {
+    match (error.kind(), error.code()) {
+        (ErrorKind::AuthenticationFailed, _) | (_, Some("WRONGPASS")) => {
+            FleetError::new("the server refused the user or the password")
+        }
+        _ if error.detail().is_some_and(|it| it.starts_with("unknown command")) => {
+            FleetError::new("the server does not know the command to sign in")
+        }
+        _ => FleetError::new(error),
     }
 }
 

@@ -21,6 +21,8 @@ pub(crate) struct Observation {
     pub(crate) calls: u64,
     pub(crate) failures: u64,
     pub(crate) was_wanted: bool,
+    /// Since the latest call in its window, which may be from before the first look.
+    pub(crate) idle_for: Option<Duration>,
     /// Whether it has tripped on its own calls, and not on the fleet's word alone.
     pub(crate) has_own_evidence: bool,
 }
@@ -62,6 +64,7 @@ impl Machine {
         self.advance(now);
         let phase = self.phase(now);
         let has_tripped = self.has_tripped();
+        let latest_call = self.window.latest_call(now);
         let following = self.follow(now);
         let counts = (take(&mut following.calls), take(&mut following.failures));
         let is_fresh = now.saturating_sub(following.counted_from) <= STALE;
@@ -75,6 +78,7 @@ impl Machine {
             calls,
             failures,
             was_wanted,
+            idle_for: latest_call.map(|at| Duration::from_nanos(now.saturating_sub(at))),
             has_own_evidence,
         })
     }

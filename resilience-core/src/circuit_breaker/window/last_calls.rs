@@ -51,6 +51,12 @@ impl LastCalls {
         self.tally
     }
 
+    /// Rounded down to a second.
+    #[cfg(feature = "fleet")]
+    pub(super) fn latest(&self) -> Option<Nanos> {
+        self.runs.back().map(|run| Nanos::from(run.ended) * SECOND)
+    }
+
     pub(super) fn clear(&mut self) {
         self.runs.clear();
         (self.clean_runs, self.tally) = (0, Tally::default());

@@ -58,6 +58,15 @@ impl SlidingWindow {
         time.filter(|time| time.calls >= calls.calls).unwrap_or(calls)
     }
 
+    /// About when its latest call ended. One that keeps no dates takes that to be `now`.
+    #[cfg(feature = "fleet")]
+    pub(crate) fn latest_call(&self, now: Nanos) -> Option<Nanos> {
+        match (&self.calls, &self.time) {
+            (Some(calls), Some(_)) => calls.latest(),
+            _ => (self.tally().calls > 0).then_some(now),
+        }
+    }
+
     /// When time alone can next change the window.
     pub(crate) fn next_expiry(&self) -> Nanos {
         self.time.as_ref().map_or(Nanos::MAX, LastSlices::end_of_slice)

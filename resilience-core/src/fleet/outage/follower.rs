@@ -42,6 +42,9 @@ pub(super) struct Plan {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Request {
+    /// To be the one who counts the votes in this round. If all did, the load would grow with the square
+    /// of their number.
+    Count,
     Reports,
     /// For the trial that is due at this time.
     Turn(Time),
@@ -74,17 +77,21 @@ struct Part {
 
 impl Follower {
     pub(super) fn step(&mut self, seen: Observation, notices: &Notices, now: Time) -> Plan {
-        self.observation = Some(seen);
+        if let (None, Some(ago)) = (self.observation.replace(seen), seen.idle_for) {
+            self.recent.note_traffic(ago, now);
+        }
         self.recent.add(seen.calls, seen.failures, now);
         if seen.was_wanted {
             self.wanted_at = now;
+            self.recent.note_traffic(Duration::ZERO, now);
         }
         let was_tripped = self.tripped_since.is_some();
         let is_tripped = matches!(seen.phase, Phase::Open { .. } | Phase::HalfOpen { .. });
         self.tripped_since = self.tripped_since.or(Some(now)).filter(|_| is_tripped);
 
         if notices.recovered_at > self.recovered_at {
-            (self.recovered_at, self.recent) = (notices.recovered_at, Recent::default());
+            self.recovered_at = notices.recovered_at;
+            self.recent.forget_outcomes();
             if self.outage.take().is_some() {
                 return Plan { directive: Some(Directive::Probe), ..Plan::default() };
             }
@@ -112,12 +119,13 @@ impl Follower {
             plan.notice = Some(Notice::Vote(Vote { since, until: now + VOTE_LASTS }));
         }
         let Some(vote) = notices.vote.filter(|_| seen.phase != Phase::Held) else { return plan };
-        // Those who do not vote have less that is new to say.
-        if !report.is_empty() && (votes || now - self.reported_at >= 2 * ROUND) {
+        // Only a voter that still makes calls has news in every round.
+        let has_news = votes && seen.calls > 0;
+        if !report.is_empty() && (has_news || now - self.reported_at >= 2 * ROUND) {
             (plan.report, self.reported_at) = (Some(report), now);
         }
         let is_complete = now - vote.since.max(notices.recovered_at) >= ROLL_CALL;
-        plan.request = (votes && is_complete).then_some(Request::Reports);
+        plan.request = (votes && is_complete).then_some(Request::Count);
         plan
     }
 
@@ -180,7 +188,8 @@ impl Follower {
 
     fn recover(&mut self, opening: Opening, now: Time) -> Plan {
         let at = now.max(opening.began);
-        (self.outage, self.recovered_at, self.recent) = (None, at, Recent::default());
+        (self.outage, self.recovered_at) = (None, at);
+        self.recent.forget_outcomes();
         let recovery = Recovery { at, until: opening.until.max(now + UNPROBED) + UNPROBED };
         Plan { notice: Some(Notice::Recovery(recovery)), ..Plan::default() }
     }

@@ -70,7 +70,36 @@ pub(super) struct Question {
     recovered_at: Time,
 }
 
+impl Question {
+    fn ask(
+        subject: &Subject,
+        request: Request,
+        recovered_at: Time,
+        member: &Member,
+        now: Time,
+        batch: &mut Batch,
+    ) -> Self {
+        let (keys, claim) = (&member.keys, (&member.fleet.id, "NX", "PX", millis(TURN)));
+        let slot = match request {
+            Request::Count => {
+                batch.add("SET", &keys.counter(subject, now.round_up(ROUND).0), claim)
+            }
+            Request::Reports => batch.get("HGETALL", &keys.reports(subject)),
+            Request::Turn(due) => batch.add("SET", &keys.turn(subject, due.0), claim),
+            Request::KeepTurn(due) => batch.expire(&keys.turn(subject, due.0), TURN),
+        };
+        Self { subject: subject.clone(), request, slot, recovered_at }
+    }
+}
+
 impl Outages {
+    /// Also without the server, or the requests of ever new keys would pile up.
+    pub(super) fn take_requests(&mut self, registry: &Registry, member: &Member) {
+        for asker in member.link().breakers.take() {
+            self.follow(registry, member, asker);
+        }
+    }
+
     pub(super) fn step(
         &mut self,
         registry: &Registry,
@@ -79,8 +108,7 @@ impl Outages {
         now: Time,
         batch: &mut Batch,
     ) -> Vec<Question> {
-        let askers = member.link().breakers.take();
-        for asker in askers.into_iter().chain(self.search(registry, member, board, now)) {
+        for asker in self.search(registry, member, board, now) {
             self.follow(registry, member, asker);
         }
         let (keys, id, mut questions) = (&member.keys, &member.fleet.id, Vec::new());
@@ -94,41 +122,30 @@ impl Outages {
                 batch.add("HSET", &keys.reports(subject), (id, record::write(&report)));
                 batch.expire(&keys.reports(subject), 2 * REPORT_LASTS);
             }
-            questions.extend(plan.request.map(|request| {
-                let slot = match request {
-                    Request::Reports => batch.get("HGETALL", &keys.reports(subject)),
-                    Request::Turn(due) => {
-                        batch.add("SET", &keys.turn(subject, due.0), (id, "NX", "PX", millis(TURN)))
-                    }
-                    Request::KeepTurn(due) => batch.expire(&keys.turn(subject, due.0), TURN),
-                };
-                Question {
-                    subject: subject.clone(),
-                    request,
-                    slot,
-                    recovered_at: notices.recovered_at,
-                }
-            }));
+            let recovered_at = notices.recovered_at;
+            let ask = |request| Question::ask(subject, request, recovered_at, member, now, batch);
+            questions.extend(plan.request.map(ask));
             !followed.follower.is_idle(&notices, now)
         });
         questions
     }
 
+    /// Gives the questions that follow from the answers.
     pub(super) fn hear(
         &mut self,
-        questions: Vec<Question>,
+        questions: &[Question],
         replies: &mut Replies,
         member: &Member,
         now: Time,
         batch: &mut Batch,
-    ) {
-        let written = replies.check_all();
-        let answered = questions
-            .into_iter()
-            .map(|question| self.answer(&question, replies, member, now, batch));
-        for problem in answered.chain([written]).filter_map(Result::err) {
-            member.note_problem(&problem);
-        }
+    ) -> Vec<Question> {
+        let written = replies.check_all().map(|()| None);
+        let answered =
+            questions.iter().map(|question| self.answer(question, replies, member, now, batch));
+        let answered = answered.chain([written]);
+        answered
+            .filter_map(|it| it.inspect_err(|problem| member.note_problem(problem)).ok()?)
+            .collect()
     }
 
     fn answer(
@@ -138,9 +155,14 @@ impl Outages {
         member: &Member,
         now: Time,
         batch: &mut Batch,
-    ) -> Result<(), FleetError> {
-        let Some(followed) = self.followed.get_mut(subject) else { return Ok(()) };
+    ) -> Result<Option<Question>, FleetError> {
+        let Some(followed) = self.followed.get_mut(subject) else { return Ok(None) };
         match *request {
+            Request::Count if replies.take::<Option<String>>(*slot)?.is_some() => {
+                let next =
+                    Question::ask(subject, Request::Reports, *recovered_at, member, now, batch);
+                return Ok(Some(next));
+            }
             Request::Reports => {
                 let (key, stored) = (member.keys.reports(subject), replies.take::<Fields>(*slot)?);
                 let reports: Vec<_> = stored
@@ -155,9 +177,9 @@ impl Outages {
             Request::Turn(due) if replies.take::<Option<String>>(*slot)?.is_some() => {
                 followed.follower.get_turn(due).inspect(|&directive| followed.direct(directive));
             }
-            Request::Turn(_) | Request::KeepTurn(_) => {}
+            Request::Count | Request::Turn(_) | Request::KeepTurn(_) => {}
         }
-        Ok(())
+        Ok(None)
     }
 
     fn follow(&mut self, registry: &Registry, member: &Member, asker: Asker) {

@@ -11,8 +11,8 @@ use crate::fleet::time::Time;
 /// The fleet is judged on the shortest of these in which it made `min_calls`.
 const SPANS: [Duration; 3] =
     [Duration::from_secs(2), Duration::from_secs(10), Duration::from_secs(60)];
-/// A replica with a call in this span has traffic, though a shorter one is judged.
-const TRAFFIC: usize = 1;
+/// A replica with a call in this time has traffic, though a shorter span is judged.
+const TRAFFIC: Duration = Duration::from_secs(10);
 /// An older report is that of a replica which has lost touch.
 pub(super) const REPORT_LASTS: Duration = Duration::from_secs(2);
 
@@ -42,29 +42,48 @@ impl Calls {
     }
 }
 
-/// One replica's calls in the longest span, oldest first.
+/// One replica's calls.
 #[derive(Debug, Default)]
-pub(super) struct Recent(VecDeque<(Time, Calls)>);
+pub(super) struct Recent {
+    /// Those of the longest span, oldest first.
+    calls: VecDeque<(Time, Calls)>,
+    /// A healthy replica counts its calls only once another votes. If it had to wait for one to be heard,
+    /// a few busy replicas would outvote many quiet ones.
+    traffic_until: Time,
+}
 
 impl Recent {
     pub(super) fn add(&mut self, all: u64, failed: u64, now: Time) {
         let [all, failed] = [all, failed].map(|count| count.try_into().unwrap_or(u32::MAX));
-        self.0.extend((all > 0).then_some((now, Calls { all, failed })));
-        while self.0.front().is_some_and(|&(at, _)| now - at >= SPANS[2]) {
-            self.0.pop_front();
+        if all > 0 {
+            self.calls.push_back((now, Calls { all, failed }));
+            self.note_traffic(Duration::ZERO, now);
+        }
+        while self.calls.front().is_some_and(|&(at, _)| now - at >= SPANS[2]) {
+            self.calls.pop_front();
         }
     }
 
+    /// A call came so long `ago`.
+    pub(super) fn note_traffic(&mut self, ago: Duration, now: Time) {
+        self.traffic_until = self.traffic_until.max(now + TRAFFIC.saturating_sub(ago));
+    }
+
+    pub(super) fn forget_outcomes(&mut self) {
+        self.calls.clear();
+    }
+
     pub(super) fn has_failures(&self) -> bool {
-        self.0.iter().any(|(_, calls)| calls.failed > 0)
+        self.calls.iter().any(|(_, calls)| calls.failed > 0)
     }
 
     pub(super) fn report(&self, is_tripped: bool, recovered_at: Time, now: Time) -> Report {
         let within = |span| {
-            let calls = self.0.iter().rev().take_while(|&&(at, _)| now - at < span);
+            let calls = self.calls.iter().rev().take_while(|&&(at, _)| now - at < span);
             calls.fold(Calls::default(), |sum, &(_, calls)| sum.plus(calls))
         };
-        Report { at: now, recovered_at, is_tripped, spans: SPANS.map(within) }
+        let has_traffic = now < self.traffic_until;
+        Report { at: now, recovered_at, is_tripped, has_traffic, spans: SPANS.map(within) }
     }
 }
 
@@ -75,12 +94,13 @@ pub(super) struct Report {
     recovered_at: Time,
     /// It has opened by itself, for whatever cause, and has calls to refuse.
     is_tripped: bool,
+    has_traffic: bool,
     spans: [Calls; SPANS.len()],
 }
 
 impl Report {
     pub(super) fn is_empty(&self) -> bool {
-        !self.is_tripped && self.spans.iter().all(|calls| calls.all == 0)
+        !self.is_tripped && !self.has_traffic && self.spans.iter().all(|calls| calls.all == 0)
     }
 
     /// Whether its latest calls reach the rate, however few they are.
@@ -116,7 +136,7 @@ pub(super) fn tally(
     let pooled =
         |span| reports.clone().fold(Calls::default(), |sum, it| sum.plus(it.calls(span, rule)));
     let span = (0..SPANS.len()).find(|&span| pooled(span).all >= rule.min_calls)?;
-    let with_traffic = reports.clone().filter(|it| it.calls(span.max(TRAFFIC), rule).all > 0);
+    let with_traffic = reports.clone().filter(|it| it.has_traffic || it.calls(span, rule).all > 0);
     let [voters, replicas] =
         [with_traffic.clone().filter(|it| it.votes_from(span, rule)).count(), with_traffic.count()]
             .map(|count| u32::try_from(count).unwrap_or(u32::MAX));

@@ -79,6 +79,19 @@ fn one_that_cannot_be_stored_changes_nothing() {
 }
 
 #[test]
+fn controls_are_written_back_if_their_key_alone_is_lost() {
+    play(&[GOOD], async |world| {
+        let node = world.node(breaker).await;
+        node.fleet.hold("payment", Control::new(Mode::Disabled)).await.unwrap();
+        sleep(ms(1000)).await;
+        world.store.lock().unwrap().delete("resilience:{shop}:1:controls");
+        let newcomer = world.node(breaker).await;
+        sleep(ms(10_000)).await;
+        assert_eq!(newcomer.handle.state(), Disabled);
+    });
+}
+
+#[test]
 fn through_losses_and_flushes_the_last_control_holds_and_none_comes_back() {
     play(&[GOOD, BAD], async |world| {
         let (mut nodes, mut expected) = (world.nodes(5, breaker).await, Closed);

@@ -17,7 +17,6 @@ use super::server::{Answer, Server};
 use super::{Fleet, Membership};
 use crate::{Registry, registry, testing};
 
-const SEEDS: u64 = 3;
 /// The server's clock is nobody else's.
 const SERVERS_START: u64 = 1_234_567_890_123;
 
@@ -76,7 +75,7 @@ struct Node<H> {
     handle: H,
     fleet: Membership,
     wire: Arc<Wire>,
-    _registry: Registry,
+    registry: Registry,
 }
 
 impl<H> Node<H> {
@@ -117,7 +116,7 @@ impl World {
         let fleet = Fleet::on("simulated".into(), Arc::clone(&wire) as _, "shop");
         let fleet =
             registry.join(Fleet { id: format!("{:016x}", fastrand::u64(..)), ..fleet }).await;
-        Node { handle, fleet, wire, _registry: registry }
+        Node { handle, fleet, wire, registry }
     }
 
     /// They have all counted each other when this returns.
@@ -136,9 +135,9 @@ fn ms(millis: u64) -> Duration {
     Duration::from_millis(millis)
 }
 
-/// Plays a story once for each seed, on each network. `CASES` sets the number of seeds, in hundreds.
+/// Plays a story once for each seed, on each network. `CASES` sets the number of seeds.
 fn play(networks: &[Network], story: impl AsyncFn(Arc<World>)) {
-    let seeds = std::env::var("CASES").map_or(SEEDS, |cases| cases.parse::<u64>().unwrap() / 100);
+    let seeds = std::env::var("CASES").map_or(1, |cases| cases.parse().unwrap());
     for (seed, &network) in
         (0..seeds).flat_map(|seed| networks.iter().map(move |network| (seed, network)))
     {

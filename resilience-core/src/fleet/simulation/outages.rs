@@ -131,6 +131,47 @@ fn a_minority_with_a_broken_network_opens_only_its_own() {
 }
 
 #[test]
+fn a_busy_minority_does_not_outvote_quiet_replicas() {
+    play(&[GOOD], async |world| {
+        let broken = world.nodes(2, || Caller::start(breaker(true), 10)).await;
+        let quiet = world.nodes(3, || Caller::start(breaker(true), 6000)).await;
+        sleep(ms(6000)).await;
+        set_down(&broken, true);
+        for _ in 0..200 {
+            sleep(ms(100)).await;
+            assert_eq!(closed(&quiet), 3);
+        }
+        assert_eq!(closed(&broken), 0);
+    });
+}
+
+#[test]
+fn one_voter_in_a_round_reads_the_reports() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(11, || Caller::start(breaker(true), 100)).await;
+        set_down(&nodes[..5], true);
+        sleep(ms(3000)).await;
+        let before = world.count(&["HGETALL"]);
+        sleep(ms(10_000)).await;
+        // In each of 40 rounds, all read the board and one the reports; once, all read the controls.
+        assert!(world.count(&["HGETALL"]) - before <= 40 * (11 + 1) + 11 + 12);
+    });
+}
+
+#[test]
+fn failing_keys_do_not_pile_up_without_the_server() {
+    play(&[GOOD], async |world| {
+        let hosts = || CircuitBreaker::builder("hosts").shared(true).keyed().register().unwrap();
+        let node = world.node(hosts).await;
+        node.set_cut(true);
+        sleep(ms(2000)).await;
+        node.handle.for_key("dead.example").try_acquire().unwrap().failure();
+        sleep(ms(2000)).await;
+        assert_eq!(node.registry.bus().link.breakers.take(), []);
+    });
+}
+
+#[test]
 fn one_broken_replica_opens_nobody_else_and_delays_no_recovery() {
     play(&[GOOD, SLOW], async |world| {
         let broken = world.nodes(1, || Caller::start(breaker(true), 10)).await;

@@ -155,6 +155,23 @@ fn a_replica_that_is_cut_off_gets_its_fraction_which_the_others_keep_free() {
 }
 
 #[test]
+fn the_first_to_rejoin_after_a_long_loss_does_not_take_the_whole_rate() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(4, || limit(0)).await;
+        for node in &nodes {
+            node.set_cut(true);
+        }
+        sleep(ms(40_000)).await;
+        let tally = drive(&world, &nodes, &[600; 4], 1);
+        nodes[0].set_cut(false);
+        sleep(ms(2900)).await;
+        let status = nodes[0].fleet.status();
+        assert_eq!((status.is_connected, status.replicas, status.silent), (true, 4, 3));
+        assert!(tally.most(0..u64::MAX) <= 1000);
+    });
+}
+
+#[test]
 fn after_data_loss_replicas_report_what_they_spent() {
     play(&[GOOD], async |world| {
         let daily = || {

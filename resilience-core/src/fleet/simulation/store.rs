@@ -27,6 +27,10 @@ impl Store {
         self.entries.clear();
     }
 
+    pub(super) fn delete(&mut self, key: &str) {
+        self.entries.remove(key).expect("it is there");
+    }
+
     pub(super) fn keys(&self) -> impl Iterator<Item = (&str, bool)> {
         self.entries.iter().map(|(key, entry)| (&**key, entry.expires.is_some()))
     }
