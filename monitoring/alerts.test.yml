@@ -310,3 +310,24 @@ tests:
             exp_annotations: { summary: "Circuit breaker payment, or a key of it, has been unable to open for over an hour." }
           - exp_labels: { name: hosts, severity: warning }
             exp_annotations: { summary: "Circuit breaker hosts, or a key of it, has been unable to open for over an hour." }
+
+  - name: a replica that stays alone warns, or one that mostly is, and not one that is soon back
+    interval: 1m
+    input_series:
+      - series: resilience_fleet_connected{instance="cut off"}
+        values: 1x9 0x9 1x9
+      - series: resilience_fleet_connected{instance="flapping"}
+        values: 1x9 0 0 0 1 0 0 0 1 0 0 1x9
+      - series: resilience_fleet_connected{instance="soon back"}
+        values: 1x9 0 0 1x17
+    alert_rule_test:
+      - { alertname: ResilienceReplicaAlone, eval_time: 14m }
+      - alertname: ResilienceReplicaAlone
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: { instance: cut off, severity: warning }
+            exp_annotations: &alone
+              summary: This replica is out of touch with its fleet, and shares no outage, rate or control.
+          - exp_labels: { instance: flapping, severity: warning }
+            exp_annotations: *alone
+      - { alertname: ResilienceReplicaAlone, eval_time: 23m }

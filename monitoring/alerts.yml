@@ -75,6 +75,15 @@ groups:
         annotations:
           summary: The fallback of {{ $labels.name }} answers {{ $value | humanizePercentage }} of its calls.
 
+      # By the share of the time, so that a connection which keeps breaking fires it too.
+      - alert: ResilienceReplicaAlone
+        expr: avg_over_time(resilience_fleet_connected[5m]) < 0.5 and resilience_fleet_connected
+        for: 3m
+        labels:
+          severity: warning
+        annotations:
+          summary: This replica is out of touch with its fleet, and shares no outage, rate or control.
+
       - alert: ResilienceSettingsRejected
         expr: resilience_config_error == 1
         for: 5m

@@ -307,8 +307,20 @@ async fn errors_in_settings_and_declarations_show_while_they_stand() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_fleet_has_metrics_only_while_the_registry_belongs_to_one() {
+    let _isolation = testing::isolate();
+    let gauges = || ["fleet_connected", "fleet_replicas"].map(|metric| scrape().of(metric, ""));
+    assert_eq!(gauges(), ["", ""]);
+    let (fleet, _server) = service::join_in_vain().await;
+    assert_eq!(gauges(), ["0", "3"]);
+    fleet.leave().await;
+    assert_eq!(gauges(), ["", ""]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_reference_lists_exactly_the_exported_metrics() {
     let _isolation = testing::isolate();
+    let _fleet = service::join_in_vain().await;
     let page = page();
     let types: BTreeMap<_, _> =
         page.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')).collect();
@@ -335,6 +347,7 @@ async fn the_reference_lists_exactly_the_exported_metrics() {
 #[tokio::test(start_paused = true)]
 async fn the_alert_rules_use_only_exported_series() {
     let _isolation = testing::isolate();
+    let _fleet = service::join_in_vain().await;
     service::have_a_bad_day().await;
     if let Some(path) = std::env::var_os("SAVE_METRICS_TO") {
         std::fs::write(path, page()).unwrap();

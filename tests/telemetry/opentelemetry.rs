@@ -90,6 +90,7 @@ async fn both_exporters_agree() {
     let at_start = pipeline.collect();
     assert_eq!(at_start, scrape());
 
+    let _fleet = service::join_in_vain().await;
     service::have_a_bad_day().await;
     Bulkhead::builder("registered later").max(1).register().unwrap();
     let later = without_what_time_moves(pipeline.collect());

@@ -1,12 +1,14 @@
 //! A small service that uses every policy and every form of fallback.
 
 use std::io::{Error, ErrorKind, Result};
+use std::net::{Ipv4Addr, TcpListener};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use resilience_core::{
-    bulkhead, circuit_breaker, fallback, hedge, rate_limit, registry, retry, timeout,
+    Fleet, Membership, bulkhead, circuit_breaker, fallback, hedge, rate_limit, registry, retry,
+    timeout,
 };
 use tokio::time::sleep;
 
@@ -125,6 +127,13 @@ pub async fn have_a_bad_day() {
     let _ = (awkward().await, report(Reply::Good).await, mail().await);
     let _ = (search(Reply::Never).await, stock(&1.into()).await);
     let _ = (price(1, Reply::Bad).await, rating().await, refund().await);
+}
+
+/// Joins a fleet of three, whose server never answers while the listener is kept.
+pub async fn join_in_vain() -> (Membership, TcpListener) {
+    let server = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
+    let fleet = Fleet::new(&format!("redis://{}", server.local_addr().unwrap()), "shop").unwrap();
+    (registry().join(fleet.replicas(3)).await, server)
 }
 
 pub fn payment() -> resilience_core::CircuitBreaker {

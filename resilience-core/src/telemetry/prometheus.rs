@@ -7,7 +7,7 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 
-use super::table::{FAMILIES, Family, Samples};
+use super::table::{FAMILIES, Family, Reading, Samples};
 use crate::readout::Sample;
 use crate::registry::Registry;
 
@@ -42,11 +42,11 @@ impl PrometheusCollector {
 
 impl Collector for PrometheusCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let (snapshot, encoder) = (self.registry.snapshot(), &mut encoder);
+        let (reading, encoder) = (Reading::of(&self.registry), &mut encoder);
         FAMILIES.iter().try_for_each(|metric| match &metric.samples {
-            Samples::Counter(read) => family(encoder, metric, &read(&snapshot), ConstCounter::new),
-            Samples::Gauge(read) => family(encoder, metric, &read(&snapshot), ConstGauge::new),
-            Samples::FloatGauge(read) => family(encoder, metric, &read(&snapshot), ConstGauge::new),
+            Samples::Counter(read) => family(encoder, metric, &read(&reading), ConstCounter::new),
+            Samples::Gauge(read) => family(encoder, metric, &read(&reading), ConstGauge::new),
+            Samples::FloatGauge(read) => family(encoder, metric, &read(&reading), ConstGauge::new),
         })
     }
 }

@@ -4,7 +4,24 @@ use std::sync::LazyLock;
 
 use crate::kind::{PolicyKind, with_policy};
 use crate::readout::{self, Metric, Readout, Sample, Values, one};
-use crate::registry::{KeyStats, Listed, Snapshot};
+use crate::registry::{KeyStats, Listed, Registry, Snapshot};
+
+/// What one collection reads.
+pub(super) struct Reading {
+    snapshot: Snapshot,
+    #[cfg(feature = "fleet")]
+    fleet: Option<crate::FleetStatus>,
+}
+
+impl Reading {
+    pub(super) fn of(registry: &Registry) -> Self {
+        Self {
+            snapshot: registry.snapshot(),
+            #[cfg(feature = "fleet")]
+            fleet: registry.fleet().map(|fleet| fleet.status()),
+        }
+    }
+}
 
 /// A metric over all instances.
 pub(super) struct Family {
@@ -19,7 +36,7 @@ pub(super) enum Samples {
     FloatGauge(Read<f64>),
 }
 
-pub(super) type Read<T> = Box<dyn Fn(&Snapshot) -> Vec<Sample<T>> + Send + Sync>;
+pub(super) type Read<T> = Box<dyn Fn(&Reading) -> Vec<Sample<T>> + Send + Sync>;
 
 pub(super) static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
     let mut families = Vec::new();
@@ -45,17 +62,30 @@ pub(super) static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
         Family {
             name: "resilience_config_error",
             help: "1 from when configure() or watch() refuses settings until either accepts some.",
-            samples: Samples::Gauge(Box::new(|all| one(u64::from(all.config_error.is_some())))),
+            samples: Samples::Gauge(of_registry(|all| all.config_error.is_some().into())),
         },
         Family {
             name: "resilience_config_unknown_names",
             help: "Names that the settings mention and the program does not have, up to 100.",
-            samples: Samples::Gauge(Box::new(|all| one(all.unknown_names.len() as u64))),
+            samples: Samples::Gauge(of_registry(|all| all.unknown_names.len() as u64)),
         },
         Family {
             name: "resilience_declaration_errors",
             help: "Mistakes in declarations; the functions that they affect panic when called.",
-            samples: Samples::Gauge(Box::new(|all| one(all.declaration_errors.len() as u64))),
+            samples: Samples::Gauge(of_registry(|all| all.declaration_errors.len() as u64)),
+        },
+    ]);
+    #[cfg(feature = "fleet")]
+    families.extend([
+        Family {
+            name: "resilience_fleet_connected",
+            help: "1 while this replica is in touch with its fleet, and 0 while it goes on alone.",
+            samples: Samples::Gauge(of_fleet(|fleet| fleet.is_connected.into())),
+        },
+        Family {
+            name: "resilience_fleet_replicas",
+            help: "Replicas in the fleet as last known, this one and silent ones included.",
+            samples: Samples::Gauge(of_fleet(|fleet| fleet.replicas.into())),
         },
     ]);
     families
@@ -72,9 +102,19 @@ impl Family {
     }
 }
 
+fn of_registry(read: fn(&Snapshot) -> u64) -> Read<u64> {
+    Box::new(move |reading| one(read(&reading.snapshot)))
+}
+
+/// No sample outside a fleet.
+#[cfg(feature = "fleet")]
+fn of_fleet(read: fn(&crate::FleetStatus) -> u64) -> Read<u64> {
+    Box::new(move |reading| reading.fleet.as_ref().map(read).map(one).unwrap_or_default())
+}
+
 /// The samples of each instance, with its name as their first label.
 fn of_instances<P: Listed, T: 'static>(read: readout::Read<P, T>) -> Read<T> {
-    Box::new(move |snapshot| {
+    Box::new(move |Reading { snapshot, .. }| {
         let mut samples = Vec::new();
         for instance in P::listed(snapshot) {
             for mut sample in read(instance.view()) {
@@ -88,7 +128,7 @@ fn of_instances<P: Listed, T: 'static>(read: readout::Read<P, T>) -> Read<T> {
 
 /// One sample for each keyed instance, of any policy.
 fn of_keys(read: fn(KeyStats) -> u64) -> Read<u64> {
-    Box::new(move |snapshot| {
+    Box::new(move |Reading { snapshot, .. }| {
         let mut samples = Vec::new();
         for kind in PolicyKind::all() {
             with_policy!(kind, P => for instance in P::listed(snapshot) {
