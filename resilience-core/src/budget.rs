@@ -64,6 +64,10 @@ impl Budget {
         has_one
     }
 
+    pub(crate) fn refund(&self) {
+        self.bucket.lock().level += ATTEMPT;
+    }
+
     /// Changes nothing, so that being watched does not alter what it pays for.
     #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it rounds down")]
     pub(crate) fn left(&self, percent: u32) -> u32 {

@@ -4,7 +4,7 @@
 //! `grpc-timeout` on the tonic server layer. A timeout's `after` is none. It reaches the calls whose
 //! [callers](crate#calls-inside-calls) have it, and below it:
 //!
-//! - no guarded body starts once it has passed;
+//! - no guarded async body starts once it has passed;
 //! - a rate limit whose turn would come too late refuses at once;
 //! - a retry whose delay would pass it gives its last result;
 //! - the tonic client layer sends what is left to the next server;
@@ -103,23 +103,34 @@ impl<F> Within<F> {
         context: &mut Context<'_>,
         poll: impl FnOnce(Pin<&mut F>, &mut Context<'_>) -> Poll<T>,
     ) -> Poll<Result<T, Unavailable>> {
-        static ORIGINS: Lazy<Origins> = Lazy::new(|| Origins::of("deadline"));
-
         let mut this = self.project();
         let future = this.future.as_mut().as_pin_mut().expect("it is not polled after its end");
         let Some(deadline) = *this.deadline else { return poll(future, context).map(Ok) };
         let _scope = deadline.enter();
-        if !deadline.has_passed() {
+        // Its answer may have come in time, and only this poll be late. A client that has left wants none.
+        if !deadline.has_passed() || *this.has_started && !*this.is_remote {
             *this.has_started = true;
             if let Poll::Ready(output) = poll(future, context) {
                 return Poll::Ready(Ok(output));
             }
-            ready!(this.alarm.poll(context, || deadline.at));
+            if !deadline.has_passed() {
+                ready!(this.alarm.poll(context, || deadline.at));
+            }
         }
         this.future.set(None);
-        let timed_out = ORIGINS.error(UnavailableKind::TimedOut, None);
-        Poll::Ready(Err(pipeline::note_timeout(timed_out, *this.has_started)))
+        Poll::Ready(Err(timed_out(*this.has_started)))
     }
+
+    /// Its error, if it has passed.
+    #[cfg(feature = "tower")]
+    pub(crate) fn expiry(&self) -> Option<Unavailable> {
+        self.deadline.filter(|deadline| deadline.has_passed()).map(|_| timed_out(self.has_started))
+    }
+}
+
+fn timed_out(has_started: bool) -> Unavailable {
+    static ORIGINS: Lazy<Origins> = Lazy::new(|| Origins::of("deadline"));
+    pipeline::note_timeout(ORIGINS.error(UnavailableKind::TimedOut, None), has_started)
 }
 
 impl<F: Future> Future for Within<F> {

@@ -160,3 +160,46 @@ async fn a_handle_has_total_and_a_file_can_turn_each_limit_off() {
     configure("after = 'off'\ntotal = 'off'");
     assert_eq!(limit.call(answer(HANG)).await, Ok(1));
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_that_came_in_time_counts_however_late_it_is_collected() {
+    #[timeout(total = "1s")]
+    async fn call() -> Result {
+        answer(OK.after(10)).await
+    }
+    let _test = Test::begin();
+    let mut calls =
+        std::pin::pin!(async { tokio::join!(call(), within(ms(1000), answer(OK.after(10)))) });
+    assert!(futures_util::poll!(&mut calls).is_pending());
+    wait(5000).await;
+    assert_eq!(calls.await, (Ok(1), Ok(Ok(1))));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_late_poll_starts_no_body_that_was_queued() {
+    #[bulkhead(name = "deadline.late", max = 1, wait = "1h")]
+    async fn call() -> Result {
+        answer(OK).await
+    }
+    let test = Test::begin();
+    let permit = pool("deadline.late").try_acquire().unwrap();
+    let mut late = std::pin::pin!(within(ms(1000), call()));
+    assert!(futures_util::poll!(&mut late).is_pending());
+    drop(permit);
+    wait(5000).await;
+    assert_eq!((late.await.unwrap_err().kind(), test.bodies()), (TimedOut, 0));
+    assert_eq!(pool("deadline.late").snapshot().in_flight, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_can_turn_off_a_total_that_stands_alone() {
+    #[timeout(name = "deadline_lone", total = "1s")]
+    async fn call() -> Result {
+        answer(HANG).await
+    }
+    let _test = Test::begin();
+    registry()
+        .configure(Config::from_toml("timeout.deadline_lone.total = 'off'").unwrap())
+        .unwrap();
+    assert_eq!(call().await, Ok(1));
+}

@@ -40,7 +40,7 @@ async fn the_first_success_or_ignored_error_wins() {
 async fn a_failure_ends_no_other_attempt_and_the_first_ones_result_stands_for_all() {
     let busy = Reply::of(Err(Error::Busy(1)));
     assert_eq!(race([DOWN.after(50)]).await, (Err(Error::Down), vec![0], 50));
-    assert_eq!(race([ok(1, 500), DOWN, DOWN]).await, (Ok(1), vec![0, 100, 200], 500));
+    assert_eq!(race([ok(1, 500), DOWN]).await, (Ok(1), vec![0, 100], 500));
     assert_eq!(race([DOWN.after(150), ok(2, 400)]).await, (Ok(2), vec![0, 100], 500));
     assert_eq!(
         race([DOWN.after(150), busy.after(400)]).await,

@@ -21,8 +21,8 @@ async fn when_every_call_is_slow_it_sends_only_its_budget() {
 
 #[tokio::test(start_paused = true)]
 async fn it_never_queues_and_its_refusal_ends_nothing() {
-    #[hedge(idempotent, after = "10ms")]
-    #[bulkhead(max = 1, wait = "1h")]
+    #[hedge(name = "harm.full", idempotent, after = "10ms")]
+    #[bulkhead(name = "harm.full", max = 1, wait = "1h")]
     async fn pooled() -> Result {
         answer(OK.after(5000)).await
     }
@@ -33,6 +33,8 @@ async fn it_never_queues_and_its_refusal_ends_nothing() {
     }
     let test = Test::begin();
     assert_eq!((pooled().await, paced().await, test.starts()), (Ok(1), Ok(1), vec![0, 5000]));
+    assert_eq!(registry().hedge("harm.full").unwrap().snapshot().budget_left, Some(10));
+    assert_eq!(pool("harm.full").snapshot().rejected, 0);
 }
 
 #[tokio::test(start_paused = true)]

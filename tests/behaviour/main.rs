@@ -43,6 +43,7 @@ mod rate_limit_waiters;
 mod retry;
 mod retry_budget;
 mod riding;
+mod riding_apart;
 mod rough_ends;
 mod rules;
 mod stale;

@@ -118,3 +118,18 @@ async fn a_hopeless_cost_is_refused_before_any_wait() {
     call(1).await.unwrap();
     assert_eq!((unavailable(call(6).await).name(), test.now()), ("quota.size", 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_waiter_sleeps_behind_a_dear_one_that_was_passed_over_and_came_back() {
+    let test = Test::begin();
+    complete(1).await.unwrap();
+    let mut dear = std::pin::pin!(complete(10));
+    assert!(futures_util::poll!(&mut dear).is_pending());
+    wait(1000).await;
+    complete(5).await.unwrap();
+    wait(500).await;
+    complete(5).await.unwrap();
+    let cheap = start(complete(1)).await;
+    assert_eq!((dear.await, cheap.await.unwrap()), (Ok(1), Ok(1)));
+    assert!(test.now() < 5000);
+}

@@ -118,6 +118,7 @@ async fn the_cooldown_is_the_shortest_delay_that_most_failures_asked_for() {
     assert_eq!(cooldown_after(|n| busy(9000 + n)).await, 9000);
     assert_eq!(cooldown_after(|n| if n < 11 { busy(5000) } else { DOWN }).await, 5000);
     assert_eq!(cooldown_after(|n| if n < 10 { busy(5000) } else { DOWN }).await, 500);
+    assert_eq!(cooldown_after(|_| busy(2)).await, 500);
     assert_eq!(cooldown_after(|_| busy(HOUR)).await, 30_000);
 }
 

@@ -153,3 +153,16 @@ async fn stream_false_covers_only_the_opening() {
     let (first, second) = (call().await, call().await);
     assert!(first.is_ok() && second.is_ok());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_consumer_that_looks_ahead_and_then_is_busy_is_not_cut_off() {
+    #[timeout(idle = "1s", stream)]
+    async fn call() -> Result<impl Stream<Item = Result> + Unpin> {
+        Ok(stream::once(async { answer(OK.after(5)).await.and(answer(OK.after(5)).await) }))
+    }
+    let _test = Test::begin();
+    let mut items = call().await.unwrap();
+    assert!(items.next().now_or_never().is_none());
+    wait(2000).await;
+    assert_eq!(items.next().await, Some(Ok(1)));
+}

@@ -9,6 +9,7 @@ mod grpc_chain;
 mod grpc_deadlines;
 mod grpc_rules;
 mod http_rules;
+mod in_doubt;
 mod layer;
 mod layer_bodies;
 mod layer_errors;

@@ -40,6 +40,10 @@ impl Permits {
         self.0.fetch_update(Acquire, Relaxed, |word| is_open(word).then_some(word + 1)).is_ok()
     }
 
+    pub(super) fn take_beyond_limit(&self) {
+        self.0.fetch_add(1, Acquire);
+    }
+
     pub(super) fn take_for_waiter(&self) -> bool {
         self.0.fetch_update(AcqRel, Acquire, |word| has_room(word).then_some(word + 1)).is_ok()
     }

@@ -83,6 +83,11 @@ impl Pool {
         taken
     }
 
+    /// For work that is running already.
+    pub(crate) fn take_beyond_limit(&self) {
+        self.permits.take_beyond_limit();
+    }
+
     /// Queues for a permit after [`Self::try_take`] failed, as far as the settings allow, or asks
     /// whether it has come.
     pub(crate) fn wait(&self, place: &mut Place, waker: &Waker) -> Wait {

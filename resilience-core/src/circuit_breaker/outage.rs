@@ -57,7 +57,8 @@ impl Outage {
                 .min(longest);
         }
         if let Some(requested) = requested {
-            return requested.min(longest);
+            // A pushback of a millisecond, taken at its word, would let every call through.
+            return requested.max(FIRST_COOLDOWN).min(longest);
         }
         let age = now.saturating_sub(self.began + self.forgiven);
         let full = (age / PART_OF_AGE).min(longest);

@@ -90,7 +90,8 @@ impl CircuitBreaker {
     /// # #[tokio::main(flavor = "current_thread")] async fn main() {
     /// let breaker = registry().circuit_breaker("mail").unwrap();
     /// for mail in ["welcome", "receipt"] {
-    ///     while send(mail).await.is_err() {
+    ///     // Its only error is a refusal. Any other needs a limit, or a pause, of its own.
+    ///     while let Err(Unavailable { .. }) = send(mail).await {
     ///         breaker.ready().await;
     ///     }
     /// }

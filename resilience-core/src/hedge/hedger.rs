@@ -108,6 +108,11 @@ impl Hedger {
         is_paid
     }
 
+    /// For a hedge that was allowed, and could not start.
+    pub(crate) fn refund(&self) {
+        self.budget.refund();
+    }
+
     pub(crate) fn announce(&self, attempt: u32) {
         self.counters.count(|counts| &counts.hedges);
         self.reporter.emit(None, &EventKind::Hedging { attempt });

@@ -2,6 +2,7 @@
 
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use tokio::task::coop::unconstrained;
 use tokio::time::{Instant, Sleep, sleep_until};
@@ -50,6 +51,11 @@ impl Alarm {
             self.as_mut().clear();
         }
         self.poll(context, || moment)
+    }
+
+    /// Whether it is set to a moment more than this long ago.
+    pub(super) fn is_overdue_by(&self, margin: Duration) -> bool {
+        self.sleep.as_ref().is_some_and(|sleep| crate::clock::now() - sleep.deadline() > margin)
     }
 
     pub(crate) fn clear(self: Pin<&mut Self>) {

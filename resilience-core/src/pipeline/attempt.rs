@@ -314,7 +314,7 @@ impl Attempt {
     /// Ends the timing of a body that has just given a stream, which keeps the ticket and the permit.
     pub(super) fn open_stream(&mut self, lineup: Lineup<'_>) {
         self.suspend(lineup);
-        let mut held = Held { ticket: None, has_permit: true, was_slow: false, is_polling: false };
+        let mut held = Held::of(lineup);
         // From here a panic, such as a `tracing` subscriber's, gives the permit back.
         self.stage = Stage::Flowing(held);
         if let Some(breaker) = lineup.circuit_breaker {
@@ -338,8 +338,7 @@ impl Attempt {
             self.suspend(lineup);
         }
         let permitted = match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
-            Stage::Outside | Stage::Delayed(_) | Stage::Refused(_) => return,
-            Stage::Flowing(mut held) => return held.abandon(lineup),
+            Stage::Outside | Stage::Delayed(_) | Stage::Flowing(_) | Stage::Refused(_) => return,
             Stage::AtRateLimit(passed, mut place) => {
                 lineup.quotas.get(passed).inspect(|charge| charge.limiter.leave(&mut place));
                 lineup.quotas.iter().take(passed as usize).for_each(Charge::give_back);

@@ -8,12 +8,16 @@ use std::time::Duration;
 use super::alarm::Alarm;
 use super::cutoff::{self, Deadline};
 use super::lineup::{Lineup, Policies};
+use super::riding;
 use crate::bulkhead::Pool;
 use crate::circuit_breaker::Ticket;
 use crate::clock;
 use crate::error::Unavailable;
 use crate::outcome::Verdict;
 use crate::rules::Handling;
+
+/// What a busy runtime may take.
+const LATE_WAKE_UP: Duration = Duration::from_millis(50);
 
 /// What an attempt still holds after its opening.
 #[derive(Clone, Copy)]
@@ -25,9 +29,42 @@ pub(super) struct Held {
     pub(super) was_slow: bool,
     /// A drop now is the stream's panic.
     pub(super) is_polling: bool,
+    /// What it has left to a caller that it may outlive.
+    pub(super) ridden: Option<Ridden>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Ridden {
+    has_own_breaker: bool,
 }
 
 impl Held {
+    /// `lineup` is without the policies that the call rides on.
+    pub(super) fn of(lineup: Lineup<'_>) -> Self {
+        let may_outlive = lineup.rides && !riding::has_streaming_caller();
+        Self {
+            ticket: None,
+            has_permit: lineup.bulkhead.is_some(),
+            was_slow: false,
+            is_polling: false,
+            ridden: may_outlive
+                .then_some(Ridden { has_own_breaker: lineup.circuit_breaker.is_some() }),
+        }
+    }
+
+    /// A stream that is read outside the caller on which it rode needs a permit and a verdict of its own.
+    /// It is running already, so it is refused neither.
+    fn stand_alone(&mut self, lineup: Lineup<'_>) {
+        let Some(ridden) = self.ridden.take_if(|_| !riding::has_callers()) else { return };
+        if let Some(pool) = lineup.bulkhead.filter(|_| !self.has_permit) {
+            pool.take_beyond_limit();
+            self.has_permit = true;
+        }
+        if let Some(breaker) = lineup.circuit_breaker.filter(|_| !ridden.has_own_breaker) {
+            self.ticket = Some(breaker.free_ticket()).filter(|ticket| ticket.admits());
+        }
+    }
+
     /// Only the first verdict counts.
     fn judge(&mut self, lineup: Lineup<'_>, verdict: Verdict, delay: Option<Duration>) {
         if let (Some(ticket), Some(breaker)) = (self.ticket.take(), lineup.circuit_breaker) {
@@ -84,6 +121,7 @@ impl Flow<'_> {
         poll: impl FnOnce(&mut Context<'_>) -> Poll<Option<Item>>,
         failure: impl FnOnce(&Item) -> Option<Handling>,
     ) -> Poll<Option<Result<Item, Unavailable>>> {
+        self.held.stand_alone(self.lineup);
         self.held.is_polling = true;
         let poll = poll(context);
         self.held.is_polling = false;
@@ -116,11 +154,16 @@ impl Flow<'_> {
     /// The time counts only while the consumer waits, so a slow one is never cut off.
     fn poll_idle(
         &mut self,
-        alarm: Pin<&mut Alarm>,
+        mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<Unavailable> {
         let limit = self.lineup.timeout.and_then(|timer| Some((timer, timer.idle()?)));
         let Some((timer, idle)) = limit else { return Poll::Pending };
+        // A consumer that waits is woken in time. One that comes late was busy, and may only now have let
+        // the stream go on.
+        if alarm.is_overdue_by((idle / 20).max(LATE_WAKE_UP)) {
+            alarm.as_mut().clear();
+        }
         ready!(alarm.poll(context, || clock::now() + idle));
         // A server that answers its client's messages has had less than `idle` since the last.
         let is_excused =

@@ -28,6 +28,10 @@ pub struct Lineup<'a> {
     /// The body of an inbound request, if it has one.
     pub(super) upload: Option<&'a Upload>,
     pub(super) is_streaming: bool,
+    /// Whether a policy is left out, as a caller holds it.
+    pub(super) rides: bool,
+    /// Whether such policies are to join all the same.
+    pub(super) is_full: bool,
     /// A caller holds the ticket of its breaker, which is a critical one.
     pub(super) rides_on_critical: bool,
     pub(super) circuit_breaker: Option<&'a Breaker>,
@@ -91,6 +95,13 @@ pub trait Policies {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn lineup(&self) -> Lineup<'_> {
         let mut lineup = Lineup::default();
+        self.join(&mut lineup);
+        lineup
+    }
+
+    /// With those that a caller holds.
+    fn full_lineup(&self) -> Lineup<'_> {
+        let mut lineup = Lineup { is_full: true, ..Lineup::default() };
         self.join(&mut lineup);
         lineup
     }

@@ -33,6 +33,7 @@ pub(super) struct Progress {
     deadline: Option<Deadline>,
     /// Its deadline has passed, and excuses the calls in its body until that has been dropped.
     is_excusing: bool,
+    has_deferred: bool,
 }
 
 impl Progress {
@@ -46,6 +47,7 @@ impl Progress {
             has_withheld: false,
             deadline,
             is_excusing: false,
+            has_deferred: false,
         }
     }
 
@@ -63,17 +65,14 @@ impl Progress {
         alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<bool> {
-        let is_through = match self.attempt.stage {
-            // Its owner drops this call at the next poll. If that is blocked on it, the call goes on.
-            Stage::Outside if cutoff::current().is_some_and(Deadline::has_passed) => {
-                self.attempt.stage = Stage::Delayed(Duration::ZERO);
-                context.waker().wake_by_ref();
-                return Poll::Pending;
-            }
-            Stage::Outside => self.attempt.enter(policies.lineup()),
-            Stage::Suspended => true,
-            _ => false,
-        };
+        let has_started = self.is_waiting_in_body();
+        if !has_started
+            && cutoff::current().is_some_and(Deadline::has_passed)
+            && self.defer(context)
+        {
+            return Poll::Pending;
+        }
+        let is_through = has_started || self.is_over() && self.attempt.enter(policies.lineup());
         let deadline = self.deadline(policies.lineup());
         if !is_through
             && !ready!(self.attempt.poll_wait(policies.lineup(), deadline, alarm, context))
@@ -81,7 +80,21 @@ impl Progress {
             return Poll::Ready(false);
         }
         self.resume(policies.lineup());
-        Poll::Ready(!(deadline.is_some() && self.is_out_of_time()))
+        Poll::Ready(true)
+    }
+
+    /// Lets the owner of a deadline that has passed drop this call before its body starts. It does so
+    /// once, as that owner may be blocked on it.
+    #[cold]
+    fn defer(&mut self, context: &Context<'_>) -> bool {
+        if self.is_over() {
+            self.attempt.stage = Stage::Delayed(Duration::ZERO);
+        }
+        let is_first = !mem::replace(&mut self.has_deferred, true);
+        if is_first {
+            context.waker().wake_by_ref();
+        }
+        is_first
     }
 
     /// The same for synchronous code, which blocks its thread while it waits.
@@ -97,11 +110,18 @@ impl Progress {
 
     /// The same for a first attempt that joins no queue.
     pub(super) fn try_resume(&mut self, policies: &impl Policies) -> bool {
+        let is_through = self.resume_if_free(policies);
+        if !is_through {
+            self.attempt.give_up(policies.lineup());
+        }
+        is_through
+    }
+
+    /// Otherwise it stays at the gate that has no room.
+    pub(super) fn resume_if_free(&mut self, policies: &impl Policies) -> bool {
         let is_through = self.attempt.enter(policies.lineup());
         if is_through {
             self.resume_unseen(policies);
-        } else {
-            self.attempt.give_up(policies.lineup());
         }
         is_through
     }
@@ -134,9 +154,11 @@ impl Progress {
         context: &mut Context<'_>,
     ) -> Poll<()> {
         let due = self.attempt.due(policies.lineup());
-        let due = due.into_iter().chain(self.deadline(policies.lineup()).map(|own| own.at)).min();
-        if due.is_some_and(|due| alarm.poll_until(context, due).is_ready()) {
-            self.is_out_of_time();
+        let deadline = self.deadline(policies.lineup());
+        let due = due.into_iter().chain(deadline.map(|own| own.at)).min();
+        let is_due = due.is_some_and(|due| alarm.poll_until(context, due).is_ready());
+        // By the clock, as the alarm can be a tick late.
+        if deadline.is_some() && self.is_out_of_time() || is_due {
             return Poll::Ready(());
         }
         self.suspend(policies);
@@ -152,6 +174,7 @@ impl Progress {
         self.is_excusing
     }
 
+    #[inline]
     pub(super) fn is_waiting_in_body(&self) -> bool {
         matches!(self.attempt.stage, Stage::Suspended)
     }
@@ -215,7 +238,10 @@ impl Progress {
             self.listener.recall_earlier();
             return refusal;
         }
-        let timer = lineup.total.expect("an attempt without a result has timed out or was refused");
+        let timer = lineup
+            .timeout
+            .or(lineup.total)
+            .expect("an attempt without a result has timed out or was refused");
         let has_started = matches!(self.attempt.stage, Stage::Executing);
         let timed_out = callers::note_timeout(timer.expire(), has_started);
         if !has_started {
@@ -341,9 +367,6 @@ impl Progress {
     /// Ends a call that is being dropped.
     #[cold]
     pub(super) fn abandon(&mut self, lineup: Lineup<'_>) {
-        if let Stage::Flowing(_) = self.attempt.stage {
-            return self.attempt.leave(lineup, Verdict::Dropped, None);
-        }
         let has_panicked = matches!(self.attempt.stage, Stage::Executing);
         self.end_attempt(
             lineup,

@@ -30,6 +30,22 @@ impl<G: Policies> Policies for Around<G> {
     }
 }
 
+/// One runner's gates. Only the first can ride on a caller, which holds one ticket, turn and permit.
+struct Lane<G> {
+    gates: G,
+    is_hedge: bool,
+}
+
+impl<G: Policies> Policies for Lane<G> {
+    #[inline]
+    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
+        lineup.is_full = self.is_hedge;
+        self.gates.join(lineup);
+        // The call around the race keeps that.
+        lineup.total = None;
+    }
+}
+
 pin_project_lite::pin_project! {
     struct Runner<G: Policies, F> {
         // Before `call`, so that it is dropped before its permit is freed. `None` before its start, and
@@ -38,12 +54,12 @@ pin_project_lite::pin_project! {
         body: Option<F>,
         #[pin]
         alarm: Alarm,
-        call: Call<G>,
+        call: Call<Lane<G>>,
     }
 }
 
 impl<G: Policies, F: Future> Runner<G, F> {
-    fn new(call: Call<G>) -> Self {
+    fn new(call: Call<Lane<G>>) -> Self {
         Self { body: None, alarm: Alarm::new(), call }
     }
 
@@ -113,7 +129,7 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         let deadline = call.deadline();
         hedger.begin();
         Self {
-            first: Runner::new(Call::sharing(deadline, gates)),
+            first: Runner::new(Call::sharing(deadline, Lane { gates, is_hedge: false })),
             hedges: Vec::new(),
             alarm: Alarm::new(),
             hedger,
@@ -176,11 +192,18 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         let this = self.project();
         *this.due = None;
         let attempt = u32::try_from(this.hedges.len() + 2).unwrap_or(u32::MAX);
-        let breaker = this.gates.lineup().circuit_breaker;
-        if breaker.is_some_and(|breaker| !breaker.admits_all()) || !this.hedger.allows(attempt) {
+        let breaker = this.gates.full_lineup().circuit_breaker;
+        if breaker.is_some_and(|breaker| !breaker.admits_all())
+            || cutoff::current().is_some_and(Deadline::has_passed)
+            || !this.hedger.allows(attempt)
+        {
             return false;
         }
-        let Ok(call) = Call::sharing(*this.deadline, *this.gates).try_admit() else { return false };
+        let lane = Lane { gates: *this.gates, is_hedge: true };
+        let Some(call) = Call::sharing(*this.deadline, lane).admit_if_free() else {
+            this.hedger.refund();
+            return false;
+        };
         this.hedges.push(Box::pin(Runner::new(call)));
         *this.due = this.hedger.after().map(|after| clock::now() + after);
         *this.next = Next::Body;
@@ -227,9 +250,10 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         let outcome = runner.call.finish(result, rules);
 
         if let Outcome::Failed(_) = outcome {
+            // A dependency that fails gets no more. Trying again is the retry's job.
+            *this.due = None;
             if index == 0 {
-                // Trying again is the retry's job.
-                (*this.first_failure, *this.due) = (Some(outcome), None);
+                *this.first_failure = Some(outcome);
             }
             let is_over = !this.hedges.iter().any(|hedge| hedge.is_running());
             return this.first_failure.take_if(|_| is_over);

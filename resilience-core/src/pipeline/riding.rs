@@ -19,12 +19,23 @@ type Hold = (usize, usize);
 /// Stands for a block's retry and for each that replaces it, as any two would multiply their attempts.
 /// No instance has this address.
 const ANY_RETRY: usize = 0;
+/// Marks a caller that lasts as long as its stream, which the streams opened inside it are taken to feed.
+const ANY_STREAM: usize = 1;
 
 /// A thread's stack starts so deep that it all but never grows.
 const DEPTH: usize = 64;
 
 thread_local! {
     static CALLERS: RefCell<Vec<Hold>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(super) fn has_callers() -> bool {
+    CALLERS.try_with(|callers| !callers.borrow().is_empty()).unwrap_or(false)
+}
+
+pub(super) fn has_streaming_caller() -> bool {
+    let is_stream = |&(_, instance): &Hold| instance == ANY_STREAM;
+    CALLERS.try_with(|callers| callers.borrow().iter().any(is_stream)).unwrap_or(false)
 }
 
 /// The instances, up to `N`, that one call holds itself.
@@ -44,12 +55,13 @@ impl<const N: usize> Holds<N> {
     /// The policy, unless a caller holds it.
     #[inline]
     pub fn policy<P: Policies + Deref<Target: Sized>>(&mut self, policy: P) -> Unridden<P> {
-        if self.take(ptr::from_ref(&*policy).addr()) {
-            return Unridden { policy: Some(policy), rides_on_critical: false };
-        }
-        let breaker = policy.lineup().circuit_breaker;
-        let rides_on_critical = breaker.is_some_and(|breaker| breaker.free_ticket().is_critical());
-        Unridden { policy: None, rides_on_critical }
+        Unridden { is_ridden: !self.take(ptr::from_ref(&*policy).addr()), policy }
+    }
+
+    /// Notes that the call lasts as long as its stream.
+    #[inline]
+    pub fn stream(&mut self) {
+        self.take(ANY_STREAM);
     }
 
     /// The same for the block's retry, or one that replaces it.
@@ -108,15 +120,19 @@ impl<const N: usize> Holds<N> {
 /// A policy that is no part of the call if a caller holds it.
 #[derive(Clone, Copy)]
 pub struct Unridden<P> {
-    policy: Option<P>,
-    rides_on_critical: bool,
+    policy: P,
+    is_ridden: bool,
 }
 
 impl<P: Policies> Policies for Unridden<P> {
     #[inline]
     fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
-        self.policy.join(lineup);
-        lineup.rides_on_critical |= self.rides_on_critical;
+        if !self.is_ridden || lineup.is_full {
+            return self.policy.join(lineup);
+        }
+        let breaker = self.policy.lineup().circuit_breaker;
+        lineup.rides = true;
+        lineup.rides_on_critical |= breaker.is_some_and(|it| it.free_ticket().is_critical());
     }
 }
 
@@ -136,7 +152,9 @@ impl<L: Deref<Target = Limiter>, const M: usize> List for UnriddenCharges<L, M> 
 impl<L: Deref<Target = Limiter>, const M: usize> Policies for UnriddenCharges<L, M> {
     #[inline]
     fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
-        if self.is_held.contains(&true) {
+        if lineup.is_full {
+            self.charges.join(lineup);
+        } else if self.is_held.contains(&true) {
             lineup.quotas = Quotas::Listed(self);
         }
     }

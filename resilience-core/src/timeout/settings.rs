@@ -1,14 +1,16 @@
 use std::time::Duration;
 
-use crate::settings::{BuiltIn, Range, SettingValue, settings};
+use crate::settings::{BuiltIn, Range, SettingValue, Source, settings};
 
 settings! {
     /// The effective settings of a [`timeout`](macro@crate::timeout).
     TimeoutSettings for Timeout {
         /// How long each attempt's body may run.
         after(impl Into<Option<Duration>>): Option<Duration> = BuiltIn::Derived(|others| {
-            let limits = [others.value(at!(total))?, others.value(at!(idle))?];
-            (limits != [SettingValue::Off; 2]).then_some(SettingValue::Off)
+            // Also where a file has turned those off. But no default makes a name without a limit valid.
+            let (total, idle) = (others.get(at!(total))?, others.get(at!(idle))?);
+            let is_written = |(_, source)| !matches!(source, Source::BuiltIn | Source::Defaults);
+            (is_written(total) || is_written(idle) || total.0 != SettingValue::Off).then_some(SettingValue::Off)
         }), Range::TIME.or_off();
         /// How long the whole call may take, with its queueing, attempts and delays.
         total(impl Into<Option<Duration>>): Option<Duration> = BuiltIn::OFF, Range::TIME.or_off();

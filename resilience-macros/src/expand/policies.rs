@@ -14,8 +14,9 @@ impl Expansion<'_> {
     pub(super) fn call(&self) -> TokenStream {
         let (private, attributes) = (self.private(), self.attributes);
         let mut held = attributes.block.as_ref().map_or_else(TokenStream::new, |block| {
-            let (block, count) = (&block.declarations, attributes.written.len());
-            quote_spanned!(Span::mixed_site()=> let mut holds = #private::Holds::<#count>::under(&#block);)
+            let (block, count) = (&block.declarations, attributes.written.len() + usize::from(attributes.is_streaming()));
+            let stream = attributes.is_streaming().then(|| quote_spanned!(Span::mixed_site()=> holds.stream();));
+            quote_spanned!(Span::mixed_site()=> let mut holds = #private::Holds::<#count>::under(&#block); #stream)
         });
         // In one order, so that functions with the same policies share the driver's code.
         let gates: Vec<_> = (Policy::ALL.into_iter().filter(|policy| policy.is_gate()))

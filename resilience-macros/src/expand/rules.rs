@@ -8,7 +8,7 @@ use syn::{Expr, Type};
 
 use super::context::{Expansion, at};
 use crate::model::Rules;
-use crate::tokens::{bare_type, locate};
+use crate::tokens::{bare_type, flatten, locate};
 
 impl Expansion<'_> {
     /// Functions that write no rule share one type, and so the code that takes it.
@@ -51,6 +51,10 @@ impl Expansion<'_> {
         if rules.fail_if.is_some()
             || !self.has(Policy::CircuitBreaker) && !self.attributes.repeats()
         {
+            return base;
+        }
+        // If that is no `Result` at all, its unknown value would be taken for a response.
+        if !flatten(&self.output).iter().any(|token| token.to_string().ends_with("Result")) {
             return base;
         }
         // Without the feature for its crate, only its spelling gives a response away.

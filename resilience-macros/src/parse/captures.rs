@@ -101,10 +101,9 @@ fn no_early_future(opening: &mut [Stmt]) -> Result<()> {
         fn visit_item_mut(&mut self, _: &mut Item) {}
 
         fn visit_expr_mut(&mut self, expr: &mut Expr) {
-            let is_await = |token| matches!(token, TokenTree::Ident(word) if word == "await");
             match expr {
                 Expr::Closure(_) | Expr::Async(_) => {}
-                Expr::Return(early) if flatten(early).into_iter().any(is_await) => {
+                Expr::Return(early) if !is_ready_answer(early) => {
                     self.0.get_or_insert(early.return_token.span);
                 }
                 _ => visit_mut::visit_expr_mut(self, expr),
@@ -116,8 +115,16 @@ fn no_early_future(opening: &mut [Stmt]) -> Result<()> {
         find.visit_stmt_mut(statement);
     }
     find.0.map_or(Ok(()), |early| {
-        reject(early, "only the last `async` block is guarded, and this work would pass it by; move it into that block")
+        reject(early, "only the last `async` block is guarded, and this work would pass it by; move it into that block, or return `ready(…)`")
     })
+}
+
+fn is_ready_answer(early: &syn::ExprReturn) -> bool {
+    let tokens = flatten(early);
+    let has = |name: &str| {
+        tokens.iter().any(|token| matches!(token, TokenTree::Ident(word) if word == name))
+    };
+    !has("await") && ["async", "ready", "ok", "err"].into_iter().any(has)
 }
 
 /// Whether `block` uses this variable, and not one of its own with that name.

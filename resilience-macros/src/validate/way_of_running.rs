@@ -82,6 +82,7 @@ fn is_spelt_as_stream(value: &Type) -> bool {
         .map(ToString::to_string)
         .collect();
     words.iter().any(|word| STREAMS.contains(&word.as_str()))
+        || matches!(&words[..], [.., last] if last == "Body" && !words.iter().any(|word| word == "Response"))
         // As in tonic's traits.
         || matches!(&words[..], [.., response, this, stream]
             if response == "Response" && this == "Self" && stream.ends_with("Stream"))

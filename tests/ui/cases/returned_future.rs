@@ -43,4 +43,12 @@ fn no_result() -> BoxFuture<'static, u32> { // mistake
     Box::pin(async { 1 })
 }
 
+#[circuit_breaker]
+fn returns_other_work(is_quick: bool) -> std::pin::Pin<Box<dyn Future<Output = Result<u32, Unavailable>>>> {
+    if is_quick {
+        return Box::pin(fetch()); // mistake
+    }
+    Box::pin(async { Ok(1) })
+}
+
 fn main() {}

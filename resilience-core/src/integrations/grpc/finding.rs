@@ -67,5 +67,5 @@ impl Finding {
 
 fn handling(code: Code, metadata: &HeaderMap) -> Handling {
     let may_be_deadline = matches!(code, Code::DeadlineExceeded | Code::Cancelled);
-    Handling { may_be_deadline, ..pushback::handling(metadata) }
+    Handling { may_be_deadline, is_in_doubt: may_be_deadline, ..pushback::handling(metadata) }
 }

@@ -19,6 +19,7 @@
 //! words first when other data does not decode.
 //!
 //! Both obey `grpc-retry-pushback-ms`. A value that is negative or malformed ends the retries.
+//! Only an `idempotent` retry repeats a `DeadlineExceeded` or a `Cancelled`, which may have taken effect.
 //!
 //! The `Status` can be anywhere in the error's chain of sources. Behind `#[error(transparent)]` it is
 //! known only by its message, which has its code but no pushback.

@@ -19,13 +19,25 @@ pub(super) enum Finding {
     InvalidRequest,
     /// What it wraps, such as a redirect's invalid URI, is not the caller's.
     #[cfg(feature = "reqwest")]
-    Transport,
+    Transport {
+        /// It timed out after it connected, or failed in the answer's body.
+        may_have_arrived: bool,
+    },
 }
 
 impl Finding {
     /// The outermost HTTP error in the chain decides.
     pub(super) fn search(error: &(dyn Error + 'static)) -> Option<Self> {
         links(error).find_map(Self::by_type).or_else(|| links(error).find_map(Self::hidden_reqwest))
+    }
+
+    /// Whether the server may have acted on the request.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        match self {
+            #[cfg(feature = "reqwest")]
+            Self::Transport { may_have_arrived } => *may_have_arrived,
+            _ => false,
+        }
     }
 
     fn by_type(error: &(dyn Error + 'static)) -> Option<Self> {
@@ -37,7 +49,10 @@ impl Finding {
             return Some(match error.status() {
                 Some(status) => Self::Status { status, retry_after: None },
                 None if error.is_builder() => Self::InvalidRequest,
-                None => Self::Transport,
+                None => Self::Transport {
+                    may_have_arrived: error.is_timeout() && !error.is_connect()
+                        || error.is_decode(),
+                },
             });
         }
         let is_invalid = error.is::<http::Error>()

@@ -22,7 +22,8 @@
 //! 5xx, 408 and 429 are failures: they are retried, count against the breaker, and go to the
 //! fallback. A server that keeps saying 408 or 429 is not keeping up, and an open breaker gives it
 //! the rest that it asks for. Every other 4xx is the caller's own problem, and does none of these.
-//! A status above 599 counts as a 5xx everywhere.
+//! A status above 599 counts as a 5xx everywhere. After reqwest's own timeout, or a body that does not
+//! decode, the request may have taken effect, so only an `idempotent` retry repeats it.
 //!
 //! The rules are made of [`is_failure`], [`is_callers_fault`] and [`retry_after`] or
 //! [`retry_after_error`], which can also be written one by one.

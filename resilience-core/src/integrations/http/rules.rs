@@ -1,5 +1,6 @@
 //! The rules for the two ends of an HTTP call, which differ in whom a status blames.
 
+use super::cause::Finding;
 use super::delay::requested_delay;
 use super::parts::{is_callers_fault, is_failure, kept_delay};
 use super::response::Response;
@@ -18,7 +19,10 @@ impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for Rules {
     }
 
     fn on_error(&self, error: &E) -> Handling {
-        Handling::new().retry_after(kept_delay(error.as_error()))
+        let handling = Handling::new().retry_after(kept_delay(error.as_error()));
+        let is_in_doubt =
+            Finding::search(error.as_error()).is_some_and(|found| found.is_in_doubt());
+        if is_in_doubt { handling.in_doubt() } else { handling }
     }
 }
 

@@ -58,15 +58,20 @@ where
     type Output = Result<Style::Response, Style::Error>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
+        let mut this = self.project();
         let (rules, style) = (&this.shared.rules, &this.shared.rules.base.style);
         // It is judged in here, where its deadline is known.
-        let in_time = this.exchange.poll_with(context, |exchange, context| {
+        let in_time = this.exchange.as_mut().poll_with(context, |exchange, context| {
             let (mut call, result) = ready!(exchange.poll(context, Style::EXTENT));
             let result = result.map(|result| result.map(Style::receive));
             Poll::Ready((call.finish(result, &**rules), call))
         });
-        let (result, call) = match ready!(in_time) {
+        // tonic's own timer gives `Cancelled`, and is due at the same moment.
+        let in_time = ready!(in_time).and_then(|ended| match ended.0 {
+            Outcome::Failed(Cause::Error(_)) => this.exchange.expiry().map_or(Ok(ended), Err),
+            _ => Ok(ended),
+        });
+        let (result, call) = match in_time {
             Ok((outcome, call)) => (answer(outcome, style), Some(call)),
             Err(timed_out) if *this.is_malformed => (style.reject(timed_out), None),
             Err(timed_out) => (style.refuse(timed_out), None),
