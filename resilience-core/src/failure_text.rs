@@ -1,6 +1,10 @@
 //! A failure as text that is fit for a log: short, on one line, and without the secrets of a URL.
 
+use std::error::Error;
 use std::fmt::{self, Write};
+use std::iter::successors;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use crate::error::Cause;
 
@@ -11,21 +15,98 @@ pub type Describe<E> = fn(&E, &mut dyn Write) -> fmt::Result;
 const LONGEST: usize = 300;
 /// The most bytes that are looked at.
 const READ: usize = 4096;
+/// The most sources that are followed, as a chain may be a loop.
+const SOURCES: usize = 16;
 
-/// The text of a failure.
-pub(crate) fn of_cause<T, E>(cause: &Cause<T, E>, describe: Describe<E>) -> String {
+/// Makes a failure's text. It runs users' code, so no lock may be held.
+pub(crate) type ErrorText<'a> = &'a dyn Fn() -> String;
+
+/// What is known of a failure, besides that it is one.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Remarks<'a> {
+    /// The delay that it asked for.
+    pub(crate) delay: Option<Duration>,
+    pub(crate) text: Option<ErrorText<'a>>,
+}
+
+impl<'a> Remarks<'a> {
+    pub(crate) fn saying(text: ErrorText<'a>) -> Self {
+        Self { delay: None, text: Some(text) }
+    }
+}
+
+/// A place for a text that is called for under a lock, and written after it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Blank(Arc<OnceLock<Option<Arc<str>>>>);
+
+impl Blank {
+    /// Only the first time counts.
+    pub(crate) fn fill(&self, text: Option<String>) {
+        let _ = self.0.set(text.map(Arc::from));
+    }
+
+    pub(crate) fn is_filled(&self) -> bool {
+        self.0.get().is_some()
+    }
+
+    pub(crate) fn text(&self) -> Option<Arc<str>> {
+        self.0.get()?.clone()
+    }
+}
+
+/// The text of a failure. `of_value` tells what the rules know of a bad value.
+pub(crate) fn of_cause<T, E>(
+    cause: &Cause<T, E>,
+    describe: Describe<E>,
+    of_value: impl FnOnce(&T) -> Option<String>,
+) -> String {
     match cause {
         Cause::Unavailable(unavailable) => unavailable.to_string(),
         Cause::Error(error) => of_error(error, describe),
-        Cause::BadValue(_) => "a value that `fail_if` calls a failure".into(),
+        Cause::BadValue(value) => match of_value(value) {
+            Some(text) => of_display(&text),
+            None => "a value that `fail_if` calls a failure".into(),
+        },
     }
 }
 
 /// The text of an error.
 pub(crate) fn of_error<E>(error: &E, describe: Describe<E>) -> String {
+    written(&|text| describe(error, text))
+}
+
+pub(crate) fn of_display(error: &dyn fmt::Display) -> String {
+    written(&|text| write!(text, "{error:#}"))
+}
+
+fn written(write: &dyn Fn(&mut dyn Write) -> fmt::Result) -> String {
     let mut start = Start(String::new());
-    let is_whole = describe(error, &mut start).is_ok();
+    let is_whole = write(&mut start).is_ok();
     tidy(&start.0, is_whole)
+}
+
+/// All that generic code can say of an error without a bound on its type.
+pub(crate) fn by_type<E>(_: &E, text: &mut dyn Write) -> fmt::Result {
+    write!(text, "an error of type `{}`", std::any::type_name::<E>())
+}
+
+/// Writes an error with its sources, which is where "connection refused" usually is. Those that it
+/// quotes itself are not repeated.
+pub(crate) fn with_sources(
+    error: &dyn fmt::Display,
+    source: Option<&(dyn Error + 'static)>,
+    text: &mut dyn Write,
+) -> fmt::Result {
+    let mut all = Start(String::new());
+    let mut result = write!(all, "{error}");
+    for source in successors(source, |&source| source.source()).take(SOURCES) {
+        let mut next = Start(String::new());
+        result = result.and_then(|()| {
+            let is_whole = write!(next, "{source}");
+            if all.0.contains(&next.0) { Ok(()) } else { write!(all, ": {}", next.0).and(is_whole) }
+        });
+    }
+    text.write_str(&all.0).and(result)
 }
 
 /// Takes text up to [`READ`], and then fails.

@@ -23,6 +23,11 @@ pub trait Judge<T, E> {
         Handling::new()
     }
 
+    /// What is wrong with a value that is a failure.
+    fn describe(&self, _value: &T) -> Option<String> {
+        None
+    }
+
     /// Overrules whether it is retried. Asked only if another attempt could follow.
     fn when(&self, _cause: &Cause<T, E>) -> Option<bool> {
         None
@@ -87,6 +92,10 @@ impl<T, E, R: ValueRules<T>> Judge<T, E> for ByBoth<'_, R, E> {
     #[inline]
     fn fail_if(&self, value: &T) -> bool {
         self.0.rules.fail_if(value)
+    }
+
+    fn describe(&self, value: &T) -> Option<String> {
+        self.0.rules.describe(value)
     }
 
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
@@ -156,6 +165,10 @@ where
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
         let handling = self.base.handling(cause);
         self.retry_after.apply(cause).map_or(handling, |delay| handling.retry_after(delay))
+    }
+
+    fn describe(&self, value: &T) -> Option<String> {
+        self.base.describe(value)
     }
 
     fn when(&self, cause: &Cause<T, E>) -> Option<bool> {

@@ -33,6 +33,10 @@ pub(crate) enum Verdict {
 }
 
 impl Verdict {
+    pub(crate) fn is_failure(self) -> bool {
+        matches!(self, Self::Failure | Self::TimedOut)
+    }
+
     /// Whether the dependency has been heard from.
     pub(crate) fn is_answer(self) -> bool {
         matches!(self, Self::Success | Self::Failure | Self::Ignored)
@@ -68,6 +72,20 @@ impl<T, E> Outcome<T, E> {
                 Verdict::Refused
             }
             Self::Failed(_) => Verdict::Failure,
+        }
+    }
+
+    #[cfg(feature = "tower")]
+    #[inline]
+    pub(crate) fn map_error<Other>(self, convert: impl FnOnce(E) -> Other) -> Outcome<T, Other> {
+        match self {
+            Self::Success(value) => Outcome::Success(value),
+            Self::Ignored(error) => Outcome::Ignored(convert(error)),
+            Self::Failed(cause) => Outcome::Failed(match cause {
+                Cause::Unavailable(unavailable) => Cause::Unavailable(unavailable),
+                Cause::Error(error) => Cause::Error(convert(error)),
+                Cause::BadValue(value) => Cause::BadValue(value),
+            }),
         }
     }
 

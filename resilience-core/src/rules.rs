@@ -75,6 +75,12 @@ pub trait ValueRules<T> {
     fn on_bad_value(&self, _value: &T) -> Handling {
         Handling::new()
     }
+
+    /// What is wrong with it, such as its status, for the [log](crate::Event::error). It is asked only
+    /// when somebody will read that.
+    fn describe(&self, _value: &T) -> Option<String> {
+        None
+    }
 }
 
 /// What the policies do about one failure. A fallback may answer for it in any case.

@@ -118,18 +118,26 @@ pub enum Reason {
     Configured,
 }
 
-/// What a [`Reason`] holds against the dependency, in the one word that logs and metrics are searched by.
-#[derive(Clone, Copy)]
-pub(crate) enum Trouble {
+/// What a circuit breaker holds against its dependency.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Trouble {
+    /// Calls fail.
     Errors,
+    /// Calls fail, and most of them (of the last 32 at most) by running into their function's timeout.
+    Timeouts,
+    /// Calls take longer than `slow_call`.
     SlowCalls,
+    /// Calls hang.
     Silence,
 }
 
 impl Trouble {
-    pub(crate) const fn as_str(self) -> &'static str {
+    /// The `cause` in logs and metrics, such as `slow_calls`.
+    pub const fn as_str(self) -> &'static str {
         match self {
             Self::Errors => "errors",
+            Self::Timeouts => "timeouts",
             Self::SlowCalls => "slow_calls",
             Self::Silence => "silence",
         }
@@ -137,6 +145,16 @@ impl Trouble {
 }
 
 impl Reason {
+    /// The failures that it speaks of.
+    pub(crate) fn failures(self) -> u64 {
+        match self {
+            Self::FailureRate { failures, .. } => failures,
+            Self::ConsecutiveFailures(failures) => failures.into(),
+            _ => 0,
+        }
+    }
+
+    /// It takes the breaker to tell timeouts from other errors.
     pub(crate) fn trouble(self) -> Option<Trouble> {
         match self {
             Self::FailureRate { .. } | Self::ConsecutiveFailures(_) | Self::Fleet { .. } => {

@@ -69,6 +69,7 @@ async fn refusals_retries_and_fallbacks_reach_every_subscriber_in_order() {
                 "timeout: a call timed out",
                 "retry: attempt 1 failed; retrying in 100ms",
                 "timeout: a call timed out",
+                "retry: attempt 2 failed; giving up: no attempt is left",
                 "fallback: served the `value` fallback",
             ]
         );
@@ -128,7 +129,8 @@ async fn state_changes_are_logged_and_an_open_breakers_refusals_do_not_flood_the
         fs::read_to_string(file).unwrap().lines().map(str::trim).collect::<Vec<_>>(),
         [
             format!(
-                "WARN resilience: closed -> open: 2 of 2 calls failed {fields} cause=\"errors\""
+                "WARN resilience: closed -> open: 2 of 2 calls failed {fields} cause=\"errors\" \
+                 error=\"down\""
             ),
             format!("INFO resilience: open -> half_open: the cooldown ended {fields}"),
             format!("INFO resilience: half_open -> closed: the probes passed {fields}"),

@@ -37,6 +37,7 @@ async fn retry_breaker_and_fallback_give_three_bodies_then_one_fallback_in_every
         let expected = [
             "attempt 1 failed; retrying in 100ms",
             "attempt 2 failed; retrying in 200ms",
+            "attempt 3 failed; giving up: no attempt is left",
             "served the `value` fallback",
         ];
         assert_eq!(told, expected, "{order}");

@@ -4,6 +4,7 @@
 //! is either too short to notice or too long to be reached.
 
 mod balance;
+mod failure_text;
 mod grpc;
 mod grpc_chain;
 mod grpc_deadlines;

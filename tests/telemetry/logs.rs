@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Once;
 use std::time::Duration;
 
-use resilience_core::{CircuitBreaker, State, testing};
+use resilience_core::{CircuitBreaker, Control, Mode, State, testing};
 use tokio::time::advance;
 use tracing::field::Field;
 use tracing::{Event, Instrument, Subscriber, info_span};
@@ -86,7 +86,7 @@ async fn a_state_change_says_why() {
     assert_eq!(
         log.take_all(),
         [
-            r#"WARN closed -> open: 6 of 10 calls failed policy="circuit_breaker" name="payment" cause="errors""#,
+            r#"WARN closed -> open: 6 of 10 calls failed policy="circuit_breaker" name="payment" cause="errors" error="down""#,
             r#"INFO open -> half_open: the cooldown ended policy="circuit_breaker" name="payment""#,
             r#"INFO half_open -> closed: the probes passed policy="circuit_breaker" name="payment""#,
         ]
@@ -124,7 +124,7 @@ async fn retries_and_fallbacks_are_events_in_the_callers_span() {
         service::stock(&1.into()).instrument(span.clone()).await.unwrap();
         service::rating().instrument(span).await.unwrap();
     }
-    let retry = r#"attempt 1 failed; retrying in 1ms policy="retry" name="stock""#;
+    let retry = r#"attempt 1 failed; retrying in 1ms policy="retry" name="stock" error="down""#;
     let served = r#"served the `fn` fallback policy="fallback" name="telemetry::service::rating""#;
     assert_eq!(
         log.take_all(),
@@ -179,8 +179,9 @@ async fn retries_do_not_hide_an_exhausted_budget() {
     assert_eq!(
         log.take(),
         [
-            r#"INFO attempt 1 failed; retrying in 1ms policy="retry" name="stock""#,
-            r#"WARN no further attempt: the budget is exhausted policy="retry" name="stock""#,
+            r#"INFO attempt 1 failed; retrying in 1ms policy="retry" name="stock" error="down""#,
+            r#"WARN attempt 2 failed; giving up: no attempt is left policy="retry" name="stock" cause="attempts" error="down""#,
+            r#"WARN no further attempt: the budget is exhausted policy="retry" name="stock" cause="budget" error="down""#,
         ]
     );
 }
@@ -212,7 +213,25 @@ async fn keys_that_keep_failing_do_not_hide_one_that_opens() {
     assert_eq!(
         log.take().pop().unwrap(),
         "WARN closed -> open: 1 of 1 calls failed policy=\"circuit_breaker\" name=\"hosts\" \
-         key=\"new\\n.example\" cause=\"errors\" suppressed=30"
+         key=\"new\\n.example\" cause=\"errors\" error=\"down\" suppressed=30"
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_control_is_logged_with_who_and_why_as_it_begins_and_ends() {
+    let (_isolation, log) = (testing::isolate(), Log::start());
+    let control = Control::new(Mode::Disabled).by("ana").because("a migration");
+    payment().hold(control.lasting(Duration::from_secs(60)));
+    advance(Duration::from_secs(60)).await;
+    charge(Reply::Good).await.unwrap();
+    let fields =
+        r#"policy="circuit_breaker" name="payment" who="ana" why="a migration" duration=60s"#;
+    assert_eq!(
+        log.take(),
+        [
+            format!("INFO closed -> disabled: set by hand {fields}"),
+            format!("INFO disabled -> closed: the control ended {fields}"),
+        ]
     );
 }
 
@@ -282,7 +301,8 @@ async fn a_withheld_retry_or_fallback_says_why_and_what_lifts_it() {
         log.take(),
         [
             "WARN no retry: a `critical` call started in this attempt; mark the retry `idempotent` if \
-          running twice does no harm policy=\"retry\" name=\"withholding\""
+          running twice does no harm policy=\"retry\" name=\"withholding\" cause=\"not_idempotent\" \
+          error=\"an error of type `std::io::error::Error`\""
         ]
     );
 }

@@ -81,13 +81,17 @@ async fn openings_are_counted_by_their_cause() {
         advance(Duration::from_secs(30)).await;
         charge_times(1, Reply::Bad).await;
     }
-    assert_eq!(openings("payment"), "errors=2 silence=0 slow_calls=1");
+    assert_eq!(openings("payment"), "errors=2 silence=0 slow_calls=1 timeouts=0");
 
     service::look_up_in_vain(1).await;
     service::look_up_in_vain(9).await;
-    assert_eq!(openings("search"), "errors=0 silence=0 slow_calls=0", "only a suspicion");
+    assert_eq!(
+        openings("search"),
+        "errors=0 silence=0 slow_calls=0 timeouts=0",
+        "only a suspicion"
+    );
     service::look_up_in_vain(3).await;
-    assert_eq!(openings("search"), "errors=0 silence=1 slow_calls=0");
+    assert_eq!(openings("search"), "errors=0 silence=1 slow_calls=0 timeouts=0");
 }
 
 #[tokio::test(start_paused = true)]
@@ -225,6 +229,8 @@ async fn a_retry_shows_its_outcomes_and_an_exhausted_budget() {
     assert_eq!(retries + denied, 205);
     assert!((60..=70).contains(&denied), "{denied}");
     assert_eq!(count("retry_budget_available"), 0);
+    let give_ups = exported.of("retry_give_ups_total", "stock");
+    assert!(give_ups.starts_with(&format!("attempts={} budget={denied} ", 203 - denied)));
 }
 
 #[tokio::test(start_paused = true)]

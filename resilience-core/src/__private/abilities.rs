@@ -2,12 +2,14 @@
 //! method look-up goes down the chain of `Deref`s to the first that fits.
 #![allow(clippy::unused_self, reason = "method look-up makes the choice")]
 
+use std::error::Error;
 use std::fmt::{Debug, Display};
 use std::marker::PhantomData;
 use std::ops::Deref;
 
 use crate::error::Unavailable;
-use crate::failure_text::Describe;
+use crate::failure_text::{Describe, by_type, with_sources};
+use crate::stream::Reader;
 
 macro_rules! chain {
     ($First:ident) => {
@@ -28,25 +30,48 @@ macro_rules! chain {
     };
 }
 
-chain!(Displays, Debugs, Opaque);
+chain!(Errors, PointsToError, Displays, Debugs, Opaque);
 
-impl<E: Display> Displays<E> {
-    pub fn pick(&self) -> Describe<E> {
-        // The alternate form has the causes of an `anyhow::Error`.
-        |error, text| write!(text, "{error:#}")
-    }
+/// One way to write an error, be it a function's own or that in an item of its stream.
+macro_rules! describes {
+    ($Link:ident: [$($Bound:tt)+] |$error:ident, $text:ident| $write:expr) => {
+        impl<E: $($Bound)+> $Link<E> {
+            #[inline]
+            pub fn pick(&self) -> Describe<E> {
+                |$error, $text| $write
+            }
+        }
+
+        impl<T, E: $($Bound)+> $Link<Result<T, E>> {
+            pub fn pick_for_items(&self) -> Describe<Result<T, E>> {
+                |item, $text| item.as_ref().err().map_or(Ok(()), |$error| $write)
+            }
+        }
+    };
 }
 
-impl<E: Debug> Debugs<E> {
-    pub fn pick(&self) -> Describe<E> {
-        |error, text| write!(text, "{error:?}")
-    }
-}
+describes!(Errors: [Error] |error, text| with_sources(error, error.source(), text));
+describes!(PointsToError: [Display + Deref<Target: Error>] |error, text| {
+    with_sources(error, (**error).source(), text)
+});
+// The alternate form has the causes of a report, such as error-stack's.
+describes!(Displays: [Display] |error, text| write!(text, "{error:#}"));
+describes!(Debugs: [Debug] |error, text| write!(text, "{error:?}"));
 
 impl<E> Opaque<E> {
+    #[inline]
     pub fn pick(&self) -> Describe<E> {
-        |_, text| write!(text, "an error of type `{}`", std::any::type_name::<E>())
+        by_type
     }
+
+    pub fn pick_for_items(&self) -> Describe<E> {
+        by_type
+    }
+}
+
+/// Its `pick_for_items()` writes the error in one of these items.
+pub fn item_describer<R, Item>(_: &Reader<R, Item>) -> Errors<Item> {
+    Errors(PhantomData)
 }
 
 chain!(Converts, CannotConvert);

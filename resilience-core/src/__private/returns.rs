@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
-use super::abilities::{Converts, Displays};
+use super::abilities::{Converts, Errors};
 use crate::error::{Cause, Unavailable};
 use crate::fallback::Responder;
 use crate::outcome::Outcome;
@@ -121,8 +121,8 @@ impl<R, T, E> Witness<R, T, E> {
 
     /// Its `pick()` writes an `E` as text.
     #[inline]
-    pub fn describer(self) -> Displays<E> {
-        Displays(PhantomData)
+    pub fn describer(self) -> Errors<E> {
+        Errors(PhantomData)
     }
 
     /// Its `pick()` converts a refusal or a timeout that the fallback may not answer.

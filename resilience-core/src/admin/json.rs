@@ -45,13 +45,13 @@ pub(super) fn setting(value: SettingValue) -> Value {
 /// A change of state, control or setting.
 pub(super) fn change(event: &Event, access: Access) -> Value {
     let mut change = match &event.kind {
-        EventKind::StateChanged { from, to, reason, control: set, .. } => {
+        EventKind::StateChanged { from, to, reason, trouble, control: set, .. } => {
             json!({
                 "type": "state_changed",
                 "from": from.as_str(),
                 "to": to.as_str(),
                 "reason": reason.to_string(),
-                "cause": reason.trouble().map(Trouble::as_str),
+                "cause": trouble.map(Trouble::as_str),
                 "control": set.as_deref().map(control),
             })
         }

@@ -63,10 +63,14 @@ impl Controls {
         self.in_force().map_or(configured, |held| held.control.mode())
     }
 
-    /// The control that ends first, and when.
+    /// Whether any of them ends by itself.
     #[inline]
+    pub(super) fn will_end(&self) -> bool {
+        self.0.is_some() && self.next_end().is_some()
+    }
+
+    /// The control that ends first, and when.
     pub(super) fn next_end(&self) -> Option<(Target, Nanos)> {
-        self.0.as_ref()?;
         let end_of = |target| Some((target, self.on(target)?.ends?));
         [Target::Name, Target::Key].into_iter().filter_map(end_of).min_by_key(|&(_, end)| end)
     }

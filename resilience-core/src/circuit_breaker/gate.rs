@@ -2,12 +2,11 @@
 
 use std::cell::OnceCell;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::breaker::Breaker;
-use super::machine::{Ending, Timed};
+use super::machine::{Ending, Machine, Timed};
 use super::probe_scope;
 use super::ramp::HERD;
 use super::silence::Watch;
@@ -15,7 +14,9 @@ use super::ticket::Ticket;
 use super::window::Tally;
 use crate::clock::{self, Nanos, nanos};
 use crate::error::{Unavailable, UnavailableKind};
+use crate::failure_text::{Blank, ErrorText, Remarks};
 use crate::outcome::Verdict;
+use crate::reporter::Reporter;
 
 impl Breaker {
     /// The ticket of a call that is admitted without question, or a void one.
@@ -106,7 +107,7 @@ impl Breaker {
         verdict: Verdict,
         started: Option<Instant>,
         watch: Watch,
-        delay: Option<Duration>,
+        remarks: Remarks<'_>,
     ) {
         let is_slow =
             ticket.has_slow_call() && started.is_some_and(|started| self.is_slow(started));
@@ -116,8 +117,8 @@ impl Breaker {
         if is_in_lane || !ticket.is_counted() {
             return;
         }
-        let (timed, delay) = (self.timed(ticket, started, watch), delay.map(nanos));
-        self.record(ticket, Ending { verdict, is_slow, timed, delay });
+        let (timed, delay) = (self.timed(ticket, started, watch), remarks.delay.map(nanos));
+        self.record(ticket, Ending { verdict, is_slow, timed, delay }, remarks.text);
     }
 
     /// Hears that a call has opened a stream. Gives the ticket for [`Self::finish_stream`], and
@@ -141,12 +142,16 @@ impl Breaker {
         ticket: Ticket,
         verdict: Verdict,
         is_slow: bool,
-        delay: Option<Duration>,
+        remarks: Remarks<'_>,
     ) {
         if ticket.is_counted() {
             self.counters.count_ending(verdict, is_slow);
-            let ending = Ending { verdict, is_slow, timed: None, delay: delay.map(nanos) };
-            self.update(|machine| machine.end_stream(ticket, ending, || self.clock.now()));
+            let ending = Ending { verdict, is_slow, timed: None, delay: remarks.delay.map(nanos) };
+            self.update_with_text(verdict, remarks.text, |machine| {
+                let is_evidence = verdict.is_failure() && machine.is_current(ticket);
+                machine.end_stream(ticket, ending, || self.clock.now());
+                is_evidence.then(|| machine.ask_for_text(|| self.clock.now()))?
+            });
         }
     }
 
@@ -160,21 +165,55 @@ impl Breaker {
         limit != 0 && nanos(clock::now() - started) > limit
     }
 
-    fn record(&self, ticket: Ticket, ending: Ending) {
+    fn record(&self, ticket: Ticket, ending: Ending, text: Option<ErrorText<'_>>) {
         let recorded = ending.recorded();
         self.counters.count_ending(ending.verdict, recorded.is_some_and(|call| call.slow > 0));
         let is_answer = ending.verdict.is_answer();
         if !is_answer && recorded.is_none() && ending.timed.is_none() && !ticket.is_probe() {
             return;
         }
-        self.update(|machine| {
-            let now = OnceCell::new();
-            machine.end(ticket, ending, || *now.get_or_init(|| self.clock.now()));
+        self.update_with_text(ending.verdict, text, |machine| {
+            let moment = OnceCell::new();
+            let now = || *moment.get_or_init(|| self.clock.now());
+            let is_evidence = ending.verdict.is_failure() && machine.is_current(ticket);
+            machine.end(ticket, ending, now);
             if let Some(lanes) = self.lanes.as_ref().filter(|_| is_answer) {
                 let is_current = ticket.serial() == machine.free_ticket().serial();
                 lanes.note_answer(machine, is_current && recorded.is_some_and(Tally::is_clean));
             }
+            is_evidence.then(|| machine.ask_for_text(now))?
         });
+    }
+
+    /// Like `update`, for a change that may ask for the text of this call's failure.
+    #[inline]
+    fn update_with_text(
+        &self,
+        verdict: Verdict,
+        text: Option<ErrorText<'_>>,
+        change: impl FnOnce(&mut Machine) -> Option<Blank>,
+    ) {
+        match self.update_unflushed(change) {
+            (Some(blank), _) => self.write_text(blank, verdict, text),
+            (None, true) => self.reporter.flush(),
+            (None, false) => {}
+        }
+    }
+
+    #[cold]
+    fn write_text(&self, blank: Blank, verdict: Verdict, text: Option<ErrorText<'_>>) {
+        /// Changes wait for the text, and must go out even if the error's `Display` panics.
+        struct Awaited<'a>(Blank, &'a Reporter);
+        impl Drop for Awaited<'_> {
+            fn drop(&mut self) {
+                self.0.fill(None);
+                self.1.flush();
+            }
+        }
+
+        let awaited = Awaited(blank, &self.reporter);
+        let timed_out = || (verdict == Verdict::TimedOut).then(|| "the call timed out".into());
+        awaited.0.fill(text.map(|text| text()).or_else(timed_out));
     }
 
     #[inline]

@@ -59,7 +59,11 @@ impl Readout for CircuitBreakerSettings {
                 by(
                     "cause",
                     [
-                        (Trouble::Errors.as_str(), breaker.opened_by_errors),
+                        (
+                            Trouble::Errors.as_str(),
+                            breaker.opened_by_errors - breaker.opened_by_timeouts,
+                        ),
+                        (Trouble::Timeouts.as_str(), breaker.opened_by_timeouts),
                         (Trouble::SlowCalls.as_str(), breaker.opened_by_slow_calls),
                         (Trouble::Silence.as_str(), breaker.opened_by_silence),
                     ],

@@ -1,5 +1,6 @@
 //! What a breaker shows of itself.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::control::{Target, held_state};
@@ -7,6 +8,7 @@ use super::machine::Machine;
 use crate::clock::Nanos;
 use crate::control::Holder;
 use crate::counters::{Counter, Counters};
+use crate::failure_text::Blank;
 use crate::outcome::Verdict;
 use crate::state::{Mode, Reason, State, Trouble};
 
@@ -19,6 +21,7 @@ pub(super) struct Counts {
     pub(super) rejected: Counter,
     slow: Counter,
     opened_by_errors: Counter,
+    opened_by_timeouts: Counter,
     opened_by_slow_calls: Counter,
     opened_by_silence: Counter,
 }
@@ -37,10 +40,10 @@ impl Counters<Counts> {
         }
     }
 
-    pub(super) fn count_opening(&self, reason: Reason) {
-        let Some(trouble) = reason.trouble() else { return };
+    pub(super) fn count_opening(&self, trouble: Trouble) {
         self.count(|counts| match trouble {
             Trouble::Errors => &counts.opened_by_errors,
+            Trouble::Timeouts => &counts.opened_by_timeouts,
             Trouble::SlowCalls => &counts.opened_by_slow_calls,
             Trouble::Silence => &counts.opened_by_silence,
         });
@@ -50,7 +53,7 @@ impl Counters<Counts> {
 /// A circuit breaker's state and counters.
 ///
 /// For a keyed name, the window and the counters are sums over its keys. It is open while any
-/// key is, or else half-open; the reasons and `since` are those of the key in trouble longest, and the
+/// key is, or else half-open; the reasons, the error and `since` are those of the key in trouble longest, and the
 /// cooldown is the first to end. A key that is held by hand does not count. Nor does a half-open one that
 /// is unused: ten minutes after it opened or had a probe, and five after it refused a call.
 #[derive(Clone, Debug)]
@@ -66,6 +69,11 @@ pub struct CircuitBreakerStats {
     pub since: Duration,
     /// Why the latest trial since then failed, if one has.
     pub failed_trial: Option<Reason>,
+    /// While it is open or half-open, what its latest opening or its suspicion found wrong.
+    pub trouble: Option<Trouble>,
+    /// While failures have it open or half-open, the [text](crate::Event::error) of the one that opened
+    /// it, or of the latest probe that failed. It may hold secrets.
+    pub error: Option<Arc<str>>,
     /// What holds it in its mode, if anything does. A control on one key is not the name's.
     pub holder: Option<Holder>,
     /// The state that a reset would give.
@@ -104,8 +112,10 @@ pub struct CircuitBreakerStats {
     pub rejected: u64,
     /// All successes, failures and dropped calls that were slow.
     pub slow_calls: u64,
-    /// All openings for failures, timeouts included. Like the next two, it includes failed trials.
+    /// All openings for failures, timeouts included. Like the next three, it includes failed trials.
     pub opened_by_errors: u64,
+    /// Those of them that were for [timeouts](Trouble::Timeouts).
+    pub opened_by_timeouts: u64,
     /// All openings for slow calls.
     pub opened_by_slow_calls: u64,
     /// All openings for a silence that the probes confirmed.
@@ -125,6 +135,8 @@ impl CircuitBreakerStats {
             since: Duration::from_nanos(now.saturating_sub(machine.history.since)),
             cooldown_left: machine.open_until().map(|end| Duration::from_nanos(end - now)),
             ramp_limit: machine.ramp_limit(),
+            trouble: machine.history.trip.as_ref().and_then(|trip| trip.trouble),
+            error: machine.failure_text().and_then(Blank::text),
             holder: machine.controls.holder(machine.settings.mode, now),
             state_after_reset: held_state(machine.settings.mode),
             version: 0,
@@ -143,6 +155,7 @@ impl CircuitBreakerStats {
             rejected: 0,
             slow_calls: 0,
             opened_by_errors: 0,
+            opened_by_timeouts: 0,
             opened_by_slow_calls: 0,
             opened_by_silence: 0,
         }
@@ -166,7 +179,8 @@ impl CircuitBreakerStats {
             return;
         }
         if !is_in_trouble(self) || (!is_unused, key.since) > (!self.is_unused, self.since) {
-            self.is_unused = is_unused;
+            (self.is_unused, self.trouble) = (is_unused, key.trouble);
+            self.error.clone_from(&key.error);
             (self.since, self.reason, self.failed_trial) =
                 (key.since, key.reason, key.failed_trial);
         }
@@ -185,6 +199,7 @@ impl CircuitBreakerStats {
     ) -> Self {
         let is_judged = self.window_calls >= min_calls.into();
         let rate = |count: u64| is_judged.then(|| 100.0 * count as f64 / self.window_calls as f64);
+        let opened_by_timeouts = counters.total(|counts| &counts.opened_by_timeouts);
         Self {
             failure_rate: rate(self.window_failures),
             slow_call_rate: rate(self.window_slow_calls),
@@ -194,7 +209,9 @@ impl CircuitBreakerStats {
             dropped: counters.total(|counts| &counts.dropped),
             rejected: counters.total(|counts| &counts.rejected),
             slow_calls: counters.total(|counts| &counts.slow),
-            opened_by_errors: counters.total(|counts| &counts.opened_by_errors),
+            opened_by_errors: counters.total(|counts| &counts.opened_by_errors)
+                + opened_by_timeouts,
+            opened_by_timeouts,
             opened_by_slow_calls: counters.total(|counts| &counts.opened_by_slow_calls),
             opened_by_silence: counters.total(|counts| &counts.opened_by_silence),
             ..self

@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use super::give_up::GiveUp;
 use crate::control::Control;
 use crate::error::UnavailableKind;
 use crate::kind::{FallbackForm, PolicyKind};
 use crate::settings::SettingValue;
-use crate::state::{Reason, State};
+use crate::state::{Reason, State, Trouble};
 
 /// Something that happened to one instance.
 #[derive(Clone, Debug)]
@@ -24,6 +25,21 @@ pub struct Event {
     pub time: SystemTime,
     /// What happened.
     pub kind: EventKind,
+    /// The failure behind it: for an opening by errors or timeouts, a retry, a retry that gives up, and
+    /// a fallback function that fails.
+    ///
+    /// It is the error's `Display` with its sources, or else its `Debug`, on one line and cut to 300
+    /// characters. A URL in it loses its credentials and query, but it may hold other secrets.
+    /// A handle's `call` and a layer with `refuse_with` cannot see which traits the error has, and give
+    /// the name of its type.
+    pub error: Option<Arc<str>>,
+}
+
+impl Event {
+    /// Why a retry gave up, if this event says that one did.
+    pub fn give_up(&self) -> Option<GiveUp> {
+        self.kind.give_up(self.policy)
+    }
 }
 
 /// What an [`Event`] reports. It displays as a phrase.
@@ -39,6 +55,8 @@ pub enum EventKind {
         to: State,
         /// Why.
         reason: Reason,
+        /// For an opening or a suspicion, what is wrong with the dependency.
+        trouble: Option<Trouble>,
         /// The control that was set or has ended, if that is why.
         control: Option<Arc<Control>>,
     },
@@ -71,6 +89,16 @@ pub enum EventKind {
         attempt: u32,
         /// The wait before the next one.
         delay: Duration,
+    },
+    /// An attempt failed, and no other follows. For the budget there is [`Self::BudgetExhausted`] in its
+    /// place, and for a retry that is not idempotent [`Self::Withheld`]; [`Event::give_up`] reads all
+    /// three. A call whose first attempt is refused has only that refusal.
+    #[non_exhaustive]
+    GaveUp {
+        /// The attempt that failed, counted from 1.
+        attempt: u32,
+        /// Why it is the last.
+        why: GiveUp,
     },
     /// An attempt was slow, and another started beside it.
     #[non_exhaustive]
@@ -125,6 +153,16 @@ impl fmt::Display for Withheld {
 }
 
 impl EventKind {
+    pub(crate) fn give_up(&self, policy: PolicyKind) -> Option<GiveUp> {
+        match self {
+            _ if policy != PolicyKind::Retry => None,
+            Self::GaveUp { why, .. } => Some(*why),
+            Self::BudgetExhausted => Some(GiveUp::Budget),
+            Self::Withheld(_) => Some(GiveUp::NotIdempotent),
+            _ => None,
+        }
+    }
+
     /// Whether it changes the instance, and is not just the fate of one call.
     pub(crate) fn is_change(&self) -> bool {
         matches!(
@@ -144,6 +182,9 @@ impl fmt::Display for EventKind {
             Self::Refused(_) => f.write_str("refused a call"),
             Self::Retrying { attempt, delay } => {
                 write!(f, "attempt {attempt} failed; retrying in {delay:.0?}")
+            }
+            Self::GaveUp { attempt, why } => {
+                write!(f, "attempt {attempt} failed; giving up: {why}")
             }
             Self::Hedging { attempt } => write!(f, "the call is slow; starting attempt {attempt}"),
             Self::BudgetExhausted => f.write_str("no further attempt: the budget is exhausted"),

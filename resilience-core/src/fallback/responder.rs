@@ -9,10 +9,11 @@ use crate::clock::nanos;
 use crate::counters::{Counter, Counters};
 use crate::error::Cause;
 use crate::event::{EventKind, Withheld};
+use crate::failure_text::ErrorText;
 use crate::kind::FallbackForm;
 use crate::outcome::Outcome;
 use crate::policy::{Core, Deferred, Policy};
-use crate::reporter::{ErrorText, Reporter};
+use crate::reporter::Reporter;
 use crate::sync::AtomicU64;
 
 #[derive(Default)]

@@ -25,7 +25,7 @@ impl<'a, E> Serving<'a, E> {
     pub fn new<T>(responder: &'a Responder, cause: &Cause<T, E>, describe: Describe<E>) -> Self {
         let cause = match cause {
             Cause::Unavailable(unavailable) => Remembered::Unavailable(unavailable.clone()),
-            _ if is_logged() => Remembered::Text(failure_text::of_cause(cause, describe)),
+            _ if is_logged() => Remembered::Text(failure_text::of_cause(cause, describe, |_| None)),
             _ => Remembered::Nothing,
         };
         Self { responder, cause, describe }

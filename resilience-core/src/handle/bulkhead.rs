@@ -71,7 +71,7 @@ impl Drop for BulkheadPermit {
     fn drop(&mut self) {
         // A drop is the only way in which it ends, so it is no sign that anyone gave up.
         if let Some(call) = self.0.take() {
-            call.report(Verdict::Success);
+            call.report(Verdict::Success, None);
         }
     }
 }

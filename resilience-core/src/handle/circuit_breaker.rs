@@ -5,6 +5,7 @@ use super::named::Handle;
 use crate::circuit_breaker::{CircuitBreakerSettings, Order};
 use crate::control::Control;
 use crate::error::Unavailable;
+use crate::failure_text::{by_type, of_display};
 use crate::judge::Plain;
 use crate::outcome::Verdict;
 use crate::pipeline::Call;
@@ -39,7 +40,8 @@ impl Registry {
 
 impl CircuitBreaker {
     /// Runs `body` if the breaker admits it. Every `Err` is a failure; to judge a result yourself,
-    /// use [`try_acquire`](Self::try_acquire).
+    /// or to have its
+    /// [text](crate::Event::error) logged, use [`try_acquire`](Self::try_acquire).
     ///
     /// # Errors
     ///
@@ -62,7 +64,7 @@ impl CircuitBreaker {
     ) -> Result<T, E> {
         let mut call = Call::new(self.core());
         let result = call.run_blocking(body);
-        call.finish(result, &Plain).into_result(E::from)
+        call.finish(result, &Plain, by_type).into_result(E::from)
     }
 
     /// Asks to make one call, whose outcome is reported on the permit.
@@ -186,17 +188,22 @@ pub struct CircuitBreakerPermit(Call<Lease<CircuitBreakerSettings>>);
 impl CircuitBreakerPermit {
     /// Records a success.
     pub fn success(self) {
-        self.0.report(Verdict::Success);
+        self.0.report(Verdict::Success, None);
     }
 
     /// Records a failure.
     pub fn failure(self) {
-        self.0.report(Verdict::Failure);
+        self.0.report(Verdict::Failure, None);
+    }
+
+    /// The same, with the [text](crate::Event::error) that an opening will carry.
+    pub fn failure_with(self, error: impl fmt::Display) {
+        self.0.report(Verdict::Failure, Some(&|| of_display(&error)));
     }
 
     /// Ends a call that says nothing about the dependency's health.
     pub fn ignore(self) {
-        self.0.report(Verdict::Ignored);
+        self.0.report(Verdict::Ignored, None);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use super::named::Handle;
 use crate::error::Unavailable;
+use crate::failure_text::by_type;
 use crate::judge::Plain;
 use crate::pipeline::{Call, Lineup, Policies};
 use crate::policy::Policy;
@@ -28,5 +29,5 @@ pub(super) async fn call_through<T, E: From<Unavailable>>(
 ) -> Result<T, E> {
     let mut call = Call::new(gate);
     let result = call.run(body).await;
-    call.finish(result, &Plain).into_result(E::from)
+    call.finish(result, &Plain, by_type).into_result(E::from)
 }

@@ -1,6 +1,7 @@
 use std::pin::pin;
 
 use super::named::Handle;
+use crate::failure_text::by_type;
 use crate::hedge::HedgeSettings;
 use crate::judge::Plain;
 use crate::pipeline::{Call, Race};
@@ -54,7 +55,7 @@ impl Hedge {
                 race.as_mut().start(attempt());
             }
             let result = race.as_mut().next(&mut call).await;
-            if let Some(outcome) = race.as_mut().judge(&mut call, result, &Plain) {
+            if let Some(outcome) = race.as_mut().judge(&mut call, result, &Plain, by_type) {
                 return outcome.into_result(|_| unreachable!("a hedge refuses nothing"));
             }
         }

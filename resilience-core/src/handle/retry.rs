@@ -2,6 +2,7 @@ use std::cell::RefCell;
 
 use super::named::Handle;
 use crate::error::Cause;
+use crate::failure_text::by_type;
 use crate::judge::Judge;
 use crate::outcome::Outcome;
 use crate::pipeline::{Call, Idempotent, Policies};
@@ -68,7 +69,7 @@ impl Retry {
         loop {
             // It is made only once its attempt has begun.
             let result = call.run(async { attempt().await }).await;
-            let outcome = call.finish(result, &When(RefCell::new(&mut when)));
+            let outcome = call.finish(result, &When(RefCell::new(&mut when)), by_type);
             if !call.is_repeating() {
                 return last_result(outcome);
             }
@@ -89,7 +90,7 @@ impl Retry {
         let mut call = self.begin();
         loop {
             let result = call.run_blocking(&mut attempt);
-            let outcome = call.finish(result, &When(RefCell::new(&mut when)));
+            let outcome = call.finish(result, &When(RefCell::new(&mut when)), by_type);
             if !call.is_repeating() {
                 return last_result(outcome);
             }

@@ -1,27 +1,20 @@
 //! One attempt's way through the gates: its ticket, its turns and its permit.
 
 use std::mem;
-use std::pin::Pin;
-use std::task::{Context, Poll, Waker, ready};
-use std::thread;
 use std::time::Duration;
 
-use tokio::task::coop;
 use tokio::time::Instant;
 
-use super::alarm::Alarm;
 use super::callers::News;
-use super::cutoff::{self, Deadline};
 use super::flow::{Held, Permit};
 use super::lineup::{Lineup, Policies};
-use super::parker;
-use crate::bulkhead::Pool;
 use crate::circuit_breaker::{Breaker, Ticket};
 use crate::clock;
 use crate::error::Unavailable;
+use crate::failure_text::Remarks;
 use crate::outcome::Verdict;
 use crate::rate_limit::{Charge, Turn};
-use crate::waiters::{Place, Wait};
+use crate::waiters::Place;
 
 pub(super) struct Attempt {
     pub(super) stage: Stage,
@@ -80,7 +73,7 @@ impl Attempt {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn enter_limits(&mut self, lineup: Lineup<'_>, mut passed: u32) -> bool {
+    pub(super) fn enter_limits(&mut self, lineup: Lineup<'_>, mut passed: u32) -> bool {
         while let Some(charge) = lineup.quotas.get(passed) {
             if !charge.try_take(lineup.turn()) {
                 self.stage = Stage::AtRateLimit(passed, Place::default());
@@ -89,103 +82,6 @@ impl Attempt {
             passed += 1;
         }
         self.enter_bulkhead(lineup)
-    }
-
-    /// Waits where the attempt stands, and tells whether the body may start. If its call's `deadline`
-    /// passes first, it stays where it is.
-    #[cold]
-    pub(super) fn poll_wait(
-        &mut self,
-        lineup: Lineup<'_>,
-        deadline: Option<Deadline>,
-        mut alarm: Pin<&mut Alarm>,
-        context: &mut Context<'_>,
-    ) -> Poll<bool> {
-        loop {
-            let is_admitted = match self.stage {
-                Stage::Refused(_) => {
-                    // Or a loop that is refused at once would never yield.
-                    ready!(coop::poll_proceed(context)).made_progress();
-                    return Poll::Ready(false);
-                }
-                _ if deadline.is_some_and(Deadline::has_passed) => return Poll::Ready(false),
-                Stage::Delayed(delay) => {
-                    ready!(alarm.as_mut().poll(context, || clock::now() + delay));
-                    self.enter(lineup)
-                }
-                _ => match self.queue(lineup, context.waker()) {
-                    Ok(is_admitted) => is_admitted,
-                    Err(until) => {
-                        let until = deadline.map_or(until, |deadline| deadline.at.min(until));
-                        ready!(alarm.as_mut().poll_until(context, until));
-                        false
-                    }
-                },
-            };
-            if is_admitted {
-                alarm.clear();
-                return Poll::Ready(true);
-            }
-        }
-    }
-
-    /// [`Self::poll_wait`] for a thread that may block.
-    #[cold]
-    pub(super) fn block(&mut self, lineup: Lineup<'_>) -> bool {
-        let mut waker = None;
-        loop {
-            let step = match self.stage {
-                Stage::Refused(_) => return false,
-                Stage::Delayed(delay) => {
-                    thread::sleep(delay);
-                    Ok(self.enter(lineup))
-                }
-                _ => self.queue(lineup, waker.get_or_insert_with(parker::waker)),
-            };
-            match step {
-                Ok(true) => return true,
-                Ok(false) => {}
-                Err(until) => thread::park_timeout(until - clock::now()),
-            }
-        }
-    }
-
-    /// Refuses an attempt that [`Self::enter`] left at a gate, for a caller that does not wait.
-    pub(super) fn give_up(&mut self, lineup: Lineup<'_>) {
-        let refusal = match self.stage {
-            Stage::AtRateLimit(passed, _) => lineup.quotas.get(passed).map(Charge::refuse),
-            Stage::AtBulkhead(_) => lineup.bulkhead.map(Pool::refuse),
-            _ => None,
-        };
-        if let Some(refusal) = refusal {
-            self.refuse(lineup, refusal);
-        }
-    }
-
-    /// One step in a queue: whether the body may start now, or the moment until which to wait. The
-    /// breaker is asked again, as it may have opened meanwhile.
-    fn queue(&mut self, lineup: Lineup<'_>, waker: &Waker) -> Result<bool, Instant> {
-        let passed =
-            if let Stage::AtRateLimit(passed, _) = self.stage { Some(passed) } else { None };
-        // Asked first, so that a call which the breaker refuses spends no turn.
-        if passed.is_some() && !self.ask_again(lineup) {
-            return Ok(false);
-        }
-        let wait = match &mut self.stage {
-            Stage::AtRateLimit(passed, place) => wait_for_turn(lineup, *passed, place, waker),
-            Stage::AtBulkhead(place) => lineup.bulkhead.map(|pool| pool.wait(place, waker)),
-            _ => None,
-        };
-        let wait = wait.expect("an attempt queues only at a gate that it has");
-        match (wait, passed) {
-            (Wait::Until(moment), _) => Err(moment),
-            (Wait::Refused(refusal), _) => Ok(self.refuse(lineup, refusal)),
-            (Wait::Admitted, Some(passed)) => Ok(self.enter_limits(lineup, passed + 1)),
-            (Wait::Admitted, None) => {
-                self.stage = Stage::Permitted;
-                Ok(self.ask_again(lineup) && self.start(lineup))
-            }
-        }
     }
 
     #[cold]
@@ -198,18 +94,6 @@ impl Attempt {
             .is_ok()
     }
 
-    fn ask_again(&mut self, lineup: Lineup<'_>) -> bool {
-        let admitted = lineup.circuit_breaker.map(|breaker| breaker.admit(&mut self.ticket));
-        let Some(Err(refusal)) = admitted else { return true };
-        self.refuse(lineup, refusal)
-    }
-
-    fn refuse(&mut self, lineup: Lineup<'_>, refusal: Unavailable) -> bool {
-        self.leave(lineup, Verdict::Refused, None);
-        self.stage = Stage::Refused(refusal);
-        false
-    }
-
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn enter_bulkhead(&mut self, lineup: Lineup<'_>) -> bool {
         if lineup.bulkhead.is_some_and(|pool| !pool.try_take()) {
@@ -220,7 +104,7 @@ impl Attempt {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn start(&mut self, lineup: Lineup<'_>) -> bool {
+    pub(super) fn start(&mut self, lineup: Lineup<'_>) -> bool {
         if lineup.turn() == Turn::Hold {
             lineup.quotas.iter().for_each(Charge::spend_held);
         }
@@ -331,11 +215,11 @@ impl Attempt {
     }
 
     /// Records the attempt, and gives back all that it holds. The breaker comes first, so that the
-    /// call which gets the permit next finds it open. `delay` is what a failure asked for.
+    /// call which gets the permit next finds it open.
     #[cold]
-    pub(super) fn leave(&mut self, lineup: Lineup<'_>, verdict: Verdict, delay: Option<Duration>) {
+    pub(super) fn leave(&mut self, lineup: &Lineup<'_>, verdict: Verdict, remarks: Remarks<'_>) {
         if matches!(self.stage, Stage::Executing) {
-            self.suspend(lineup);
+            self.suspend(*lineup);
         }
         let permitted = match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
             Stage::Outside | Stage::Delayed(_) | Stage::Flowing(_) | Stage::Refused(_) => return,
@@ -361,26 +245,16 @@ impl Attempt {
             (self.started.take(), mem::take(&mut self.is_watched_by_bulkhead));
         let verdict = lineup.excuse(verdict);
         if let Some(breaker) = lineup.circuit_breaker {
-            breaker.finish(self.ticket, verdict, lineup.own_start(started), lineup.watch(), delay);
+            breaker.finish(
+                self.ticket,
+                verdict,
+                lineup.own_start(started),
+                lineup.watch(),
+                remarks,
+            );
         }
         if let (Some(pool), Some(started), true) = (permitted, started, is_watched) {
             pool.learn(started, verdict);
         }
     }
-}
-
-fn wait_for_turn(
-    lineup: Lineup<'_>,
-    passed: u32,
-    place: &mut Place,
-    waker: &Waker,
-) -> Option<Wait> {
-    let mut later = lineup.quotas.iter().skip(passed as usize + 1);
-    if place.id.is_none()
-        && let Some(hopeless) = later.find(|charge| charge.exceeds_rate())
-    {
-        return Some(Wait::Refused(hopeless.refuse()));
-    }
-    let time_left = cutoff::current().map(Deadline::remaining);
-    Some(lineup.quotas.get(passed)?.wait(lineup.turn(), time_left, place, waker))
 }

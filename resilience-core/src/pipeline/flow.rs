@@ -13,6 +13,7 @@ use crate::bulkhead::Pool;
 use crate::circuit_breaker::Ticket;
 use crate::clock;
 use crate::error::Unavailable;
+use crate::failure_text::{ErrorText, Remarks};
 use crate::outcome::Verdict;
 use crate::rules::Handling;
 
@@ -66,9 +67,9 @@ impl Held {
     }
 
     /// Only the first verdict counts.
-    fn judge(&mut self, lineup: Lineup<'_>, verdict: Verdict, delay: Option<Duration>) {
+    fn judge(&mut self, lineup: Lineup<'_>, verdict: Verdict, remarks: Remarks<'_>) {
         if let (Some(ticket), Some(breaker)) = (self.ticket.take(), lineup.circuit_breaker) {
-            breaker.finish_stream(ticket, lineup.excuse(verdict), self.was_slow, delay);
+            breaker.finish_stream(ticket, lineup.excuse(verdict), self.was_slow, remarks);
         }
     }
 
@@ -78,7 +79,8 @@ impl Held {
 
     fn end(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
         let _permit = self.permit(lineup);
-        self.judge(lineup, verdict, None);
+        // The only failure that comes with no item.
+        self.judge(lineup, verdict, Remarks::saying(&|| "the stream panicked".into()));
     }
 
     /// The consumer has left, which is no fault of the dependency's. But a probe has proved nothing.
@@ -110,7 +112,7 @@ pub(crate) struct Flow<'a> {
 }
 
 impl Flow<'_> {
-    /// One step of the stream. `failure` says whether an item is one.
+    /// One step of the stream. `failure` says whether an item is one, and `text` which.
     ///
     /// After `None`, or the `Err` that says that it has been idle for too long, drop the stream and
     /// then call [`Self::end`].
@@ -120,6 +122,7 @@ impl Flow<'_> {
         context: &mut Context<'_>,
         poll: impl FnOnce(&mut Context<'_>) -> Poll<Option<Item>>,
         failure: impl FnOnce(&Item) -> Option<Handling>,
+        text: impl Fn(&Item) -> String,
     ) -> Poll<Option<Result<Item, Unavailable>>> {
         self.held.stand_alone(self.lineup);
         self.held.is_polling = true;
@@ -131,8 +134,10 @@ impl Flow<'_> {
         alarm.as_mut().clear();
         if let (Some(item), Some(ticket)) = (&item, self.held.ticket) {
             match failure(item) {
-                Some(handling) => self.fail(handling),
-                None if ticket.is_probe() => self.held.judge(self.lineup, Verdict::Success, None),
+                Some(handling) => self.fail(handling, &|| text(item)),
+                None if ticket.is_probe() => {
+                    self.held.judge(self.lineup, Verdict::Success, Remarks::default())
+                }
                 None => {}
             }
         }
@@ -141,14 +146,14 @@ impl Flow<'_> {
 
     /// Records a failure. A server that was told the opening's deadline may end the stream by it, which
     /// a slow consumer learns only much later.
-    pub(crate) fn fail(&mut self, handling: Handling) {
+    pub(crate) fn fail(&mut self, handling: Handling, text: ErrorText<'_>) {
         let is_excused = cutoff::is_excused()
             || handling.may_be_deadline && self.deadline.is_some_and(Deadline::is_passing);
         let verdict = match handling.verdict() {
             Verdict::Failure if is_excused => Verdict::Excused,
             verdict => verdict,
         };
-        self.held.judge(self.lineup, verdict, handling.delay);
+        self.held.judge(self.lineup, verdict, Remarks { delay: handling.delay, text: Some(text) });
     }
 
     /// The time counts only while the consumer waits, so a slow one is never cut off.
@@ -169,7 +174,8 @@ impl Flow<'_> {
         let is_excused =
             self.lineup.upload.is_some_and(|upload| upload.has_ended_wait_within(idle));
         let verdict = if is_excused { Verdict::Dropped } else { Verdict::TimedOut };
-        self.held.judge(self.lineup, verdict, None);
+        let text = || format!("the stream was idle for {idle:?}");
+        self.held.judge(self.lineup, verdict, Remarks::saying(&text));
         Poll::Ready(timer.expire().after_running(true))
     }
 

@@ -62,8 +62,7 @@ impl Lineup<'_> {
 
     /// A failure for want of a client's upload is that client's leaving.
     pub(super) fn excuse(self, verdict: Verdict) -> Verdict {
-        let is_failure = matches!(verdict, Verdict::Failure | Verdict::TimedOut);
-        if is_failure && self.upload.is_some_and(Upload::is_at_fault) {
+        if verdict.is_failure() && self.upload.is_some_and(Upload::is_at_fault) {
             return Verdict::Dropped;
         }
         verdict

@@ -21,9 +21,12 @@ mod flow;
 mod lineup;
 mod parker;
 mod progress;
+mod queueing;
 mod quotas;
 mod race;
+mod repeat;
 mod riding;
+mod setback;
 mod upload;
 
 pub(crate) use alarm::Alarm;

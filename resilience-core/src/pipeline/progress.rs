@@ -10,29 +10,26 @@ use std::time::Duration;
 
 use super::alarm::Alarm;
 use super::attempt::{Attempt, Stage};
-use super::callers::{self, Listener, News};
+use super::callers::{Listener, News};
 use super::cutoff::{self, Deadline};
 use super::flow::Flow;
 use super::lineup::{Lineup, Policies};
-use crate::circuit_breaker::Breaker;
-use crate::error::Unavailable;
-use crate::event::Withheld;
+use crate::failure_text::Remarks;
 use crate::outcome::Verdict;
 use crate::retry::{Attempts, Retrier};
-use crate::rules::Handling;
 
 pub(super) struct Progress {
-    attempt: Attempt,
+    pub(super) attempt: Attempt,
     /// `None` without a retry.
-    attempts: Option<Attempts>,
+    pub(super) attempts: Option<Attempts>,
     /// It is open exactly while the attempt is [`Stage::Executing`].
-    listener: Listener,
+    pub(super) listener: Listener,
     /// A fallback with two forms asks twice, and is announced once.
-    has_withheld: bool,
+    pub(super) has_withheld: bool,
     /// From its own `total`. Once a stream has opened, the earliest that the opening had.
-    deadline: Option<Deadline>,
+    pub(super) deadline: Option<Deadline>,
     /// Its deadline has passed, and excuses the calls in its body until that has been dropped.
-    is_excusing: bool,
+    pub(super) is_excusing: bool,
     has_deferred: bool,
 }
 
@@ -206,81 +203,9 @@ impl Progress {
             return self.account(lineup, Verdict::Success);
         }
         if !self.attempt.try_succeed(lineup) {
-            self.attempt.leave(policies.lineup(), Verdict::Success, None);
+            self.attempt.leave(&policies.lineup(), Verdict::Success, Remarks::default());
         }
         self.end(lineup, Verdict::Success);
-    }
-
-    /// Ends an attempt whose body has given any other answer.
-    #[cold]
-    pub(super) fn answered(&mut self, lineup: Lineup<'_>, verdict: Verdict, handling: Handling) {
-        if let Some(timer) = lineup.timeout {
-            timer.count_in_time(verdict);
-        }
-        if handling.is_in_doubt {
-            News::IN_DOUBT.tell();
-        }
-        if verdict == Verdict::Refused {
-            self.listener.recall_earlier();
-        }
-        let verdict = if verdict == Verdict::Failure { handling.verdict() } else { verdict };
-        self.end_attempt(lineup, verdict, handling.delay);
-    }
-
-    /// Ends an attempt that has no result, and tells why it has none.
-    #[cold]
-    pub(super) fn unanswered(&mut self, lineup: Lineup<'_>) -> Unavailable {
-        if let Stage::Refused(refusal) = &self.attempt.stage {
-            // A refused attempt is the last, so any earlier one has run.
-            let refusal =
-                refusal.clone().after_running(self.has_repeated() || callers::are_repeating());
-            self.attempt.stage = Stage::Delayed(Duration::ZERO);
-            self.listener.recall_earlier();
-            return refusal;
-        }
-        let timer = lineup
-            .timeout
-            .or(lineup.total)
-            .expect("an attempt without a result has timed out or was refused");
-        let has_started = matches!(self.attempt.stage, Stage::Executing);
-        let timed_out = callers::note_timeout(timer.expire(), has_started);
-        if !has_started {
-            self.listener.recall_earlier();
-        }
-        self.end_attempt(
-            lineup,
-            if has_started { Verdict::TimedOut } else { Verdict::Refused },
-            None,
-        );
-        timed_out.after_running(self.has_repeated())
-    }
-
-    fn end_attempt(&mut self, lineup: Lineup<'_>, verdict: Verdict, delay: Option<Duration>) {
-        if mem::take(&mut self.is_excusing) {
-            cutoff::end_excuse();
-        }
-        if lineup.listens() && matches!(self.attempt.stage, Stage::Executing) {
-            self.listener.close();
-        }
-        self.attempt.leave(lineup, self.blame(lineup, verdict), delay);
-    }
-
-    /// What a verdict comes to, if a deadline is passing. Only the call's own can blame the
-    /// dependency, for an attempt that had at least half of it.
-    fn blame(&self, lineup: Lineup<'_>, verdict: Verdict) -> Verdict {
-        if !matches!(verdict, Verdict::Failure | Verdict::TimedOut | Verdict::Dropped) {
-            return verdict;
-        }
-        let had_half = |own: Deadline| {
-            lineup.own_start(self.attempt.started).is_some_and(|began| own.leaves_half_from(began))
-        };
-        match self.deadline.filter(|own| own.is_passing()) {
-            Some(own) if !had_half(own) => Verdict::Excused,
-            // A hedged call's attempts are dropped by the call around them.
-            Some(own) if verdict == Verdict::Dropped && own.has_passed() => Verdict::TimedOut,
-            None if cutoff::is_excused() => Verdict::Excused,
-            _ => verdict,
-        }
     }
 
     /// Whether another attempt could follow the current one.
@@ -290,41 +215,8 @@ impl Progress {
     }
 
     #[inline]
-    fn has_repeated(&self) -> bool {
+    pub(super) fn has_repeated(&self) -> bool {
         self.attempts.as_ref().is_some_and(Attempts::has_repeated)
-    }
-
-    /// Schedules another attempt after a failed one, unless that could do harm or a limit forbids
-    /// it. `requested` is the delay that the server asked for.
-    #[cold]
-    pub(super) fn repeat(&mut self, lineup: Lineup<'_>, requested: Option<Duration>) -> bool {
-        let (Some(retrier), Some(attempts)) = (lineup.retry, &mut self.attempts) else {
-            return false;
-        };
-        let delay = retrier.delay(attempts, requested);
-        let breaker = lineup.circuit_breaker.or(lineup.runners_breaker);
-        let mut deadlines = self.deadline.into_iter().chain(cutoff::current());
-        if breaker.and_then(Breaker::open_for).is_some_and(|left| left > delay)
-            || deadlines.any(|deadline| deadline.remaining() <= delay)
-        {
-            return false;
-        }
-        let hazards = [
-            (News::CRITICAL_RAN, Withheld::RetryAfterCriticalCall),
-            (News::TIMED_OUT, Withheld::RetryAfterTimeout),
-            (News::IN_DOUBT, Withheld::RetryInDoubt),
-        ];
-        let hazard = hazards.into_iter().find(|&(fact, _)| self.listener.heard.has(fact));
-        if let (Some((_, why)), false) = (hazard, lineup.is_idempotent) {
-            retrier.withhold(why);
-            return false;
-        }
-        if !retrier.schedule(attempts, delay) {
-            return false;
-        }
-        self.listener.next_attempt();
-        self.attempt.stage = Stage::Delayed(delay);
-        true
     }
 
     /// Ends the call, after its last attempt.
@@ -362,27 +254,5 @@ impl Progress {
     pub(super) fn flow<'a>(&'a mut self, lineup: Lineup<'a>) -> Option<Flow<'a>> {
         let Stage::Flowing(held) = &mut self.attempt.stage else { return None };
         Some(Flow { held, lineup, deadline: self.deadline })
-    }
-
-    /// Ends a call that is being dropped.
-    #[cold]
-    pub(super) fn abandon(&mut self, lineup: Lineup<'_>) {
-        let has_panicked = matches!(self.attempt.stage, Stage::Executing);
-        self.end_attempt(
-            lineup,
-            if has_panicked { Verdict::Failure } else { Verdict::Dropped },
-            None,
-        );
-        self.end(lineup, Verdict::Dropped);
-    }
-
-    /// False if a value from the fallback would hide the failure of a critical call.
-    pub(super) fn may_fall_back(&mut self, lineup: Lineup<'_>) -> bool {
-        let would_fake = self.listener.heard.has(News::CRITICAL_FAILED);
-        let Some(responder) = lineup.fallback.filter(|_| would_fake) else { return true };
-        if !mem::replace(&mut self.has_withheld, true) {
-            responder.withhold();
-        }
-        false
     }
 }

@@ -15,6 +15,7 @@ use super::callers;
 use super::cutoff::{self, Deadline};
 use super::lineup::{Lineup, Policies};
 use crate::clock;
+use crate::failure_text::Describe;
 use crate::hedge::Hedger;
 use crate::judge::Judge;
 use crate::outcome::Outcome;
@@ -217,9 +218,10 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         call: &mut Call<impl Policies>,
         result: Option<Result<T, E>>,
         rules: &impl Judge<T, E>,
+        describe: Describe<E>,
     ) -> Option<Outcome<T, E>> {
         let (is_too_late, outcome) = match self.next {
-            Next::Verdict(index) => (false, self.as_mut().record(index, result, rules)),
+            Next::Verdict(index) => (false, self.as_mut().record(index, result, rules, describe)),
             next => (next == Next::Event, None),
         };
         if outcome.is_none() && !is_too_late {
@@ -229,7 +231,7 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         let this = self.project();
         this.first.dismiss();
         this.hedges.iter_mut().for_each(|hedge| hedge.as_mut().dismiss());
-        Some(call.finish_judged(outcome, rules))
+        Some(call.finish_judged(outcome, rules, describe))
     }
 
     /// Records a runner that has ended, and gives the outcome of the race if that decides it.
@@ -238,6 +240,7 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         index: usize,
         result: Option<Result<T, E>>,
         rules: &impl Judge<T, E>,
+        describe: Describe<E>,
     ) -> Option<Outcome<T, E>> {
         let mut this = self.project();
         *this.next = Next::Event;
@@ -247,7 +250,7 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         };
         let mut runner = runner.project();
         runner.body.set(None);
-        let outcome = runner.call.finish(result, rules);
+        let outcome = runner.call.finish(result, rules, describe);
 
         if let Outcome::Failed(_) = outcome {
             // A dependency that fails gets no more. Trying again is the retry's job.

@@ -152,7 +152,7 @@ impl<P: Policy> AnyInstance for Instance<P> {
             return;
         }
         for change in changes {
-            self.reporter.post(None, change);
+            self.reporter.post(None, change, None);
         }
         deferred.reporters.push(Arc::clone(&self.reporter));
         let settings = about.settings();

@@ -1,6 +1,7 @@
 //! Events as `tracing` lines, throttled so that an outage does not flood the log.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tracing::Level;
@@ -8,7 +9,7 @@ use tracing::Level;
 use crate::clock::{Clock, Nanos, SECOND};
 use crate::control::Control;
 use crate::error::UnavailableKind;
-use crate::event::{EventKind, Withheld};
+use crate::event::{EventKind, GiveUp, Withheld};
 use crate::kind::{FallbackForm, PolicyKind};
 use crate::state::{Reason, State, Trouble};
 use crate::sync::AtomicU64;
@@ -16,8 +17,8 @@ use crate::sync::AtomicU64;
 /// A [`Topic`] earns one line above the debug level in this time.
 const QUIET_PERIOD: Nanos = 10 * SECOND;
 
-/// Makes a failure's text, only if its line is written.
-pub(crate) type ErrorText<'a> = &'a dyn Fn() -> String;
+/// Gives the text of the failure behind an event. It is asked only if the line is written.
+pub(super) type Text<'a> = &'a dyn Fn() -> Option<Arc<str>>;
 
 /// Writes the lines of one name.
 pub(super) struct Logger {
@@ -32,17 +33,15 @@ impl Logger {
         Self { policy, name, clock: Clock::start(), throttles: Default::default() }
     }
 
-    /// Whether such a refusal can make a line. That of an open breaker is only for debugging, as the
-    /// state change has said it already.
+    /// Whether such an event can make a line.
     #[inline]
-    pub(super) fn tells_of(refusal: UnavailableKind) -> bool {
-        refusal != UnavailableKind::CircuitOpen
-            || tracing::enabled!(target: "resilience", Level::DEBUG)
+    pub(super) fn tells_of(kind: &EventKind) -> bool {
+        !is_everyday(kind) || tracing::enabled!(target: "resilience", Level::DEBUG)
     }
 
-    pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: Option<ErrorText<'_>>) {
+    pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: Text<'_>) {
         let trouble = match kind {
-            EventKind::StateChanged { reason, .. } => reason.trouble(),
+            EventKind::StateChanged { trouble, .. } => *trouble,
             _ => None,
         };
         let control = match kind {
@@ -59,11 +58,12 @@ impl Logger {
                     policy = self.policy.as_str(),
                     name = self.name,
                     key,
-                    cause = trouble.map(Trouble::as_str),
+                    cause = (trouble.map(Trouble::as_str))
+                        .or_else(|| kind.give_up(self.policy).map(GiveUp::as_str)),
                     who = control.and_then(Control::who),
                     why = control.and_then(Control::why),
                     duration = control.and_then(Control::duration).map(tracing::field::debug),
-                    error = error.map(|text| text()),
+                    error = error().as_deref(),
                     suppressed = Some::<u64>($suppressed).filter(|&count| count > 0),
                     "{kind}"
                 )
@@ -75,16 +75,17 @@ impl Logger {
         if logging.is_nested && !kind.is_change() {
             return;
         }
+        if is_everyday(kind) {
+            return log!(Level::DEBUG, 0);
+        }
         let is_alarming = match kind {
-            // Hedges are everyday life.
-            EventKind::Refused(UnavailableKind::CircuitOpen) | EventKind::Hedging { .. } => {
-                return log!(Level::DEBUG, 0);
-            }
             EventKind::StateChanged { to, .. } => trouble.is_some() || *to == State::ForcedOpen,
             EventKind::ControlChanged { .. }
             | EventKind::SettingChanged { .. }
+            | EventKind::Hedging { .. }
             | EventKind::Retrying { .. } => false,
             EventKind::Refused(_)
+            | EventKind::GaveUp { .. }
             | EventKind::BudgetExhausted
             | EventKind::FallbackServed(_)
             | EventKind::FallbackFailed
@@ -101,6 +102,18 @@ impl Logger {
     }
 }
 
+/// What is only for debugging. An open breaker's state change has told of its refusals already, and a
+/// failure that was never to be retried is no news of the retry.
+#[inline]
+fn is_everyday(kind: &EventKind) -> bool {
+    matches!(
+        kind,
+        EventKind::Refused(UnavailableKind::CircuitOpen)
+            | EventKind::Hedging { .. }
+            | EventKind::GaveUp { attempt: 1, why: GiveUp::Excluded | GiveUp::Attempts }
+    )
+}
+
 /// Events that traffic can repeat without end. Each topic is throttled alone, so that a frequent
 /// one cannot hide a rare one.
 #[derive(Clone, Copy)]
@@ -115,6 +128,12 @@ enum Topic {
     OpenedBySilence,
     Refused,
     Retrying,
+    OutOfAttempts,
+    OutOfTime,
+    StoppedByBreaker,
+    StoppedByLimit,
+    StoppedByServer,
+    StoppedByRules,
     BudgetExhausted,
     FallbackFailed,
     WithheldAfterTimeout,
@@ -154,6 +173,15 @@ impl Topic {
             EventKind::StateChanged { .. } => Self::Closed,
             EventKind::Refused(_) => Self::Refused,
             EventKind::Retrying { .. } | EventKind::Hedging { .. } => Self::Retrying,
+            EventKind::GaveUp { why, .. } => match why {
+                GiveUp::Attempts => Self::OutOfAttempts,
+                GiveUp::Budget => Self::BudgetExhausted,
+                GiveUp::Deadline => Self::OutOfTime,
+                GiveUp::OpenBreaker => Self::StoppedByBreaker,
+                GiveUp::Refused => Self::StoppedByLimit,
+                GiveUp::ServerDelay => Self::StoppedByServer,
+                GiveUp::NotIdempotent | GiveUp::Excluded => Self::StoppedByRules,
+            },
             EventKind::BudgetExhausted => Self::BudgetExhausted,
             EventKind::FallbackFailed => Self::FallbackFailed,
             EventKind::Withheld(Withheld::RetryAfterTimeout) => Self::WithheldAfterTimeout,

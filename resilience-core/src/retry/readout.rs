@@ -1,6 +1,7 @@
 //! How a retry reads in metrics and on the status page.
 
 use super::settings::RetrySettings;
+use crate::event::GiveUp;
 use crate::readout::Values::{Counter, Gauge};
 use crate::readout::{Fact, KeyRow, Metric, Readout, Traffic, by, facts, one};
 
@@ -26,6 +27,13 @@ impl Readout for RetrySettings {
             name: "resilience_retry_retries",
             help: "Retries that were scheduled.",
             values: Counter(|retry| one(retry.retries)),
+        },
+        Metric {
+            name: "resilience_retry_give_ups",
+            help: "Calls that failed, by why no further attempt was made.",
+            values: Counter(|retry| {
+                by("cause", GiveUp::ALL.map(|why| (why.as_str(), retry.gave_up(why))))
+            }),
         },
         Metric {
             name: "resilience_retry_budget_exhausted",

@@ -8,7 +8,8 @@ use super::RetrySettings;
 use crate::budget::{Budget, Terms};
 use crate::clock;
 use crate::counters::{Counter, Counters};
-use crate::event::{EventKind, Withheld};
+use crate::event::{EventKind, GiveUp, Withheld};
+use crate::failure_text::ErrorText;
 use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, Policy};
 use crate::reporter::Reporter;
@@ -24,7 +25,7 @@ struct Counts {
     failures_with_retry: Counter,
     ignored: Counter,
     retries: Counter,
-    budget_exhausted: Counter,
+    give_ups: [Counter; GiveUp::ALL.len()],
 }
 
 /// A retry's counters. A call that is dropped is in none of those for calls.
@@ -47,6 +48,14 @@ pub struct RetryStats {
     pub budget_exhausted: u64,
     /// The retries left in the budget, if there is one.
     pub budget_left: Option<u32>,
+    give_ups: [u64; GiveUp::ALL.len()],
+}
+
+impl RetryStats {
+    /// All calls that failed and were not tried again for this reason. Each failed call has one.
+    pub fn gave_up(&self, why: GiveUp) -> u64 {
+        self.give_ups[why as usize]
+    }
 }
 
 /// One retry.
@@ -94,9 +103,29 @@ impl Retrier {
         }
     }
 
-    /// Announces a retry that could have done harm.
-    pub(crate) fn withhold(&self, why: Withheld) {
-        self.reporter.emit(None, &EventKind::Withheld(why));
+    /// Gives up on a retry that could have done harm.
+    pub(crate) fn withhold(&self, why: Withheld, error: ErrorText<'_>) {
+        self.count_give_up(GiveUp::NotIdempotent);
+        self.reporter.emit_failure(&EventKind::Withheld(why), error);
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[allow(clippy::inline_always, reason = "with `why` known, little of it is left")]
+    pub(crate) fn give_up(&self, attempts: &Attempts, why: GiveUp, error: ErrorText<'_>) {
+        self.count_give_up(why);
+        let event = match why {
+            GiveUp::Budget => EventKind::BudgetExhausted,
+            why => EventKind::GaveUp { attempt: attempts.current, why },
+        };
+        if self.reporter.has_audience(&event) {
+            self.reporter.emit_failure(&event, error);
+        }
+    }
+
+    /// Gives up in silence.
+    #[inline]
+    pub(crate) fn count_give_up(&self, why: GiveUp) {
+        self.counters.count(|counts| &counts.give_ups[why as usize]);
     }
 
     /// The delay after the current attempt, which is the one that the server asked for if it did.
@@ -105,26 +134,29 @@ impl Retrier {
     }
 
     /// Schedules another attempt, unless a limit forbids it.
-    pub(crate) fn schedule(&self, attempts: &mut Attempts, delay: Duration) -> bool {
+    pub(crate) fn schedule(
+        &self,
+        attempts: &mut Attempts,
+        delay: Duration,
+        error: ErrorText<'_>,
+    ) -> Result<(), GiveUp> {
         let Retrier { settings, budget, reporter, counters, .. } = self;
         let settings = *settings.lock();
         if delay > settings.max_delay {
-            return false;
+            return Err(GiveUp::ServerDelay);
         }
         if let (Some(began), Some(limit)) = (attempts.began, settings.max_elapsed)
             && clock::now() - began + delay > limit
         {
-            return false;
+            return Err(GiveUp::Deadline);
         }
         if settings.budget.is_some_and(|percent| !budget.try_withdraw(percent)) {
-            counters.count(|counts| &counts.budget_exhausted);
-            reporter.emit(None, &EventKind::BudgetExhausted);
-            return false;
+            return Err(GiveUp::Budget);
         }
         counters.count(|counts| &counts.retries);
-        reporter.emit(None, &EventKind::Retrying { attempt: attempts.current, delay });
+        reporter.emit_failure(&EventKind::Retrying { attempt: attempts.current, delay }, error);
         attempts.current += 1;
-        true
+        Ok(())
     }
 
     #[inline]
@@ -166,14 +198,17 @@ impl Core<RetrySettings> for Retrier {
     }
 
     fn stats(&self, _keys: &[&Self]) -> RetryStats {
+        let give_ups =
+            GiveUp::ALL.map(|why| self.counters.total(|counts| &counts.give_ups[why as usize]));
         RetryStats {
+            give_ups,
             successes_without_retry: self.counters.total(|counts| &counts.successes_without_retry),
             successes_with_retry: self.counters.total(|counts| &counts.successes_with_retry),
             failures_without_retry: self.counters.total(|counts| &counts.failures_without_retry),
             failures_with_retry: self.counters.total(|counts| &counts.failures_with_retry),
             ignored: self.counters.total(|counts| &counts.ignored),
             retries: self.counters.total(|counts| &counts.retries),
-            budget_exhausted: self.counters.total(|counts| &counts.budget_exhausted),
+            budget_exhausted: give_ups[GiveUp::Budget as usize],
             budget_left: self.settings.lock().budget.map(|percent| self.budget.left(percent)),
         }
     }

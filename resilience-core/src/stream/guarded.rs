@@ -39,11 +39,12 @@ impl<S, P: Policies, R, Item> Guarded<S, P, R, Item> {
         let Some(stream) = this.stream.as_mut().as_pin_mut() else { return Poll::Ready(None) };
         // A fallback's stream, or that of a failed response, has no call behind it.
         let Some(mut flow) = this.call.flow() else { return poll(stream, context) };
-        let (poll, failure) = (
+        let (poll, failure, text) = (
             |context: &mut Context<'_>| poll(stream, context),
             |item: &Item| this.reader.failure(item),
+            |item: &Item| this.reader.text(item),
         );
-        let timed_out = match ready!(flow.poll_item(this.alarm, context, poll, failure)) {
+        let timed_out = match ready!(flow.poll_item(this.alarm, context, poll, failure, text)) {
             Some(Ok(item)) => return Poll::Ready(Some(item)),
             Some(Err(timed_out)) => Some(timed_out),
             None => None,

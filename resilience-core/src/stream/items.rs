@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use crate::error::Unavailable;
+use crate::failure_text::{self, Describe};
 use crate::judge::Part;
 use crate::rules::{Handling, Rules};
 
@@ -13,12 +14,23 @@ use crate::rules::{Handling, Rules};
 pub struct Reader<R, Item> {
     rules: R,
     failure: fn(&R, &Item) -> Option<Handling>,
+    describe: Describe<Item>,
     cut_short: Option<fn(Unavailable) -> Item>,
 }
 
 impl<R, Item> Reader<R, Item> {
     fn new(rules: R, failure: fn(&R, &Item) -> Option<Handling>) -> Self {
-        Self { rules, failure, cut_short: None }
+        Self { rules, failure, describe: failure_text::by_type, cut_short: None }
+    }
+
+    /// With the way to write the error in an item.
+    #[must_use]
+    pub fn described_by(self, describe: Describe<Item>) -> Self {
+        Self { describe, ..self }
+    }
+
+    pub(super) fn text(&self, item: &Item) -> String {
+        failure_text::of_error(item, self.describe)
     }
 
     /// For a function with a timeout, whose `idle` a settings file can set at any time.

@@ -11,4 +11,4 @@ pub(crate) use carrier::{Carrier, Guard, Lasting};
 pub use carrier::{Opaque, Same, handover};
 #[cfg(feature = "axum")]
 pub(crate) use guarded::Guarded;
-pub use items::{ByRules, CutShort};
+pub use items::{ByRules, CutShort, Reader};

@@ -36,6 +36,8 @@ impl Expansion<'_> {
             let types = #private::PhantomData::<(#private::#way, #item)>;
             let (handover, items) = #private::handover(types, &result, &call, &rules);
             let reader = items.pick(rules) #timeout;
+            let describe = #private::item_describer(&reader).pick_for_items();
+            let reader = reader.described_by(describe);
             handover.complete(result, (call, reader)) #unpin
         };
         let guard = locate(guard, value.span());

@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::{COOLDOWN, admit, advance, breaker_settings, call, instance, model, race, spawn};
 use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Ticket, Watch};
+use crate::failure_text::Remarks;
 use crate::outcome::Verdict::{self, Dropped, Failure, Success};
 use crate::policy::Core;
 use crate::settings::{Timing, Window};
@@ -35,7 +36,7 @@ fn pending(breaker: &Breaker) -> (Ticket, Option<Instant>) {
 }
 
 fn end(breaker: &Breaker, (ticket, started): (Ticket, Option<Instant>), verdict: Verdict) {
-    breaker.finish(ticket, verdict, started, Watch::Closely, None);
+    breaker.finish(ticket, verdict, started, Watch::Closely, Remarks::default());
 }
 
 #[test]

@@ -8,6 +8,7 @@ use super::{
 };
 use crate::circuit_breaker::{Breaker, Ticket, Watch};
 use crate::event::{Bus, EventKind};
+use crate::failure_text::Remarks;
 use crate::outcome::Verdict::{Dropped, Failure, Success};
 use crate::policy::{Core, Retention};
 use crate::state::Mode;
@@ -52,7 +53,7 @@ fn a_dropped_probe_gives_its_slot_to_exactly_one_call() {
         let [dropped, _running] = [(); 2].map(|()| admit(&breaker).unwrap());
 
         let rivals = [1, 2].map(|thread| spawn(thread, &breaker, |breaker| admit(breaker)));
-        breaker.finish(dropped, Dropped, None, Watch::Closely, None);
+        breaker.finish(dropped, Dropped, None, Watch::Closely, Remarks::default());
         let [first, second] = rivals.map(|rival| rival.join().unwrap());
 
         assert_eq!([first, second, admit(&breaker)].iter().flatten().count(), 1);
@@ -67,7 +68,7 @@ fn a_probe_past_its_lease_frees_no_slot_a_second_time() {
         advance(PROBE_LEASE);
 
         let rival = spawn(1, &breaker, |breaker| [admit(breaker), admit(breaker)]);
-        breaker.finish(overdue, Dropped, None, Watch::Closely, None);
+        breaker.finish(overdue, Dropped, None, Watch::Closely, Remarks::default());
 
         assert!(rival.join().unwrap().iter().all(Option::is_some));
         assert_eq!(admit(&breaker), None);
@@ -120,7 +121,7 @@ fn a_failure_from_before_the_outage_does_not_spoil_the_recovery() {
         advance(COOLDOWN);
 
         let straggler = spawn(1, &breaker, move |breaker| {
-            breaker.finish(late, Failure, None, Watch::Closely, None);
+            breaker.finish(late, Failure, None, Watch::Closely, Remarks::default());
         });
         assert!(call(&breaker, Success) && call(&breaker, Success));
         straggler.join().unwrap();
@@ -141,7 +142,7 @@ fn a_probe_of_an_earlier_trial_has_no_say_in_the_next() {
         advance(COOLDOWN);
 
         let straggler = spawn(1, &breaker, move |breaker| {
-            breaker.finish(late, Failure, None, Watch::Closely, None);
+            breaker.finish(late, Failure, None, Watch::Closely, Remarks::default());
         });
         assert!(call(&breaker, Success) && call(&breaker, Success));
         straggler.join().unwrap();
@@ -172,7 +173,7 @@ fn a_reset_leaves_the_gate_open_whatever_it_races_with() {
         let ticket = admit(&breaker).unwrap();
 
         let failing = spawn(1, &breaker, move |breaker| {
-            breaker.finish(ticket, Failure, None, Watch::Closely, None);
+            breaker.finish(ticket, Failure, None, Watch::Closely, Remarks::default());
         });
         set_by_hand(&breaker, None);
         failing.join().unwrap();

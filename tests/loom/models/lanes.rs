@@ -8,6 +8,7 @@ use super::{
     admit, advance, breaker_settings, call, instance, model, race, reconfigure, set_by_hand, spawn,
 };
 use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Watch};
+use crate::failure_text::Remarks;
 use crate::outcome::Verdict::{Failure, Success};
 use crate::policy::Core;
 use crate::settings::Window;
@@ -100,7 +101,7 @@ fn a_late_success_stays_out_of_the_next_window() {
         let late = admit(&breaker).unwrap();
 
         let straggler = spawn(1, &breaker, move |breaker| {
-            breaker.finish(late, Success, None, Watch::Closely, None);
+            breaker.finish(late, Success, None, Watch::Closely, Remarks::default());
         });
         set_by_hand(&breaker, None);
         call(&breaker, Success);

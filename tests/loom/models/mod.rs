@@ -22,6 +22,7 @@ use crate::bulkhead::BulkheadSettings;
 use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Order, Ticket, Watch};
 use crate::control::Control;
 use crate::event::Bus;
+use crate::failure_text::Remarks;
 use crate::outcome::Verdict;
 use crate::policy::{Core, Deferred, Policy};
 use crate::rate_limit::{Charge, Limiter, RateLimitSettings};
@@ -157,7 +158,7 @@ fn admit(breaker: &Breaker) -> Option<Ticket> {
 /// Makes one call, and tells whether it was admitted.
 fn call(breaker: &Breaker, verdict: Verdict) -> bool {
     admit(breaker)
-        .map(|ticket| breaker.finish(ticket, verdict, None, Watch::Closely, None))
+        .map(|ticket| breaker.finish(ticket, verdict, None, Watch::Closely, Remarks::default()))
         .is_some()
 }
 

@@ -37,7 +37,7 @@ impl Guards {
     async fn call(&self, body: impl Future<Output = Result<(), ()>>) -> Verdict {
         let mut call = self.begin();
         let result = call.run(body).await;
-        call.finish(result, &Plain).verdict()
+        call.finish(result, &Plain, crate::failure_text::by_type).verdict()
     }
 }
 
@@ -54,7 +54,7 @@ fn a_queued_call_does_not_run_after_the_failure_that_opened_the_breaker() {
                 assert!(block_on(admitted).is_err());
             }
         });
-        holder.report(Verdict::Failure);
+        holder.report(Verdict::Failure, None);
         queued.join().unwrap();
 
         assert_eq!(guards.pool.stats(&[]).in_flight, 0);

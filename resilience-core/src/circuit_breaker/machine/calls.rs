@@ -53,9 +53,10 @@ impl Machine {
     /// The free ticket and the end of the cooldown, as far as calls may go by them without asking.
     /// Under a control that ends, each call asks, and so finds out when it has.
     pub(crate) fn published(&self) -> (Ticket, Option<Nanos>) {
-        match self.controls.next_end() {
-            Some(_) => (self.mark(Ticket::NONE), None),
-            None => (self.free_ticket(), self.open_until()),
+        if self.controls.will_end() {
+            (self.mark(Ticket::NONE), None)
+        } else {
+            (self.free_ticket(), self.open_until())
         }
     }
 
@@ -108,6 +109,11 @@ impl Machine {
             })
     }
 
+    /// Whether a call was admitted in this state, and so can decide something.
+    pub(crate) fn is_current(&self, ticket: Ticket) -> bool {
+        ticket.serial() >= self.generation
+    }
+
     /// Begins to time a call whose body is waiting.
     pub(crate) fn watch(&mut self, ticket: Ticket, Timed { began, watch }: Timed, now: Nanos) {
         self.habits.begin_timed();
@@ -151,7 +157,7 @@ impl Machine {
         if ticket.serial() < self.generation {
             return;
         }
-        self.note_delay(ending);
+        self.note_failure(ending);
         if let Some(trial) = &mut self.trial {
             trial.results.add(ending.recorded().unwrap_or_default());
             trial.unanswered += u32::from(has_hung && held_trial_slot);
@@ -169,9 +175,9 @@ impl Machine {
         }
     }
 
-    pub(super) fn note_delay(&mut self, ending: Ending) {
-        if matches!(ending.verdict, Verdict::Failure | Verdict::TimedOut) {
-            self.requested_delays.note_failure(ending.delay);
+    pub(super) fn note_failure(&mut self, ending: Ending) {
+        if ending.verdict.is_failure() {
+            self.last_failures.note(ending.verdict == Verdict::TimedOut, ending.delay);
         }
     }
 

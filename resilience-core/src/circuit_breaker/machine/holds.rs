@@ -98,6 +98,6 @@ fn control_event(
     if from == to {
         EventKind::ControlChanged { state: to, reason, control }
     } else {
-        EventKind::StateChanged { from, to, reason, control }
+        EventKind::StateChanged { from, to, reason, trouble: None, control }
     }
 }

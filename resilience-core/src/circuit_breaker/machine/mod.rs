@@ -13,6 +13,7 @@
 //! pieces of their own, which it asks. Time is passed as a function where a call may get by without it.
 
 mod calls;
+mod evidence;
 #[cfg(feature = "fleet")]
 mod fleet;
 mod holds;

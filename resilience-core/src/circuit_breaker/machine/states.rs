@@ -5,10 +5,10 @@ use std::sync::Arc;
 use crate::circuit_breaker::control::{Controls, held_state};
 use crate::circuit_breaker::following::Following;
 use crate::circuit_breaker::habits::Habits;
+use crate::circuit_breaker::last_failures::LastFailures;
 use crate::circuit_breaker::open_streams::OpenStreams;
 use crate::circuit_breaker::outage::Outage;
 use crate::circuit_breaker::ramp::{HERD, Ramp};
-use crate::circuit_breaker::requested_delays::RequestedDelays;
 use crate::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::circuit_breaker::silence::{Patience, Silence};
 use crate::circuit_breaker::ticket::Ticket;
@@ -18,7 +18,7 @@ use crate::clock::{Nanos, SECOND, nanos};
 use crate::control::Control;
 use crate::event::EventKind;
 use crate::latency::Latency;
-use crate::state::{Mode, Reason, State};
+use crate::state::{Mode, Reason, State, Trouble};
 
 /// The alert for a long outage waits a little longer than this, so that one opening cannot fire it.
 pub(super) const WANTED_AFTER_CALL: Nanos = 600 * SECOND;
@@ -45,7 +45,7 @@ pub(crate) struct Machine {
     pub(super) breached_since: Nanos,
     pub(super) failures_in_a_row: u32,
     pub(super) open_streams: OpenStreams,
-    pub(super) requested_delays: RequestedDelays,
+    pub(super) last_failures: LastFailures,
     pub(super) habits: Habits,
     pub(super) silence: Silence,
     pub(super) outage: Outage,
@@ -72,6 +72,8 @@ pub(crate) struct History {
 pub(crate) struct Trip {
     /// Why the latest trial failed.
     failed_trial: Option<Reason>,
+    /// That of its latest opening, or of the suspicion.
+    pub(crate) trouble: Option<Trouble>,
     /// Until when a key speaks for its name, if no other call comes.
     wanted_until: Nanos,
 }
@@ -108,7 +110,7 @@ impl Machine {
             breached_since: 0,
             failures_in_a_row: 0,
             open_streams: OpenStreams::default(),
-            requested_delays: RequestedDelays::default(),
+            last_failures: LastFailures::default(),
             habits: Habits::default(),
             silence: Silence::default(),
             outage: Outage::default(),
@@ -201,7 +203,7 @@ impl Machine {
 
     /// Brings the state up to `now`. While open, the window keeps the calls that opened it.
     pub(crate) fn advance(&mut self, now: Nanos) {
-        if self.controls.next_end().is_some() {
+        if self.controls.will_end() {
             self.end_controls(now);
         }
         match self.state {
@@ -280,12 +282,7 @@ impl Machine {
     }
 
     pub(super) fn open(&mut self, reason: Reason, rested: Nanos, now: Nanos) {
-        let failures = match reason {
-            Reason::FailureRate { failures, .. } => failures,
-            Reason::ConsecutiveFailures(failures) => failures.into(),
-            _ => 0,
-        };
-        let requested = self.requested_delays.take_agreed(failures);
+        let requested = self.last_failures.take_agreed_delay(reason.failures());
         self.enter(State::Open, reason, now);
         let cooldown = self.outage.cooldown(now, rested, requested, &self.settings);
         self.open_until = now.saturating_add(cooldown);
@@ -314,9 +311,19 @@ impl Machine {
 
     pub(super) fn announce(&mut self, from: State, reason: Reason) {
         if from != self.state {
-            let change = EventKind::StateChanged { from, to: self.state, reason, control: None };
+            let (to, trouble) = (self.state, self.trouble(reason));
+            let change = EventKind::StateChanged { from, to, reason, trouble, control: None };
             self.changes.push(Change::Own(change));
         }
+    }
+
+    fn trouble(&self, reason: Reason) -> Option<Trouble> {
+        reason.trouble().map(|trouble| match trouble {
+            Trouble::Errors if self.last_failures.are_timeouts(reason.failures()) => {
+                Trouble::Timeouts
+            }
+            other => other,
+        })
     }
 
     pub(super) fn enter_quietly(&mut self, to: State, reason: Reason, now: Nanos) {
@@ -330,6 +337,7 @@ impl Machine {
         match (had_tripped, self.has_tripped()) {
             (_, false) => {
                 self.window.clear();
+                self.last_failures = LastFailures::default();
                 self.open_streams = OpenStreams::default();
                 self.history = History { since: now, reason: Some(reason), trip: None };
             }
@@ -343,7 +351,8 @@ impl Machine {
             }
             (true, true) => {}
         }
-        if reason != Reason::CooldownOver {
+        if let (Some(trouble), Some(trip)) = (self.trouble(reason), &mut self.history.trip) {
+            trip.trouble = Some(trouble);
             self.note_wanted(now.saturating_add(WANTED_AFTER_CALL));
         }
     }

@@ -18,7 +18,7 @@ impl Machine {
     ) -> Ticket {
         self.learn(ticket, Verdict::Success, timed, &now);
         self.hear_answer(Verdict::Success, &now);
-        let is_current = ticket.serial() >= self.generation;
+        let is_current = self.is_current(ticket);
         match &mut self.trial {
             _ if !is_current => {}
             Some(trial) => {
@@ -43,7 +43,7 @@ impl Machine {
         if ticket.serial() < self.generation {
             return;
         }
-        self.note_delay(ending);
+        self.note_failure(ending);
         match (&mut self.trial, ending.recorded()) {
             (Some(trial), Some(call)) if held_trial_slot => {
                 trial.results.add(call);

@@ -35,4 +35,4 @@ mod undecodable;
 
 pub use rules::{Rules, ServerRules, is_callers_fault, is_callers_fault_on_server};
 #[cfg(feature = "tower")]
-pub(super) use rules::{code_in, is_grpc};
+pub(super) use rules::{code_in, is_grpc, status_text};

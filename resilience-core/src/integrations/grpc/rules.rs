@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use http::header::CONTENT_TYPE;
-use http::{Response, StatusCode};
+use http::{HeaderMap, Response, StatusCode};
 use tonic::{Code, Status};
 
 use super::finding::Finding;
@@ -37,6 +37,11 @@ impl<B> ValueRules<Response<B>> for Rules {
         }
     }
 
+    fn describe(&self, value: &Response<B>) -> Option<String> {
+        status_text(value.headers())
+            .or_else(|| Some(format!("HTTP status {}, and no gRPC", value.status())))
+    }
+
     fn on_bad_value(&self, response: &Response<B>) -> Handling {
         match code_in(response) {
             Some(code) => Finding::in_response(code, response).handling,
@@ -67,6 +72,10 @@ impl<B> ValueRules<Response<B>> for ServerRules {
         let Some(code) = code_in(response) else { return HttpServerRules.fail_if(response) };
         code != Code::Ok && !blames_caller_on_server(&Finding::in_response(code, response))
             || source_in(response).is_some_and(<dyn Error>::is::<Unavailable>)
+    }
+
+    fn describe(&self, value: &Response<B>) -> Option<String> {
+        status_text(value.headers()).or_else(|| HttpServerRules.describe(value))
     }
 
     fn on_bad_value(&self, response: &Response<B>) -> Handling {
@@ -130,6 +139,16 @@ pub(crate) fn is_grpc<B>(response: &Response<B>) -> bool {
 /// `None` if the code is still to come, or if the answer is not gRPC, as a proxy's is not.
 pub(crate) fn code_in<B>(response: &Response<B>) -> Option<Code> {
     response.headers().get("grpc-status").map(|code| Code::from_bytes(code.as_bytes()))
+}
+
+/// The code and the message, if there is a code.
+pub(crate) fn status_text(headers: &HeaderMap) -> Option<String> {
+    let wanted =
+        headers.iter().filter(|(name, _)| *name == "grpc-status" || *name == "grpc-message");
+    let wanted = wanted.map(|(name, value)| (name.clone(), value.clone())).collect();
+    let status = Status::from_header_map(&wanted)?;
+    let separator = if status.message().is_empty() { "" } else { ": " };
+    Some(format!("gRPC status {:?}{separator}{}", status.code(), status.message()))
 }
 
 fn source_in<B>(response: &Response<B>) -> Option<&(dyn Error + 'static)> {

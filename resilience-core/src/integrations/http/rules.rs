@@ -31,6 +31,10 @@ impl<T: Response> ValueRules<T> for Rules {
         is_failure(response)
     }
 
+    fn describe(&self, value: &T) -> Option<String> {
+        Some(format!("HTTP status {}", value.status()))
+    }
+
     fn on_bad_value(&self, response: &T) -> Handling {
         Handling::new().retry_after(requested_delay(response.headers()))
     }
@@ -50,6 +54,10 @@ impl<B> ValueRules<http::Response<B>> for ServerRules {
         is_servers_error(response.status())
             || response.status().is_client_error()
                 && response.extensions().get::<Unavailable>().is_some()
+    }
+
+    fn describe(&self, value: &http::Response<B>) -> Option<String> {
+        Rules.describe(value)
     }
 
     fn on_bad_value(&self, response: &http::Response<B>) -> Handling {

@@ -1,10 +1,12 @@
 //! What a layer asks of its style, in the order of a call.
 
+use std::fmt::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::leased::{Extent, Leased};
 use crate::error::Unavailable;
+use crate::failure_text;
 use crate::pipeline::{Call, Upload};
 
 pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
@@ -77,6 +79,10 @@ pub trait Answers<Response, E> {
     fn receive(response: Response) -> Self::Judged;
 
     fn pass_on(error: E) -> Self::Error;
+
+    fn write_error(error: &Self::Error, text: &mut dyn Write) -> fmt::Result {
+        failure_text::by_type(error, text)
+    }
 
     fn refuse(&self, unavailable: Unavailable) -> Result<Self::Judged, Self::Error>;
 

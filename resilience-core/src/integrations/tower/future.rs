@@ -10,7 +10,7 @@ use tower_service::Service;
 
 use super::contract::{Answers, Delivers, Patience};
 use super::exchange::Exchange;
-use super::rules::LayerRules;
+use super::rules::{LayerRules, Settled};
 use super::shared::Shared;
 use crate::deadline::Within;
 use crate::error::Cause;
@@ -63,8 +63,10 @@ where
         // It is judged in here, where its deadline is known.
         let in_time = this.exchange.as_mut().poll_with(context, |exchange, context| {
             let (mut call, result) = ready!(exchange.poll(context, Style::EXTENT));
-            let result = result.map(|result| result.map(Style::receive));
-            Poll::Ready((call.finish(result, &**rules), call))
+            let judged = result.map(|result| Outcome::judge(result.map(Style::receive), &**rules));
+            let settled = Settled::new(judged.as_ref(), &**rules);
+            let judged = judged.map(|outcome| outcome.map_error(Style::pass_on));
+            Poll::Ready((call.finish_judged(judged, &settled, Style::write_error), call))
         });
         // tonic's own timer gives `Cancelled`, and is due at the same moment.
         let in_time = ready!(in_time).and_then(|ended| match ended.0 {
@@ -81,14 +83,12 @@ where
 }
 
 fn answer<Response, E, Style: Answers<Response, E>>(
-    outcome: Outcome<Style::Judged, E>,
+    outcome: Outcome<Style::Judged, Style::Error>,
     style: &Style,
 ) -> Result<Style::Judged, Style::Error> {
     match outcome {
         Outcome::Success(response) | Outcome::Failed(Cause::BadValue(response)) => Ok(response),
-        Outcome::Ignored(error) | Outcome::Failed(Cause::Error(error)) => {
-            Err(Style::pass_on(error))
-        }
+        Outcome::Ignored(error) | Outcome::Failed(Cause::Error(error)) => Err(error),
         Outcome::Failed(Cause::Unavailable(unavailable)) => style.refuse(unavailable),
     }
 }

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 
 use crate::error::Cause;
 use crate::judge::{Amended, ByBoth, ByErrors, Judge, Unset};
+use crate::outcome::Outcome;
 use crate::rules::{Handling, Rules, ValueRules};
 
 pub(super) type LayerRules<Style, I, F, R> = Amended<Base<Style, R>, I, F>;
@@ -29,6 +30,10 @@ impl<T, E, Style: Judge<T, E>> Judge<T, E> for Base<Style, Unset> {
         self.style.fail_if(response)
     }
 
+    fn describe(&self, value: &T) -> Option<String> {
+        self.style.describe(value)
+    }
+
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
         self.style.handling(cause)
     }
@@ -43,6 +48,10 @@ impl<T, E, Style, R: Rules<E, Via> + ValueRules<T>, Via> Judge<T, E>
 
     fn fail_if(&self, response: &T) -> bool {
         self.rules.0.fail_if(response)
+    }
+
+    fn describe(&self, value: &T) -> Option<String> {
+        self.rules.0.describe(value)
     }
 
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
@@ -61,11 +70,46 @@ impl<T, E, Style: Judge<T, E>, R: Rules<E, Via>, Via> Judge<T, E>
         self.style.fail_if(response)
     }
 
+    fn describe(&self, value: &T) -> Option<String> {
+        self.style.describe(value)
+    }
+
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
         match cause {
             Cause::Error(error) => self.rules.0.on_error(error),
             _ => self.style.handling(cause),
         }
+    }
+}
+
+/// What the rules have made of an outcome. They need the service's own error, and only the one that
+/// it is converted to is known to have a text.
+pub(super) struct Settled<'r, J, E> {
+    rules: &'r J,
+    handling: Handling,
+    error: PhantomData<fn(E)>,
+}
+
+impl<'r, J, E> Settled<'r, J, E> {
+    pub(super) fn new<T>(outcome: Option<&Outcome<T, E>>, rules: &'r J) -> Self
+    where
+        J: Judge<T, E>,
+    {
+        let handling = match outcome {
+            Some(Outcome::Failed(cause)) => rules.handling(cause),
+            _ => Handling::new(),
+        };
+        Self { rules, handling, error: PhantomData }
+    }
+}
+
+impl<T, E, Converted, J: Judge<T, E>> Judge<T, Converted> for Settled<'_, J, E> {
+    fn describe(&self, value: &T) -> Option<String> {
+        self.rules.describe(value)
+    }
+
+    fn handling(&self, _: &Cause<T, Converted>) -> Handling {
+        self.handling
     }
 }
 

@@ -9,10 +9,13 @@ use http_body::{Body, Frame, SizeHint};
 
 use super::permit::{Loan, Permit};
 use crate::error::Unavailable;
+use crate::failure_text::{of_display, of_error, with_sources};
 use crate::integrations::tower::contract::BoxError;
 use crate::integrations::tower::leased::{Extent, Leased};
 use crate::pipeline::{Alarm, Call};
 use crate::rules::Handling;
+
+const NO_STATUS: &str = "the response ended with no status";
 
 /// What a protocol says at the end of a body.
 pub trait Trailers {
@@ -29,6 +32,11 @@ pub trait Trailers {
     /// What it means that the body breaks off before them.
     fn breakage(&self) -> Handling {
         Handling::new()
+    }
+
+    /// What they say of a failure.
+    fn describe(&self, _trailers: &HeaderMap) -> Option<String> {
+        None
     }
 
     /// Those that tell the reader of a timeout, or else its error.
@@ -73,7 +81,7 @@ impl Rest {
         // Nobody polls an empty body.
         if body.is_end_stream() || !is_streamed && !trailers.are_awaited() {
             if let Some(handling) = trailers.failure(&mut HeaderMap::new()) {
-                flow.fail(handling);
+                flow.fail(handling, &|| NO_STATUS.into());
             }
             flow.end();
             return None;
@@ -126,7 +134,8 @@ impl<B: Body<Error: Into<BoxError>>, T: Trailers> Body for ResponseBody<B, T> {
             flow.leave_untimed();
         }
         let poll = |context: &mut Context<'_>| Step::poll(body, this.trailers, context).map(Some);
-        let step = ready!(flow.poll_item(this.alarm, context, poll, |step| step.failure));
+        let text = |step: &Step<_>| step.text(this.trailers);
+        let step = ready!(flow.poll_item(this.alarm, context, poll, |step| step.failure, text));
         let frame = match step.expect("even the end is a step") {
             Ok(Step { frame, is_last: false, .. }) => return Poll::Ready(frame),
             Ok(Step { frame, .. }) => frame,
@@ -158,6 +167,18 @@ struct Step<Data> {
 }
 
 impl<Data> Step<Data> {
+    fn text(&self, protocol: &impl Trailers) -> String {
+        let trailers = match &self.frame {
+            Some(Err(error)) => {
+                return of_error(error, |error, text| with_sources(error, error.source(), text));
+            }
+            Some(Ok(frame)) => frame.trailers_ref(),
+            None => None,
+        };
+        let text = trailers.and_then(|trailers| protocol.describe(trailers));
+        text.map_or_else(|| NO_STATUS.into(), |text| of_display(&text))
+    }
+
     fn poll(
         mut body: Pin<&mut impl Body<Data = Data, Error: Into<BoxError>>>,
         protocol: &impl Trailers,

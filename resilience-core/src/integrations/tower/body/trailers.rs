@@ -11,7 +11,7 @@ use tonic::body::Body;
 
 use super::response::Trailers;
 use crate::error::{Cause, Unavailable};
-use crate::integrations::grpc::{code_in, is_grpc};
+use crate::integrations::grpc::{code_in, is_grpc, status_text};
 use crate::integrations::tower::contract::BoxError;
 use crate::judge::Judge;
 use crate::rules::Handling;
@@ -55,6 +55,10 @@ impl<J: Judge<Response<Body>, E>, E> Trailers for StatusTrailers<J, E> {
     /// Some servers reset the stream at its deadline.
     fn breakage(&self) -> Handling {
         Handling { may_be_deadline: true, ..Handling::new() }
+    }
+
+    fn describe(&self, trailers: &HeaderMap) -> Option<String> {
+        status_text(trailers)
     }
 
     fn cut_short(&self, timed_out: Unavailable) -> Result<HeaderMap, BoxError> {

@@ -67,6 +67,10 @@ impl<E> Judge<Response, E> for Axum {
         ServerRules.fail_if(response)
     }
 
+    fn describe(&self, value: &Response) -> Option<String> {
+        ServerRules.describe(value)
+    }
+
     fn handling(&self, cause: &Cause<Response, E>) -> Handling {
         match cause {
             Cause::BadValue(response) => ServerRules.on_bad_value(response),

@@ -1,8 +1,10 @@
 //! The styles for any service, which know nothing of its requests and responses.
 
+use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use crate::error::Unavailable;
+use crate::failure_text::with_sources;
 use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
 use crate::integrations::tower::leased::Leased;
 use crate::judge::Judge;
@@ -27,6 +29,10 @@ impl<Response, E: Into<BoxError>> Answers<Response, E> for Boxed {
 
     fn pass_on(error: E) -> BoxError {
         error.into()
+    }
+
+    fn write_error(error: &BoxError, text: &mut dyn Write) -> fmt::Result {
+        with_sources(error, error.source(), text)
     }
 
     fn refuse(&self, unavailable: Unavailable) -> Result<Response, BoxError> {

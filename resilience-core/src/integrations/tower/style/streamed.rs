@@ -1,5 +1,6 @@
 //! Any style, for a call that lasts as long as its response's body.
 
+use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use super::plain::{Boxed, RefuseWith};
@@ -50,6 +51,10 @@ impl<Response, E, Style: Answers<Response, E>> Answers<Response, E> for Streamed
         Style::pass_on(error)
     }
 
+    fn write_error(error: &Self::Error, text: &mut dyn Write) -> fmt::Result {
+        Style::write_error(error, text)
+    }
+
     fn refuse(&self, unavailable: Unavailable) -> Result<Self::Judged, Self::Error> {
         self.0.refuse(unavailable)
     }
@@ -66,6 +71,10 @@ impl<T, E, Style: Judge<T, E>> Judge<T, E> for Streamed<Style> {
 
     fn fail_if(&self, response: &T) -> bool {
         self.0.fail_if(response)
+    }
+
+    fn describe(&self, value: &T) -> Option<String> {
+        self.0.describe(value)
     }
 
     fn handling(&self, cause: &Cause<T, E>) -> Handling {

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::error::Error;
+use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use http::{Request, Response};
@@ -11,6 +12,7 @@ use tonic::body::Body;
 
 use super::streamed::Streamed;
 use crate::error::{Cause, Unavailable};
+use crate::failure_text::with_sources;
 use crate::integrations::grpc::{Rules, ServerRules, timeout};
 use crate::integrations::tower::body::{RequestBody, ResponseBody, StatusTrailers};
 use crate::integrations::tower::contract::{
@@ -101,6 +103,10 @@ macro_rules! ends {
                 error.into()
             }
 
+            fn write_error(error: &BoxError, text: &mut dyn Write) -> fmt::Result {
+                with_sources(error, error.source(), text)
+            }
+
             fn refuse(&self, unavailable: Unavailable) -> Result<Response<Body>, BoxError> {
                 let mut response = Self::answer(unavailable.clone().into())?;
                 response.extensions_mut().insert(unavailable);
@@ -119,6 +125,10 @@ macro_rules! ends {
 
             fn fail_if(&self, response: &Response<Body>) -> bool {
                 $rules.fail_if(response)
+            }
+
+            fn describe(&self, value: &Response<Body>) -> Option<String> {
+                $rules.describe(value)
             }
 
             fn handling(&self, cause: &Cause<Response<Body>, E>) -> Handling {

@@ -1,0 +1,225 @@
+//! The text of the failure that an opening or a retry carries.
+
+use std::cell::Cell;
+use std::{fmt, io};
+
+use futures_util::{Stream, StreamExt, stream};
+use resilience_core::State::{HalfOpen, Open};
+use resilience_core::{
+    CircuitBreaker, Events, Trouble, Unavailable, circuit_breaker, registry, retry, timeout,
+};
+
+use crate::support::*;
+
+fn errors(events: &mut Events) -> Vec<String> {
+    drain(events).into_iter().filter_map(|event| Some(event.error?.to_string())).collect()
+}
+
+fn error_of(name: &str) -> Option<String> {
+    breaker(name).snapshot().error.as_deref().map(str::to_owned)
+}
+
+#[circuit_breaker(name = "text", window = 4, probes = 2, cooldown = "1s")]
+#[timeout("1s")]
+async fn call(reply: Reply) -> Result {
+    answer(reply).await
+}
+
+fn busy(millis: u64) -> Reply {
+    Reply::of(Err(Error::Busy(millis)))
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_opening_and_a_failed_trial_carry_their_failure_until_it_closes() {
+    let _test = Test::begin();
+    let mut events = registry().subscribe();
+    play("SSSSF", call).await;
+    assert_eq!(error_of("text"), None);
+    call(busy(1)).await.unwrap_err();
+    assert_eq!(error_of("text").unwrap(), "come back in 1 ms");
+
+    wait(SECOND).await;
+    play("SF", call).await;
+    assert_eq!(error_of("text").unwrap(), "down");
+    wait(SECOND).await;
+    play("SS", call).await;
+    assert_eq!(errors(&mut events), ["come back in 1 ms", "down"]);
+    assert_eq!((error_of("text"), breaker("text").snapshot().trouble), (None, None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_opening_by_a_success_carries_the_failure_before_it() {
+    #[circuit_breaker(name = "text.time", window = "10s", min_calls = 2)]
+    async fn timed(reply: Reply) -> Result {
+        answer(reply).await
+    }
+    let _test = Test::begin();
+    let mut events = registry().subscribe();
+    play("FFSS", call).await;
+    wait(SECOND).await;
+    call(busy(2)).await.unwrap_err();
+    play("S", call).await;
+
+    play("SSSSSS", timed).await;
+    wait(5 * SECOND).await;
+    play("FF", timed).await;
+    wait(6 * SECOND).await;
+    play("S", timed).await;
+    assert_eq!(errors(&mut events), ["down", "come back in 2 ms", "down"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn timeouts_errors_and_hangs_are_told_apart() {
+    #[circuit_breaker(name = "text.hang", hang = "1s")]
+    async fn untimed(reply: Reply) -> Result {
+        answer(reply).await
+    }
+    let _test = Test::begin();
+    for reply in [DOWN, HANG, HANG, HANG] {
+        call(reply).await.unwrap_err();
+    }
+    let all = breaker("text").snapshot();
+    assert_eq!((all.trouble, all.opened_by_timeouts), (Some(Trouble::Timeouts), 1));
+    assert!(error_of("text").unwrap().ends_with("timed out"));
+
+    wait(SECOND).await;
+    play("FF", call).await;
+    let all = breaker("text").snapshot();
+    assert_eq!((all.trouble, all.opened_by_errors), (Some(Trouble::Errors), 2));
+
+    for _ in 0..10 {
+        give_up_after(SECOND, untimed(HANG)).await;
+    }
+    let all = breaker("text.hang").snapshot();
+    assert_eq!((all.state, all.trouble, &all.error), (HalfOpen, Some(Trouble::Silence), &None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_error_is_written_by_whatever_trait_it_has() {
+    #[derive(Debug, thiserror::Error)]
+    #[error("no answer from https://app:secret@api.example/v1?key=secret")]
+    struct Outer(#[source] Quoting);
+    #[derive(Debug, thiserror::Error)]
+    #[error("cannot connect: {0}")]
+    struct Quoting(#[source] io::Error);
+    #[derive(Debug)]
+    struct OnlyDebug;
+    struct Mute;
+
+    macro_rules! fail_with {
+        ($Error:ty, $error:expr) => {{
+            #[retry(attempts = 1)]
+            async fn fail() -> std::result::Result<(), $Error> {
+                Err($error)
+            }
+            assert!(fail().await.is_err());
+        }};
+    }
+    fn outer() -> Outer {
+        Outer(Quoting(io::Error::other("refused")))
+    }
+    let _test = Test::begin();
+    let mut events = registry().subscribe();
+    fail_with!(Outer, outer());
+    fail_with!(anyhow::Error, outer().into());
+    fail_with!(Box<dyn std::error::Error>, outer().into());
+    fail_with!(String, "two\nlines".into());
+    fail_with!(OnlyDebug, OnlyDebug);
+    fail_with!(Mute, Mute);
+
+    let (errors, chain) =
+        (errors(&mut events), "no answer from https://api.example/v1: cannot connect: refused");
+    assert_eq!(errors[..5], [chain, chain, chain, "two lines", "OnlyDebug"]);
+    assert!(errors[5].ends_with("::Mute`"), "{errors:?}");
+}
+
+thread_local! {
+    static WRITTEN: Cell<u32> = const { Cell::new(0) };
+}
+
+/// An error whose `Display` counts its uses, and then runs this.
+struct Watched(fn());
+
+impl fmt::Display for Watched {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        WRITTEN.set(WRITTEN.get() + 1);
+        self.0();
+        f.write_str("watched")
+    }
+}
+
+impl From<Unavailable> for Watched {
+    fn from(_: Unavailable) -> Self {
+        Self(|| {})
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_text_is_made_that_nobody_gets() {
+    #[retry(attempts = 2, budget = "off")]
+    #[circuit_breaker(name = "text.cheap", window = 20)]
+    async fn flaky(fails: bool) -> std::result::Result<(), Watched> {
+        if fails { Err(Watched(|| {})) } else { Ok(()) }
+    }
+    let _test = Test::begin();
+    for call in 1..=1000 {
+        assert_eq!(flaky(call % 10 == 0).await.is_err(), call % 10 == 0);
+    }
+    // Another test may have installed a log, which gets one line for retries and one for giving up.
+    assert!(WRITTEN.take() <= 2);
+
+    let _subscribers = [registry().subscribe(), registry().subscribe()];
+    assert!(flaky(true).await.is_err());
+    assert_eq!(WRITTEN.get(), 2, "once for the retry, and once for giving up");
+}
+
+#[test]
+fn a_display_that_uses_the_breaker_or_panics_loses_no_event() {
+    let displays: [(fn(), &[&str]); 2] = [
+        (|| breaker("text.rough").force_open(), &["watched"]),
+        (
+            || {
+                breaker("text.rough").force_open();
+                panic!("a bug in `Display`");
+            },
+            &[],
+        ),
+    ];
+    for (display, expected) in displays {
+        let _test = Test::begin();
+        let rough = CircuitBreaker::builder("text.rough").window(1).register().unwrap();
+        let mut events = registry().subscribe();
+        let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
+            rough.try_acquire().unwrap().failure_with(Watched(display));
+        }));
+        let events = drain(&mut events);
+        assert_eq!(
+            events.iter().map(|event| event.kind.to_string()).collect::<Vec<_>>(),
+            ["closed -> open: 1 of 1 calls failed", "open -> forced_open: set by hand"]
+        );
+        assert_eq!(events[0].error.as_deref().as_slice(), expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_streams_item_gives_its_own_error() {
+    #[circuit_breaker(name = "text.stream", stream, window = 1)]
+    async fn feed() -> Result<impl Stream<Item = io::Result<u32>>> {
+        Ok(stream::iter([Ok(1), Err(io::Error::other("reset by peer"))]))
+    }
+    let _test = Test::begin();
+    assert_eq!(feed().await.unwrap().count().await, 2);
+    assert_eq!(error_of("text.stream").unwrap(), "reset by peer");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_keyed_name_shows_the_failure_of_the_key_in_trouble_longest() {
+    let _test = Test::begin();
+    let hosts = CircuitBreaker::builder("text.hosts").window(1).keyed().register().unwrap();
+    hosts.for_key("a").try_acquire().unwrap().failure_with("a is down");
+    wait(1).await;
+    hosts.for_key("b").call(answer(DOWN)).await.unwrap_err();
+    assert_eq!((hosts.state(), error_of("text.hosts").unwrap().as_str()), (Open, "a is down"));
+    hosts.for_key("a").reset();
+    assert_eq!(error_of("text.hosts").unwrap(), "an error of type `behaviour::support::Error`");
+}
