@@ -33,10 +33,15 @@ impl Histogram {
 
     /// The time within which this percentage ended. `None` before the first sample.
     pub(crate) fn percentile(&self, percent: u32) -> Option<Nanos> {
-        let wanted = (u32::from(self.total) * percent).div_ceil(100).max(1);
-        let mut seen = 0;
-        let index = self.weights.iter().position(|&weight| {
-            seen += u32::from(weight);
+        self.percentile_with(&Self::new(), percent)
+    }
+
+    /// The same for the samples of both together.
+    pub(crate) fn percentile_with(&self, other: &Self, percent: u32) -> Option<Nanos> {
+        let total = u32::from(self.total) + u32::from(other.total);
+        let (wanted, mut seen) = ((total * percent).div_ceil(100).max(1), 0);
+        let index = self.weights.iter().zip(&other.weights).position(|(&own, &other)| {
+            seen += u32::from(own) + u32::from(other);
             seen >= wanted
         })?;
         Some(start(index as u64 + 1) * 1000)

@@ -81,10 +81,10 @@ pub(crate) fn one<T>(value: impl Into<Option<T>>) -> Vec<Sample<T>> {
 }
 
 /// One sample for each value of `label`.
-pub(crate) fn by<const N: usize>(
+pub(crate) fn by<T, const N: usize>(
     label: &'static str,
-    cases: [(&'static str, u64); N],
-) -> Vec<Sample<u64>> {
+    cases: [(&'static str, T); N],
+) -> Vec<Sample<T>> {
     cases.map(|(case, value)| Sample { labels: vec![(label, case)], value }).into()
 }
 

@@ -14,6 +14,7 @@ mod breaker_automatic;
 mod breaker_by_hand;
 mod breaker_closed;
 mod breaker_hangs;
+mod breaker_latency;
 mod breaker_ramp;
 mod breaker_ready;
 mod breaker_recovery;

@@ -165,6 +165,16 @@ async fn a_key_that_opens_once_never_reads_ten_minutes_whatever_its_cooldown() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_latency_is_absent_until_a_call_has_waited() {
+    let _isolation = testing::isolate();
+    let latency = || scrape().of("circuitbreaker_latency_seconds", "payment");
+    charge_times(1, Reply::Good).await;
+    assert_eq!(latency(), "");
+    charge_times(1, Reply::Slow).await;
+    assert_eq!(latency(), "50=2.097152 99=2.097152");
+}
+
 #[test]
 fn keys_without_protection_are_counted() {
     let _isolation = testing::isolate();
@@ -327,6 +337,7 @@ async fn the_fleet_has_metrics_only_while_the_registry_belongs_to_one() {
 async fn the_reference_lists_exactly_the_exported_metrics() {
     let _isolation = testing::isolate();
     let _fleet = service::join_in_vain().await;
+    charge_times(1, Reply::Slow).await;
     let page = page();
     let types: BTreeMap<_, _> =
         page.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')).collect();

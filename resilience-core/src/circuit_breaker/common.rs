@@ -1,11 +1,12 @@
 //! What a name's own breaker and those of its keys have in common.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use tokio::time::Instant;
 
+use super::recent_latency::RecentLatency;
 use crate::clock;
 use crate::control::Control;
 use crate::sync::Mutex;
@@ -17,6 +18,8 @@ pub(super) struct Common {
     ended: Mutex<Option<Arc<Control>>>,
     /// When the name was last held or reset in this replica alone.
     local_order: Mutex<Option<Instant>>,
+    /// Nothing depends on it, so it has no race to model either.
+    latency: std::sync::Mutex<RecentLatency>,
 }
 
 impl Common {
@@ -28,7 +31,12 @@ impl Common {
             version: AtomicU64::new(version),
             ended: Mutex::default(),
             local_order: Mutex::default(),
+            latency: RecentLatency::new(clock::now()).into(),
         }
+    }
+
+    pub(super) fn latency(&self) -> MutexGuard<'_, RecentLatency> {
+        self.latency.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn version(&self) -> u64 {

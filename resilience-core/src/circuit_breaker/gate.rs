@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
@@ -85,7 +86,11 @@ impl Breaker {
             return;
         }
         let instant = clock::now();
-        let began = self.clock.moment(*started.get_or_insert(instant));
+        let started = *started.get_or_insert(instant);
+        if watch != Watch::Never {
+            self.common.latency().begin(started);
+        }
+        let began = self.clock.moment(started);
         let now = self.clock.moment(instant);
         *ticket = ticket.watched();
         if let Some(lanes) = &self.lanes {
@@ -118,7 +123,7 @@ impl Breaker {
             return;
         }
         let (timed, delay) = (self.timed(ticket, started, watch), remarks.delay.map(nanos));
-        self.record(ticket, Ending { verdict, is_slow, timed, delay }, remarks.text);
+        self.record(ticket, Ending { verdict, is_slow, timed, delay }, started, remarks.text);
     }
 
     /// Hears that a call has opened a stream. Gives the ticket for [`Self::finish_stream`], and
@@ -134,6 +139,9 @@ impl Breaker {
         }
         let is_slow = started.is_some_and(|started| self.is_slow(started));
         let timed = self.timed(ticket, started, watch);
+        if let Some(started) = timed.and(started) {
+            self.common.latency().end(started, clock::now() - started, true);
+        }
         (self.update(|machine| machine.open_stream(ticket, timed, || self.clock.now())), is_slow)
     }
 
@@ -165,7 +173,13 @@ impl Breaker {
         limit != 0 && nanos(clock::now() - started) > limit
     }
 
-    fn record(&self, ticket: Ticket, ending: Ending, text: Option<ErrorText<'_>>) {
+    fn record(
+        &self,
+        ticket: Ticket,
+        ending: Ending,
+        started: Option<Instant>,
+        text: Option<ErrorText<'_>>,
+    ) {
         let recorded = ending.recorded();
         self.counters.count_ending(ending.verdict, recorded.is_some_and(|call| call.slow > 0));
         let is_answer = ending.verdict.is_answer();
@@ -177,6 +191,10 @@ impl Breaker {
             let now = || *moment.get_or_init(|| self.clock.now());
             let is_evidence = ending.verdict.is_failure() && machine.is_current(ticket);
             machine.end(ticket, ending, now);
+            if let (Some(timed), Some(started)) = (ending.timed, started) {
+                let took = Duration::from_nanos(now().saturating_sub(timed.began));
+                self.common.latency().end(started, took, is_answer);
+            }
             if let Some(lanes) = self.lanes.as_ref().filter(|_| is_answer) {
                 let is_current = ticket.serial() == machine.free_ticket().serial();
                 lanes.note_answer(machine, is_current && recorded.is_some_and(Tally::is_clean));

@@ -86,6 +86,16 @@ impl Readout for CircuitBreakerSettings {
             values: FloatGauge(|breaker| one(breaker.slow_call_rate.unwrap_or(NO_RATE))),
         },
         Metric {
+            name: "resilience_circuitbreaker_latency_seconds",
+            help: "Percentiles of the time that a sample of the last two minutes' calls took.",
+            values: FloatGauge(|breaker| match breaker.latency_median.zip(breaker.latency_p99) {
+                Some((median, p99)) => {
+                    by("percentile", [("50", median.as_secs_f64()), ("99", p99.as_secs_f64())])
+                }
+                None => Vec::new(),
+            }),
+        },
+        Metric {
             name: "resilience_circuitbreaker_buffered_calls",
             help: "Calls in the window.",
             values: Gauge(|breaker| {

@@ -100,6 +100,13 @@ pub struct CircuitBreakerStats {
     pub failure_rate: Option<f64>,
     /// Slow calls as a percentage of the window. `None` below `min_calls`.
     pub slow_call_rate: Option<f64>,
+    /// The median time of the calls that ended in the last one to two minutes, however they did, read up
+    /// to an eighth high. It is from a sample of those whose body had to wait, so it is `None` if there
+    /// were none. If all that there is are calls that hang, it is how long they have.
+    pub latency_median: Option<Duration>,
+    /// The 99th percentile of the same. While no call is answered, it is at least the wait of one that
+    /// is still running.
+    pub latency_p99: Option<Duration>,
     /// All calls that succeeded.
     pub successes: u64,
     /// All calls that failed, timed out or panicked.
@@ -148,6 +155,8 @@ impl CircuitBreakerStats {
             window_slow_calls: tally.slow,
             failure_rate: None,
             slow_call_rate: None,
+            latency_median: None,
+            latency_p99: None,
             successes: 0,
             failures: 0,
             ignored: 0,
