@@ -110,7 +110,7 @@ impl Control {
     }
 }
 
-fn one_line(text: &str, longest: usize) -> Option<Box<str>> {
+pub(crate) fn one_line(text: &str, longest: usize) -> Option<Box<str>> {
     let plain = |c: char| if c.is_control() || c.is_whitespace() { ' ' } else { c };
     let line: String = text.trim().chars().take(longest).map(plain).collect();
     Some(line.trim()).filter(|line| !line.is_empty()).map(Box::from)

@@ -1,6 +1,6 @@
 //! How an attempt ended, once the function's own rules have judged it.
 
-use crate::error::{Cause, Unavailable, UnavailableKind};
+use crate::error::{Cause, Unavailable};
 use crate::judge::Judge;
 use crate::rules::Handling;
 
@@ -66,9 +66,7 @@ impl<T, E> Outcome<T, E> {
         match self {
             Self::Success(_) => Verdict::Success,
             Self::Ignored(_) => Verdict::Ignored,
-            Self::Failed(Cause::Unavailable(refusal))
-                if refusal.kind() != UnavailableKind::TimedOut =>
-            {
+            Self::Failed(Cause::Unavailable(refusal)) if refusal.kind().is_refusal() => {
                 Verdict::Refused
             }
             Self::Failed(_) => Verdict::Failure,

@@ -24,6 +24,7 @@ mod callers_through_handles;
 mod controls;
 mod deadline_blame;
 mod deadlines;
+mod drills;
 mod errors;
 mod events;
 mod failure_text;

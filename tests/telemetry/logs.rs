@@ -235,6 +235,19 @@ async fn a_control_is_logged_with_who_and_why_as_it_begins_and_ends() {
     );
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_drill_warns_as_it_begins_and_ends_and_its_opening_names_it() {
+    let (_isolation, log) = (testing::isolate(), Log::start());
+    payment().start_drill(resilience_core::Drill::fail(100).by("ana")).unwrap();
+    charge_times(10, Reply::Good).await;
+    payment().stop_drill();
+    let (lines, fields) =
+        (log.take(), r#"policy="circuit_breaker" name="payment" who="ana" duration=300s"#);
+    assert_eq!(lines[0], format!("WARN a drill began: 100% of calls fail on purpose {fields}"));
+    assert!(lines[1].ends_with(r#"error="a drill on `payment` made the call fail""#), "{lines:?}");
+    assert_eq!(lines[2..], [format!("WARN the drill ended {fields}")]);
+}
+
 #[test]
 fn what_an_operator_does_is_always_logged() {
     let (_isolation, log) = (testing::isolate(), Log::start());

@@ -175,6 +175,20 @@ async fn the_latency_is_absent_until_a_call_has_waited() {
     assert_eq!(latency(), "50=2.097152 99=2.097152");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_drill_shows_until_it_ends() {
+    let _isolation = testing::isolate();
+    let drill = || {
+        ["circuitbreaker_drill", "circuitbreaker_drilled_calls_total"]
+            .map(|metric| scrape().of(metric, "payment"))
+    };
+    payment().start_drill(resilience_core::Drill::fail(100)).unwrap();
+    charge_times(3, Reply::Good).await;
+    assert_eq!(drill(), ["100", "3"]);
+    advance(Duration::from_secs(300)).await;
+    assert_eq!(drill(), ["0", "3"]);
+}
+
 #[test]
 fn keys_without_protection_are_counted() {
     let _isolation = testing::isolate();

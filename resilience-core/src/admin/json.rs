@@ -67,6 +67,14 @@ pub(super) fn change(event: &Event, access: Access) -> Value {
             let (from, to) = (setting(*from), setting(*to));
             json!({ "type": "setting_changed", "setting": name, "from": from, "to": to })
         }
+        #[cfg(feature = "chaos")]
+        EventKind::DrillStarted(drill) => {
+            json!({ "type": "drill_started", "drill": drill.to_string() })
+        }
+        #[cfg(feature = "chaos")]
+        EventKind::DrillEnded(drill) => {
+            json!({ "type": "drill_ended", "drill": drill.to_string() })
+        }
         _ => json!({}),
     };
     change["time_ms"] = millis(since_epoch(event.time)).into();

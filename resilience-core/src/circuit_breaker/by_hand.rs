@@ -1,4 +1,4 @@
-//! How a control reaches a breaker.
+//! How a control or a drill reaches a breaker.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -84,5 +84,24 @@ impl Breaker {
         let ends = order.ends.map(|end| self.clock.moment(end));
         machine.obey(target, order.control.clone().map(|control| Held { control, ends }), now);
         true
+    }
+}
+
+#[cfg(feature = "chaos")]
+impl Breaker {
+    /// Starts a drill on the whole name in place of any other, or with `None` only ends that.
+    pub(crate) fn set_drill(&self, drill: Option<crate::drill::Drill>) {
+        self.common.drilling.replace(drill, &self.reporter);
+    }
+
+    /// What a drill does to a call that has been admitted, if anything.
+    #[inline]
+    pub(crate) fn drill_hit(&self, can_wait: bool) -> Option<super::Hit> {
+        let drilling = &self.common.drilling;
+        drilling.is_on().then(|| drilling.draw(can_wait, &self.reporter))?
+    }
+
+    pub(crate) fn drill_error(&self) -> crate::error::Unavailable {
+        self.reporter.origins.error(crate::error::UnavailableKind::Drill, None)
     }
 }

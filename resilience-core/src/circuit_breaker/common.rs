@@ -18,6 +18,8 @@ pub(super) struct Common {
     ended: Mutex<Option<Arc<Control>>>,
     /// When the name was last held or reset in this replica alone.
     local_order: Mutex<Option<Instant>>,
+    #[cfg(feature = "chaos")]
+    pub(super) drilling: super::drilling::Drilling,
     /// Nothing depends on it, so it has no race to model either.
     latency: std::sync::Mutex<RecentLatency>,
 }
@@ -31,6 +33,8 @@ impl Common {
             version: AtomicU64::new(version),
             ended: Mutex::default(),
             local_order: Mutex::default(),
+            #[cfg(feature = "chaos")]
+            drilling: super::drilling::Drilling::default(),
             latency: RecentLatency::new(clock::now()).into(),
         }
     }

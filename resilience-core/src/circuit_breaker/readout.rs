@@ -123,6 +123,20 @@ impl Readout for CircuitBreakerSettings {
                 )
             }),
         },
+        #[cfg(feature = "chaos")]
+        Metric {
+            name: "resilience_circuitbreaker_drill",
+            help: "The percentage of calls that a drill makes fail or wait on purpose, or 0.",
+            values: Gauge(|breaker| {
+                one(breaker.drill.as_ref().map_or(0, |it| it.percent().into()))
+            }),
+        },
+        #[cfg(feature = "chaos")]
+        Metric {
+            name: "resilience_circuitbreaker_drilled_calls",
+            help: "Calls that a drill made fail or wait.",
+            values: Counter(|breaker| one(breaker.drilled)),
+        },
         Metric {
             name: "resilience_circuitbreaker_slow_calls",
             help: "Calls that took longer than slow_call.",

@@ -127,6 +127,15 @@ pub struct CircuitBreakerStats {
     pub opened_by_slow_calls: u64,
     /// All openings for a silence that the probes confirmed.
     pub opened_by_silence: u64,
+    /// The drill that is running.
+    #[cfg(feature = "chaos")]
+    pub drill: Option<crate::drill::Drill>,
+    /// The time until it ends.
+    #[cfg(feature = "chaos")]
+    pub drill_left: Option<Duration>,
+    /// All calls that a drill made fail or wait. The other counters include them.
+    #[cfg(feature = "chaos")]
+    pub drilled: u64,
     /// Whether only unused keys make it open.
     pub(super) is_unused: bool,
 }
@@ -147,6 +156,12 @@ impl CircuitBreakerStats {
             holder: machine.controls.holder(machine.settings.mode, now),
             state_after_reset: held_state(machine.settings.mode),
             version: 0,
+            #[cfg(feature = "chaos")]
+            drill: None,
+            #[cfg(feature = "chaos")]
+            drill_left: None,
+            #[cfg(feature = "chaos")]
+            drilled: 0,
             is_unused: false,
             unprotected_keys: 0,
             open_keys: 0,

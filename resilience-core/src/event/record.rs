@@ -70,6 +70,12 @@ pub enum EventKind {
         /// The control that was set or has ended. `None` for a reset.
         control: Option<Arc<Control>>,
     },
+    /// A drill began on a circuit breaker.
+    #[cfg(feature = "chaos")]
+    DrillStarted(Arc<crate::drill::Drill>),
+    /// A drill reached its end, or was stopped or replaced.
+    #[cfg(feature = "chaos")]
+    DrillEnded(Arc<crate::drill::Drill>),
     /// A setting took a new effective value.
     #[non_exhaustive]
     SettingChanged {
@@ -165,10 +171,14 @@ impl EventKind {
 
     /// Whether it changes the instance, and is not just the fate of one call.
     pub(crate) fn is_change(&self) -> bool {
-        matches!(
-            self,
-            Self::StateChanged { .. } | Self::ControlChanged { .. } | Self::SettingChanged { .. }
-        )
+        match self {
+            Self::StateChanged { .. }
+            | Self::ControlChanged { .. }
+            | Self::SettingChanged { .. } => true,
+            #[cfg(feature = "chaos")]
+            Self::DrillStarted(_) | Self::DrillEnded(_) => true,
+            _ => false,
+        }
     }
 }
 
@@ -177,6 +187,10 @@ impl fmt::Display for EventKind {
         match self {
             Self::StateChanged { from, to, reason, .. } => write!(f, "{from} -> {to}: {reason}"),
             Self::ControlChanged { state, reason, .. } => write!(f, "still {state}: {reason}"),
+            #[cfg(feature = "chaos")]
+            Self::DrillStarted(drill) => write!(f, "a drill began: {drill} on purpose"),
+            #[cfg(feature = "chaos")]
+            Self::DrillEnded(_) => f.write_str("the drill ended"),
             Self::SettingChanged { setting, from, to } => write!(f, "{setting}: {from} -> {to}"),
             Self::Refused(UnavailableKind::TimedOut) => f.write_str("a call timed out"),
             Self::Refused(_) => f.write_str("refused a call"),

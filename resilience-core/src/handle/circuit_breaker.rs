@@ -73,7 +73,10 @@ impl CircuitBreaker {
     ///
     /// The breaker is open, or every slot of its trial or its ramp is taken.
     pub fn try_acquire(&self) -> Result<CircuitBreakerPermit, Unavailable> {
-        Call::new(self.core.clone()).try_admit().map(CircuitBreakerPermit)
+        let admitted = Call::new(self.core.clone()).try_admit();
+        #[cfg(feature = "chaos")]
+        let admitted = admitted.and_then(Call::unless_drilled);
+        admitted.map(CircuitBreakerPermit)
     }
 
     /// Waits until a call would be admitted. It reserves nothing, so another caller may come first:
@@ -167,6 +170,28 @@ impl CircuitBreaker {
         });
         deferred.run();
         is_in_time
+    }
+}
+
+#[cfg(feature = "chaos")]
+impl CircuitBreaker {
+    /// Starts a drill on this breaker, in this process, in place of any that is running.
+    ///
+    /// # Errors
+    ///
+    /// The drill is out of range, or the handle is that of one key. Nothing changes.
+    pub fn start_drill(&self, drill: crate::Drill) -> Result<(), crate::DrillError> {
+        if self.core.has_key() {
+            return Err(crate::DrillError::OneKey);
+        }
+        drill.check()?;
+        self.core.set_drill(Some(drill));
+        Ok(())
+    }
+
+    /// Ends the drill early, if there is one. Calls that it has made wait go on waiting.
+    pub fn stop_drill(&self) {
+        self.core.set_drill(None);
     }
 }
 

@@ -17,6 +17,8 @@ impl IntoResponse for Unavailable {
             UnavailableKind::CircuitOpen | UnavailableKind::BulkheadFull => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
+            #[cfg(feature = "chaos")]
+            UnavailableKind::Drill => StatusCode::SERVICE_UNAVAILABLE,
             UnavailableKind::RateLimited => StatusCode::TOO_MANY_REQUESTS,
             UnavailableKind::TimedOut => StatusCode::GATEWAY_TIMEOUT,
         };

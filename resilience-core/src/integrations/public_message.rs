@@ -6,6 +6,8 @@ use crate::error::UnavailableKind::{self, BulkheadFull, CircuitOpen, RateLimited
 pub(super) fn public_message(kind: UnavailableKind) -> &'static str {
     match kind {
         CircuitOpen | BulkheadFull => "service unavailable",
+        #[cfg(feature = "chaos")]
+        UnavailableKind::Drill => "service unavailable",
         RateLimited => "too many requests",
         TimedOut => "timed out",
     }

@@ -23,6 +23,8 @@ pub(super) struct Attempt {
     pub(super) started: Option<Instant>,
     has_been_pending: bool,
     is_watched_by_bulkhead: bool,
+    #[cfg(feature = "chaos")]
+    pub(super) fate: super::fate::Fate,
 }
 
 /// Where an attempt is, and so what it holds.
@@ -57,6 +59,8 @@ impl Attempt {
             started: None,
             has_been_pending: false,
             is_watched_by_bulkhead: false,
+            #[cfg(feature = "chaos")]
+            fate: super::fate::Fate::default(),
         }
     }
 
@@ -240,6 +244,10 @@ impl Attempt {
             Stage::Executing | Stage::Suspended => lineup.bulkhead,
         };
         self.has_been_pending = false;
+        #[cfg(feature = "chaos")]
+        {
+            self.fate.lot = super::fate::Lot::Undrawn;
+        }
         let _permit = permitted.map(Permit);
         let (started, is_watched) =
             (self.started.take(), mem::take(&mut self.is_watched_by_bulkhead));

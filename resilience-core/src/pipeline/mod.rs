@@ -17,6 +17,10 @@ mod attempt;
 mod call;
 mod callers;
 mod cutoff;
+#[cfg(feature = "chaos")]
+mod drilled;
+#[cfg(feature = "chaos")]
+mod fate;
 mod flow;
 mod lineup;
 mod parker;

@@ -8,6 +8,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::alarm::Alarm;
 use super::attempt::{Attempt, Stage};
 use super::callers::{Listener, News};
@@ -150,9 +152,7 @@ impl Progress {
         alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<()> {
-        let due = self.attempt.due(policies.lineup());
-        let deadline = self.deadline(policies.lineup());
-        let due = due.into_iter().chain(deadline.map(|own| own.at)).min();
+        let (due, deadline) = (self.due(policies.lineup()), self.deadline(policies.lineup()));
         let is_due = due.is_some_and(|due| alarm.poll_until(context, due).is_ready());
         // By the clock, as the alarm can be a tick late.
         if deadline.is_some() && self.is_out_of_time() || is_due {
@@ -160,6 +160,12 @@ impl Progress {
         }
         self.suspend(policies);
         Poll::Pending
+    }
+
+    /// When the attempt or the call runs out of time, if either does.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn due(&self, lineup: Lineup<'_>) -> Option<Instant> {
+        self.attempt.due(lineup).into_iter().chain(self.deadline(lineup).map(|own| own.at)).min()
     }
 
     /// Whether the deadline of an attempt that is executing has passed.

@@ -82,20 +82,26 @@ impl Progress {
     #[cold]
     pub(super) fn unanswered(&mut self, lineup: &Lineup<'_>) -> Unavailable {
         if let Stage::Refused(refusal) = &self.attempt.stage {
-            // A refused attempt is the last, so any earlier one has run.
             let refusal =
-                refusal.clone().after_running(self.has_repeated() || callers::are_repeating());
+                refusal.clone().after_running(self.has_run(false) || callers::are_repeating());
             self.attempt.stage = Stage::Delayed(Duration::ZERO);
             self.listener.recall_earlier();
             return refusal;
+        }
+        #[cfg(feature = "chaos")]
+        if let Some(error) = self.fail_by_drill(lineup) {
+            return error;
         }
         let timer = lineup
             .timeout
             .or(lineup.total)
             .expect("an attempt without a result has timed out or was refused");
         let has_started = matches!(self.attempt.stage, Stage::Executing);
-        let timed_out = callers::note_timeout(timer.expire(), has_started);
-        if !has_started {
+        let timed_out =
+            timer.expire().after_running(self.has_run(has_started) || callers::are_repeating());
+        if has_started {
+            News::TIMED_OUT.tell();
+        } else {
             self.listener.recall_earlier();
         }
         self.end_attempt(
@@ -103,7 +109,16 @@ impl Progress {
             if has_started { Verdict::TimedOut } else { Verdict::Refused },
             Remarks::saying(&|| timed_out.to_string()),
         );
-        timed_out.after_running(self.has_repeated())
+        timed_out
+    }
+
+    /// Whether a body of this call has started. A refused attempt is the last, so any earlier one has
+    /// got past the gates, where only a drill can stop it.
+    fn has_run(&self, is_past_gates: bool) -> bool {
+        let has_run = is_past_gates || self.has_repeated();
+        #[cfg(feature = "chaos")]
+        let has_run = has_run && self.attempt.fate.has_run;
+        has_run
     }
 
     fn end_attempt(&mut self, lineup: &Lineup<'_>, verdict: Verdict, remarks: Remarks<'_>) {

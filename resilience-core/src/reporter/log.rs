@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use tracing::Level;
 
 use crate::clock::{Clock, Nanos, SECOND};
-use crate::control::Control;
 use crate::error::UnavailableKind;
 use crate::event::{EventKind, GiveUp, Withheld};
 use crate::kind::{FallbackForm, PolicyKind};
@@ -44,12 +44,7 @@ impl Logger {
             EventKind::StateChanged { trouble, .. } => *trouble,
             _ => None,
         };
-        let control = match kind {
-            EventKind::StateChanged { control, .. } | EventKind::ControlChanged { control, .. } => {
-                control.as_deref()
-            }
-            _ => None,
-        };
+        let (who, why, duration) = by_hand(kind).unwrap_or_default();
         macro_rules! log {
             ($level:expr, $suppressed:expr) => {
                 tracing::event!(
@@ -60,9 +55,9 @@ impl Logger {
                     key,
                     cause = (trouble.map(Trouble::as_str))
                         .or_else(|| kind.give_up(self.policy).map(GiveUp::as_str)),
-                    who = control.and_then(Control::who),
-                    why = control.and_then(Control::why),
-                    duration = control.and_then(Control::duration).map(tracing::field::debug),
+                    who,
+                    why,
+                    duration = duration.map(tracing::field::debug),
                     error = error().as_deref(),
                     suppressed = Some::<u64>($suppressed).filter(|&count| count > 0),
                     "{kind}"
@@ -90,6 +85,9 @@ impl Logger {
             | EventKind::FallbackServed(_)
             | EventKind::FallbackFailed
             | EventKind::Withheld(_) => true,
+            // A log that shows a drill's failures must show its start and its end.
+            #[cfg(feature = "chaos")]
+            EventKind::DrillStarted(_) | EventKind::DrillEnded(_) => true,
         };
         let turn = Topic::of(kind).map_or(Some(0), |topic| {
             self.throttles[topic as usize].take_turn(self.clock.now(), topic.burst())
@@ -99,6 +97,20 @@ impl Logger {
             Some(suppressed) if is_alarming => log!(Level::WARN, suppressed),
             Some(suppressed) => log!(Level::INFO, suppressed),
         }
+    }
+}
+
+/// Who is behind a control or a drill, why, and how long it lasts.
+fn by_hand(kind: &EventKind) -> Option<(Option<&str>, Option<&str>, Option<Duration>)> {
+    match kind {
+        EventKind::StateChanged { control, .. } | EventKind::ControlChanged { control, .. } => {
+            control.as_ref().map(|control| (control.who(), control.why(), control.duration()))
+        }
+        #[cfg(feature = "chaos")]
+        EventKind::DrillStarted(drill) | EventKind::DrillEnded(drill) => {
+            Some((drill.who(), drill.why(), Some(drill.duration())))
+        }
+        _ => None,
     }
 }
 
@@ -171,6 +183,8 @@ impl Topic {
             EventKind::StateChanged { to: State::Open, .. } => Self::Opened,
             EventKind::StateChanged { to: State::HalfOpen, .. } => Self::HalfOpened,
             EventKind::StateChanged { .. } => Self::Closed,
+            #[cfg(feature = "chaos")]
+            EventKind::DrillStarted(_) | EventKind::DrillEnded(_) => return None,
             EventKind::Refused(_) => Self::Refused,
             EventKind::Retrying { .. } | EventKind::Hedging { .. } => Self::Retrying,
             EventKind::GaveUp { why, .. } => match why {

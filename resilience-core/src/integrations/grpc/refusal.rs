@@ -17,6 +17,8 @@ impl From<Unavailable> for Status {
     fn from(unavailable: Unavailable) -> Self {
         let code = match unavailable.kind() {
             UnavailableKind::CircuitOpen | UnavailableKind::BulkheadFull => Code::Unavailable,
+            #[cfg(feature = "chaos")]
+            UnavailableKind::Drill => Code::Unavailable,
             UnavailableKind::RateLimited => Code::ResourceExhausted,
             UnavailableKind::TimedOut => Code::DeadlineExceeded,
         };

@@ -9,7 +9,7 @@ use sqlx::error::DatabaseError;
 
 use super::codes;
 use super::meaning::Meaning;
-use crate::error::{Origins, Unavailable, UnavailableKind};
+use crate::error::{KINDS, Origins, Unavailable, UnavailableKind};
 
 /// The outermost error that is known decides.
 pub(super) fn in_chain(error: &(dyn Error + 'static)) -> Option<Meaning> {
@@ -84,7 +84,6 @@ const BLANK: &str = "0";
 
 /// Made from real errors, so that they follow the wording of the sqlx in use.
 fn outlines() -> Vec<(Outline, Meaning)> {
-    use UnavailableKind::{BulkheadFull, CircuitOpen, RateLimited, TimedOut};
     use sqlx::Error as E;
     let of_sqlx = [
         E::RowNotFound,
@@ -105,8 +104,9 @@ fn outlines() -> Vec<(Outline, Meaning)> {
         E::ColumnDecode { index: BLANK.into(), source: BLANK.into() },
     ]
     .map(|error| (Outline::of(&error), of_sqlx(&error)));
-    let our_own = [CircuitOpen, BulkheadFull, RateLimited, TimedOut]
-        .map(|kind| Origins::of(BLANK).error(kind, None))
+    let our_own = KINDS
+        .iter()
+        .map(|&kind| Origins::of(BLANK).error(kind, None))
         .map(|error| (Outline::of(&error), of_unavailable(&error)));
     of_sqlx.into_iter().chain(our_own).collect()
 }
