@@ -100,6 +100,8 @@ pub(crate) enum Datum {
     /// A number that counts nothing.
     Serial(u64),
     Record(Vec<Fact>),
+    /// Text that only the token shows. Without it the field is left out.
+    Secret(Option<String>),
     Absent,
 }
 

@@ -30,10 +30,10 @@ async fn the_status_tells_who_holds_a_breaker_until_the_control_ends() {
     });
     assert_eq!(stats().await["holder"], holder);
     assert_eq!(stats().await["state_after_reset"], "metrics_only");
-    let status = server.get("/status").ok().await;
+    let report = server.get("/status").ok().await;
     let control =
         json!({ "mode": "disabled", "by": "ana", "reason": "noise", "duration_ms": 30_000 });
-    assert_eq!(status["recent_changes"].as_array().unwrap().last().unwrap()["control"], control);
+    assert_eq!(report["recent_changes"].as_array().unwrap().last().unwrap()["control"], control);
 
     pass(20).await;
     assert_eq!(stats().await["holder"], json!({ "type": "setting", "mode": "metrics_only" }));

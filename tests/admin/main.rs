@@ -3,6 +3,7 @@
 mod browser;
 mod changes;
 mod controls;
+mod errors;
 mod events;
 mod history;
 mod holding;

@@ -8,19 +8,21 @@ use crate::readout::{Datum, Fact};
 use crate::state::Trouble;
 use crate::{Control, Event, EventKind, SettingValue};
 
-pub(super) fn datum(datum: Datum) -> Value {
-    match datum {
+/// `None` for what this client may not see.
+fn datum(datum: Datum, access: Access) -> Option<Value> {
+    Some(match datum {
         Datum::Count(number) | Datum::Serial(number) => number.into(),
         Datum::Decimal(number) => number.into(),
         Datum::Text(text) => text.into(),
         Datum::Time(time) => millis(time).into(),
-        Datum::Record(facts) => record(facts),
+        Datum::Record(facts) => record(facts, access),
+        Datum::Secret(text) => access.reveal(Some(text))?.into(),
         Datum::Absent => Value::Null,
-    }
+    })
 }
 
-pub(super) fn record(facts: Vec<Fact>) -> Value {
-    facts.into_iter().map(|(name, fact)| (name, datum(fact))).collect()
+pub(super) fn record(facts: Vec<Fact>, access: Access) -> Value {
+    facts.into_iter().filter_map(|(name, fact)| Some((name, datum(fact, access)?))).collect()
 }
 
 fn control(control: &Control) -> Value {
@@ -83,6 +85,9 @@ pub(super) fn change(event: &Event, access: Access) -> Value {
     change["keyed"] = event.key.is_some().into();
     if let Some(key) = access.reveal(event.key.as_deref()) {
         change["key"] = key.into();
+    }
+    if let Some(error) = access.reveal(event.error.as_deref()) {
+        change["error"] = error.into();
     }
     change
 }

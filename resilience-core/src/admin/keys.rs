@@ -8,7 +8,7 @@ use axum::extract::{Query, State};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::access::Operator;
+use super::access::{Access, Operator};
 use super::json;
 use super::refusal::Refusal;
 use super::shared::Shared;
@@ -37,10 +37,8 @@ pub(super) async fn serve(
     let keys = with_policy!(kind, P => read::<P>(&shared.registry, &name))?;
     let keys = worst_first(keys, &contains);
     let total = keys.len();
-    let listed = keys.into_iter().take(MAX_LISTED).map(|(key, row)| {
-        let (field, datum) = row.fact;
-        json!({ "key": key, field: json::datum(datum) })
-    });
+    let listed = (keys.into_iter().take(MAX_LISTED))
+        .map(|(key, row)| json::record(vec![("key", key.into()), row.fact], Access::Operator));
     Ok(Json(json!({ "total": total, "keys": listed.collect::<Value>() })))
 }
 

@@ -19,6 +19,7 @@
 //! | `GET /events` | a stream of server-sent events |
 //! | `GET /keys` | the keys of one instance; needs the token |
 //! | `POST /control` | sets a circuit breaker by hand; needs the token |
+//! | `GET /view`, `POST /withdraw` | the page's own, in no fixed form |
 //!
 //! Whoever reaches the router can read names, settings and counters, so serve it on a private port.
 

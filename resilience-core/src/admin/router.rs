@@ -23,7 +23,7 @@ use super::token::{InvalidToken, Token};
 use super::{action, charts, control, events, health, keys, metrics, page, status, view};
 use crate::registry::Registry;
 
-/// Builds the router. Without a [`token`](Self::token) it is read-only and shows no keys.
+/// Builds the router. Without a [`token`](Self::token) it is read-only and shows no keys or errors.
 #[must_use = "call `router` to get something to serve"]
 pub struct Admin {
     registry: Registry,
@@ -37,7 +37,7 @@ impl Admin {
         Self { registry, token: None, shutdown: None }
     }
 
-    /// Adds the controls and the keys, for requests with `Authorization: Bearer <token>`.
+    /// Adds the controls, the keys and the text of errors, for requests with `Authorization: Bearer <token>`.
     ///
     /// White space around the token, such as a file's last newline, is not part of it.
     ///

@@ -54,7 +54,7 @@ pub(super) async fn serve(State(shared): State<Arc<Shared>>, access: Access) -> 
     let recent = shared.history.lock().lately(&snapshot);
     let mut instances = Vec::new();
     for kind in PolicyKind::all() {
-        with_policy!(kind, P => instances.extend(describe::<P>(&snapshot, &recent)));
+        with_policy!(kind, P => instances.extend(describe::<P>(&snapshot, &recent, access)));
     }
     let changes = snapshot.recent_changes.iter().map(|event| json::change(event, access));
     Json(Report {
@@ -72,12 +72,13 @@ pub(super) async fn serve(State(shared): State<Arc<Shared>>, access: Access) -> 
 fn describe<P: Listed + Readout>(
     snapshot: &Snapshot,
     lately: &HashMap<InstanceId, Lately>,
+    access: Access,
 ) -> impl Iterator<Item = Instance> {
     P::listed(snapshot).iter().map(move |instance| Instance {
         policy: P::KIND.as_str(),
         name: instance.name,
         critical: instance.critical,
-        stats: json::record(P::status(&instance.stats)),
+        stats: json::record(P::status(&instance.stats), access),
         own_limit: P::own_limit(instance.view()),
         last_minute: lately[&(P::KIND, instance.name)].minute,
         keys: instance.keys.map(|keys| {

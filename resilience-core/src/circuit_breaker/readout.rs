@@ -163,10 +163,12 @@ impl Readout for CircuitBreakerSettings {
         facts!(stats: open_keys, unprotected_keys,
             window_calls, window_failures, window_slow_calls, failure_rate,
             slow_call_rate, successes, failures, ignored, dropped, rejected, slow_calls,
-            opened_by_errors, opened_by_slow_calls, opened_by_silence, ramp_limit;
+            opened_by_errors, opened_by_timeouts, opened_by_slow_calls, opened_by_silence, ramp_limit;
             "state": stats.state.as_str(),
             "reason": stats.reason.map(|reason| reason.to_string()),
             "failed_trial": stats.failed_trial.map(|reason| reason.to_string()),
+            "cause": stats.trouble.map(Trouble::as_str),
+            "error": Datum::Secret(stats.error.as_deref().map(Into::into)),
             "holder": stats.holder.as_ref().map(holder),
             "state_after_reset": stats.state_after_reset.as_str(),
             "version": Datum::Serial(stats.version),

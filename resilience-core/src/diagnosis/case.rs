@@ -49,9 +49,9 @@ impl<P: Policy> Case<'_, P> {
         View { settings: self.settings, stats: self.stats, is_keyed: self.keys.is_some() }
     }
 
-    /// Those of [`Diagnose::watched`].
+    /// Those of the first so many counters of [`Diagnose::watched`].
     pub(crate) fn trends<const N: usize>(&self) -> [Trend; N] {
-        self.trends.try_into().expect("there is a trend for each watched counter")
+        *self.trends.first_chunk().expect("there is a trend for each watched counter")
     }
 }
 
@@ -59,6 +59,7 @@ impl<P: Policy> Case<'_, P> {
 pub(crate) struct KeyFinding {
     pub(crate) state: String,
     pub(crate) notes: Vec<Text>,
+    pub(crate) error: Option<String>,
     pub(crate) offers: Vec<Offer>,
 }
 

@@ -43,6 +43,9 @@ pub(crate) struct Diagnosis {
     why: Option<Text>,
     pub(crate) notes: Vec<Text>,
     gauge: Gauge,
+    /// The text of the failure behind it, which only the token shows.
+    #[serde(skip)]
+    pub(crate) error: Option<String>,
     #[serde(skip)]
     pub(crate) concerns: Vec<Concern>,
     /// A note for the failing instances that guard the same function.
@@ -64,6 +67,7 @@ impl Diagnosis {
             why: None,
             notes: Vec::new(),
             gauge,
+            error: None,
             concerns: Vec::new(),
             aside: None,
             overruled: Vec::new(),
@@ -92,6 +96,10 @@ impl Diagnosis {
 
     pub(crate) fn say_all(self, texts: impl IntoIterator<Item: Into<Text>>) -> Self {
         texts.into_iter().fold(self, Self::say)
+    }
+
+    pub(crate) fn with_error(self, error: Option<&str>) -> Self {
+        Self { error: error.map(Into::into), ..self }
     }
 
     pub(crate) fn without_counts(self) -> Self {

@@ -16,10 +16,17 @@ pub(crate) struct Offer {
     pub(crate) effects: Vec<Text>,
     /// What to think of first.
     pub(crate) warnings: Vec<Text>,
+    /// Whom it affects.
+    pub(crate) reach: &'static str,
     pub(crate) route: &'static str,
     /// The page adds each field that is filled in, under its name.
     pub(crate) body: Value,
     pub(crate) fields: Vec<Field>,
+}
+
+impl Offer {
+    pub(crate) const THIS_PROCESS: &'static str =
+        "This affects one process, not the service's other replicas.";
 }
 
 #[derive(Serialize)]

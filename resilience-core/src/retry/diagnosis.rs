@@ -1,8 +1,11 @@
 //! What the status page says of a retry.
 
+use std::cmp::Reverse;
+
 use super::settings::RetrySettings;
 use crate::diagnosis::words::{count, plural};
 use crate::diagnosis::{Case, Course, Diagnose, Diagnosis, Gauge, Level};
+use crate::event::GiveUp;
 
 impl Diagnose for RetrySettings {
     const INTERVENED: &'static str = "saved";
@@ -10,7 +13,11 @@ impl Diagnose for RetrySettings {
     fn watched(stats: &Self::Stats) -> Vec<u64> {
         let failed = stats.failures_without_retry + stats.failures_with_retry;
         let saved = stats.successes_with_retry;
-        vec![failed + saved, failed, saved, stats.budget_exhausted]
+        let give_ups = GiveUp::ALL.map(|why| stats.gave_up(why));
+        [failed + saved, failed, saved, stats.budget_exhausted]
+            .into_iter()
+            .chain(give_ups)
+            .collect()
     }
 
     fn diagnose(case: &Case<'_, Self>) -> Diagnosis {
@@ -36,9 +43,20 @@ impl Diagnose for RetrySettings {
         };
         Diagnosis::new(level, word, gauge)
             .say_all(failures)
+            .say_all(give_ups(case))
             .say_all(rescues)
             .say_all((course == Course::Over).then(|| troubled.ending()))
     }
+}
+
+/// The last minute's reasons, the most common first.
+fn give_ups(case: &Case<'_, RetrySettings>) -> Option<String> {
+    let trends = case.trends.last_chunk::<{ GiveUp::ALL.len() }>()?;
+    let mut reasons: Vec<_> = GiveUp::ALL.iter().zip(trends).filter(|it| it.1.count > 0).collect();
+    reasons.sort_by_key(|(_, trend)| Reverse(trend.count));
+    let told = reasons.iter().map(|(why, trend)| format!("{why} ({})", count(trend.count)));
+    (!reasons.is_empty())
+        .then(|| format!("Why it gave up: {}.", told.collect::<Vec<_>>().join("; ")))
 }
 
 fn gauge(case: &Case<'_, RetrySettings>) -> Gauge {

@@ -3,7 +3,7 @@
 use super::settings::RetrySettings;
 use crate::event::GiveUp;
 use crate::readout::Values::{Counter, Gauge};
-use crate::readout::{Fact, KeyRow, Metric, Readout, Traffic, by, facts, one};
+use crate::readout::{Datum, Fact, KeyRow, Metric, Readout, Traffic, by, facts, one};
 
 impl Readout for RetrySettings {
     const METRICS: &'static [Metric<Self>] = &[
@@ -50,8 +50,10 @@ impl Readout for RetrySettings {
     const KEY: Option<fn(&Self::Core) -> KeyRow> = None;
 
     fn status(stats: &Self::Stats) -> Vec<Fact> {
+        let give_ups = GiveUp::ALL.map(|why| (why.as_str(), stats.gave_up(why).into()));
         facts!(stats: successes_without_retry, successes_with_retry, failures_without_retry,
-            failures_with_retry, ignored, retries, budget_exhausted, budget_left)
+            failures_with_retry, ignored, retries, budget_exhausted, budget_left;
+            "gave_up": Datum::Record(give_ups.into()))
     }
 
     fn traffic(stats: &Self::Stats) -> Traffic {

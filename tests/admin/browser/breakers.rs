@@ -1,12 +1,14 @@
 //! What a breaker's row says about each kind of trouble.
 
+use std::io;
 use std::time::Duration;
 
-use resilience_core::{CircuitBreaker, State};
+use futures_util::future::join_all;
+use resilience_core::{CircuitBreaker, State, circuit_breaker, timeout};
 
 use super::driver::{FIRST, at_both_sizes};
 use crate::support::{
-    Server, breaker, crowd, fail_trial, give_up, hang_until, pass, ramping, succeed, trip,
+    HOSTILE, Server, breaker, crowd, fail_trial, give_up, hang_until, pass, ramping, succeed, trip,
 };
 
 const WHY: &str = "#list > details:first-child .why";
@@ -79,6 +81,7 @@ async fn a_breaker_that_silence_opened_says_so() {
         browser.visit(&server).await;
         assert_eq!(browser.text(BADGE).await, "✕Open");
         assert_eq!(browser.text(".gauge b").await, "calls hang");
+        browser.see(WHY, "Calls hang. Open since").await;
         browser.see(FIRST, "calls hung, and none was answered").await;
         browser.see("#changes .alarming:last-child", "Half-open: silence").await;
     })
@@ -121,6 +124,55 @@ async fn failures_that_linger_in_a_long_window_are_past_once_calls_succeed() {
         pass(1).await;
         browser.see(BADGE, "↺Closed").await;
         assert_eq!(browser.text(WHY).await, "40 of 110 calls failed in the last minute.");
+    })
+    .await;
+}
+
+#[circuit_breaker(name = "pay", window = 4, cooldown = "1m", hang = "off")]
+#[timeout(name = "pay", after = "1s")]
+async fn pay(is_slow: bool) -> io::Result<()> {
+    if is_slow { std::future::pending().await } else { Err(io::Error::other("status 503")) }
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "needs Chromium"]
+async fn a_slow_dependency_and_one_that_is_down_read_differently_also_within_one_outage() {
+    at_both_sizes(async |browser| {
+        join_all((0..4).map(|_| pay(true))).await;
+        let server = Server::start().await;
+        browser.visit(&server).await;
+        browser.see(WHY, "Calls time out. Open since").await;
+        browser.see("#changes", "Open: 4 of 4 calls failed, mostly by timing out").await;
+
+        pass(61).await;
+        join_all((0..4).map(|_| pay(false))).await;
+        browser.see(WHY, "Calls fail with errors. Open since").await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "needs Chromium"]
+async fn the_error_shows_only_while_the_page_is_unlocked_and_stays_text() {
+    at_both_sizes(async |browser| {
+        let (server, db) = (Server::start().await, breaker("db"));
+        let error = format!("{HOSTILE} at postgres://ana:hunter2@db/shop {}", "x".repeat(200));
+        (0..2).for_each(|_| db.try_acquire().unwrap().failure_with(&error));
+        browser.visit(&server).await;
+        browser.see(FIRST, "Unlock the page to see the error.").await;
+        assert!(!browser.text("main").await.contains("onerror"));
+
+        browser.unlock().await;
+        for place in [FIRST, "#changes"] {
+            let told = "<img src=x onerror=alert(1)> %2F é at postgres://db/shop xxx";
+            browser.see(&format!("{place} .failure"), told).await;
+        }
+        assert_eq!(browser.eval("$$('img').length").await, 0);
+        browser.assert_tidy().await;
+
+        server.shut_down().await.unwrap();
+        browser.click("#lock").await;
+        assert!(!browser.text("main").await.contains("onerror"));
     })
     .await;
 }

@@ -116,7 +116,9 @@ async fn with_2000_instances_the_page_and_each_poll_stay_small_and_every_row_can
     at_both_sizes(async |browser| {
         let server = Server::start().await;
         let breakers: Vec<_> = (0..2000).map(|n| breaker(&format!("api-{n:04}"))).collect();
-        breakers.iter().for_each(|breaker| succeed(breaker, 2));
+        for breaker in &breakers {
+            succeed(breaker, 2);
+        }
         breakers[1500..].iter().for_each(trip);
         browser.visit(&server).await;
         browser

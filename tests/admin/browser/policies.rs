@@ -124,7 +124,7 @@ async fn a_timeout_names_only_the_limits_that_it_has() {
 
 #[tokio::test(start_paused = true)]
 #[ignore = "needs Chromium"]
-async fn a_retry_that_saved_nothing_does_not_mention_it() {
+async fn a_retry_says_why_it_gave_up_and_mentions_no_rescue_that_did_not_happen() {
     at_both_sizes(async |browser| {
         let server = Server::start().await;
         let retry = Retry::builder("users").register().unwrap();
@@ -132,7 +132,10 @@ async fn a_retry_that_saved_nothing_does_not_mention_it() {
         browser.visit(&server).await;
         assert_eq!(browser.text(BADGE).await, "▲Giving up");
         assert_eq!(browser.text(WHY).await, "1 of 1 call failed in the last minute.");
+        browser.see(FIRST, "Why it gave up: the rules exclude this failure (1).").await;
         assert!(!browser.text(FIRST).await.contains("saved"));
+        let stats = &server.instance("retry", "users").await["stats"];
+        assert_eq!([&stats["gave_up"]["excluded"], &stats["gave_up"]["attempts"]], [1, 0]);
     })
     .await;
 }

@@ -2,7 +2,9 @@
 
 const sectionView = (title, ...content) => h("section", h("h3", title), ...content);
 
-function rowView({ level, word, name, policy, is_critical, why, notes, gauge, traffic }) {
+const errorView = (error) => (ifUnlocked(error) ? h("span.failure", userText(error)) : null);
+
+function rowView({ level, word, name, policy, is_critical, why, has_error, error, notes, gauge, traffic }) {
   return h(
     "summary",
     h(`span.badge.${level}`, markView(level), word),
@@ -10,6 +12,7 @@ function rowView({ level, word, name, policy, is_critical, why, notes, gauge, tr
       "span.about",
       h("span.title", userText(name), " ", h("span.policy", policy), " ", is_critical ? h("span.critical", "critical") : null),
       why ? h("span.why", textView(why)) : null,
+      errorView(error) ?? (has_error && known.view.has_controls ? h("span.note.locked", "Unlock the page to see the error.") : null),
       notes.map((note) => h("span.note", textView(note))),
     ),
     gaugeView(gauge),
@@ -43,11 +46,11 @@ function offersView(offers) {
 
 function keysView(keys) {
   if (!known.token) return h("p.muted", "Keys are shown only with the admin token.");
-  const keyItem = ({ key, state, notes, offers }) =>
+  const keyItem = ({ key, state, notes, error, offers }) =>
     h(
       "li",
       { "data-key": key },
-      h("div", userText(key), " ", h("b", state), notes.map((note) => h("div.note", textView(note)))),
+      h("div", userText(key), " ", h("b", state), notes.map((note) => h("div.note", textView(note))), errorView(error)),
       offers.length > 0 ? offersView(offers) : null,
     );
   return h(
@@ -58,7 +61,7 @@ function keysView(keys) {
   );
 }
 
-function changeView({ time_ms, name, is_keyed, key, lead, text, is_alarming }) {
+function changeView({ time_ms, name, is_keyed, key, lead, text, error, is_alarming }) {
   const moment = new Date(time_ms).toISOString();
   return h(
     is_alarming ? "li.alarming" : "li",
@@ -68,6 +71,7 @@ function changeView({ time_ms, name, is_keyed, key, lead, text, is_alarming }) {
       h("div.subject", userText(name)),
       is_keyed ? h("div.muted", ifUnlocked(key) === null ? "one key" : userText(key)) : null,
       h("div", h("b", lead), ": ", textView(text)),
+      errorView(error),
     ),
   );
 }

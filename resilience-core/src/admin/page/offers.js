@@ -30,6 +30,7 @@ async function confirmOffer(offer, draft) {
     byId("confirm-text"),
     offer.effects.map((effect) => h("p", textView(effect))),
     offer.warnings.map((warning) => h("p", h("strong", textView(warning)))),
+    h("p.muted", offer.reach),
   );
   render(byId("confirm-fields"), offer.fields.map(fieldView));
   const inputOf = ({ name }) => form.elements.namedItem(name);

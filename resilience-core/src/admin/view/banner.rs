@@ -102,7 +102,9 @@ fn line(concern: Concern, sharing: &[&Finding<'_>]) -> Line {
     // A general concern mixes policies, which often share a name.
     let is_mixed = general_concern(concern.level) == Some(concern);
     let mut text = Text::from(&label);
-    for (at, finding) in sharing.iter().take(MOST_NAMED).enumerate() {
+    // "and 1 more" would be no shorter than its name.
+    let named = if sharing.len() == MOST_NAMED + 1 { sharing.len() } else { MOST_NAMED };
+    for (at, finding) in sharing.iter().take(named).enumerate() {
         let (policy, name) = finding.instance;
         text = text.words(if at == 0 { ": " } else { ", " }).quote(name);
         if is_mixed {
@@ -111,8 +113,8 @@ fn line(concern: Concern, sharing: &[&Finding<'_>]) -> Line {
             text = text.words(" (critical)");
         }
     }
-    if sharing.len() > MOST_NAMED {
-        text = text.words(format!(" and {} more", count((sharing.len() - MOST_NAMED) as u64)));
+    if sharing.len() > named {
+        text = text.words(format!(" and {} more", count((sharing.len() - named) as u64)));
     }
     Line { level: concern.level, label, text, detail: None }
 }

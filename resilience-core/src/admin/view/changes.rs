@@ -5,7 +5,7 @@ use serde::Serialize;
 use crate::admin::access::Access;
 use crate::admin::time::{millis, since_epoch};
 use crate::diagnosis::{Text, words};
-use crate::{Control, Event, EventKind, Reason, State};
+use crate::{Control, Event, EventKind, Reason, State, Trouble};
 
 #[derive(Serialize)]
 pub(super) struct Change {
@@ -16,14 +16,18 @@ pub(super) struct Change {
     key: Option<String>,
     lead: String,
     text: Text,
+    /// Only with the token.
+    error: Option<String>,
     is_alarming: bool,
 }
 
 pub(super) fn of(event: &Event, access: Access) -> Option<Change> {
     let (lead, text, is_alarming) = match &event.kind {
-        EventKind::StateChanged { to, reason, control, .. } => {
-            let is_alarming = reason.trouble().is_some() || *to == State::ForcedOpen;
-            (words::state(*to).into(), why(*reason, control.as_deref()), is_alarming)
+        EventKind::StateChanged { to, reason, trouble, control, .. } => {
+            let how =
+                if *trouble == Some(Trouble::Timeouts) { ", mostly by timing out" } else { "" };
+            let is_alarming = trouble.is_some() || *to == State::ForcedOpen;
+            (words::state(*to).into(), why(*reason, control.as_deref()).words(how), is_alarming)
         }
         EventKind::ControlChanged { state, reason, control, .. } => {
             let lead = format!("Still {}", words::state(*state).to_lowercase());
@@ -43,6 +47,7 @@ pub(super) fn of(event: &Event, access: Access) -> Option<Change> {
         key: access.reveal(event.key.as_deref()).map(Into::into),
         lead,
         text,
+        error: access.reveal(event.error.as_deref()).map(Into::into),
         is_alarming,
     })
 }

@@ -68,10 +68,10 @@ impl Wish {
         let places = page * PAGE..passing.min((page + 1) * PAGE);
 
         // A row in use stays, even when a control has just moved it off the page.
-        let mut passed = 0;
+        let mut place = 0;
         let is_shown = |(finding, passes): &(Finding<'_>, bool)| {
-            let is_on_page = *passes && places.contains(&passed);
-            passed += usize::from(*passes);
+            let is_on_page = *passes && places.contains(&place);
+            place += usize::from(*passes);
             is_on_page || !self.opened.is_empty() && self.opened.contains_key(&finding.id())
         };
         let shown = findings.into_iter().zip(passes).filter(is_shown).map(|(finding, _)| finding);

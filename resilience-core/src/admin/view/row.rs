@@ -18,6 +18,9 @@ pub(super) struct Row {
     is_critical: bool,
     #[serde(flatten)]
     diagnosis: Diagnosis,
+    has_error: bool,
+    /// Only with the token.
+    error: Option<String>,
     traffic: Traffic,
     detail: Detail,
 }
@@ -47,8 +50,20 @@ pub(super) fn of(finding: Finding<'_>, scene: &Scene<'_>, wish: &Wish, axis: &Ax
     let (traffic, detail) = with_policy!(kind, P => {
         (traffic::<P>(&finding, scene, axis), detail::of::<P>(&finding, scene, key_search))
     });
-    let Finding { is_critical, diagnosis, .. } = finding;
-    Row { id, name, policy: spaced(kind.as_str()), is_critical, diagnosis, traffic, detail }
+    let Finding { is_critical, mut diagnosis, .. } = finding;
+    let (has_error, error) =
+        (diagnosis.error.is_some(), scene.access.reveal(diagnosis.error.take()));
+    Row {
+        id,
+        name,
+        policy: spaced(kind.as_str()),
+        is_critical,
+        diagnosis,
+        has_error,
+        error,
+        traffic,
+        detail,
+    }
 }
 
 fn traffic<P: Diagnose>(finding: &Finding<'_>, scene: &Scene<'_>, axis: &Axis) -> Traffic {

@@ -6,7 +6,7 @@ use crate::circuit_breaker::stats::CircuitBreakerStats;
 use crate::diagnosis::words::{self, plural, span};
 use crate::diagnosis::{Case, Concern, Course, Diagnosis, Gauge, Level, Text, Trend};
 use crate::readout::Readout;
-use crate::state::State;
+use crate::state::{State, Trouble};
 
 const OPEN: Concern =
     Concern { level: Level::Failing, of_one: "breaker open", of_many: "breakers open" };
@@ -59,6 +59,7 @@ pub(super) fn diagnose(case: &Breaker<'_>) -> Diagnosis {
         State::Open | State::HalfOpen => Diagnosis::new(Level::Failing, word, gauge)
             .say_all(open_keys(case))
             .say_all(outage(stats))
+            .with_error(stats.error.as_deref())
             .say(trial(case))
             .raise(OPEN),
         State::ForcedOpen => {
@@ -80,9 +81,16 @@ pub(super) fn diagnose(case: &Breaker<'_>) -> Diagnosis {
     }
 }
 
-/// Since when it has been open or half-open, and why.
+/// What is wrong now, since when it has been open or half-open, and why it opened then.
 pub(super) fn outage(stats: &CircuitBreakerStats) -> Option<Text> {
-    matches!(stats.state, State::Open | State::HalfOpen).then(|| since("Since", stats))
+    let lead = match stats.trouble {
+        Some(Trouble::Errors) => "Calls fail with errors. Open since",
+        Some(Trouble::Timeouts) => "Calls time out. Open since",
+        Some(Trouble::SlowCalls) => "Calls are slow. Open since",
+        Some(Trouble::Silence) => "Calls hang. Open since",
+        None => "Open since",
+    };
+    matches!(stats.state, State::Open | State::HalfOpen).then(|| since(lead, stats))
 }
 
 fn since(lead: &str, stats: &CircuitBreakerStats) -> Text {

@@ -29,6 +29,7 @@ impl Diagnose for CircuitBreakerSettings {
         let mut notes: Vec<_> = holder::of_key(case, &stats).into_iter().collect();
         notes.extend(condition::outage(&stats));
         let offers = offers::controls(case, Some(key));
-        KeyFinding { state: words::state(stats.state).into(), notes, offers }
+        let error = stats.error.as_deref().map(Into::into);
+        KeyFinding { state: words::state(stats.state).into(), notes, error, offers }
     }
 }

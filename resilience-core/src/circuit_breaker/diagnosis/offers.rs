@@ -88,7 +88,17 @@ fn offer(
         Field::Text { name: "reason", label: "Why", longest: 300, is_kept: false },
         Field::Text { name: "by", label: "Your name", longest: 100, is_kept: true },
     ];
-    Offer { action, label, title, effects: vec![effect], warnings, route: "control", body, fields }
+    Offer {
+        action,
+        label,
+        title,
+        effects: vec![effect],
+        warnings,
+        reach: Offer::THIS_PROCESS,
+        route: "control",
+        body,
+        fields,
+    }
 }
 
 fn effect_of_reset(case: &Breaker<'_>, key: Option<&str>) -> Text {

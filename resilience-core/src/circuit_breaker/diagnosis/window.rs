@@ -3,7 +3,7 @@
 use crate::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::diagnosis::words::{count, plural};
 use crate::diagnosis::{Case, Gauge};
-use crate::state::{Reason, State};
+use crate::state::{State, Trouble};
 
 /// The failures or the slow calls, whichever are nearer to their threshold.
 pub(super) struct Nearest {
@@ -52,8 +52,7 @@ pub(super) fn gauge(case: &Case<'_, CircuitBreakerSettings>) -> Gauge {
         let open = open_keys(case, keys);
         return Gauge::new(open, keys, keys_told(open, keys), "");
     }
-    let is_out = matches!(stats.state, State::Open | State::HalfOpen);
-    if is_out && matches!(stats.reason, Some(Reason::Silence { .. })) {
+    if stats.trouble == Some(Trouble::Silence) {
         return Gauge::new(1, 1, "calls hang".into(), "");
     }
     let Nearest { is_slowness, part, calls, threshold, .. } = Nearest::of(case);
