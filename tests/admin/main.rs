@@ -3,6 +3,7 @@
 mod browser;
 mod changes;
 mod controls;
+mod drills;
 mod errors;
 mod events;
 mod history;

@@ -39,6 +39,11 @@ pub(super) struct Done {
     pub(super) message: Text,
 }
 
+/// Someone is always named, which tells a request from the service's own code.
+pub(super) fn who(by: Option<&str>) -> &str {
+    by.filter(|by| !by.trim().is_empty()).unwrap_or("an operator")
+}
+
 pub(super) async fn serve<C: Command>(
     State(shared): State<Arc<Shared>>,
     _: Operator,

@@ -7,13 +7,10 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::action::{Command, Done, Peer};
+use super::action::{self, Command, Done, Peer};
 use super::refusal::Refusal;
 use crate::diagnosis::{Text, words};
 use crate::{CircuitBreaker, Control, Mode, PolicyKind, Registry};
-
-/// Who holds a breaker, if the request does not say.
-const UNNAMED: &str = "an operator";
 
 /// The name is in the body because a path cannot hold every name: clients and proxies rewrite `..`
 /// and `%2F`. Unknown fields are refused, or a misspelt `key` would hit every key.
@@ -108,9 +105,8 @@ impl Order {
             let lasting = || Refusal::bad_request("a reset does not last: leave out `duration_ms`");
             return self.duration_ms.map_or(Ok(None), |_| Err(lasting()));
         };
-        let by = self.by.as_deref().filter(|by| !by.trim().is_empty());
         let reason = self.reason.as_deref().unwrap_or_default();
-        let control = Control::new(mode).by(by.unwrap_or(UNNAMED)).because(reason);
+        let control = Control::new(mode).by(action::who(self.by.as_deref())).because(reason);
         Ok(Some(self.duration().into_iter().fold(control, Control::lasting)))
     }
 

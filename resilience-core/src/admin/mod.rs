@@ -19,6 +19,7 @@
 //! | `GET /events` | a stream of server-sent events |
 //! | `GET /keys` | the keys of one instance; needs the token |
 //! | `POST /control` | sets a circuit breaker by hand; needs the token |
+//! | `POST /drill` | starts or stops a drill; needs the token and the feature `chaos` |
 //! | `GET /view`, `POST /withdraw` | the page's own, in no fixed form |
 //!
 //! Whoever reaches the router can read names, settings and counters, so serve it on a private port.
@@ -28,6 +29,8 @@ mod action;
 mod audit;
 mod charts;
 mod control;
+#[cfg(feature = "chaos")]
+mod drill;
 mod events;
 mod health;
 mod history;

@@ -122,6 +122,8 @@ fn routes_with_token() -> Vec<(&'static str, MethodRouter<Arc<Shared>>)> {
     vec![
         ("/keys", get(keys::serve)),
         ("/control", post(action::serve::<control::Order>).layer(limit)),
+        #[cfg(feature = "chaos")]
+        ("/drill", post(action::serve::<super::drill::Order>).layer(limit)),
         ("/withdraw", post(action::withdraw)),
     ]
 }

@@ -1,5 +1,7 @@
 //! How a circuit breaker reads in metrics and on the status page.
 
+use std::time::Duration;
+
 use super::settings::CircuitBreakerSettings;
 use crate::control::Holder;
 use crate::policy::KeyedPolicy;
@@ -160,7 +162,7 @@ impl Readout for CircuitBreakerSettings {
     });
 
     fn status(stats: &Self::Stats) -> Vec<Fact> {
-        facts!(stats: open_keys, unprotected_keys,
+        let facts = facts!(stats: open_keys, unprotected_keys,
             window_calls, window_failures, window_slow_calls, failure_rate,
             slow_call_rate, successes, failures, ignored, dropped, rejected, slow_calls,
             opened_by_errors, opened_by_timeouts, opened_by_slow_calls, opened_by_silence, ramp_limit;
@@ -173,7 +175,14 @@ impl Readout for CircuitBreakerSettings {
             "state_after_reset": stats.state_after_reset.as_str(),
             "version": Datum::Serial(stats.version),
             "since_ms": stats.since,
-            "cooldown_left_ms": stats.cooldown_left)
+            "latency_median_ms": stats.latency_median.map(fractional_millis),
+            "latency_p99_ms": stats.latency_p99.map(fractional_millis),
+            "cooldown_left_ms": stats.cooldown_left);
+        let facts = facts.into_iter();
+        #[cfg(feature = "chaos")]
+        let facts =
+            facts.chain([("drill", drill(stats).into()), ("drilled", stats.drilled.into())]);
+        facts.collect()
     }
 
     fn traffic(stats: &Self::Stats) -> Traffic {
@@ -207,4 +216,21 @@ fn holder(holder: &Holder) -> Datum {
             ("outranked", outranked.map(Mode::as_str).into()),
         ],
     })
+}
+
+/// Many a dependency answers in less than one.
+fn fractional_millis(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}
+
+#[cfg(feature = "chaos")]
+fn drill(stats: &super::stats::CircuitBreakerStats) -> Option<Datum> {
+    let drill = stats.drill.as_ref()?;
+    Some(Datum::Record(vec![
+        ("percent", drill.percent().into()),
+        ("wait_ms", drill.wait().into()),
+        ("left_ms", stats.drill_left.into()),
+        ("by", drill.who().into()),
+        ("reason", drill.why().into()),
+    ]))
 }

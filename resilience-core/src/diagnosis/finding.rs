@@ -43,6 +43,8 @@ pub(crate) struct Diagnosis {
     why: Option<Text>,
     pub(crate) notes: Vec<Text>,
     gauge: Gauge,
+    /// What no reader may overlook. It stands out in its row, and stays at the top of the page.
+    pub(crate) alarm: Option<Text>,
     /// The text of the failure behind it, which only the token shows.
     #[serde(skip)]
     pub(crate) error: Option<String>,
@@ -67,6 +69,7 @@ impl Diagnosis {
             why: None,
             notes: Vec::new(),
             gauge,
+            alarm: None,
             error: None,
             concerns: Vec::new(),
             aside: None,

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use resilience_core::{CircuitBreaker, State, circuit_breaker, timeout};
+use tokio::time::sleep;
 
 use super::driver::{FIRST, at_both_sizes};
 use crate::support::{
@@ -173,6 +174,28 @@ async fn the_error_shows_only_while_the_page_is_unlocked_and_stays_text() {
         server.shut_down().await.unwrap();
         browser.click("#lock").await;
         assert!(!browser.text("main").await.contains("onerror"));
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "needs Chromium"]
+async fn a_breaker_shows_its_median_and_its_99th_percentile() {
+    at_both_sizes(async |browser| {
+        let (server, db) = (Server::start().await, breaker("db"));
+        for millis in [[20; 9].as_slice(), &[400]].concat() {
+            let answer = async {
+                sleep(Duration::from_millis(millis)).await;
+                io::Result::Ok(())
+            };
+            db.call(answer).await.unwrap();
+        }
+        browser.visit(&server).await;
+        let stats = &server.instance("circuit_breaker", "db").await["stats"];
+        let [median, p99] =
+            ["latency_median_ms", "latency_p99_ms"].map(|it| stats[it].as_f64().unwrap().floor());
+        assert!((20.0..=23.0).contains(&median) && (400.0..=450.0).contains(&p99), "{stats}");
+        assert_eq!(browser.text(".footnote").await, format!("median {median}ms, p99 {p99}ms"));
     })
     .await;
 }

@@ -29,6 +29,9 @@ pub struct Browser<'a> {
 pub async fn at_both_sizes(test: impl AsyncFn(&Browser<'_>)) {
     let starting = still_clock();
     let session = Session::take().await;
+    // A test that failed has left its page open, and its errors in the log.
+    session.post("/url", json!({ "url": "about:blank" })).await;
+    session.post("/se/log", json!({ "type": "browser" })).await;
     drop(starting);
     for is_phone in [false, true] {
         println!("on a phone: {is_phone}");

@@ -5,6 +5,7 @@ mod banner;
 mod breakers;
 mod connection;
 mod controls;
+mod drills;
 mod driver;
 mod holders;
 mod layout;

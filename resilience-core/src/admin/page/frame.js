@@ -45,6 +45,7 @@ function renderHeader() {
   if (!problem) document.title = `${MARKS[level]} ${banner.summary} · ${location.host}`;
   byId("state").className = problem ? "idle" : level;
   render(byId("state"), markView(level), banner.summary);
+  render(byId("alarms"), banner.alarms.map((alarm) => h("p.alarm", textView(alarm))));
   byId("lock").hidden = !has_controls;
   render(byId("lock"), known.token ? "Lock" : "Unlock…");
 }

@@ -4,13 +4,14 @@ const sectionView = (title, ...content) => h("section", h("h3", title), ...conte
 
 const errorView = (error) => (ifUnlocked(error) ? h("span.failure", userText(error)) : null);
 
-function rowView({ level, word, name, policy, is_critical, why, has_error, error, notes, gauge, traffic }) {
+function rowView({ level, word, name, policy, is_critical, alarm, why, has_error, error, notes, gauge, traffic }) {
   return h(
     "summary",
     h(`span.badge.${level}`, markView(level), word),
     h(
       "span.about",
       h("span.title", userText(name), " ", h("span.policy", policy), " ", is_critical ? h("span.critical", "critical") : null),
+      alarm ? h("span.alarm", textView(alarm)) : null,
       why ? h("span.why", textView(why)) : null,
       errorView(error) ?? (has_error && known.view.has_controls ? h("span.note.locked", "Unlock the page to see the error.") : null),
       notes.map((note) => h("span.note", textView(note))),

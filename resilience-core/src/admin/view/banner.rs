@@ -17,6 +17,7 @@ pub(super) struct Banner {
     lines: Vec<Line>,
     /// For the header and the tab's title.
     summary: String,
+    alarms: Vec<Text>,
 }
 
 #[derive(Serialize)]
@@ -50,7 +51,16 @@ pub(super) fn of(snapshot: &Snapshot, findings: &[Finding<'_>]) -> Banner {
         summary = if lines.is_empty() { "All is well" } else { "All is well now" }.into();
         lines.insert(0, Line::plain(Level::Well, &summary));
     }
-    Banner { lines, summary }
+    Banner { lines, summary, alarms: alarms(findings) }
+}
+
+/// They never scroll away, so they must leave room for the page.
+fn alarms(findings: &[Finding<'_>]) -> Vec<Text> {
+    let mut all = findings.iter().filter_map(|finding| finding.diagnosis.alarm.clone());
+    let mut alarms: Vec<_> = all.by_ref().take(MOST_NAMED).collect();
+    let more = all.count() as u64;
+    alarms.extend((more > 0).then(|| format!("And {} more.", count(more)).into()));
+    alarms
 }
 
 fn mistakes(snapshot: &Snapshot) -> Vec<Line> {

@@ -38,6 +38,13 @@ pub(super) fn of(event: &Event, access: Access) -> Option<Change> {
             let policy = words::spaced(event.policy.as_str());
             ("Setting".into(), format!("{policy} `{setting}`, {from} → {to}").into(), false)
         }
+        #[cfg(feature = "chaos")]
+        EventKind::DrillStarted(drill) => {
+            let text = format!("{drill} on purpose, for {}", words::span(drill.duration()));
+            ("Drill began".into(), text.into(), true)
+        }
+        #[cfg(feature = "chaos")]
+        EventKind::DrillEnded(drill) => ("Drill ended".into(), drill.to_string().into(), false),
         _ => return None,
     };
     Some(Change {

@@ -69,16 +69,18 @@ pub(super) fn mode_setting(case: &Breaker<'_>) -> String {
 }
 
 fn held_by(control: &Control, left: Option<Duration>) -> Text {
-    let who = match control.who() {
-        Some(who) => Text::default().quote(who),
-        None => "the service's code".into(),
-    };
     let age = control.set_at().elapsed().unwrap_or_default();
     let end = left.map_or("until a reset".into(), |left| format!("for another {}", span(left)));
-    let text =
-        Text::from("Held by ").and(who).words(" since ").moment(age).words(format!(", {end}"));
-    match control.why() {
-        Some(why) => text.words(": “").quote(why).words("”"),
-        None => text.words("."),
-    }
+    let holder = Text::from("Held by ").and(who(control.who()));
+    holder.words(" since ").moment(age).words(format!(", {end}")).and(because(control.why()))
+}
+
+/// The admin router always names someone.
+pub(super) fn who(who: Option<&str>) -> Text {
+    who.map_or_else(|| "the service's code".into(), |who| Text::default().quote(who))
+}
+
+/// The end of a sentence.
+pub(super) fn because(why: Option<&str>) -> Text {
+    why.map_or_else(|| ".".into(), |why| Text::from(": “").quote(why).words("”"))
 }

@@ -1,6 +1,8 @@
 //! What the status page says of a circuit breaker, and what it offers to do.
 
 mod condition;
+#[cfg(feature = "chaos")]
+mod drill;
 mod holder;
 mod offers;
 mod window;
@@ -17,11 +19,17 @@ impl Diagnose for CircuitBreakerSettings {
     }
 
     fn diagnose(case: &Case<'_, Self>) -> Diagnosis {
-        holder::add_to(condition::diagnose(case), case)
+        let diagnosis = holder::add_to(condition::diagnose(case), case);
+        #[cfg(feature = "chaos")]
+        let diagnosis = drill::add_to(diagnosis, case);
+        diagnosis
     }
 
     fn offers(case: &Case<'_, Self>) -> Vec<Offer> {
-        offers::controls(case, None)
+        let offers = offers::controls(case, None).into_iter();
+        #[cfg(feature = "chaos")]
+        let offers = offers.chain([drill::offer(case)]);
+        offers.collect()
     }
 
     fn diagnose_key(case: &Case<'_, Self>, key: &str, breaker: &Self::Core) -> KeyFinding {

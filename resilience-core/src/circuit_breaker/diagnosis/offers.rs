@@ -76,18 +76,14 @@ fn offer(
 ) -> Offer {
     let mut title = Text::from(format!("{label}: ")).quote(case.name);
     let mut body = json!({ "name": case.name, "action": action, "version": case.stats.version });
-    let mut warnings =
-        Vec::from_iter(case.is_critical.then(|| "This dependency is critical.".into()));
+    let mut warnings = warnings(case);
     if let Some(key) = key {
         title = title.words(", key ").quote(key);
         body["key"] = key.into();
     } else if case.keys.is_some() {
         warnings.push("This applies to every key, and replaces any control on one.".into());
     }
-    let fields = vec![
-        Field::Text { name: "reason", label: "Why", longest: 300, is_kept: false },
-        Field::Text { name: "by", label: "Your name", longest: 100, is_kept: true },
-    ];
+    let fields = signature().into();
     Offer {
         action,
         label,
@@ -99,6 +95,18 @@ fn offer(
         body,
         fields,
     }
+}
+
+pub(super) fn warnings(case: &Breaker<'_>) -> Vec<Text> {
+    case.is_critical.then(|| "This dependency is critical.".into()).into_iter().collect()
+}
+
+/// Why, and who.
+pub(super) fn signature() -> [Field; 2] {
+    [
+        Field::Text { name: "reason", label: "Why", longest: 300, is_kept: false },
+        Field::Text { name: "by", label: "Your name", longest: 100, is_kept: true },
+    ]
 }
 
 fn effect_of_reset(case: &Breaker<'_>, key: Option<&str>) -> Text {

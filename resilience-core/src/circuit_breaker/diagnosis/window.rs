@@ -1,7 +1,7 @@
 //! How near a breaker's window is to opening it.
 
 use crate::circuit_breaker::settings::CircuitBreakerSettings;
-use crate::diagnosis::words::{count, plural};
+use crate::diagnosis::words::{count, latency, plural};
 use crate::diagnosis::{Case, Gauge};
 use crate::state::{State, Trouble};
 
@@ -46,6 +46,13 @@ impl Nearest {
 }
 
 pub(super) fn gauge(case: &Case<'_, CircuitBreakerSettings>) -> Gauge {
+    let times = case.stats.latency_median.zip(case.stats.latency_p99);
+    let times =
+        times.map(|(median, p99)| format!("median {}, p99 {}", latency(median), latency(p99)));
+    bar(case).with_footnote(times)
+}
+
+fn bar(case: &Case<'_, CircuitBreakerSettings>) -> Gauge {
     let stats = case.stats;
     // Each key is judged alone, so a rate over all of them says nothing of the threshold.
     if let Some(keys) = case.keys {
