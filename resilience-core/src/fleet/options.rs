@@ -100,9 +100,10 @@ fn client(url: &str) -> Option<Client> {
 }
 
 /// The client uses the process's provider, and panics if there is none. One that is installed stays.
+/// This is rustls's own default, as all other TLS in the process will get it too.
 fn provide_cryptography() {
     #[cfg(feature = "fleet-tls")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
 }
 
 impl fmt::Debug for Fleet {
