@@ -6,3 +6,4 @@ set -euo pipefail
 MALLOC_ARENA_MAX=1 cargo test --release --test soak -- --ignored --nocapture
 LOOM_MAX_PREEMPTIONS=3 cargo test --release --test loom
 CASES=5000 cargo test --release --test properties
+CASES=20 cargo test --release -p resilience-core --features fleet --lib fleet

@@ -12,6 +12,7 @@ pages! {
     readme: "README.md",
     architecture: "docs/architecture.md",
     combining: "docs/combining.md",
+    fleet: "docs/fleet.md",
     integrations: "docs/integrations.md",
     metrics: "docs/metrics.md",
     operations: "docs/operations.md",

@@ -83,7 +83,7 @@ impl Presence {
             batch.add("ZADD", &replicas, (now.0, id));
             asked.counts = Some(
                 [GONE_AFTER, SILENT_AFTER]
-                    .map(|age| batch.add("ZCOUNT", &replicas, (ago(age), "+inf"))),
+                    .map(|age| batch.add("ZCOUNT", &replicas, (ago(age), latest(now)))),
             );
         }
         let is_upkeep = self.upkeep.is_none_or(|upkeep| upkeep.elapsed() >= UPKEEP);
@@ -125,6 +125,11 @@ impl Asked {
     }
 }
 
+/// An entry that is dated later is no replica's, and would never grow old.
+fn latest(now: Time) -> u64 {
+    (now + GONE_AFTER).0
+}
+
 pub(super) fn farewell(member: &Member) -> Batch {
     let mut batch = Batch::default();
     batch.add("ZREM", &member.keys.replicas(), &member.fleet.id);
@@ -139,7 +144,9 @@ pub(super) async fn list(member: &Member) -> Result<Vec<Replica>, FleetError> {
     let (now, all): (_, Vec<(String, f64)>) = (replies.reading(time)?.time, replies.take(all)?);
 
     #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it saturates")]
-    let all = all.into_iter().map(|(id, heard)| (id, now - Time(heard as u64)));
+    let all = all.into_iter().map(|(id, heard)| (id, heard as u64));
+    let all =
+        all.filter(|&(_, heard)| heard <= latest(now)).map(|(id, heard)| (id, now - Time(heard)));
     let mut batch = Batch::default();
     let present = all.filter(|&(_, age)| age <= GONE_AFTER);
     let present: Vec<_> =
@@ -150,7 +157,7 @@ pub(super) async fn list(member: &Member) -> Result<Vec<Replica>, FleetError> {
     for (slot, id, age) in present {
         let profile = match replies.take::<Option<Vec<u8>>>(slot)? {
             Some(profile) => record::read(&member.keys.replica(&id), &profile)?,
-            None => Profile { name: id.clone(), ..Profile::default() },
+            None => Profile { name: id.chars().take(100).collect(), ..Profile::default() },
         };
         let breakers =
             profile.breakers.into_iter().filter_map(|(name, state)| Some((name, named(&state)?)));

@@ -105,6 +105,50 @@ fn below_the_rate_no_call_is_refused() {
 }
 
 #[test]
+fn most_of_a_short_per_is_still_used() {
+    for (rate, per, least) in [(200, 200, 850), (20, 20, 700)] {
+        play(&[GOOD], async |world| {
+            let short = || RateLimit::builder("short").rate(rate).per(ms(per)).shared(true);
+            let nodes = world.nodes(3, || short().register().unwrap()).await;
+            let (began, tally) = (world.now(), drive(&world, &nodes, &[500; 3], 1));
+            sleep(ms(2000)).await;
+            let mean = tally.mean(began..began + 2000);
+            assert!(mean >= least && tally.most(0..u64::MAX) <= 1000, "{mean}");
+        });
+    }
+}
+
+#[test]
+fn only_a_call_that_can_wait_gets_the_first_lease() {
+    play(&[GOOD], async |world| {
+        let node = world.nodes(1, || limit(0)).await.remove(0);
+        node.handle.try_acquire().unwrap_err();
+        node.handle.acquire().await.unwrap();
+
+        sleep(ms(2000)).await;
+        node.set_cut(true);
+        let began = world.now();
+        node.handle.acquire().await.unwrap_err();
+        assert!((250..=270).contains(&(world.now() - began)));
+    });
+}
+
+#[test]
+fn alone_or_beyond_max_keys_there_is_only_the_fraction() {
+    play(&[GOOD], async |world| {
+        let users = || RateLimit::builder("users").rate(8).per(ms(60_000)).shared(true).keyed();
+        let nodes = world.nodes(2, || users().max_keys(1).register().unwrap()).await;
+        nodes[1].set_cut(true);
+        sleep(ms(1500)).await;
+        nodes[0].handle.for_key("ana").cost(5).acquire().await.unwrap();
+        for node in &nodes {
+            node.handle.for_key("bo").cost(5).acquire().await.unwrap_err();
+            node.handle.for_key("bo").cost(4).acquire().await.unwrap();
+        }
+    });
+}
+
+#[test]
 fn delays_and_costs_never_let_it_be_exceeded() {
     play(&[SLOW], async |world| {
         let nodes = world.nodes(10, || limit(300)).await;

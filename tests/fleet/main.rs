@@ -1,0 +1,12 @@
+//! Fleets on a real server, in real time. `.ci/checks/fleet.sh` runs these on Redis and on Valkey.
+//!
+//! Each test starts its own server on loopback: the program that `FLEET_SERVER` names, or `redis-server`.
+
+mod access;
+mod differences;
+mod format;
+mod junk;
+mod losses;
+mod outages;
+mod rates;
+mod support;
