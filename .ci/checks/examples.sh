@@ -2,7 +2,7 @@
 # Runs every example, and fails unless each shows what it says it does.
 set -euo pipefail
 
-.ci/install curl
+.ci/install curl redis-server
 cargo build --examples --locked
 bin=${CARGO_TARGET_DIR:-target}/debug/examples
 out=$(mktemp -d)
@@ -35,6 +35,15 @@ shows rate_limit 'message 4: sent after 1s' 'message 5: rate limit `sms` is used
 shows retry_timeout 'attempt 2 starts at 2.1s' 'only the answer: 1.08'
 shows settings 'as written: `search` timed out' 'the nearest is `search`' 'mistake: 3 results'
 shows without_macros 'after two failures: open' 'held: false' 'afterwards: true'
+
+# It starts a server of its own, or says how to get one.
+unset REDIS_URL
+shows fleet '5 replicas have joined' 'the provider got' 'all are open after' 'all are closed after' \
+    'all are forced open after' 'closes all after'
+messages=$(sed -n 's/.*the provider got .* = //p' "$out/fleet")
+((messages >= 100 && messages <= 400)) || fail "the fleet sent $messages of 1000 messages"
+advice=$(PATH=$out "$bin/fleet" 2>&1) && fail "fleet ran without a server"
+[[ $advice == *'set REDIS_URL'* ]] || fail "fleet does not say how to get a server: $advice"
 
 # It checks these against its own measurements, in `harness/claims.rs`.
 shows order_service \
