@@ -175,7 +175,8 @@ async fn no_text_is_made_that_nobody_gets() {
 
 #[test]
 fn a_display_that_uses_the_breaker_or_panics_loses_no_event() {
-    let displays: [(fn(), &[&str]); 2] = [
+    type Case = (fn(), &'static [&'static str]);
+    let displays: [Case; 2] = [
         (|| breaker("text.rough").force_open(), &["watched"]),
         (
             || {

@@ -218,6 +218,12 @@ impl Attempt {
         }
     }
 
+    /// [`Self::leave`] for a call that has no gate.
+    #[inline]
+    pub(super) fn leave_ungated(&mut self) {
+        (self.stage, self.started) = (Stage::Delayed(Duration::ZERO), None);
+    }
+
     /// Records the attempt, and gives back all that it holds. The breaker comes first, so that the
     /// call which gets the permit next finds it open.
     #[cold]

@@ -136,7 +136,7 @@ impl Flow<'_> {
             match failure(item) {
                 Some(handling) => self.fail(handling, &|| text(item)),
                 None if ticket.is_probe() => {
-                    self.held.judge(self.lineup, Verdict::Success, Remarks::default())
+                    self.held.judge(self.lineup, Verdict::Success, Remarks::default());
                 }
                 None => {}
             }

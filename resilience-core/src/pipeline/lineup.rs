@@ -51,6 +51,12 @@ impl Lineup<'_> {
         self.fallback.is_some() || self.retry.is_some()
     }
 
+    /// Whether an attempt can hold anything.
+    #[inline]
+    pub(super) fn has_gates(&self) -> bool {
+        self.circuit_breaker.is_some() || self.bulkhead.is_some() || self.quotas.get(0).is_some()
+    }
+
     /// How the call may count as hung.
     pub(super) fn watch(self) -> Watch {
         match self.timeout.and_then(Timer::after) {

@@ -253,6 +253,11 @@ impl Progress {
     }
 
     #[inline]
+    pub(super) fn is_refused(&self) -> bool {
+        matches!(self.attempt.stage, Stage::Refused(_))
+    }
+
+    #[inline]
     pub(super) fn is_repeating(&self) -> bool {
         matches!(self.attempt.stage, Stage::Delayed(_))
     }

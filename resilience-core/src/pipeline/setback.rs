@@ -121,12 +121,16 @@ impl Progress {
         has_run
     }
 
+    #[inline]
     fn end_attempt(&mut self, lineup: &Lineup<'_>, verdict: Verdict, remarks: Remarks<'_>) {
         if mem::take(&mut self.is_excusing) {
             cutoff::end_excuse();
         }
         if lineup.listens() && matches!(self.attempt.stage, Stage::Executing) {
             self.listener.close();
+        }
+        if !lineup.has_gates() {
+            return self.attempt.leave_ungated();
         }
         self.attempt.leave(lineup, self.blame(lineup, verdict), remarks);
     }

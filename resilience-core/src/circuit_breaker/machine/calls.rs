@@ -52,6 +52,7 @@ impl Machine {
 
     /// The free ticket and the end of the cooldown, as far as calls may go by them without asking.
     /// Under a control that ends, each call asks, and so finds out when it has.
+    #[inline]
     pub(crate) fn published(&self) -> (Ticket, Option<Nanos>) {
         if self.controls.will_end() {
             (self.mark(Ticket::NONE), None)
@@ -107,6 +108,11 @@ impl Machine {
             && self.trial.as_ref().is_some_and(|trial| {
                 now.saturating_sub(trial.last_start) < self.patience().benefit_of_doubt()
             })
+    }
+
+    /// It changes with every state.
+    pub(crate) fn generation(&self) -> u64 {
+        self.generation
     }
 
     /// Whether a call was admitted in this state, and so can decide something.

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::circuit_breaker::control::{Controls, held_state};
 use crate::circuit_breaker::following::Following;
 use crate::circuit_breaker::habits::Habits;
+use crate::circuit_breaker::history::History;
 use crate::circuit_breaker::last_failures::LastFailures;
 use crate::circuit_breaker::open_streams::OpenStreams;
 use crate::circuit_breaker::outage::Outage;
@@ -54,34 +55,6 @@ pub(crate) struct Machine {
     pub(super) following: Option<Box<Following>>,
     pub(super) trial: Option<Box<Trial>>,
     pub(super) ramp: Option<Box<Ramp>>,
-}
-
-/// How the breaker came to be in its state.
-#[derive(Debug, Default)]
-pub(crate) struct History {
-    /// When its outage began, or it left that. Failed trials do not move this.
-    pub(crate) since: Nanos,
-    /// Why it last left `Closed`, or returned to it.
-    pub(crate) reason: Option<Reason>,
-    /// While it is open or half-open. It is boxed, as most keys never are.
-    pub(crate) trip: Option<Box<Trip>>,
-}
-
-/// What is known since it left `Closed`.
-#[derive(Debug, Default)]
-pub(crate) struct Trip {
-    /// Why the latest trial failed.
-    failed_trial: Option<Reason>,
-    /// That of its latest opening, or of the suspicion.
-    pub(crate) trouble: Option<Trouble>,
-    /// Until when a key speaks for its name, if no other call comes.
-    wanted_until: Nanos,
-}
-
-impl History {
-    pub(crate) fn failed_trial(&self) -> Option<Reason> {
-        self.trip.as_ref()?.failed_trial
-    }
 }
 
 /// An event that has yet to be announced.
