@@ -77,7 +77,7 @@ thread_local! {
 /// The earliest deadline of those who are polling this code.
 #[inline]
 pub(crate) fn current() -> Option<Deadline> {
-    EARLIEST.try_with(Cell::get).ok().flatten()
+    EARLIEST.try_with(Cell::get).unwrap_or(None)
 }
 
 #[inline]

@@ -16,6 +16,7 @@ use super::callers::{Listener, News};
 use super::cutoff::{self, Deadline};
 use super::flow::Flow;
 use super::lineup::{Lineup, Policies};
+use super::queueing::poll_refusal;
 use crate::failure_text::Remarks;
 use crate::outcome::Verdict;
 use crate::retry::{Attempts, Retrier};
@@ -53,7 +54,7 @@ impl Progress {
     /// It is known to be `None` without a timeout, so that its steps are compiled away.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn deadline(&self, lineup: Lineup<'_>) -> Option<Deadline> {
-        lineup.total.and(self.deadline)
+        if lineup.total.is_some() { self.deadline } else { None }
     }
 
     /// Tells whether the body may be polled now, or else that the attempt is refused or too late.
@@ -64,36 +65,44 @@ impl Progress {
         alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<bool> {
-        let has_started = self.is_waiting_in_body();
-        if !has_started
-            && cutoff::current().is_some_and(Deadline::has_passed)
-            && self.defer(context)
-        {
-            return Poll::Pending;
+        let is_through = match self.attempt.stage {
+            Stage::Outside if cutoff::current().is_none() => self.attempt.enter(policies.lineup()),
+            Stage::Suspended => true,
+            _ => false,
+        };
+        if !is_through && self.is_refused() {
+            return poll_refusal(context);
         }
-        let is_through = has_started || self.is_over() && self.attempt.enter(policies.lineup());
-        let deadline = self.deadline(policies.lineup());
-        if !is_through
-            && !ready!(self.attempt.poll_wait(policies.lineup(), deadline, alarm, context))
-        {
+        if !is_through && !ready!(self.poll_gates(&policies.lineup(), alarm, context)) {
             return Poll::Ready(false);
         }
         self.resume(policies.lineup());
         Poll::Ready(true)
     }
 
-    /// Lets the owner of a deadline that has passed drop this call before its body starts. It does so
-    /// once, as that owner may be blocked on it.
+    /// The way in for an attempt that waits, or is under a deadline.
     #[cold]
-    fn defer(&mut self, context: &Context<'_>) -> bool {
-        if self.is_over() {
-            self.attempt.stage = Stage::Delayed(Duration::ZERO);
-        }
-        let is_first = !mem::replace(&mut self.has_deferred, true);
-        if is_first {
+    fn poll_gates(
+        &mut self,
+        lineup: &Lineup<'_>,
+        alarm: Pin<&mut Alarm>,
+        context: &mut Context<'_>,
+    ) -> Poll<bool> {
+        // The owner of a deadline that has passed drops this call at its next poll. It gets one chance,
+        // as it may be blocked on this call.
+        if cutoff::current().is_some_and(Deadline::has_passed)
+            && !mem::replace(&mut self.has_deferred, true)
+        {
+            if self.is_over() {
+                self.attempt.stage = Stage::Delayed(Duration::ZERO);
+            }
             context.waker().wake_by_ref();
+            return Poll::Pending;
         }
-        is_first
+        if self.is_over() && self.attempt.enter(*lineup) {
+            return Poll::Ready(true);
+        }
+        self.attempt.poll_wait(*lineup, self.deadline(*lineup), alarm, context)
     }
 
     /// The same for synchronous code, which blocks its thread while it waits.
@@ -165,7 +174,11 @@ impl Progress {
     /// When the attempt or the call runs out of time, if either does.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn due(&self, lineup: Lineup<'_>) -> Option<Instant> {
-        self.attempt.due(lineup).into_iter().chain(self.deadline(lineup).map(|own| own.at)).min()
+        match (self.attempt.due(lineup), self.deadline(lineup)) {
+            (Some(due), Some(own)) => Some(due.min(own.at)),
+            (due, None) => due,
+            (None, Some(own)) => Some(own.at),
+        }
     }
 
     /// Whether the deadline of an attempt that is executing has passed.

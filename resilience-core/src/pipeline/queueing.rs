@@ -33,11 +33,7 @@ impl Attempt {
     ) -> Poll<bool> {
         loop {
             let is_admitted = match self.stage {
-                Stage::Refused(_) => {
-                    // Or a loop that is refused at once would never yield.
-                    ready!(coop::poll_proceed(context)).made_progress();
-                    return Poll::Ready(false);
-                }
+                Stage::Refused(_) => return poll_refusal(context),
                 _ if deadline.is_some_and(Deadline::has_passed) => return Poll::Ready(false),
                 Stage::Delayed(delay) => {
                     ready!(alarm.as_mut().poll(context, || clock::now() + delay));
@@ -145,4 +141,11 @@ fn wait_for_turn(
     }
     let time_left = cutoff::current().map(Deadline::remaining);
     Some(lineup.quotas.get(passed)?.wait(lineup.turn(), time_left, place, waker))
+}
+
+/// A refusal spends the task's budget, or a loop that is refused at once would never yield.
+#[cold]
+pub(super) fn poll_refusal(context: &mut Context<'_>) -> Poll<bool> {
+    ready!(coop::poll_proceed(context)).made_progress();
+    Poll::Ready(false)
 }

@@ -15,24 +15,21 @@ use crate::outcome::{Outcome, Verdict};
 use crate::rules::Handling;
 
 impl Progress {
-    /// Records an attempt with any outcome but a success, or none, and decides whether another follows.
+    /// Records an attempt with any outcome but a success, and decides whether another follows.
     #[cold]
     #[inline(never)]
     pub(super) fn suffer<T, E>(
         &mut self,
         lineup: &Lineup<'_>,
-        outcome: Option<Outcome<T, E>>,
+        outcome: &Outcome<T, E>,
+        has_answer: bool,
         rules: &impl Judge<T, E>,
         describe: Describe<E>,
-    ) -> Outcome<T, E> {
-        let has_answer = outcome.is_some();
-        let outcome =
-            outcome.unwrap_or_else(|| Outcome::Failed(Cause::Unavailable(self.unanswered(lineup))));
+    ) {
         let verdict = outcome.verdict();
-        let Outcome::Failed(cause) = &outcome else {
+        let Outcome::Failed(cause) = outcome else {
             self.answered(lineup, verdict, Handling::new(), None);
-            self.end(*lineup, verdict);
-            return outcome;
+            return self.end(*lineup, verdict);
         };
         let handling =
             if verdict == Verdict::Failure { rules.handling(cause) } else { Handling::new() };
@@ -47,13 +44,12 @@ impl Progress {
             }
             _ if self.may_repeat() && rules.when(cause).unwrap_or(handling.is_retried) => {
                 if self.repeat(lineup, handling.delay, text) {
-                    return outcome;
+                    return;
                 }
             }
             _ => self.decline_to_repeat(lineup, text),
         }
         self.end(*lineup, verdict);
-        outcome
     }
 
     /// Ends an attempt whose body has given any other answer.

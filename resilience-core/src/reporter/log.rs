@@ -36,7 +36,11 @@ impl Logger {
     /// Whether such an event can make a line.
     #[inline]
     pub(super) fn tells_of(kind: &EventKind) -> bool {
-        !is_everyday(kind) || tracing::enabled!(target: "resilience", Level::DEBUG)
+        if is_everyday(kind) {
+            tracing::enabled!(target: "resilience", Level::DEBUG)
+        } else {
+            tracing::enabled!(target: "resilience", Level::WARN)
+        }
     }
 
     pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: Text<'_>) {
