@@ -2,7 +2,7 @@
 # Drives the status page in Chromium.
 set -euo pipefail
 
-.ci/install chromium chromium-driver
+.ci/install chromium chromium-driver redis-server
 
 # Chromium will not start as root with its sandbox on.
 if [[ $EUID -eq 0 ]]; then

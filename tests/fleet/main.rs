@@ -8,5 +8,6 @@ mod format;
 mod junk;
 mod losses;
 mod outages;
+mod page;
 mod rates;
 mod support;

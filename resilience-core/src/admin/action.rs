@@ -7,6 +7,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{FromRequest, Query, Request, State};
+use axum::http::StatusCode;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tracing::field::DisplayValue;
@@ -25,11 +26,15 @@ pub(super) const MAX_BODY: usize = 64 * 1024;
 pub(super) type Peer = Option<DisplayValue<SocketAddr>>;
 
 /// The body of such a request.
-pub(super) trait Command: DeserializeOwned {
+pub(super) trait Command: DeserializeOwned + Send + 'static {
     /// The least that it holds, for the message about a body that is something else.
     const SHAPE: &'static str;
 
-    fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal>;
+    fn carry_out(
+        self,
+        registry: &Registry,
+        peer: Peer,
+    ) -> impl Future<Output = Result<Done, Refusal>> + Send;
 }
 
 pub(super) struct Done {
@@ -59,11 +64,20 @@ pub(super) async fn serve<C: Command>(
     let command: C = serde_json::from_slice(&body)
         .map_err(|error| Refusal::bad_request(format!("expected {}: {error}", C::SHAPE)))?;
 
-    let act = || command.carry_out(&shared.registry, peer);
-    Ok(Json(match attempt {
-        Some(attempt) => receipt(shared.receipts.once(attempt, || Ok(act()?.message))?),
-        None => act()?.answer,
-    }))
+    // In a task, so that a client which hangs up cannot stop it before it is logged and has its receipt.
+    let task = tokio::spawn(async move {
+        let act = command.carry_out(&shared.registry, peer);
+        Ok(Json(match attempt {
+            Some(attempt) => {
+                receipt(shared.receipts.once(attempt, async { Ok(act.await?.message) }).await?)
+            }
+            None => act.await?.answer,
+        }))
+    });
+    task.await.unwrap_or_else(|_| {
+        let cause = "the action was cut short, and may have been applied";
+        Err(Refusal(StatusCode::INTERNAL_SERVER_ERROR, cause.into()))
+    })
 }
 
 pub(super) async fn withdraw(

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::action::{self, Command, Done, Peer};
+use super::reach::Reach;
 use super::refusal::Refusal;
 use crate::diagnosis::{Text, words};
 use crate::{CircuitBreaker, Control, Mode, PolicyKind, Registry};
@@ -24,6 +25,7 @@ pub(super) struct Order {
     reason: Option<String>,
     duration_ms: Option<NonZeroU64>,
     version: Option<u64>,
+    reach: Option<Reach>,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -50,17 +52,12 @@ impl Action {
 impl Command for Order {
     const SHAPE: &'static str = r#"{"name": …, "action": …}"#;
 
-    fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal> {
+    async fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal> {
         let (breaker, control) = (self.target(registry)?, self.control()?);
         let from = breaker.state();
-        match (self.version, control) {
-            (Some(version), control) => {
-                if !breaker.set_control_if(version, control) {
-                    return Err(overtaken(&breaker));
-                }
-            }
-            (None, Some(control)) => breaker.hold(control),
-            (None, None) => breaker.reset(),
+        let reach = self.reach.unwrap_or(Reach::Replica);
+        if !reach.give(registry, &breaker, control, self.version).await? {
+            return Err(overtaken(&breaker));
         }
         let to = breaker.state();
         tracing::warn!(
@@ -69,6 +66,7 @@ impl Command for Order {
             name = breaker.name(),
             key = self.key,
             action = self.action.parts().0,
+            reach = self.reach.map(Reach::as_str),
             by = self.by,
             reason = self.reason,
             duration_ms = self.duration_ms.map(NonZeroU64::get),
@@ -81,9 +79,11 @@ impl Command for Order {
         }
         let end = self.duration().map(|duration| format!(", for {}", words::span(duration)));
         let state = words::state(to).to_lowercase();
+        let place = self.reach.map(|reach| format!(" {}", reach.words())).unwrap_or_default();
         Ok(Done {
             answer: json!({ "name": self.name, "from": from.as_str(), "to": to.as_str() }),
-            message: subject.words(format!(" was set to {state}{}.", end.unwrap_or_default())),
+            message: subject
+                .words(format!(" was set to {state}{place}{}.", end.unwrap_or_default())),
         })
     }
 }
@@ -94,6 +94,9 @@ impl Order {
             .ok_or_else(|| Refusal::unknown(PolicyKind::CircuitBreaker, &self.name))?;
         match &self.key {
             None => Ok(breaker),
+            Some(_) if self.reach == Some(Reach::Fleet) => {
+                Err(Refusal::bad_request("a control on a key cannot reach the fleet"))
+            }
             Some(key) if breaker.snapshot().keys.is_some() => Ok(breaker.for_key(key)),
             Some(_) => Err(Refusal::bad_request(format!("`{}` has no keys", self.name))),
         }

@@ -30,7 +30,7 @@ pub(super) enum Order {
 impl Command for Order {
     const SHAPE: &'static str = r#"{"name": …, "action": "start", "percent": …} or "stop""#;
 
-    fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal> {
+    async fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal> {
         let (name, drill) = self.into_parts();
         let policy = PolicyKind::CircuitBreaker;
         let breaker =

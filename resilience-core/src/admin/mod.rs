@@ -12,7 +12,7 @@
 //! | Route | Gives |
 //! |---|---|
 //! | `GET /` | the page |
-//! | `GET /status` | every instance, and the recent changes |
+//! | `GET /status` | every instance, the recent changes, and the fleet if it has joined one |
 //! | `GET /history` | each instance's calls over the last 15 minutes |
 //! | `GET /health` | `ok` or `degraded`, both with status 200 |
 //! | `GET /metrics` | metrics for Prometheus |
@@ -39,8 +39,11 @@ mod json;
 mod keys;
 mod metrics;
 mod page;
+mod reach;
 mod receipts;
 mod refusal;
+#[cfg(feature = "fleet")]
+mod roster;
 mod router;
 mod shared;
 mod status;

@@ -34,11 +34,12 @@ pub(super) struct Receipts(Mutex<VecDeque<(u64, Fate)>>);
 
 impl Receipts {
     /// Runs `act`, unless this attempt was made or withdrawn before. A browser repeats a request by
-    /// itself when a connection breaks, and then gets the first one's answer.
-    pub(super) fn once(
+    /// itself when a connection breaks, and then gets the first one's answer. Dropped halfway, it leaves
+    /// the attempt under way for good.
+    pub(super) async fn once(
         &self,
         attempt: u64,
-        act: impl FnOnce() -> Result<Text, Refusal>,
+        act: impl Future<Output = Result<Text, Refusal>>,
     ) -> Result<Fate, Refusal> {
         match self.claim(attempt, Fate::UnderWay) {
             None => {}
@@ -49,7 +50,7 @@ impl Receipts {
             Some(earlier) => return Ok(earlier),
         }
         // It logs and announces, so it runs outside the lock.
-        let done = act().map(Fate::Applied);
+        let done = act.await.map(Fate::Applied);
         if let Some((_, fate)) = self.0.lock().iter_mut().find(|(known, _)| *known == attempt) {
             *fate = done.as_ref().map_or(Fate::NotApplied, Fate::clone);
         }

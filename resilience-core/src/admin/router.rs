@@ -101,6 +101,8 @@ impl Admin {
             history,
             journal,
             receipts,
+            #[cfg(feature = "fleet")]
+            roster: super::roster::Roster::default(),
             shutdown,
             _tasks: tasks,
         };

@@ -20,6 +20,8 @@ pub(super) struct Shared {
     pub(super) history: Arc<Mutex<History>>,
     pub(super) journal: Arc<Journal>,
     pub(super) receipts: Receipts,
+    #[cfg(feature = "fleet")]
+    pub(super) roster: super::roster::Roster,
     /// Turns true at shutdown. `None` if the service gave no signal.
     pub(super) shutdown: Option<watch::Receiver<bool>>,
     /// Aborted when the last clone of the router is dropped.

@@ -31,6 +31,9 @@ pub(super) struct Report {
     declaration_errors: Vec<String>,
     instances: Vec<Instance>,
     recent_changes: Vec<Value>,
+    #[cfg(feature = "fleet")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    fleet: Option<Value>,
 }
 
 #[derive(Serialize)]
@@ -50,6 +53,8 @@ struct Instance {
 }
 
 pub(super) async fn serve(State(shared): State<Arc<Shared>>, access: Access) -> Json<Report> {
+    #[cfg(feature = "fleet")]
+    let fleet = shared.roster.look(&shared.registry).await;
     let snapshot = shared.registry.snapshot();
     let recent = shared.history.lock().lately(&snapshot);
     let mut instances = Vec::new();
@@ -61,6 +66,8 @@ pub(super) async fn serve(State(shared): State<Arc<Shared>>, access: Access) -> 
         status: health::verdict(&snapshot),
         time_ms: millis(since_epoch(SystemTime::now())),
         has_controls: shared.token.is_some(),
+        #[cfg(feature = "fleet")]
+        fleet: fleet.map(|fleet| fleet.json(&snapshot, access)),
         config_error: snapshot.config_error,
         unknown_names: snapshot.unknown_names,
         declaration_errors: snapshot.declaration_errors,

@@ -71,7 +71,7 @@ impl Membership {
     ///
     /// This replica has no such breaker, or the server cannot store the control. Nothing changes.
     pub async fn hold(&self, breaker: &str, control: Control) -> Result<(), FleetError> {
-        self.give(breaker, Some(&control)).await
+        self.give(breaker, Some(&control), None).await.map(drop)
     }
 
     /// Resets this breaker in every replica, which lifts any earlier control, local ones too.
@@ -80,7 +80,7 @@ impl Membership {
     ///
     /// As for [`hold`](Self::hold).
     pub async fn reset(&self, breaker: &str) -> Result<(), FleetError> {
-        self.give(breaker, None).await
+        self.give(breaker, None, None).await.map(drop)
     }
 
     /// Leaves the fleet, so that the others need not keep this replica's share free. Call it when the
@@ -92,32 +92,46 @@ impl Membership {
         self.member.fleet.server.hang_up();
     }
 
+    /// Gives a control or a reset, unless the breaker here has moved on from `version`, and tells whether it did.
+    ///
     /// A write that times out may still be carried out. So the server must first take a harmless one;
     /// after that the control stands, and a failed write is made up for like any that the server lost.
-    async fn give(&self, breaker: &str, control: Option<&Control>) -> Result<(), FleetError> {
+    pub(crate) async fn give(
+        &self,
+        breaker: &str,
+        control: Option<&Control>,
+        version: Option<u64>,
+    ) -> Result<bool, FleetError> {
         let member = &self.member;
         let registry = self.registry.upgrade().filter(|_| !member.view().has_left());
         let registry =
             registry.ok_or_else(|| FleetError::new("this replica has left the fleet"))?;
-        if registry.circuit_breaker(breaker).is_none() {
-            return Err(FleetError::new(format_args!("there is no circuit breaker `{breaker}`")));
-        }
+        let here = registry.circuit_breaker(breaker).ok_or_else(|| {
+            FleetError::new(format_args!("there is no circuit breaker `{breaker}`"))
+        })?;
         let mut batch = Batch::default();
         let (time, stored) = (batch.time(), controls::try_write(&mut batch, &member.keys));
         let mut replies = member.send(batch).await?;
         replies.check_all()?;
         let (clock, stored) = (replies.reading(time)?, replies.take(stored)?);
 
+        member.controls.lock().learn(&member.keys, &stored)?;
+        if let Some(version) = version {
+            // What another replica has only just given must move the version on too.
+            controls::apply(&member.controls, &registry, clock);
+            if here.snapshot().version != version {
+                return Ok(false);
+            }
+        }
         let mut batch = Batch::default();
         {
             let mut controls = member.controls.lock();
-            controls.learn(&member.keys, &stored)?;
             controls.give(breaker, Order::of(control, clock.now(), &member.fleet.id));
             controls.write_back(&mut batch, &member.keys, &stored);
         }
         controls::apply(&member.controls, &registry, clock);
         let _ = member.send(batch).await;
-        Ok(())
+        Ok(true)
     }
 }
 

@@ -7,8 +7,12 @@ mod connection;
 mod controls;
 mod drills;
 mod driver;
+mod fleet;
 mod holders;
 mod layout;
 mod policies;
 mod proxy;
 mod session;
+#[allow(dead_code, reason = "the fleet's own tests use the rest")]
+#[path = "../../fleet/support/server.rs"]
+mod store;

@@ -1,4 +1,5 @@
 pub mod log;
+pub mod page;
 pub mod process;
 pub mod proxy;
 pub mod replica;

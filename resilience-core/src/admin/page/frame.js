@@ -7,13 +7,29 @@ const connection = {
 };
 
 function renderBanner({ lines: [headline, ...others] }) {
-  const detailView = ({ detail }) => (detail ? h("pre", { tabindex: 0 }, detail) : null);
+  const detailView = ({ detail, secret }) => {
+    const shown = detail ?? ifUnlocked(secret);
+    return shown ? h("pre", { tabindex: 0 }, shown) : null;
+  };
   const lineView = (line) => h(`li.${line.level}`, markView(line.level), h("div", textView(line.text), detailView(line)));
   byId("verdict").className = headline.level;
   render(
     byId("verdict"),
     markView(headline.level),
     h("div", h("h2", textView(headline.text)), detailView(headline), h("ul", others.map(lineView))),
+  );
+}
+
+function renderFleet(fleet) {
+  byId("fleet").hidden = !fleet;
+  if (!fleet) return render(byId("fleet"));
+  const { summary, server, replicas, more } = fleet;
+  const replicaItem = ({ name, is_self, is_silent }) =>
+    h(is_silent ? "li.silent" : "li", userText(name), is_self ? h("b", " this one") : null, is_silent ? h("b", " silent") : null);
+  render(
+    byId("fleet"),
+    h("h2", textView(summary), ifUnlocked(server) ? h("span.muted", " on ", userText(server)) : null),
+    h("ul", { tabindex: 0 }, replicas.map(replicaItem), more ? h("li.muted", more) : null),
   );
 }
 
@@ -57,6 +73,7 @@ function renderPage() {
     document.querySelector("main").hidden = false;
     renderHeader();
     renderBanner(view.banner);
+    renderFleet(view.fleet);
     render(byId("policy"), [["", "All policies"], ...view.policies].map(([value, label]) => h("option", { value }, label)));
     render(byId("span"), `Calls, last ${view.axis.span}`);
     renderChanges(view.changes);

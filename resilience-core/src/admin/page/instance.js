@@ -21,7 +21,7 @@ function rowView({ level, word, name, policy, is_critical, alarm, why, has_error
   );
 }
 
-function detailView({ offers, settings, counters, functions, has_keys, keys, changes }) {
+function detailView({ offers, replicas, settings, counters, functions, has_keys, keys, changes }) {
   const settingRow = ({ name, value, source, overruled }) =>
     h("tr", h("th", h("code", name)), h("td", overruled ? h("s", value) : value), h("td.muted", overruled ? `${source}; ${overruled}` : source));
   const functionItem = (path) =>
@@ -29,6 +29,7 @@ function detailView({ offers, settings, counters, functions, has_keys, keys, cha
   return h(
     "div.detail",
     offers.length > 0 ? offersView(offers) : null,
+    replicas.length > 0 ? h("section.replicas", h("h3", "Replicas"), h("ul", replicas.map((line) => h("li", textView(line))))) : null,
     has_keys ? h("section.keys", h("h3", "Keys"), keysView(keys)) : null,
     sectionView("Settings", h("table.settings", h("tbody", settings.map(settingRow)))),
     sectionView("Counters", h("table.counters", h("tbody", counters.map(([name, value]) => h("tr", h("th", name), h("td", value)))))),

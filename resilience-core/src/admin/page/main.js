@@ -55,7 +55,7 @@ byId("list").addEventListener(
   ({ target }) => {
     const row = rowAround(target);
     if (row) renderRow(row);
-    if (target.open && row?.detail.has_keys) refresh();
+    if (target.open && (row?.detail.has_keys || known.view.fleet)) refresh();
   },
   { capture: true },
 );

@@ -21,27 +21,42 @@ pub(super) struct Banner {
 }
 
 #[derive(Serialize)]
-struct Line {
+pub(super) struct Line {
     level: Level,
     #[serde(skip)]
     label: String,
     text: Text,
     /// Messages, to show as they are.
     detail: Option<String>,
+    /// The same, only with the token.
+    secret: Option<String>,
 }
 
 impl Line {
     fn plain(level: Level, label: &str) -> Self {
-        Self { level, label: label.into(), text: label.into(), detail: None }
+        Self { level, label: label.into(), text: label.into(), detail: None, secret: None }
     }
 
     fn of_mistakes(level: Level, label: String, consequence: &str, detail: String) -> Self {
-        Self { level, text: format!("{label}: {consequence}").into(), label, detail: Some(detail) }
+        Self {
+            level,
+            text: format!("{label}: {consequence}").into(),
+            label,
+            detail: Some(detail),
+            secret: None,
+        }
+    }
+
+    #[cfg(feature = "fleet")]
+    pub(super) fn of_fleet(label: &str, consequence: &str, secret: Option<String>) -> Self {
+        let text = format!("{label}: {consequence}").into();
+        Self { text, secret, ..Self::plain(Level::Strained, label) }
     }
 }
 
-pub(super) fn of(snapshot: &Snapshot, findings: &[Finding<'_>]) -> Banner {
-    let mut lines = mistakes(snapshot);
+/// `lines` are those that concern no instance.
+pub(super) fn of(snapshot: &Snapshot, findings: &[Finding<'_>], mut lines: Vec<Line>) -> Banner {
+    lines.extend(mistakes(snapshot));
     lines.extend(concerns(findings).iter().map(|(&concern, sharing)| line(concern, sharing)));
     lines.sort_by_key(|line| line.level);
 
@@ -126,5 +141,5 @@ fn line(concern: Concern, sharing: &[&Finding<'_>]) -> Line {
     if sharing.len() > named {
         text = text.words(format!(" and {} more", count((sharing.len() - named) as u64)));
     }
-    Line { level: concern.level, label, text, detail: None }
+    Line { level: concern.level, label, text, detail: None, secret: None }
 }

@@ -67,6 +67,9 @@ fn why(reason: Reason, control: Option<&Control>) -> Text {
         Some(who) => Text::from("set by ").quote(who),
         None => "set by the service's code".into(),
     };
+    if control.is_fleet_wide() {
+        text = text.words(" in the whole fleet");
+    }
     if let Some(duration) = control.duration() {
         text = text.words(format!(" for {}", words::span(duration)));
     }

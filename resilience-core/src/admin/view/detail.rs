@@ -11,7 +11,7 @@ use crate::admin::history::Lately;
 use crate::admin::keys::worst_first;
 use crate::admin::shared::Shared;
 use crate::admin::traffic::InstanceId;
-use crate::diagnosis::{Case, Diagnose, KeyFinding, Offer, words};
+use crate::diagnosis::{Case, Diagnose, KeyFinding, Offer, Text, words};
 use crate::readout::{Datum, Fact};
 use crate::registry::{InstanceSnapshot, Listed, Snapshot};
 
@@ -24,11 +24,15 @@ pub(super) struct Scene<'a> {
     pub(super) access: Access,
     pub(super) snapshot: &'a Snapshot,
     pub(super) lately: &'a HashMap<InstanceId, Lately>,
+    #[cfg(feature = "fleet")]
+    pub(super) fleet: Option<&'a crate::admin::roster::Sighting>,
 }
 
 #[derive(Serialize)]
 pub(super) struct Detail {
-    offers: Vec<Offer>,
+    pub(super) offers: Vec<Offer>,
+    /// The replicas by state. Only for a breaker's opened row, in a fleet.
+    pub(super) replicas: Vec<Text>,
     settings: Vec<Setting>,
     /// Each name with its value.
     counters: Vec<(String, String)>,
@@ -84,6 +88,7 @@ pub(super) fn of<P: Listed + Diagnose>(
         .filter_map(|event| changes::of(event, scene.access));
     Detail {
         offers,
+        replicas: Vec::new(),
         settings: settings.collect(),
         counters: facts(instance).into_iter().filter_map(counter).collect(),
         functions: instance.functions.clone(),

@@ -4,7 +4,11 @@ mod banner;
 mod changes;
 mod detail;
 mod findings;
+#[cfg(feature = "fleet")]
+mod fleet;
 mod listing;
+#[cfg(feature = "fleet")]
+mod replicas;
 mod row;
 
 use std::sync::Arc;
@@ -28,6 +32,8 @@ pub(super) struct View {
     time_ms: u64,
     has_controls: bool,
     banner: banner::Banner,
+    #[cfg(feature = "fleet")]
+    fleet: Option<fleet::Panel>,
     /// Each with its label.
     policies: Vec<(&'static str, String)>,
     pager: listing::Pager,
@@ -43,21 +49,36 @@ pub(super) async fn serve(
     query: Result<Query<Vec<(String, String)>>, QueryRejection>,
 ) -> Result<Json<View>, Refusal> {
     let wish = listing::Wish::read(query?.0)?;
+    #[cfg(feature = "fleet")]
+    let sighting = shared.roster.look(&shared.registry).await;
     let snapshot = shared.registry.snapshot();
     let (lately, axis) = {
         let mut history = shared.history.lock();
         (history.lately(&snapshot), history.axis())
     };
     let findings = findings::all(&snapshot, &lately);
-    let banner = banner::of(&snapshot, &findings);
+    let lines = std::iter::empty();
+    #[cfg(feature = "fleet")]
+    let lines = lines
+        .chain(sighting.iter().flat_map(|it| fleet::lines(it, access, shared.token.is_some())));
+    let banner = banner::of(&snapshot, &findings, lines.collect());
     let (shown, pager) = wish.choose(findings);
-    let scene = detail::Scene { shared: &shared, access, snapshot: &snapshot, lately: &lately };
+    let scene = detail::Scene {
+        shared: &shared,
+        access,
+        snapshot: &snapshot,
+        lately: &lately,
+        #[cfg(feature = "fleet")]
+        fleet: sighting.as_ref(),
+    };
     let label = |kind: PolicyKind| words::capitalized(&words::spaced(kind.as_str()));
     let changes = snapshot.recent_changes.iter().rev();
     Ok(Json(View {
         time_ms: millis(since_epoch(SystemTime::now())),
         has_controls: shared.token.is_some(),
         banner,
+        #[cfg(feature = "fleet")]
+        fleet: sighting.as_ref().map(|sighting| fleet::panel(sighting, access)),
         policies: PolicyKind::all().map(|kind| (kind.as_str(), label(kind))).collect(),
         pager,
         rows: shown.into_iter().map(|finding| row::of(finding, &scene, &wish, &axis)).collect(),

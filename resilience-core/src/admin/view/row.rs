@@ -50,6 +50,8 @@ pub(super) fn of(finding: Finding<'_>, scene: &Scene<'_>, wish: &Wish, axis: &Ax
     let (traffic, detail) = with_policy!(kind, P => {
         (traffic::<P>(&finding, scene, axis), detail::of::<P>(&finding, scene, key_search))
     });
+    #[cfg(feature = "fleet")]
+    let (finding, detail) = super::replicas::add_to(finding, detail, scene, key_search.is_some());
     let Finding { is_critical, mut diagnosis, .. } = finding;
     let (has_error, error) =
         (diagnosis.error.is_some(), scene.access.reveal(diagnosis.error.take()));
