@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::error::Cause;
+use crate::url_secrets;
 
 /// Writes an error, by whichever trait its type has.
 pub type Describe<E> = fn(&E, &mut dyn Write) -> fmt::Result;
@@ -123,25 +124,16 @@ impl Write for Start {
 
 fn tidy(text: &str, is_whole: bool) -> String {
     let is_gap = |c: char| c.is_whitespace() || c.is_control();
+    // As JSON may write a URL.
+    let text = text.replace(r"\/", "/");
     let mut words: Vec<_> = text.split(is_gap).filter(|word| !word.is_empty()).collect();
     // Half a URL could be a password that has lost its `@`.
     words.pop_if(|last| !is_whole && last.contains("://"));
-    let mut text = words.into_iter().map(without_secrets).collect::<Vec<_>>().join(" ");
+    let mut text = url_secrets::remove(&words.join(" "));
     let end = text.char_indices().nth(LONGEST).map(|(end, _)| end);
     text.truncate(end.unwrap_or(text.len()));
     if end.is_some() || !is_whole {
         text.push('…');
     }
     text
-}
-
-/// A word with a URL in it loses the credentials, the query and the fragment.
-fn without_secrets(word: &str) -> String {
-    let Some((scheme, rest)) = word.split_once("://") else { return word.into() };
-    let url = rest.trim_end_matches([')', ']', '}', '"', '\'', '`', ',', ':', ';', '.']);
-    let after_credentials = url.rfind('@').map_or(0, |at| at + 1);
-    let query = url.find(['?', '#']).unwrap_or(url.len());
-    // With an `@` after the `?`, either side of it may be the secret.
-    let place = url.get(after_credentials..query).unwrap_or("…");
-    format!("{scheme}://{place}{}", &rest[url.len()..])
 }

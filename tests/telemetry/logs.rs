@@ -335,10 +335,10 @@ async fn a_fallback_that_fails_too_logs_both_errors_and_has_not_served() {
     let cases = [
         ("no\nroute", "no route"),
         (
-            "GET (https://app:pa/ss@db.example/v1?key=secret): 503",
+            "GET (https://app:secret@db.example/v1?key=secret): 503",
             "GET (https://db.example/v1): 503",
         ),
-        ("https://db.example/?to=secret@mail.example", "https://…"),
+        (r"https:\/\/app:secret@db.example", "https://db.example"),
         (&format!("{cut_in_a_url}@db.example"), &format!("{}…", "x".repeat(300))),
     ];
 

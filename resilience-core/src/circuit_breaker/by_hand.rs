@@ -6,9 +6,10 @@ use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
 use super::breaker::Breaker;
+use super::common::LocalOrder;
 use super::control::{Held, Target};
 use super::machine::Machine;
-use crate::clock;
+use crate::clock::{self, nanos};
 use crate::control::Control;
 use crate::policy::Deferred;
 
@@ -64,6 +65,12 @@ impl Breaker {
         self.update(|machine| machine.controls.on(Target::Name).is_some())
     }
 
+    /// Whether this replica's own control on the name has ended. It says so once.
+    #[cfg(feature = "fleet")]
+    pub(crate) fn has_local_control_ended(&self) -> bool {
+        self.common.take_ended_local_order().is_some()
+    }
+
     fn carry_out(&self, order: &Order, target: Target, machine: &mut Machine) -> bool {
         let now = self.clock.now();
         machine.advance(now);
@@ -78,11 +85,22 @@ impl Breaker {
         {
             return false;
         }
-        if self.key.is_none() && order.age.is_none() {
-            self.common.note_local_order();
+        if self.key.is_none() {
+            let local = || LocalOrder { given: clock::now(), ends: order.ends };
+            self.common.set_local_order(order.age.is_none().then(local));
         }
+        let given = now.saturating_sub(order.age.map_or(0, nanos));
         let ends = order.ends.map(|end| self.clock.moment(end));
-        machine.obey(target, order.control.clone().map(|control| Held { control, ends }), now);
+        let held = order.control.clone().map(|control| Held { control, given, ends });
+        if machine.controls.on(Target::Key).is_some_and(|on_key| on_key.given > given) {
+            // The key's own is later, and stays in force.
+            machine.controls.replace(target, held);
+        } else {
+            machine.obey(target, held, now);
+        }
+        if order.age.is_some() && order.is_reset() {
+            machine.note_fleets_reset(given);
+        }
         true
     }
 }

@@ -20,6 +20,7 @@ pub(crate) enum Target {
 #[derive(Clone, Debug)]
 pub(super) struct Held {
     pub(super) control: Arc<Control>,
+    pub(super) given: Nanos,
     pub(super) ends: Option<Nanos>,
 }
 
@@ -79,6 +80,7 @@ impl Controls {
     pub(super) fn for_key(&self, start: Nanos) -> Self {
         let inherit = |held: &Held| Held {
             control: Arc::clone(&held.control),
+            given: held.given.saturating_sub(start),
             ends: held.ends.map(|end| end.saturating_sub(start)),
         };
         let on_name = self.on(Target::Name).map(inherit);
@@ -87,7 +89,7 @@ impl Controls {
 
     pub(super) fn holder(&self, configured: Mode, now: Nanos) -> Option<Holder> {
         let configured = Some(configured).filter(|&mode| mode != Mode::Auto);
-        let Some(Held { control, ends }) = self.in_force() else {
+        let Some(Held { control, ends, .. }) = self.in_force() else {
             return configured.map(Holder::Setting);
         };
         Some(Holder::Control {

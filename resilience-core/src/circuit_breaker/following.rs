@@ -15,5 +15,7 @@ pub(super) struct Following {
     pub(super) held_until: Nanos,
     /// Whether its own calls opened it, after the fleet last told it anything.
     pub(super) has_own_evidence: bool,
+    /// When a reset for the whole fleet was last given.
+    pub(super) reset_at: Option<Nanos>,
     pub(super) has_asked: bool,
 }

@@ -83,6 +83,6 @@ impl Charge<'_> {
     /// Refuses a call that will not wait.
     pub(crate) fn refuse(self) -> Unavailable {
         let Self { limiter, cost } = self;
-        limiter.announce_refusal(limiter.read(|schedule, now| schedule.wait_for_turn(cost, now)))
+        limiter.announce_refusal(limiter.update(|schedule, now| schedule.turn_away(cost, now)))
     }
 }

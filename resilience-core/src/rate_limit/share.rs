@@ -2,17 +2,24 @@
 //! fraction. It is handed the time.
 #![cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
 
+use std::time::Duration;
+
 use crate::clock::{Nanos, SECOND};
 use crate::link::Standing;
 
-/// How long a call waits for an exchange, beyond its `wait`.
-pub(super) const EXCHANGE: Nanos = SECOND / 4;
+/// How long a call waits for an exchange, beyond its `wait`. It outlasts one that fails, so that the
+/// call can then take from the fraction.
+pub(super) const EXCHANGE: Nanos = SECOND + SECOND / 4;
+/// The longest `retry_after` under a fraction, as the whole rate may be back at any moment.
+pub(super) const LOOK_AGAIN: Duration = Duration::from_secs(5);
 
 /// The calls that have come, admitted or not.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Demand {
     pub(crate) calls: u64,
     pub(crate) turns: u64,
+    /// The highest cost of those that were refused because they could not wait for an exchange.
+    pub(crate) missed: u64,
 }
 
 /// What an exchange has brought.
@@ -65,6 +72,13 @@ impl Share {
         self.demand.turns += cost;
     }
 
+    /// Takes note of a refused call that could not wait.
+    pub(super) fn note_miss(&mut self, cost: u64) {
+        if self.lacks(cost) {
+            self.demand.missed = self.demand.missed.max(cost);
+        }
+    }
+
     pub(super) fn spend(&mut self, cost: u64) {
         self.lease.turns = self.lease.turns.saturating_sub(cost);
     }
@@ -86,10 +100,10 @@ impl Share {
 
     /// Whether to ask for an exchange now. Alone it asks too, so that what it spends is reported later.
     pub(super) fn take_request(&mut self, claimed: u64, queued: u64) -> bool {
-        let Demand { calls, turns } = self.demand;
+        let Demand { calls, turns, missed } = self.demand;
         let margin = self.lease.low.max(turns / calls.max(1));
         let is_low = calls > 0 && (!self.is_leasing || self.lacks(claimed + margin));
-        (queued > 0 || is_low) && !std::mem::replace(&mut self.has_asked, true)
+        (queued > 0 || missed > 0 || is_low) && !std::mem::replace(&mut self.has_asked, true)
     }
 
     fn lacks(&self, turns: u64) -> bool {

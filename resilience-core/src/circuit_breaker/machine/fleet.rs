@@ -23,6 +23,8 @@ pub(crate) struct Observation {
     pub(crate) was_wanted: bool,
     /// Since the latest call in its window, which may be from before the first look.
     pub(crate) idle_for: Option<Duration>,
+    /// Since a reset for the whole fleet was given.
+    pub(crate) reset_ago: Option<Duration>,
     /// Whether it has tripped on its own calls, and not on the fleet's word alone.
     pub(crate) has_own_evidence: bool,
 }
@@ -72,13 +74,16 @@ impl Machine {
         (following.counted_from, following.has_asked) = (now, true);
         let was_wanted = take(&mut following.was_wanted);
         let has_own_evidence = has_tripped && following.has_own_evidence;
+        let reset_at = following.reset_at;
+        let ago = |at| Duration::from_nanos(now.saturating_sub(at));
         Some(Observation {
             settings: self.settings,
             phase,
             calls,
             failures,
             was_wanted,
-            idle_for: latest_call.map(|at| Duration::from_nanos(now.saturating_sub(at))),
+            idle_for: latest_call.map(ago),
+            reset_ago: reset_at.map(ago),
             has_own_evidence,
         })
     }

@@ -96,11 +96,12 @@ impl Follower {
                 return Plan { directive: Some(Directive::Probe), ..Plan::default() };
             }
         }
+        let has_recovered = was_tripped && seen.phase == (Phase::Closed { by_answers: true });
+        let was_reset =
+            |opening: Opening| seen.reset_ago.is_some_and(|ago| ago < now - opening.began);
         // This replica's own word of a recovery may not have reached the board.
         match notices.opening().filter(|opening| opening.began > self.recovered_at) {
-            Some(opening) if was_tripped && seen.phase == (Phase::Closed { by_answers: true }) => {
-                self.recover(opening, now)
-            }
+            Some(opening) if has_recovered || was_reset(opening) => self.recover(opening, now),
             Some(opening) => self.in_outage(seen, opening, now),
             None => {
                 self.outage = None;

@@ -15,6 +15,8 @@ use crate::rate_limit::{Demand, Grant, Statement};
 const BATCH: f64 = 16.0;
 const SHORTEST: Duration = Duration::from_millis(20);
 const LONGEST: Duration = Duration::from_secs(1);
+/// How long turns are kept at hand for a call that cannot wait.
+const STANDBY: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Default)]
 pub(super) struct Lessee {
@@ -23,6 +25,11 @@ pub(super) struct Lessee {
     last_bid: Option<Instant>,
     /// The other replicas that use this rate, as last seen.
     rivals: u64,
+    /// How long its exchanges take, at the worst of late.
+    round_trip: Duration,
+    /// The cost of the calls that cannot wait for an exchange, for as long as calls keep coming.
+    standby: u64,
+    last_call: Option<Instant>,
 }
 
 /// One request for turns.
@@ -31,8 +38,9 @@ pub(super) struct Bid {
     clock: Reading,
     /// Beyond those at hand.
     turns: u64,
-    /// The part of all its turns that no call is waiting for yet.
-    ahead: u64,
+    /// More are asked for when so few are left.
+    low: u64,
+    made: Instant,
     length: Duration,
     until: Instant,
 }
@@ -47,7 +55,7 @@ impl Lessee {
     pub(super) fn bid(&mut self, statement: Statement, clock: Reading, now: Instant) -> Bid {
         let (rate, per) = (u64::from(statement.settings.rate), statement.settings.per);
         let [shortest, longest] = [per / 20, per / 2].map(|length| length.clamp(SHORTEST, LONGEST));
-        let Demand { calls, turns } = statement.demand;
+        let Demand { calls, turns, missed } = statement.demand;
         if let Some(last) = self.last_bid.replace(now) {
             // The longer the time that a count spans, the more it is believed.
             let seconds = (now - last).max(Duration::from_millis(1)).as_secs_f64();
@@ -57,12 +65,25 @@ impl Lessee {
         }
         let length =
             Duration::from_secs_f64((BATCH / self.pace.0).min(longest.as_secs_f64())).max(shortest);
-        let expected = if calls == 0 { 0 } else { (self.pace.1 * length.as_secs_f64()) as u64 };
-        let ahead = expected.min(rate / (2 * (self.rivals + 1)));
-        let goal = (statement.wanted + ahead).min(rate);
+        // A request can find an exchange under way, which has two trips.
+        let delay = self.round_trip * 2;
+        let expected =
+            |time: Duration| if calls == 0 { 0 } else { (self.pace.1 * time.as_secs_f64()) as u64 };
+        let most = rate / (2 * (self.rivals + 1));
+        let ahead = expected(length + delay).min(most);
+        let low = (ahead / 8).max(expected(delay).min(ahead));
+
+        // Where turns are scarce, one is fetched for the call that missed it, and none is kept.
+        self.last_call = if calls > 0 { Some(now) } else { self.last_call };
+        let keeps_standby =
+            self.standby <= most && self.last_call.is_some_and(|last| now - last < STANDBY);
+        self.standby = missed.max(if keeps_standby { self.standby } else { 0 });
+        let stands_by = (ahead + 1..=most).contains(&self.standby);
+        let goal = (statement.wanted + ahead.max(self.standby)).min(rate);
         let turns = statement.stock.map_or(0, |stock| goal.saturating_sub(stock));
         // Half as long again, so that chance rarely lets it lapse unspent.
-        Bid { statement, clock, turns, ahead, length, until: now + length * 3 / 2 }
+        let until = now + delay + if stands_by { STANDBY } else { length * 3 / 2 };
+        Bid { statement, clock, turns, low, made: now, length, until }
     }
 
     /// What a bid has won, when the fleet's rate is `rate` and the server's clock read `time`.
@@ -75,10 +96,12 @@ impl Lessee {
         now: Instant,
     ) -> Grant<Instant> {
         self.rivals = others.replicas;
+        self.round_trip = (now - bid.made).max(self.round_trip * 7 / 8);
         let turns = bid.turns.min(others.free(&bid.ledger(0), rate, time));
         let mut grant =
-            Grant { turns, until: bid.until, low: bid.ahead / 8, next_exchange: now, free_at: now };
-        if turns < bid.turns {
+            Grant { turns, until: bid.until, low: bid.low, next_exchange: now, free_at: now };
+        let leaves_calls_waiting = bid.statement.stock.unwrap_or(0) + turns < bid.statement.wanted;
+        if turns < bid.turns || leaves_calls_waiting {
             let cost = bid.statement.demand.turns / bid.statement.demand.calls.max(1);
             let free_at =
                 now + (others.free_at(&bid.ledger(turns), rate, cost.max(1), time) - time);

@@ -64,6 +64,41 @@ fn the_later_of_a_local_and_a_fleet_control_wins() {
 }
 
 #[test]
+fn the_fleets_control_returns_when_a_later_local_one_ends() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(2, breaker).await;
+        nodes[0].fleet.hold("payment", Control::new(Mode::ForcedOpen)).await.unwrap();
+        sleep(ms(1000)).await;
+        nodes[1].set_cut(true);
+        for node in &nodes {
+            node.handle.hold(Control::new(Mode::Disabled).lasting(ms(5000)));
+        }
+        sleep(ms(4000)).await;
+        assert_eq!(states(&nodes), [Disabled; 2]);
+        sleep(ms(3000)).await;
+        assert_eq!(states(&nodes), [ForcedOpen; 2]);
+    });
+}
+
+#[test]
+fn a_control_that_arrives_late_leaves_a_later_one_on_a_key() {
+    play(&[GOOD], async |world| {
+        let hosts = || CircuitBreaker::builder("hosts").keyed().register().unwrap();
+        let nodes = world.nodes(2, hosts).await;
+        let [earlier, later] = ["a", "b"].map(|key| nodes[1].handle.for_key(key));
+        nodes[1].set_cut(true);
+        earlier.force_open();
+        sleep(ms(1000)).await;
+        nodes[0].fleet.hold("hosts", Control::new(Mode::Disabled)).await.unwrap();
+        sleep(ms(1000)).await;
+        later.force_open();
+        nodes[1].set_cut(false);
+        sleep(ms(3000)).await;
+        assert_eq!([earlier.state(), later.state()], [Disabled, ForcedOpen]);
+    });
+}
+
+#[test]
 fn one_that_cannot_be_stored_changes_nothing() {
     play(&[GOOD], async |world| {
         let nodes = world.nodes(2, breaker).await;

@@ -30,6 +30,7 @@ struct Network {
 
 const GOOD: Network = Network { delay: 1, mishaps: 0 };
 const SLOW: Network = Network { delay: 40, mishaps: 0 };
+const FAR: Network = Network { delay: 200, mishaps: 0 };
 const BAD: Network = Network { delay: 40, mishaps: 5 };
 
 struct World {

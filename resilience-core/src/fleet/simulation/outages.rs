@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use tokio::time::sleep;
 
 use super::{BAD, GOOD, Node, SLOW, World, ms, play};
-use crate::{CircuitBreaker, Reason, State};
+use crate::{CircuitBreaker, Control, Mode, Reason, State};
 
 /// The dependency, as one replica reaches it.
 #[derive(Default)]
@@ -112,6 +112,26 @@ fn in_a_long_outage_the_fleet_probes_like_one_replica_and_then_all_close() {
         );
         sleep(ms(10_000)).await;
         assert_eq!(closed(&nodes), nodes.len());
+    });
+}
+
+#[test]
+fn the_fleets_reset_ends_its_outage_for_newcomers_too_and_it_can_open_again() {
+    play(&[GOOD], async |world| {
+        let mut nodes = world.nodes(3, || Caller::start(breaker(true), 100)).await;
+        set_down(&nodes, true);
+        sleep(ms(30_000)).await;
+        nodes[0].fleet.hold("payment", Control::new(Mode::ForcedOpen)).await.unwrap();
+        sleep(ms(1000)).await;
+        set_down(&nodes, false);
+        nodes[0].fleet.reset("payment").await.unwrap();
+        sleep(ms(1000)).await;
+        nodes.push(world.node(|| Caller::start(breaker(true), 600_000)).await);
+        sleep(ms(2000)).await;
+        assert_eq!(closed(&nodes), 4);
+
+        set_down(&nodes, true);
+        assert!(until(&world, || closed(&nodes) == 0).await <= 10_000);
     });
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::time::sleep;
 
-use super::{BAD, GOOD, Node, SLOW, World, ms, play};
+use super::{BAD, FAR, GOOD, Node, SLOW, World, ms, play};
 use crate::RateLimit;
 
 const RATE: u32 = 1000;
@@ -119,17 +119,87 @@ fn most_of_a_short_per_is_still_used() {
 }
 
 #[test]
-fn only_a_call_that_can_wait_gets_the_first_lease() {
+fn a_far_server_makes_calls_wait_and_refuses_none_below_the_rate() {
+    play(&[FAR], async |world| {
+        let nodes = world.nodes(3, || limit(0)).await;
+        let tally = drive(&world, &nodes, &[100, 20, 1], 1);
+        sleep(ms(20_000)).await;
+        let rejected: u64 = nodes.iter().map(|node| node.handle.snapshot().rejected).sum();
+        assert!(tally.calls.load(Relaxed) > 2000 && rejected == 0, "{rejected}");
+    });
+}
+
+#[test]
+fn a_far_server_still_gives_much_of_a_busy_rate() {
+    play(&[FAR], async |world| {
+        let nodes = world.nodes(3, || limit(0)).await;
+        let (began, tally) = (world.now(), drive(&world, &nodes, &[500; 3], 1));
+        sleep(ms(20_000)).await;
+        let (most, mean) = (tally.most(0..u64::MAX), tally.mean(began..began + 20_000));
+        assert!(most <= 1000 && mean >= 500, "{most} {mean}");
+    });
+}
+
+#[test]
+fn a_call_outwaits_a_frozen_server_and_takes_from_the_fraction() {
     play(&[GOOD], async |world| {
         let node = world.nodes(1, || limit(0)).await.remove(0);
-        node.handle.try_acquire().unwrap_err();
-        node.handle.acquire().await.unwrap();
-
-        sleep(ms(2000)).await;
         node.set_cut(true);
         let began = world.now();
-        node.handle.acquire().await.unwrap_err();
-        assert!((250..=270).contains(&(world.now() - began)));
+        node.handle.acquire().await.unwrap();
+        assert!((900..=1100).contains(&(world.now() - began)));
+    });
+}
+
+#[test]
+fn rare_calls_that_cannot_wait_find_a_turn_after_the_first() {
+    for rate in [RATE, 1] {
+        play(&[GOOD], async |world| {
+            let sms = || RateLimit::builder("sms").rate(rate).shared(true).register().unwrap();
+            let node = world.nodes(1, sms).await.remove(0);
+            sleep(node.handle.try_acquire().unwrap_err().retry_after().unwrap()).await;
+            node.handle.try_acquire().unwrap();
+            for _ in 0..if rate > 1 { 5 } else { 0 } {
+                sleep(ms(20_000)).await;
+                node.handle.try_acquire().unwrap();
+            }
+            sleep(ms(65_000)).await;
+            let exchanges = world.count(&["HGET"]);
+            sleep(ms(120_000)).await;
+            assert_eq!(world.count(&["HGET"]), exchanges);
+        });
+    }
+}
+
+#[test]
+fn alone_a_refusal_is_prompt_and_does_not_send_its_caller_away_for_long() {
+    play(&[GOOD], async |world| {
+        let day = ms(86_400_000);
+        let daily = || RateLimit::builder("day").rate(8).per(day).wait(day * 2).shared(true);
+        let node = world.nodes(2, || daily().register().unwrap()).await.remove(0);
+        node.set_cut(true);
+        sleep(ms(1500)).await;
+        let dear = tokio::time::timeout(ms(1), node.handle.cost(5).acquire()).await.unwrap();
+        node.handle.cost(4).acquire().await.unwrap();
+        for refusal in [dear.unwrap_err(), node.handle.try_acquire().unwrap_err()] {
+            assert_eq!(refusal.retry_after(), Some(ms(5000)));
+        }
+    });
+}
+
+#[test]
+fn calls_that_wait_for_a_whole_lease_do_not_flood_the_server() {
+    play(&[GOOD], async |world| {
+        let scarce = || RateLimit::builder("few").rate(2).wait(ms(9000)).shared(true);
+        let node = world.nodes(1, || scarce().register().unwrap()).await.remove(0);
+        world.flush();
+        let calls: Vec<_> = std::iter::repeat_n(node.handle.clone(), 12)
+            .map(|limit| tokio::spawn(async move { limit.acquire().await }))
+            .collect();
+        for call in calls {
+            call.await.unwrap().unwrap();
+        }
+        assert!(world.count(&["HGET"]) <= 50, "{}", world.count(&["HGET"]));
     });
 }
 

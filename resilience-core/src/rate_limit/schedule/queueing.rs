@@ -57,6 +57,14 @@ impl Schedule {
         Answer::Admitted
     }
 
+    /// Refuses a call that will not wait, and gives its `retry_after`.
+    pub(in crate::rate_limit) fn turn_away(&mut self, cost: u64, now: Nanos) -> Option<Duration> {
+        self.advance(now);
+        let retry_after = self.retry_after(cost, self.turn(self.queued, cost, now), now)?;
+        self.share.iter_mut().for_each(|share| share.note_miss(cost));
+        Some(retry_after)
+    }
+
     /// Takes out a call whose waker has been taken.
     pub(in crate::rate_limit) fn leave(&mut self, id: WaiterId, now: Nanos) {
         self.advance(now);
@@ -81,11 +89,11 @@ impl Schedule {
         if self.try_take(turn, cost, now) {
             return Answer::Admitted;
         }
-        let needed = self.wait_for_turn(cost, now);
-        let is_in_time =
-            |needed| needed <= self.settings.wait && time_left.is_none_or(|left| needed < left);
-        if !needed.is_some_and(is_in_time) {
-            return Answer::Refused(needed);
+        let due = self.turn(self.queued, cost, now);
+        let needed = Duration::from_nanos(due - now);
+        let is_in_time = needed <= self.settings.wait && time_left.is_none_or(|left| needed < left);
+        if due == Nanos::MAX || !is_in_time {
+            return Answer::Refused(self.retry_after(cost, due, now));
         }
         // A turn that is held for a moment, or shares a slice, comes back a little after its time.
         let wait = nanos(self.settings.wait);
@@ -122,12 +130,11 @@ impl Schedule {
             self.share.as_ref().is_some_and(|share| share.awaits_exchange(turns, now));
         let deadline =
             place.deadline.saturating_add(self.idle + if awaits_exchange { EXCHANGE } else { 0 });
-        // New settings can lower the rate below a waiter's cost.
-        let is_possible = !self.settings.is_exceeded_by(cost);
-        if earliest >= deadline || !is_possible {
+        // New settings, or the loss of the fleet, can lower the rate below a waiter's cost.
+        if earliest >= deadline || turn == Nanos::MAX {
             place.id = None;
             self.leave(id, now);
-            return Answer::Refused(is_possible.then(|| Duration::from_nanos(turn - now)));
+            return Answer::Refused(self.retry_after(cost, turn, now));
         }
         if let Some(waiter) = self.queue.get_mut(id) {
             waiter.waker = waker.take();

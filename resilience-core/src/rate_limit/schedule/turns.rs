@@ -9,7 +9,7 @@ use crate::clock::{Nanos, SECOND, nanos};
 use crate::link::Standing;
 use crate::rate_limit::RateLimitSettings;
 use crate::rate_limit::log::Log;
-use crate::rate_limit::share::Share;
+use crate::rate_limit::share::{LOOK_AGAIN, Share};
 use crate::waiters::{WaiterId, Waiters};
 
 /// How long a turn is kept for a waiter that has been woken.
@@ -165,10 +165,10 @@ impl Schedule {
         self.held + self.offered + self.queued
     }
 
-    /// How long a newcomer would wait, at least, unless that is for ever.
-    pub(in crate::rate_limit) fn wait_for_turn(&self, cost: u64, now: Nanos) -> Option<Duration> {
-        let wait = || Duration::from_nanos(self.turn(self.queued, cost, now) - now);
-        (!self.settings.is_exceeded_by(cost)).then(wait)
+    /// The `retry_after` of a call whose turns come at that moment, unless they never can.
+    pub(super) fn retry_after(&self, cost: u64, turn: Nanos, now: Nanos) -> Option<Duration> {
+        let longest = if self.divisor > 1 { LOOK_AGAIN } else { Duration::MAX };
+        (!self.settings.is_exceeded_by(cost)).then(|| Duration::from_nanos(turn - now).min(longest))
     }
 
     pub(in crate::rate_limit) fn try_take(&mut self, turn: Turn, cost: u64, now: Nanos) -> bool {
@@ -239,6 +239,9 @@ impl Schedule {
 
     /// When `cost` turns are there behind `ahead` queued ones, if all that are claimed were spent at once.
     pub(super) fn turn(&self, ahead: u64, cost: u64, now: Nanos) -> Nanos {
+        if cost > self.log.rate() {
+            return Nanos::MAX;
+        }
         let turns = self.held + self.offered + ahead + cost;
         let leased = self.share.as_ref().map_or(now, |share| share.turn(turns, now));
         self.log.turn(turns - 1, now).max(leased)
