@@ -5,6 +5,8 @@
 
 /// What may close a sentence or a quotation around a URL.
 const CLOSERS: [char; 11] = [')', ']', '}', '>', '"', '\'', '`', ',', ':', ';', '.'];
+/// Between two strings.
+const JSON_GAP: &str = r#"",""#;
 
 /// The text's words must be parted by single spaces.
 pub(crate) fn remove(text: &str) -> String {
@@ -12,33 +14,45 @@ pub(crate) fn remove(text: &str) -> String {
     let before_any_url = pieces.next().map(String::from);
     let pieces: Vec<_> =
         before_any_url.into_iter().chain(pieces.map(without_credentials)).collect();
-    pieces.join("://").split(' ').map(without_query).collect::<Vec<_>>().join(" ")
+    let without_queries =
+        |part: &str| part.split(' ').map(without_query).collect::<Vec<_>>().join(" ");
+    pieces.join("://").split(JSON_GAP).map(without_queries).collect::<Vec<_>>().join(JSON_GAP)
 }
 
 /// Takes the text that follows a `://`.
 fn without_credentials(text: &str) -> String {
-    let word = text.split(' ').next().unwrap_or_default();
-    let url = word.split("\",").next().unwrap_or_default().trim_end_matches(CLOSERS);
+    let mut words = text.split(' ');
+    let (word, next) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
+    let url = unquoted(word);
     let authority = url.split('/').next().unwrap_or_default();
-    let hidden = || format!("…{}", &text[url.len()..]);
+    let hidden = |length: usize| format!("…{}", &text[length..]);
+    // Credentials with a space in them.
+    if let Some((more, _)) = next.split_once('@').filter(|_| authority == word)
+        && (word.contains(':') || more.contains(':'))
+    {
+        return hidden(word.len() + 1 + unquoted(next).len());
+    }
+    let is_plain_host = authority.contains('.') && !authority.contains([':', '@', '?', '#']);
     match url.rfind('@') {
-        // A password with a space in it.
-        None if has_bad_port(authority) => {
-            text.split_once('@').map_or_else(hidden, |(_, rest)| rest.into())
-        }
         Some(at) if at < authority.len() && !url[..at].contains(['?', '#']) => {
             text[at + 1..].into()
         }
         // Either side of the `@` may be the secret.
-        Some(_) if authority.contains([':', '@', '?', '#']) => hidden(),
+        Some(_) if !is_plain_host => hidden(url.len()),
+        None if has_bad_port(authority) => hidden(url.len()),
         _ => text.into(),
     }
+}
+
+/// The start of a word, without the punctuation or the JSON that follows it.
+fn unquoted(word: &str) -> &str {
+    word.split(JSON_GAP).next().unwrap_or_default().trim_end_matches(CLOSERS)
 }
 
 fn has_bad_port(authority: &str) -> bool {
     let address = authority.split(['?', '#']).next().unwrap_or_default();
     let port = address.split_once(':').filter(|_| !address.starts_with('['));
-    port.is_some_and(|(_, port)| !port.starts_with(|c: char| c.is_ascii_digit()))
+    port.is_some_and(|(_, port)| port.parse::<u16>().is_err())
 }
 
 /// Without a scheme, only `?name=` and `&name=` begin a query.
@@ -65,7 +79,15 @@ mod tests {
         for (text, left) in [
             ("GET (https://app:pw@db.example/v1?key=pw): 503", "GET (https://db.example/v1): 503"),
             ("redis://:p@ss@cache:6379/0", "redis://cache:6379/0"),
-            ("bad URL postgres://app:my pw@db/shop here", "bad URL postgres://db/shop here"),
+            ("bad URL postgres://app:my pw@db/shop here", "bad URL postgres://… here"),
+            ("postgres://app:1 pw@db/shop", "postgres://…"),
+            ("postgres://my app:pw@db/shop", "postgres://…"),
+            ("https://app:p@ss pw@db/x", "https://…"),
+            ("https://to/ken@git.example/repo", "https://…"),
+            (r#"https://app:1a",pw@db/x"#, "https://db/x"),
+            ("https://app:9pw", "https://…"),
+            ("http://db:port/x is down; mail ops@x", "http://… is down; mail ops@x"),
+            (r#"{"url":"https://x/?k=pw","status":503}"#, r#"{"url":"https://x/","status":503}"#),
             ("bad URL postgres://app:pw", "bad URL postgres://…"),
             ("https://app:pa/ss@db.example/v1", "https://…"),
             ("https://app:pa?ss@db.example/v1", "https://…"),

@@ -69,6 +69,8 @@ mod settings;
 mod state;
 #[path = "../../resilience-core/src/timeout/mod.rs"]
 mod timeout;
+#[path = "../../resilience-core/src/url_secrets.rs"]
+mod url_secrets;
 #[path = "../../resilience-core/src/waiters.rs"]
 mod waiters;
 

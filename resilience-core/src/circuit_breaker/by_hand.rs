@@ -6,7 +6,6 @@ use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
 use super::breaker::Breaker;
-use super::common::LocalOrder;
 use super::control::{Held, Target};
 use super::machine::Machine;
 use crate::clock::{self, nanos};
@@ -65,10 +64,10 @@ impl Breaker {
         self.update(|machine| machine.controls.on(Target::Name).is_some())
     }
 
-    /// Whether this replica's own control on the name has ended. It says so once.
+    /// Moves on from this version, unless another order has done so first.
     #[cfg(feature = "fleet")]
-    pub(crate) fn has_local_control_ended(&self) -> bool {
-        self.common.take_ended_local_order().is_some()
+    pub(crate) fn claim_version(&self, version: u64) -> bool {
+        self.common.next_version(Some(version))
     }
 
     fn carry_out(&self, order: &Order, target: Target, machine: &mut Machine) -> bool {
@@ -85,21 +84,21 @@ impl Breaker {
         {
             return false;
         }
-        if self.key.is_none() {
-            let local = || LocalOrder { given: clock::now(), ends: order.ends };
-            self.common.set_local_order(order.age.is_none().then(local));
+        if self.key.is_none() && order.age.is_none() && order.ends.is_none() {
+            self.common.note_local_order();
         }
-        let given = now.saturating_sub(order.age.map_or(0, nanos));
-        let ends = order.ends.map(|end| self.clock.moment(end));
-        let held = order.control.clone().map(|control| Held { control, given, ends });
-        if machine.controls.on(Target::Key).is_some_and(|on_key| on_key.given > given) {
-            // The key's own is later, and stays in force.
-            machine.controls.replace(target, held);
-        } else {
-            machine.obey(target, held, now);
+        let (age, ends) =
+            (order.age.unwrap_or_default(), order.ends.map(|it| self.clock.moment(it)));
+        let given = clock::now().checked_sub(age);
+        let held =
+            order.control.clone().map(|control| Held { control, given, ends, beneath: None });
+        if order.age.is_none() {
+            machine.obey(target, held.map(|held| machine.controls.over_fleets(target, held)), now);
+            return true;
         }
-        if order.age.is_some() && order.is_reset() {
-            machine.note_fleets_reset(given);
+        machine.obey_fleet(held, given, now);
+        if order.is_reset() {
+            machine.note_fleets_reset(now.saturating_sub(nanos(age)));
         }
         true
     }

@@ -16,19 +16,12 @@ pub(super) struct Common {
     version: AtomicU64,
     /// The latest control on the name whose end has been announced.
     ended: Mutex<Option<Arc<Control>>>,
-    /// The latest control or reset of the name, if it was for this replica alone.
-    local_order: Mutex<Option<LocalOrder>>,
+    /// When the name was last reset, or held with no end, in this replica alone.
+    local_order: Mutex<Option<Instant>>,
     #[cfg(feature = "chaos")]
     pub(super) drilling: super::drilling::Drilling,
     /// Nothing depends on it, so it has no race to model either.
     latency: std::sync::Mutex<RecentLatency>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct LocalOrder {
-    pub(super) given: Instant,
-    #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
-    pub(super) ends: Option<Instant>,
 }
 
 impl Common {
@@ -60,17 +53,12 @@ impl Common {
         self.version.fetch_update(Relaxed, Relaxed, next).is_ok()
     }
 
-    pub(super) fn set_local_order(&self, order: Option<LocalOrder>) {
-        *self.local_order.lock() = order;
+    pub(super) fn note_local_order(&self) {
+        *self.local_order.lock() = Some(clock::now());
     }
 
     pub(super) fn has_local_order_within(&self, age: Duration) -> bool {
-        self.local_order.lock().is_some_and(|order| clock::now() - order.given < age)
-    }
-
-    #[cfg(feature = "fleet")]
-    pub(super) fn take_ended_local_order(&self) -> Option<LocalOrder> {
-        self.local_order.lock().take_if(|order| order.ends.is_some_and(|end| end <= clock::now()))
+        self.local_order.lock().is_some_and(|at| clock::now() - at < age)
     }
 
     pub(super) fn has_seen_end(&self, control: &Arc<Control>) -> bool {

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use crate::clock::Nanos;
 use crate::control::{Control, Holder};
 use crate::state::{Mode, State};
@@ -20,8 +22,27 @@ pub(crate) enum Target {
 #[derive(Clone, Debug)]
 pub(super) struct Held {
     pub(super) control: Arc<Control>,
-    pub(super) given: Nanos,
+    /// `None` if it was before this machine's clock began.
+    pub(super) given: Option<Instant>,
     pub(super) ends: Option<Nanos>,
+    /// The fleet's earlier control, which applies again when this local one ends.
+    pub(super) beneath: Option<Box<Self>>,
+}
+
+impl Held {
+    /// The same on a clock that starts at the moment `start` of its own.
+    fn shifted(&self, start: Nanos) -> Self {
+        Self {
+            control: Arc::clone(&self.control),
+            given: self.given,
+            ends: self.ends.map(|end| end.saturating_sub(start)),
+            beneath: self.beneath.as_ref().map(|held| Box::new(held.shifted(start))),
+        }
+    }
+
+    pub(super) fn is_local_and_after(&self, moment: Option<Instant>) -> bool {
+        !self.control.is_fleet_wide() && self.given > moment
+    }
 }
 
 /// The controls on one breaker. That on its key outranks that on its name, which outranks the setting.
@@ -56,6 +77,26 @@ impl Controls {
         replaced
     }
 
+    /// A new local control, with the fleet's beneath it.
+    pub(super) fn over_fleets(&self, target: Target, held: Held) -> Held {
+        let beneath = self.on(target).and_then(|old| {
+            if old.control.is_fleet_wide() {
+                Some(Box::new(old.clone()))
+            } else {
+                old.beneath.clone()
+            }
+        });
+        Held { beneath, ..held }
+    }
+
+    /// Lifts a control that has run out, and gives it. What was beneath it takes its place.
+    pub(super) fn end(&mut self, target: Target) -> Option<Arc<Control>> {
+        let Held { control, ends, beneath, .. } = self.replace(target, None)?;
+        let lasting = beneath.filter(|held| held.ends.is_none() || held.ends > ends);
+        self.replace(target, lasting.map(|held| *held));
+        Some(control)
+    }
+
     pub(super) fn in_force(&self) -> Option<&Held> {
         self.on(Target::Key).or_else(|| self.on(Target::Name))
     }
@@ -78,12 +119,7 @@ impl Controls {
 
     /// Those of a new key, whose clock starts at the moment `start` of this one's.
     pub(super) fn for_key(&self, start: Nanos) -> Self {
-        let inherit = |held: &Held| Held {
-            control: Arc::clone(&held.control),
-            given: held.given.saturating_sub(start),
-            ends: held.ends.map(|end| end.saturating_sub(start)),
-        };
-        let on_name = self.on(Target::Name).map(inherit);
+        let on_name = self.on(Target::Name).map(|held| held.shifted(start));
         Self(on_name.map(|held| Box::new(Places { on_name: Some(held), on_key: None })))
     }
 

@@ -64,13 +64,9 @@ impl Order {
         }
     }
 
-    fn is_in_force(&self, now: Time) -> bool {
-        self.mode.is_some() && self.until.is_none_or(|until| now < until)
-    }
-
     /// `None` for a reset, and for a control that is over.
     fn control(&self, now: Time) -> Option<Control> {
-        let mode = match self.mode.filter(|_| self.is_in_force(now))? {
+        let mode = match self.mode.filter(|_| self.until.is_none_or(|until| now < until))? {
             StoredMode::Auto => Mode::Auto,
             StoredMode::ForcedOpen => Mode::ForcedOpen,
             StoredMode::Disabled => Mode::Disabled,
@@ -167,20 +163,20 @@ pub(super) fn try_write(batch: &mut Batch, keys: &Keys) -> Slot {
     batch.get("HGETALL", &keys.controls())
 }
 
-/// Gives each breaker the order that it has not had, or the control that a local one stood in for.
+/// Gives each breaker the order that it has not had.
 pub(super) fn apply(controls: &Mutex<Controls>, registry: &Registry, clock: Reading) {
-    let (mut due, now) = (Vec::new(), clock.now());
+    let mut due = Vec::new();
     let mut locked = controls.lock();
     let joined = clock.at(locked.joined);
-    for (name, known) in &mut locked.known {
-        let Some(breaker) = registry.circuit_breaker(name) else { continue };
-        let returns = known.order.is_in_force(now) && breaker.core().has_local_control_ended();
-        if !std::mem::replace(&mut known.is_applied, true) || returns {
+    for (name, known) in locked.known.iter_mut().filter(|(_, known)| !known.is_applied) {
+        if let Some(breaker) = registry.circuit_breaker(name) {
+            known.is_applied = true;
             due.push((breaker, known.order.clone()));
         }
     }
     drop(locked);
 
+    let now = clock.now();
     for (breaker, order) in due {
         let control = order.control(now);
         // What was over before this replica heard of it only lifts; it closes no open breaker.

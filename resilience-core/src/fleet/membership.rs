@@ -119,7 +119,7 @@ impl Membership {
         if let Some(version) = version {
             // What another replica has only just given must move the version on too.
             controls::apply(&member.controls, &registry, clock);
-            if here.snapshot().version != version {
+            if here.snapshot().version != version || !here.core().claim_version(version) {
                 return Ok(false);
             }
         }

@@ -34,9 +34,6 @@ pub(super) async fn run(member: Arc<Member>, registry: WeakRegistry, tried: ones
     let (mut rounds, mut tried) = (Rounds { member, presence, outages, grace }, Some(tried));
     while let Some(registry) = registry.upgrade().filter(|_| !rounds.member.view().has_left()) {
         let outcome = rounds.round(&registry).await;
-        if let (Err(_), Some(clock)) = (&outcome, rounds.member.view().clock) {
-            controls::apply(&rounds.member.controls, &registry, clock);
-        }
         drop(registry);
         let pause = match &outcome {
             Ok(()) => ROUND,

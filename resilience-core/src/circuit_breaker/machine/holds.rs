@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::time::Instant;
+
 use super::states::{Change, Machine};
 use crate::circuit_breaker::control::{Held, Target, held_state};
 use crate::circuit_breaker::outage::Outage;
@@ -37,6 +39,24 @@ impl Machine {
         }
     }
 
+    /// The same for the fleet's order, which leaves the local controls in force that were given later.
+    pub(in crate::circuit_breaker) fn obey_fleet(
+        &mut self,
+        held: Option<Held>,
+        given: Option<Instant>,
+        now: Nanos,
+    ) {
+        let later = |target| self.controls.on(target).filter(|it| it.is_local_and_after(given));
+        if let Some(local) = later(Target::Name).cloned() {
+            self.controls
+                .replace(Target::Name, Some(Held { beneath: held.map(Box::new), ..local }));
+        } else if later(Target::Key).is_some() {
+            self.controls.replace(Target::Name, held);
+        } else {
+            self.obey(Target::Name, held, now);
+        }
+    }
+
     /// Keeps it for the fleet to see, as it ends an outage that began before.
     pub(in crate::circuit_breaker) fn note_fleets_reset(&mut self, given: Nanos) {
         self.following.iter_mut().for_each(|following| following.reset_at = Some(given));
@@ -47,7 +67,7 @@ impl Machine {
     pub(super) fn end_controls(&mut self, now: Nanos) {
         while let Some((target, end)) = self.controls.next_end().filter(|&(_, end)| end <= now)
             && let (from, mode, had_tripped) = (self.state, self.mode(), self.has_tripped())
-            && let Some(Held { control, .. }) = self.controls.replace(target, None)
+            && let Some(control) = self.controls.end(target)
         {
             if self.mode() != mode {
                 self.hold(Reason::ControlEnded, end);
@@ -57,7 +77,9 @@ impl Machine {
             };
             let is_for_all_keys = self.is_keyed && target == Target::Name;
             if is_for_all_keys {
-                let kind = event(held_state(control.mode()), held_state(self.settings.mode));
+                let next =
+                    self.controls.on(target).map_or(self.settings.mode, |it| it.control.mode());
+                let kind = event(held_state(control.mode()), held_state(next));
                 self.changes.push(Change::OfName(Arc::clone(&control), kind));
             }
             if !is_for_all_keys || had_tripped && from != self.state {

@@ -17,6 +17,8 @@ const SHORTEST: Duration = Duration::from_millis(20);
 const LONGEST: Duration = Duration::from_secs(1);
 /// How long turns are kept at hand for a call that cannot wait.
 const STANDBY: Duration = Duration::from_secs(30);
+/// All replicas together keep at most one such part of the rate for that.
+const STANDBY_PART: u64 = 10;
 
 #[derive(Debug, Default)]
 pub(super) struct Lessee {
@@ -69,11 +71,12 @@ impl Lessee {
         let delay = self.round_trip * 2;
         let expected =
             |time: Duration| if calls == 0 { 0 } else { (self.pace.1 * time.as_secs_f64()) as u64 };
-        let most = rate / (2 * (self.rivals + 1));
-        let ahead = expected(length + delay).min(most);
+        let fraction = rate / (self.rivals + 1);
+        let ahead = expected(length + delay).min(fraction / 2);
         let low = (ahead / 8).max(expected(delay).min(ahead));
 
         // Where turns are scarce, one is fetched for the call that missed it, and none is kept.
+        let most = fraction / STANDBY_PART;
         self.last_call = if calls > 0 { Some(now) } else { self.last_call };
         let keeps_standby =
             self.standby <= most && self.last_call.is_some_and(|last| now - last < STANDBY);

@@ -64,19 +64,26 @@ fn the_later_of_a_local_and_a_fleet_control_wins() {
 }
 
 #[test]
-fn the_fleets_control_returns_when_a_later_local_one_ends() {
+fn the_fleets_control_returns_at_once_when_a_later_local_one_ends() {
     play(&[GOOD], async |world| {
-        let nodes = world.nodes(2, breaker).await;
-        nodes[0].fleet.hold("payment", Control::new(Mode::ForcedOpen)).await.unwrap();
+        let hosts = || CircuitBreaker::builder("hosts").keyed().register().unwrap();
+        let nodes = world.nodes(3, hosts).await;
+        nodes[2].set_cut(true);
+        nodes[0].fleet.hold("hosts", Control::new(Mode::ForcedOpen)).await.unwrap();
         sleep(ms(1000)).await;
+        // One has heard of the fleet's and loses the server; one hears of it only after its own.
         nodes[1].set_cut(true);
+        nodes[2].set_cut(false);
         for node in &nodes {
+            node.handle.hold(Control::new(Mode::MetricsOnly).lasting(ms(9000)));
             node.handle.hold(Control::new(Mode::Disabled).lasting(ms(5000)));
         }
-        sleep(ms(4000)).await;
-        assert_eq!(states(&nodes), [Disabled; 2]);
-        sleep(ms(3000)).await;
-        assert_eq!(states(&nodes), [ForcedOpen; 2]);
+        sleep(ms(4999)).await;
+        let keys: Vec<_> = nodes.iter().map(|node| node.handle.for_key("a")).collect();
+        assert_eq!(states(&nodes), [Disabled; 3]);
+        sleep(ms(1)).await;
+        assert_eq!(states(&nodes), [ForcedOpen; 3]);
+        assert!(keys.iter().all(|key| key.state() == ForcedOpen));
     });
 }
 

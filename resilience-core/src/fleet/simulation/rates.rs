@@ -172,6 +172,18 @@ fn rare_calls_that_cannot_wait_find_a_turn_after_the_first() {
 }
 
 #[test]
+fn dear_turns_are_not_kept_at_hand_for_an_idle_replica() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(2, || limit(0)).await;
+        nodes[0].handle.cost(400).try_acquire().unwrap_err();
+        sleep(ms(10)).await;
+        nodes[0].handle.cost(400).try_acquire().unwrap();
+        sleep(ms(3000)).await;
+        nodes[1].handle.cost(900).acquire().await.unwrap();
+    });
+}
+
+#[test]
 fn alone_a_refusal_is_prompt_and_does_not_send_its_caller_away_for_long() {
     play(&[GOOD], async |world| {
         let day = ms(86_400_000);
