@@ -33,14 +33,11 @@ impl Logger {
         Self { policy, name, clock: Clock::start(), throttles: Default::default() }
     }
 
-    /// Whether such an event can make a line.
+    /// Whether such an event can make a line. `enabled!` is blind to a logger of the `log` crate, so
+    /// it decides only on what is for debugging.
     #[inline]
     pub(super) fn tells_of(kind: &EventKind) -> bool {
-        if is_everyday(kind) {
-            tracing::enabled!(target: "resilience", Level::DEBUG)
-        } else {
-            tracing::enabled!(target: "resilience", Level::WARN)
-        }
+        !is_everyday(kind) || tracing::enabled!(target: "resilience", Level::DEBUG)
     }
 
     pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: Text<'_>) {
