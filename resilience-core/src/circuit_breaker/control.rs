@@ -112,6 +112,7 @@ impl Controls {
     }
 
     /// The control that ends first, and when.
+    #[cold]
     pub(super) fn next_end(&self) -> Option<(Target, Nanos)> {
         let end_of = |target| Some((target, self.on(target)?.ends?));
         [Target::Name, Target::Key].into_iter().filter_map(end_of).min_by_key(|&(_, end)| end)

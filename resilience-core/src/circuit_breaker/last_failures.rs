@@ -19,6 +19,7 @@ struct Noted {
 
 impl LastFailures {
     /// `delay` is what it asked for.
+    #[inline]
     pub(super) fn note(&mut self, is_timeout: bool, delay: Option<Nanos>) {
         let noted = self.0.get_or_insert_default();
         noted.timeouts = noted.timeouts << 1 | u32::from(is_timeout);

@@ -10,12 +10,18 @@ const KEPT: usize = 32;
 pub(super) struct RequestedDelays(Option<Box<[Nanos; KEPT]>>);
 
 impl RequestedDelays {
+    #[inline]
     pub(super) fn note_failure(&mut self, delay: Option<Nanos>) {
         if delay.is_some() || self.0.is_some() {
-            let delays = self.0.get_or_insert_default();
-            delays.rotate_right(1);
-            delays[0] = delay.unwrap_or(0);
+            self.push(delay.unwrap_or(0));
         }
+    }
+
+    #[cold]
+    fn push(&mut self, delay: Nanos) {
+        let delays = self.0.get_or_insert_default();
+        delays.rotate_right(1);
+        delays[0] = delay;
     }
 
     /// The shortest delay of the last `failures`, if most of them asked for one. It then forgets them.

@@ -96,6 +96,16 @@ pub(super) fn end_excuse() {
 
 /// Whether a call that fails or is dropped now says nothing of its dependency.
 pub(super) fn is_excused() -> bool {
+    is_cut_short() || current().is_some_and(Deadline::is_passing)
+}
+
+/// Whether that is worth asking.
+#[inline]
+pub(super) fn may_excuse() -> bool {
+    is_cut_short() || current().is_some()
+}
+
+#[inline]
+fn is_cut_short() -> bool {
     EXCUSES.try_with(Cell::get).is_ok_and(|excuses| excuses > 0)
-        || current().is_some_and(Deadline::is_passing)
 }

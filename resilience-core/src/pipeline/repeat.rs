@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::attempt::Stage;
 use super::callers::News;
-use super::cutoff;
+use super::cutoff::{self, Deadline};
 use super::lineup::Lineup;
 use super::progress::Progress;
 use crate::circuit_breaker::Breaker;
@@ -33,11 +33,11 @@ impl Progress {
         };
         let delay = retrier.delay(attempts, requested);
         let breaker = lineup.circuit_breaker.or(lineup.runners_breaker);
-        let mut deadlines = self.deadline.into_iter().chain(cutoff::current());
+        let is_too_near = |end: Option<Deadline>| end.is_some_and(|end| end.remaining() <= delay);
         let hazard = HAZARDS.into_iter().find(|&(fact, _)| self.listener.heard.has(fact));
         let scheduled = if breaker.and_then(Breaker::open_for).is_some_and(|left| left > delay) {
             Err(GiveUp::OpenBreaker)
-        } else if deadlines.any(|deadline| deadline.remaining() <= delay) {
+        } else if is_too_near(self.deadline) || is_too_near(cutoff::current()) {
             Err(GiveUp::Deadline)
         } else if let (Some((_, why)), false) = (hazard, lineup.is_idempotent) {
             retrier.withhold(why, error);

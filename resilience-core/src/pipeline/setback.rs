@@ -117,7 +117,7 @@ impl Progress {
         has_run
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn end_attempt(&mut self, lineup: &Lineup<'_>, verdict: Verdict, remarks: Remarks<'_>) {
         if mem::take(&mut self.is_excusing) {
             cutoff::end_excuse();
@@ -128,11 +128,14 @@ impl Progress {
         if !lineup.has_gates() {
             return self.attempt.leave_ungated();
         }
-        self.attempt.leave(lineup, self.blame(lineup, verdict), remarks);
+        let has_deadline = self.deadline.is_some() || cutoff::may_excuse();
+        let verdict = if has_deadline { self.blame(lineup, verdict) } else { verdict };
+        self.attempt.leave(lineup, verdict, remarks);
     }
 
     /// What a verdict comes to, if a deadline is passing. Only the call's own can blame the
     /// dependency, for an attempt that had at least half of it.
+    #[cold]
     fn blame(&self, lineup: &Lineup<'_>, verdict: Verdict) -> Verdict {
         if !matches!(verdict, Verdict::Failure | Verdict::TimedOut | Verdict::Dropped) {
             return verdict;

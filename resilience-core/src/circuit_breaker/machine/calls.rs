@@ -41,6 +41,7 @@ impl Ending {
 
 impl Machine {
     /// The ticket that every call gets in this state, or a void one if each must be considered.
+    #[inline]
     pub(crate) fn free_ticket(&self) -> Ticket {
         self.mark(match self.state {
             State::Closed if self.ramp.is_some() => Ticket::NONE,

@@ -105,6 +105,7 @@ impl Machine {
         }
     }
 
+    #[inline]
     pub(crate) fn open_until(&self) -> Option<Nanos> {
         (self.state == State::Open).then(|| self.end_of_cooldown())
     }
