@@ -16,8 +16,11 @@ const ATTEMPT: f64 = 100.0;
 /// get the benefit of the doubt, and the others are taken to be spread evenly.
 const PRESUMED_RECENT: f64 = 10_000.0;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Terms {
-    /// The attempts that it starts with, and keeps however few calls there are.
+    /// What a call earns.
+    pub(crate) percent: u32,
+    /// The attempts that it keeps however few calls there are.
     pub(crate) reserve: f64,
     /// What time alone puts back into the reserve, for a function that is seldom called.
     pub(crate) refill_in_a_second: f64,
@@ -32,14 +35,8 @@ pub(crate) struct Budget {
 }
 
 impl Budget {
-    pub(crate) fn new(terms: &'static Terms) -> Self {
-        let bucket = Bucket {
-            terms,
-            level: terms.reserve * ATTEMPT,
-            recent_calls: 0.0,
-            calls: 0,
-            updated: 0,
-        };
+    pub(crate) fn starting_with(attempts: f64) -> Self {
+        let bucket = Bucket { level: attempts * ATTEMPT, recent_calls: 0.0, calls: 0, updated: 0 };
         Self { calls: Counters::default(), clock: Clock::start(), bucket: Mutex::new(bucket) }
     }
 
@@ -53,31 +50,42 @@ impl Budget {
         self.calls.total(|calls| calls)
     }
 
-    pub(crate) fn try_withdraw(&self, percent: u32) -> bool {
-        let (calls, now) = (self.calls(), self.clock.now());
-        let mut bucket = self.bucket.lock();
-        *bucket = bucket.updated(calls, now, percent);
-        let has_one = bucket.level >= ATTEMPT;
-        if has_one {
-            bucket.level -= ATTEMPT;
-        }
-        has_one
+    pub(crate) fn try_withdraw(&self, terms: Terms) -> bool {
+        self.update(terms, |level| {
+            let has_one = *level >= ATTEMPT;
+            if has_one {
+                *level -= ATTEMPT;
+            }
+            has_one
+        })
     }
 
-    pub(crate) fn refund(&self) {
-        self.bucket.lock().level += ATTEMPT;
+    /// Forfeits all that calls have earned so far.
+    pub(crate) fn empty(&self, terms: Terms) {
+        self.update(terms, |level| *level = 0.0);
+    }
+
+    /// Dates the calls so far, which would otherwise be [presumed recent](PRESUMED_RECENT).
+    pub(crate) fn catch_up(&self, terms: Terms) {
+        self.update(terms, |_| {});
+    }
+
+    fn update<R>(&self, terms: Terms, change_level: impl FnOnce(&mut f64) -> R) -> R {
+        let (calls, now) = (self.calls(), self.clock.now());
+        let mut bucket = self.bucket.lock();
+        *bucket = bucket.updated(calls, now, terms);
+        change_level(&mut bucket.level)
     }
 
     /// Changes nothing, so that being watched does not alter what it pays for.
     #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it rounds down")]
-    pub(crate) fn left(&self, percent: u32) -> u32 {
+    pub(crate) fn left(&self, terms: Terms) -> u32 {
         let (calls, now) = (self.calls(), self.clock.now());
-        (self.bucket.lock().updated(calls, now, percent).level / ATTEMPT) as u32
+        (self.bucket.lock().updated(calls, now, terms).level / ATTEMPT) as u32
     }
 }
 
 struct Bucket {
-    terms: &'static Terms,
     level: f64,
     recent_calls: f64,
     /// All calls that had begun when it was `updated`.
@@ -87,20 +95,20 @@ struct Bucket {
 
 impl Bucket {
     #[allow(clippy::cast_precision_loss, reason = "the count of new calls need not be exact")]
-    fn updated(&self, calls: u64, now: Nanos, percent: u32) -> Self {
+    fn updated(&self, calls: u64, now: Nanos, terms: Terms) -> Self {
         // Another thread may have brought later readings first.
         let (calls, now) = (calls.max(self.calls), now.max(self.updated));
         let new_calls = (calls - self.calls) as f64;
         let seconds = Duration::from_nanos(now - self.updated).as_secs_f64();
 
-        let age = seconds / self.terms.recent_seconds;
+        let age = seconds / terms.recent_seconds;
         let newly_recent = new_calls.min(PRESUMED_RECENT).max(new_calls / age.max(1.0));
         let recent_calls = self.recent_calls * (-age).exp() + newly_recent;
 
-        let (share, reserve) = (f64::from(percent), self.terms.reserve * ATTEMPT);
-        let refill = seconds * self.terms.refill_in_a_second * ATTEMPT;
+        let (share, reserve) = (f64::from(terms.percent), terms.reserve * ATTEMPT);
+        let refill = seconds * terms.refill_in_a_second * ATTEMPT;
         let refilled = (self.level + refill).min(reserve).max(self.level);
         let level = (refilled + new_calls * share).min(reserve + recent_calls * share);
-        Self { level, recent_calls, calls, updated: now, ..*self }
+        Self { level, recent_calls, calls, updated: now }
     }
 }

@@ -1,11 +1,12 @@
 //! What keeps a hedge from adding to an outage.
 
 use resilience_core::{State, bulkhead, circuit_breaker, hedge, rate_limit, registry};
+use tokio::task::JoinSet;
 
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
-async fn when_every_call_is_slow_it_sends_only_its_budget() {
+async fn when_every_call_is_slow_it_spends_its_reserve_and_stops() {
     #[hedge(name = "harm.budget", idempotent, after = "10ms")]
     async fn call() -> Result {
         answer(OK.after(50)).await
@@ -14,9 +15,60 @@ async fn when_every_call_is_slow_it_sends_only_its_budget() {
     for _ in 0..1000 {
         call().await.unwrap();
     }
-    assert!((1100..=1110).contains(&test.bodies()), "{}", test.bodies());
+    assert!((1010..=1012).contains(&test.bodies()), "{}", test.bodies());
     let all = registry().hedge("harm.budget").unwrap().snapshot();
     assert_eq!(all.hedges + all.budget_exhausted, 1000);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_calm_past_pays_for_no_storm_and_hedges_return_after_it() {
+    #[hedge(name = "harm.onset", idempotent, after = "100ms")]
+    async fn call(reply: Reply) -> Result {
+        answer(reply).await
+    }
+    let hedges_among = async |replies: Vec<Reply>| {
+        let hedges = || registry().hedge("harm.onset").unwrap().snapshot().hedges;
+        let (before, mut calls) = (hedges(), JoinSet::new());
+        for reply in replies {
+            calls.spawn(call(reply));
+            wait(2).await;
+        }
+        calls.join_all().await;
+        hedges() - before
+    };
+    let _test = Test::begin();
+    assert_eq!(hedges_among(vec![OK.after(20); 10_000]).await, 0);
+    let at_onset = hedges_among(vec![OK.after(3000); 1000]).await;
+    assert!((10..=30).contains(&at_onset), "{at_onset}");
+    let one_in_fifty = (1..=1000).map(|n| OK.after(if n % 50 == 0 { 3000 } else { 20 }));
+    assert_eq!(hedges_among(one_in_fifty.collect()).await, 20);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_burst_pays_for_its_own_stragglers_however_slow_its_calls() {
+    #[hedge(name = "harm.burst", idempotent, after = "10s")]
+    async fn call(reply: Reply) -> Result {
+        answer(reply).await
+    }
+    let _test = Test::begin();
+    let replies = (1..=1000).map(|n| OK.after(if n % 20 == 0 { 60_000 } else { 3000 + n }));
+    replies.map(call).collect::<JoinSet<_>>().join_all().await;
+    assert_eq!(registry().hedge("harm.burst").unwrap().snapshot().hedges, 50);
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_takes_no_permit_while_other_calls_are_refused_one() {
+    #[hedge(idempotent, after = "10ms")]
+    #[bulkhead(name = "harm.scarce", max = 2)]
+    async fn call() -> Result {
+        answer(OK.after(50)).await
+    }
+    let test = Test::begin();
+    let others = [(); 2].map(|()| pool("harm.scarce").try_acquire().unwrap());
+    call().await.unwrap_err();
+    drop(others);
+    call().await.unwrap();
+    assert_eq!(test.bodies(), 1);
 }
 
 #[tokio::test(start_paused = true)]
@@ -33,7 +85,7 @@ async fn it_never_queues_and_its_refusal_ends_nothing() {
     }
     let test = Test::begin();
     assert_eq!((pooled().await, paced().await, test.starts()), (Ok(1), Ok(1), vec![0, 5000]));
-    assert_eq!(registry().hedge("harm.full").unwrap().snapshot().budget_left, Some(10));
+    assert_eq!(registry().hedge("harm.full").unwrap().snapshot().budget_left, Some(0));
     assert_eq!(pool("harm.full").snapshot().rejected, 0);
 }
 

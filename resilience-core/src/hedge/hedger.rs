@@ -13,8 +13,7 @@ use crate::reporter::Reporter;
 use crate::settings::Timing;
 use crate::sync::{AtomicU64, Mutex};
 
-/// Hedges come when a dependency slows down, so little may be saved up for that moment.
-const TERMS: Terms = Terms { reserve: 10.0, refill_in_a_second: 0.0, recent_seconds: 1.0 };
+const RESERVE: f64 = 10.0;
 const PERCENTILE: u32 = 95;
 /// So many samples have one beyond the percentile. It is read anew after as many more.
 const SAMPLES: u64 = 20;
@@ -91,26 +90,46 @@ impl Hedger {
         state.samples += 1;
         if state.samples.is_multiple_of(SAMPLES) {
             self.after.store(state.after(), Relaxed);
+            if let Some(terms) = self.terms(&state.settings) {
+                self.budget.catch_up(terms);
+            }
         }
+    }
+
+    /// Hedges come when a dependency slows down, so little may be saved up for that moment. What a call
+    /// earns lasts only until those that began with it are due.
+    fn terms(&self, settings: &HedgeSettings) -> Option<Terms> {
+        Some(Terms {
+            percent: settings.budget?,
+            reserve: RESERVE,
+            refill_in_a_second: 0.0,
+            recent_seconds: 2.0 * self.after().map_or(1.0, |after| after.as_secs_f64()),
+        })
     }
 
     /// Whether a call may start this attempt, counted from 1. It is paid for if so.
     pub(crate) fn allows(&self, attempt: u32) -> bool {
-        let HedgeSettings { attempts, budget, .. } = self.state.lock().settings;
-        if attempt > attempts {
+        let settings = self.state.lock().settings;
+        if attempt > settings.attempts {
             return false;
         }
-        let is_paid = budget.is_none_or(|percent| self.budget.try_withdraw(percent));
+        let is_paid = self.terms(&settings).is_none_or(|terms| self.budget.try_withdraw(terms));
         if !is_paid {
+            self.stand_back();
             self.counters.count(|counts| &counts.budget_exhausted);
             self.reporter.emit(None, &EventKind::BudgetExhausted);
         }
         is_paid
     }
 
-    /// For a hedge that was allowed, and could not start.
-    pub(crate) fn refund(&self) {
-        self.budget.refund();
+    /// At a sign of overload, where a hedge takes from other calls. The next one must be earned anew,
+    /// so there is none while such signs keep coming.
+    #[cold]
+    pub(crate) fn stand_back(&self) {
+        let terms = self.terms(&self.state.lock().settings);
+        if let Some(terms) = terms {
+            self.budget.empty(terms);
+        }
     }
 
     pub(crate) fn announce(&self, attempt: u32) {
@@ -134,7 +153,7 @@ impl Core<HedgeSettings> for Hedger {
         Self {
             after: AtomicU64::new(state.after()),
             state: Mutex::new(state),
-            budget: Budget::new(&TERMS),
+            budget: Budget::starting_with(RESERVE),
             reporter,
             counters: Counters::default(),
         }
@@ -147,14 +166,14 @@ impl Core<HedgeSettings> for Hedger {
     }
 
     fn stats(&self, _keys: &[&Self]) -> HedgeStats {
-        let budget = self.state.lock().settings.budget;
+        let terms = self.terms(&self.state.lock().settings);
         HedgeStats {
             after: self.after(),
             calls: self.budget.calls(),
             hedges: self.counters.total(|counts| &counts.hedges),
             wins: self.counters.total(|counts| &counts.wins),
             budget_exhausted: self.counters.total(|counts| &counts.budget_exhausted),
-            budget_left: budget.map(|percent| self.budget.left(percent)),
+            budget_left: terms.map(|terms| self.budget.left(terms)),
         }
     }
 }

@@ -18,7 +18,7 @@ use crate::clock;
 use crate::failure_text::Describe;
 use crate::hedge::Hedger;
 use crate::judge::Judge;
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, Verdict};
 
 /// Gates that a race's runners pass, as the call around it knows them.
 pub struct Around<G>(pub G);
@@ -202,7 +202,7 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         }
         let lane = Lane { gates: *this.gates, is_hedge: true };
         let Some(call) = Call::sharing(*this.deadline, lane).admit_if_free() else {
-            this.hedger.refund();
+            this.hedger.stand_back();
             return false;
         };
         this.hedges.push(Box::pin(Runner::new(call)));
@@ -255,6 +255,9 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         if let Outcome::Failed(_) = outcome {
             // A dependency that fails gets no more. Trying again is the retry's job.
             *this.due = None;
+            if outcome.verdict() == Verdict::Refused {
+                this.hedger.stand_back();
+            }
             if index == 0 {
                 *this.first_failure = Some(outcome);
             }

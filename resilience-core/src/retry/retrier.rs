@@ -15,7 +15,11 @@ use crate::policy::{Core, Deferred, Policy};
 use crate::reporter::Reporter;
 use crate::sync::{AtomicBool, AtomicU32, Mutex};
 
-const TERMS: Terms = Terms { reserve: 100.0, refill_in_a_second: 1.0, recent_seconds: 10.0 };
+const RESERVE: f64 = 100.0;
+
+fn terms(percent: u32) -> Terms {
+    Terms { percent, reserve: RESERVE, refill_in_a_second: 1.0, recent_seconds: 10.0 }
+}
 
 #[derive(Default)]
 struct Counts {
@@ -150,7 +154,7 @@ impl Retrier {
         {
             return Err(GiveUp::Deadline);
         }
-        if settings.budget.is_some_and(|percent| !budget.try_withdraw(percent)) {
+        if settings.budget.is_some_and(|percent| !budget.try_withdraw(terms(percent))) {
             return Err(GiveUp::Budget);
         }
         counters.count(|counts| &counts.retries);
@@ -185,7 +189,7 @@ impl Core<RetrySettings> for Retrier {
             attempts: AtomicU32::new(settings.attempts),
             limits_elapsed: AtomicBool::new(settings.max_elapsed.is_some()),
             settings: Mutex::new(*settings),
-            budget: Budget::new(&TERMS),
+            budget: Budget::starting_with(RESERVE),
             reporter,
             counters: Counters::default(),
         }
@@ -209,7 +213,12 @@ impl Core<RetrySettings> for Retrier {
             ignored: self.counters.total(|counts| &counts.ignored),
             retries: self.counters.total(|counts| &counts.retries),
             budget_exhausted: give_ups[GiveUp::Budget as usize],
-            budget_left: self.settings.lock().budget.map(|percent| self.budget.left(percent)),
+            budget_left: self
+                .settings
+                .lock()
+                .budget
+                .map(terms)
+                .map(|terms| self.budget.left(terms)),
         }
     }
 }
