@@ -46,7 +46,7 @@ impl Budget {
         self.calls.count(|calls| calls);
     }
 
-    pub(crate) fn calls(&self) -> u64 {
+    fn calls(&self) -> u64 {
         self.calls.total(|calls| calls)
     }
 
@@ -58,6 +58,10 @@ impl Budget {
             }
             has_one
         })
+    }
+
+    pub(crate) fn refund(&self) {
+        self.bucket.lock().level += ATTEMPT;
     }
 
     /// Forfeits all that calls have earned so far.

@@ -3,6 +3,7 @@
 use resilience_core::{State, bulkhead, circuit_breaker, hedge, rate_limit, registry};
 use tokio::task::JoinSet;
 
+use crate::load::{HEAVY, LIGHT, Workers, send};
 use crate::support::*;
 
 #[tokio::test(start_paused = true)]
@@ -57,18 +58,55 @@ async fn a_burst_pays_for_its_own_stragglers_however_slow_its_calls() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn it_takes_no_permit_while_other_calls_are_refused_one() {
-    #[hedge(idempotent, after = "10ms")]
-    #[bulkhead(name = "harm.scarce", max = 2)]
-    async fn call() -> Result {
-        answer(OK.after(50)).await
+async fn cache_hits_and_old_failures_pay_for_no_hedges() {
+    #[hedge(name = "harm.idle", idempotent, after = "100ms")]
+    async fn call(reply: Reply) -> Result {
+        answer(reply).await
     }
-    let test = Test::begin();
-    let others = [(); 2].map(|()| pool("harm.scarce").try_acquire().unwrap());
-    call().await.unwrap_err();
-    drop(others);
+    let _test = Test::begin();
+    for reply in [OK, DOWN.after(1)] {
+        for _ in 0..2000 {
+            let _ = call(reply.clone()).await;
+        }
+        wait(3600 * SECOND).await;
+        assert_eq!(registry().hedge("harm.idle").unwrap().snapshot().budget_left, Some(10));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_keys_refusals_cost_the_others_no_hedge() {
+    #[hedge(name = "harm.keys", idempotent, after = "100ms")]
+    #[rate_limit(key = tenant, rate = 1, per = "1h")]
+    async fn call(tenant: u32) -> Result {
+        answer(OK.after(500)).await
+    }
+    let _test = Test::begin();
+    call(0).await.unwrap();
+    call(0).await.unwrap_err();
+    assert_eq!(registry().hedge("harm.keys").unwrap().snapshot().budget_left, Some(10));
+}
+
+#[tokio::test(start_paused = true)]
+async fn it_takes_no_permit_of_an_adaptive_bulkhead_that_is_limiting() {
+    #[bulkhead(name = "harm.scarce", adaptive)]
+    async fn load(work: impl Future<Output = Result>) -> Result {
+        work.await
+    }
+    #[hedge(idempotent, after = "100ms")]
+    #[bulkhead(name = "harm.scarce")]
+    async fn call() -> Result {
+        answer(OK.after(200)).await
+    }
+    let (test, workers) = (Test::begin(), Workers::new());
+    send(LIGHT, 3, || load(workers.work())).await;
+    send(HEAVY, 10, || load(workers.work())).await;
+    wait(100).await;
     call().await.unwrap();
     assert_eq!(test.bodies(), 1);
+
+    wait(2 * SECOND).await;
+    call().await.unwrap();
+    assert_eq!(test.bodies(), 1 + 2);
 }
 
 #[tokio::test(start_paused = true)]
@@ -85,7 +123,7 @@ async fn it_never_queues_and_its_refusal_ends_nothing() {
     }
     let test = Test::begin();
     assert_eq!((pooled().await, paced().await, test.starts()), (Ok(1), Ok(1), vec![0, 5000]));
-    assert_eq!(registry().hedge("harm.full").unwrap().snapshot().budget_left, Some(0));
+    assert_eq!(registry().hedge("harm.full").unwrap().snapshot().budget_left, Some(10));
     assert_eq!(pool("harm.full").snapshot().rejected, 0);
 }
 

@@ -83,6 +83,12 @@ impl Pool {
         taken
     }
 
+    /// Whether `adaptive` has found an overload, and holds calls below `max`.
+    pub(crate) fn is_limiting(&self) -> bool {
+        let queue = self.queue.lock();
+        queue.limit(self.clock.now()) < queue.settings.max.into()
+    }
+
     /// For work that is running already.
     pub(crate) fn take_beyond_limit(&self) {
         self.permits.take_beyond_limit();

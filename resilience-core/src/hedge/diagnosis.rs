@@ -23,7 +23,7 @@ impl Diagnose for HedgeSettings {
         match denied.course() {
             Course::Calm => Diagnosis::calm(case.minute, gauge),
             Course::Ongoing => Diagnosis::new(Level::Strained, "No budget", gauge)
-                .say("More calls are slow than the budget can hedge, or some are refused.")
+                .say("More calls are slow than the budget can hedge.")
                 .say_all(denials),
             Course::Over => Diagnosis::new(Level::Past, "Ran short", gauge)
                 .say_all(denials)

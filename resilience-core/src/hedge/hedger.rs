@@ -14,12 +14,15 @@ use crate::settings::Timing;
 use crate::sync::{AtomicU64, Mutex};
 
 const RESERVE: f64 = 10.0;
+/// What a timer may take on a busy runtime, however short `after` is.
+const SHORTEST_WAIT: Duration = Duration::from_millis(10);
 const PERCENTILE: u32 = 95;
 /// So many samples have one beyond the percentile. It is read anew after as many more.
 const SAMPLES: u64 = 20;
 
 #[derive(Default)]
 struct Counts {
+    calls: Counter,
     hedges: Counter,
     wins: Counter,
     budget_exhausted: Counter,
@@ -72,6 +75,13 @@ impl State {
 impl Hedger {
     #[inline]
     pub(crate) fn begin(&self) {
+        self.counters.count(|counts| &counts.calls);
+    }
+
+    /// Hears that a first attempt waits. One that does not, such as a cache hit, earns no hedge: it is
+    /// no load on the dependency.
+    #[inline]
+    pub(crate) fn note_waiting(&self) {
         self.budget.count_call();
     }
 
@@ -96,14 +106,23 @@ impl Hedger {
         }
     }
 
-    /// Hedges come when a dependency slows down, so little may be saved up for that moment. What a call
-    /// earns lasts only until those that began with it are due.
+    /// Hears that a first attempt has failed.
+    pub(crate) fn note_failure(&self) {
+        let terms = self.terms(&self.state.lock().settings);
+        if let Some(terms) = terms {
+            self.budget.catch_up(terms);
+        }
+    }
+
+    /// Hedges come when a dependency slows down, so little may be saved up for that moment. But most of
+    /// what a call earns must last until those that began with it are due.
     fn terms(&self, settings: &HedgeSettings) -> Option<Terms> {
+        let after = self.after().map_or(1.0, |after| after.max(SHORTEST_WAIT).as_secs_f64());
         Some(Terms {
             percent: settings.budget?,
             reserve: RESERVE,
             refill_in_a_second: 0.0,
-            recent_seconds: 2.0 * self.after().map_or(1.0, |after| after.as_secs_f64()),
+            recent_seconds: 2.0 * after,
         })
     }
 
@@ -113,23 +132,20 @@ impl Hedger {
         if attempt > settings.attempts {
             return false;
         }
-        let is_paid = self.terms(&settings).is_none_or(|terms| self.budget.try_withdraw(terms));
+        let Some(terms) = self.terms(&settings) else { return true };
+        let is_paid = self.budget.try_withdraw(terms);
         if !is_paid {
-            self.stand_back();
+            // So many slow calls are an overload, and get no hedge for as long as they keep coming.
+            self.budget.empty(terms);
             self.counters.count(|counts| &counts.budget_exhausted);
             self.reporter.emit(None, &EventKind::BudgetExhausted);
         }
         is_paid
     }
 
-    /// At a sign of overload, where a hedge takes from other calls. The next one must be earned anew,
-    /// so there is none while such signs keep coming.
-    #[cold]
-    pub(crate) fn stand_back(&self) {
-        let terms = self.terms(&self.state.lock().settings);
-        if let Some(terms) = terms {
-            self.budget.empty(terms);
-        }
+    /// For a hedge that was allowed, and could not start.
+    pub(crate) fn refund(&self) {
+        self.budget.refund();
     }
 
     pub(crate) fn announce(&self, attempt: u32) {
@@ -169,7 +185,7 @@ impl Core<HedgeSettings> for Hedger {
         let terms = self.terms(&self.state.lock().settings);
         HedgeStats {
             after: self.after(),
-            calls: self.budget.calls(),
+            calls: self.counters.total(|counts| &counts.calls),
             hedges: self.counters.total(|counts| &counts.hedges),
             wins: self.counters.total(|counts| &counts.wins),
             budget_exhausted: self.counters.total(|counts| &counts.budget_exhausted),

@@ -14,11 +14,12 @@ use super::call::Call;
 use super::callers;
 use super::cutoff::{self, Deadline};
 use super::lineup::{Lineup, Policies};
+use crate::bulkhead::Pool;
 use crate::clock;
 use crate::failure_text::Describe;
 use crate::hedge::Hedger;
 use crate::judge::Judge;
-use crate::outcome::{Outcome, Verdict};
+use crate::outcome::Outcome;
 
 /// Gates that a race's runners pass, as the call around it knows them.
 pub struct Around<G>(pub G);
@@ -180,6 +181,7 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
             }
         }
         if this.began.is_none() && this.first.call.is_waiting_in_body() {
+            this.hedger.note_waiting();
             let now = *this.began.insert(clock::now());
             *this.due = this.hedger.after().map(|after| now + after);
         }
@@ -193,8 +195,9 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         let this = self.project();
         *this.due = None;
         let attempt = u32::try_from(this.hedges.len() + 2).unwrap_or(u32::MAX);
-        let breaker = this.gates.full_lineup().circuit_breaker;
-        if breaker.is_some_and(|breaker| !breaker.admits_all())
+        let Lineup { circuit_breaker, bulkhead, .. } = this.gates.full_lineup();
+        if circuit_breaker.is_some_and(|breaker| !breaker.admits_all())
+            || bulkhead.is_some_and(Pool::is_limiting)
             || cutoff::current().is_some_and(Deadline::has_passed)
             || !this.hedger.allows(attempt)
         {
@@ -202,7 +205,7 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         }
         let lane = Lane { gates: *this.gates, is_hedge: true };
         let Some(call) = Call::sharing(*this.deadline, lane).admit_if_free() else {
-            this.hedger.stand_back();
+            this.hedger.refund();
             return false;
         };
         this.hedges.push(Box::pin(Runner::new(call)));
@@ -255,10 +258,10 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         if let Outcome::Failed(_) = outcome {
             // A dependency that fails gets no more. Trying again is the retry's job.
             *this.due = None;
-            if outcome.verdict() == Verdict::Refused {
-                this.hedger.stand_back();
-            }
             if index == 0 {
+                if this.began.is_some() {
+                    this.hedger.note_failure();
+                }
                 *this.first_failure = Some(outcome);
             }
             let is_over = !this.hedges.iter().any(|hedge| hedge.is_running());
