@@ -2,8 +2,9 @@
 //!
 //! Each call earns a percentage of one. The bucket holds a reserve, and on top of that no more than
 //! the recent calls have earned, so a healthy past does not pay for a storm. A healthy call only counts
-//! itself; the accounts are brought up to date when an attempt is wanted.
+//! itself; the accounts are brought up to date when an attempt is wanted, or on request.
 
+use std::ops::DerefMut;
 use std::time::Duration;
 
 use crate::clock::{Clock, Nanos};
@@ -51,34 +52,33 @@ impl Budget {
     }
 
     pub(crate) fn try_withdraw(&self, terms: Terms) -> bool {
-        self.update(terms, |level| {
-            let has_one = *level >= ATTEMPT;
-            if has_one {
-                *level -= ATTEMPT;
-            }
-            has_one
-        })
+        let mut bucket = self.updated(terms);
+        let has_one = bucket.level >= ATTEMPT;
+        if has_one {
+            bucket.level -= ATTEMPT;
+        }
+        has_one
     }
 
     pub(crate) fn refund(&self) {
         self.bucket.lock().level += ATTEMPT;
     }
 
-    /// Forfeits all that calls have earned so far.
-    pub(crate) fn empty(&self, terms: Terms) {
-        self.update(terms, |level| *level = 0.0);
+    /// After a denial: forfeits what was earned towards the next attempt.
+    pub(crate) fn empty(&self) {
+        self.bucket.lock().level = 0.0;
     }
 
     /// Dates the calls so far, which would otherwise be [presumed recent](PRESUMED_RECENT).
     pub(crate) fn catch_up(&self, terms: Terms) {
-        self.update(terms, |_| {});
+        drop(self.updated(terms));
     }
 
-    fn update<R>(&self, terms: Terms, change_level: impl FnOnce(&mut f64) -> R) -> R {
+    fn updated(&self, terms: Terms) -> impl DerefMut<Target = Bucket> {
         let (calls, now) = (self.calls(), self.clock.now());
         let mut bucket = self.bucket.lock();
         *bucket = bucket.updated(calls, now, terms);
-        change_level(&mut bucket.level)
+        bucket
     }
 
     /// Changes nothing, so that being watched does not alter what it pays for.

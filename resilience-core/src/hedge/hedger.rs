@@ -100,14 +100,13 @@ impl Hedger {
         state.samples += 1;
         if state.samples.is_multiple_of(SAMPLES) {
             self.after.store(state.after(), Relaxed);
-            if let Some(terms) = self.terms(&state.settings) {
-                self.budget.catch_up(terms);
-            }
+            drop(state);
+            self.date_calls();
         }
     }
 
-    /// Hears that a first attempt has failed.
-    pub(crate) fn note_failure(&self) {
+    /// Lets what the calls so far have earned begin to fade.
+    pub(crate) fn date_calls(&self) {
         let terms = self.terms(&self.state.lock().settings);
         if let Some(terms) = terms {
             self.budget.catch_up(terms);
@@ -136,7 +135,7 @@ impl Hedger {
         let is_paid = self.budget.try_withdraw(terms);
         if !is_paid {
             // So many slow calls are an overload, and get no hedge for as long as they keep coming.
-            self.budget.empty(terms);
+            self.budget.empty();
             self.counters.count(|counts| &counts.budget_exhausted);
             self.reporter.emit(None, &EventKind::BudgetExhausted);
         }

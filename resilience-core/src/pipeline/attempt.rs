@@ -109,6 +109,7 @@ impl Attempt {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn start(&mut self, lineup: Lineup<'_>) -> bool {
+        // The first test is compiled away, where the loop may stay a call.
         if lineup.quotas.get(0).is_some() && lineup.turn() == Turn::Hold {
             lineup.quotas.iter().for_each(Charge::spend_held);
         }

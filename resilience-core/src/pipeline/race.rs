@@ -259,8 +259,9 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
             // A dependency that fails gets no more. Trying again is the retry's job.
             *this.due = None;
             if index == 0 {
+                // It has earned its share, and gives no sample that would date it.
                 if this.began.is_some() {
-                    this.hedger.note_failure();
+                    this.hedger.date_calls();
                 }
                 *this.first_failure = Some(outcome);
             }

@@ -128,8 +128,8 @@ impl Progress {
         if !lineup.has_gates() {
             return self.attempt.leave_ungated();
         }
-        let has_deadline = self.deadline.is_some() || cutoff::may_excuse();
-        let verdict = if has_deadline { self.blame(lineup, verdict) } else { verdict };
+        let may_change = self.deadline.is_some() || cutoff::may_excuse();
+        let verdict = if may_change { self.blame(lineup, verdict) } else { verdict };
         self.attempt.leave(lineup, verdict, remarks);
     }
 

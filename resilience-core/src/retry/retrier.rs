@@ -204,6 +204,7 @@ impl Core<RetrySettings> for Retrier {
     fn stats(&self, _keys: &[&Self]) -> RetryStats {
         let give_ups =
             GiveUp::ALL.map(|why| self.counters.total(|counts| &counts.give_ups[why as usize]));
+        let budget = self.settings.lock().budget;
         RetryStats {
             give_ups,
             successes_without_retry: self.counters.total(|counts| &counts.successes_without_retry),
@@ -213,12 +214,7 @@ impl Core<RetrySettings> for Retrier {
             ignored: self.counters.total(|counts| &counts.ignored),
             retries: self.counters.total(|counts| &counts.retries),
             budget_exhausted: give_ups[GiveUp::Budget as usize],
-            budget_left: self
-                .settings
-                .lock()
-                .budget
-                .map(terms)
-                .map(|terms| self.budget.left(terms)),
+            budget_left: budget.map(|percent| self.budget.left(terms(percent))),
         }
     }
 }
