@@ -1,6 +1,6 @@
 //! Costs, and several rate limits on one function.
 
-use resilience_core::UnavailableKind::{BulkheadFull, RateLimited};
+use resilience_core::UnavailableKind::{BulkheadFull, InvalidCost, RateLimited};
 use resilience_core::{Config, bulkhead, rate_limit, registry, retry};
 
 use crate::support::*;
@@ -25,11 +25,22 @@ async fn a_cost_that_is_negative_or_above_the_rate_is_refused_at_once() {
     let test = Test::begin();
     for tokens in [-1, i64::MIN, 11, i64::MAX] {
         let refused = unavailable(complete(tokens).await);
-        assert_eq!((refused.kind(), refused.retry_after()), (RateLimited, None));
+        assert_eq!((refused.kind(), refused.retry_after()), (InvalidCost, None));
         assert!(refused.to_string().contains("cost is negative, or above the rate"));
     }
-    assert!(limit("quota_tokens").cost(u128::MAX).try_acquire().is_err());
+    let refused = limit("quota_tokens").cost(u128::MAX).try_acquire().unwrap_err();
+    assert_eq!(std::io::Error::from(refused).kind(), std::io::ErrorKind::InvalidInput);
     assert_eq!((test.now(), limit("quota_tokens").snapshot().available), (0, 10));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_answers_a_cost_above_the_rate_with_a_status_that_is_not_retried() {
+    let _test = Test::begin();
+    let refused = unavailable(complete(11).await);
+    let response = axum::response::IntoResponse::into_response(refused.clone());
+    assert_eq!((response.status().as_u16(), response.headers().get("retry-after")), (400, None));
+    let status = tonic::Status::from(refused);
+    assert_eq!((status.code(), status.metadata().len()), (tonic::Code::InvalidArgument, 0));
 }
 
 #[tokio::test(start_paused = true)]
@@ -53,7 +64,7 @@ async fn a_dear_waiter_that_leaves_or_no_longer_fits_lets_the_others_go() {
 
     let (dear, cheap) = (start(complete(10)).await, start(complete(1)).await);
     registry().configure(Config::from_toml("rate_limit.quota_tokens.rate = 5").unwrap()).unwrap();
-    assert_eq!(unavailable(dear.await.unwrap()).retry_after(), None);
+    assert_eq!(refusal(dear.await.unwrap()), InvalidCost);
     assert_eq!((cheap.await.unwrap(), test.now()), (Ok(1), 0));
 }
 

@@ -8,6 +8,7 @@ use super::public_message::public_message;
 use crate::error::{Unavailable, UnavailableKind};
 
 /// 503 for an open breaker or a full bulkhead, 429 for a rate limit, and 504 for a timeout.
+/// A cost that the rate limit can never admit is a 400, which clients do not retry.
 ///
 /// A known wait is sent as `Retry-After`, in whole seconds rounded up. The instance's name is not
 /// sent; middleware that logs finds the `Unavailable` in the response's extensions.
@@ -20,6 +21,7 @@ impl IntoResponse for Unavailable {
             #[cfg(feature = "chaos")]
             UnavailableKind::Drill => StatusCode::SERVICE_UNAVAILABLE,
             UnavailableKind::RateLimited => StatusCode::TOO_MANY_REQUESTS,
+            UnavailableKind::InvalidCost => StatusCode::BAD_REQUEST,
             UnavailableKind::TimedOut => StatusCode::GATEWAY_TIMEOUT,
         };
         let mut response = (status, public_message(self.kind())).into_response();

@@ -1,6 +1,7 @@
 /// An integer that says how many turns of a rate limit a call spends.
 ///
-/// Zero counts as one. A cost that is negative or above the `rate` is refused at once.
+/// Zero counts as one. A cost that is negative or above the `rate` is refused at once, as
+/// [`InvalidCost`](crate::UnavailableKind::InvalidCost).
 #[diagnostic::on_unimplemented(
     message = "a `cost` must be an integer, not `{Self}`",
     label = "expected a number of turns, such as `text.len()` or `tokens as u32`"

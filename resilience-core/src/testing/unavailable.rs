@@ -38,8 +38,8 @@ pub struct UnavailableBuilder {
 }
 
 impl UnavailableBuilder {
-    /// Sets [`Unavailable::retry_after`]. By default a rate limit has one second, and the others
-    /// have none. A rate limit with none is one that can never admit the call's cost.
+    /// Sets [`Unavailable::retry_after`]. By default `RateLimited` has one second, and the others
+    /// have none.
     pub fn retry_after(self, wait: impl Into<Option<Duration>>) -> Self {
         Self { retry_after: wait.into(), ..self }
     }

@@ -9,7 +9,8 @@ use crate::error::{Unavailable, UnavailableKind};
 use crate::integrations::public_message::public_message;
 
 /// `Unavailable` for an open breaker or a full bulkhead, `ResourceExhausted` for a rate limit, and
-/// `DeadlineExceeded` for a timeout.
+/// `DeadlineExceeded` for a timeout. A cost that the rate limit can never admit is an
+/// `InvalidArgument`, which clients do not retry.
 ///
 /// A known wait is sent as `grpc-retry-pushback-ms`, rounded up. The instance's name is not sent;
 /// in this process, the `Unavailable` is the status's `source()`.
@@ -20,6 +21,7 @@ impl From<Unavailable> for Status {
             #[cfg(feature = "chaos")]
             UnavailableKind::Drill => Code::Unavailable,
             UnavailableKind::RateLimited => Code::ResourceExhausted,
+            UnavailableKind::InvalidCost => Code::InvalidArgument,
             UnavailableKind::TimedOut => Code::DeadlineExceeded,
         };
         let mut status = Self::new(code, public_message(unavailable.kind()));
