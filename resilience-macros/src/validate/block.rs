@@ -3,7 +3,7 @@
 use resilience_grammar::{Policy, Role};
 use syn::{Error, ImplItem, ItemImpl, Result};
 
-use super::{declaration, repeats, way_of_running};
+use super::{declaration, quotas, repeats, way_of_running};
 use crate::error::reject;
 use crate::model::{Attributes, Coverage, Function};
 use crate::tokens::mentions;
@@ -15,6 +15,7 @@ pub fn block(attributes: &Attributes, block: &mut ItemImpl) -> Result<()> {
     for attribute in &attributes.written {
         declaration::required_setting(attribute)?;
         declaration::constants(attribute, &block.generics, &[])?;
+        quotas::cost(attribute)?;
     }
     if let (Some(retry), true) = (&attributes.retry, attributes.is_critical()) {
         return reject(

@@ -21,6 +21,7 @@ pub fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
     for attribute in attributes.written.iter().filter(|attribute| !attribute.is_inherited()) {
         declaration::required_setting(attribute)?;
         declaration::constants(attribute, &function.item.sig.generics, &function.inputs)?;
+        quotas::cost(attribute)?;
     }
     quotas::validate(attributes)?;
     hedge::validate(attributes, function)?;
