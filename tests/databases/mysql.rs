@@ -40,6 +40,12 @@ async fn each_documented_error_is_treated_by_its_number_or_its_state() {
         (1052, "23000", NEITHER),      // ER_NON_UNIQ_ERROR
         (1064, "42000", NEITHER),      // ER_PARSE_ERROR
         (1105, "HY000", NEITHER),      // ER_UNKNOWN_ERROR
+        (1038, "HY001", NEITHER),      // ER_OUT_OF_SORTMEMORY
+        (1104, "42000", NEITHER),      // ER_TOO_BIG_SELECT
+        (1142, "42000", NEITHER),      // ER_TABLEACCESS_DENIED_ERROR
+        (1143, "42000", NEITHER),      // ER_COLUMNACCESS_DENIED_ERROR
+        (1227, "42000", NEITHER),      // ER_SPECIFIC_ACCESS_DENIED_ERROR
+        (1370, "42000", NEITHER),      // ER_PROCACCESS_DENIED_ERROR
         (1040, "", BOTH),              // ER_CON_COUNT_ERROR
         (1114, "HY000", BOTH),         // ER_RECORD_FILE_FULL
         (1203, "42000", BOTH),         // ER_TOO_MANY_USER_CONNECTIONS

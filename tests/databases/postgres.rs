@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use resilience_core::UnavailableKind::CircuitOpen;
 use resilience_core::{State, Unavailable, circuit_breaker, retry, sql};
-use sqlx::postgres::PgPoolOptions;
+use sqlx::postgres::{PgPoolOptions, PgSslMode};
 use sqlx::{Connection, Executor, PgConnection, PgPool, query, query_scalar};
+use tokio::io::AsyncReadExt;
 use tokio::join;
+use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
 use crate::server::{Server, kill, options, until};
@@ -124,7 +126,6 @@ async fn each_statements_error_is_treated_by_its_code() {
         ("INSERT INTO users VALUES (repeat('a', 21))", IGNORED),
         ("SELECT 'tea'::uuid", IGNORED),
         ("DO $$ BEGIN RAISE 'sold out'; END $$", IGNORED),
-        ("SET LOCAL ROLE pg_monitor; SELECT FROM accounts", IGNORED),
         ("SELEKT", NEITHER),
         ("SELECT FROM no_such_table", NEITHER),
         ("DO $$ BEGIN RAISE '1205 (HY000): ' USING ERRCODE = 'XX000'; END $$", NEITHER),
@@ -137,6 +138,30 @@ async fn each_statements_error_is_treated_by_its_code() {
     }
     assert_treated(query("SELECT $1::int").execute(&server.pool).await, NEITHER);
     assert_treated(query_scalar::<_, i64>("SELECT 'tea'").fetch_one(&server.pool).await, NEITHER);
+}
+
+/// Also checks that the statement gives the code that it is meant to.
+async fn assert_neither_counted_nor_retried(statement: &'static str, code: &str) {
+    let mut connection = PgConnection::connect_with(&options()).await.unwrap();
+    let result = connection.execute(statement).await;
+    assert_eq!(result.as_ref().unwrap_err().as_database_error().unwrap().code().unwrap(), code);
+    assert_treated(result, NEITHER);
+}
+
+#[tokio::test]
+async fn a_limit_or_a_file_of_one_query_is_no_outage() {
+    let _server = Server::take().await;
+    let spills = "SET temp_file_limit = 0; SET work_mem = 64; \
+                  SELECT generate_series(1, 99999) ORDER BY 1";
+    assert_neither_counted_nor_retried(spills, "53400").await;
+    assert_neither_counted_nor_retried("COPY users FROM 'no_such_file'", "58P01").await;
+}
+
+#[tokio::test]
+async fn a_forgotten_grant_is_a_failure_that_is_not_counted() {
+    let _server = Server::take().await;
+    let forbidden = "SET LOCAL ROLE pg_monitor; SELECT FROM accounts";
+    assert_neither_counted_nor_retried(forbidden, "42501").await;
 }
 
 #[tokio::test]
@@ -152,6 +177,24 @@ async fn a_session_that_ends_with_a_general_code_is_counted() {
     let _server = Server::take().await;
     let options = options().options([("no_such_setting", "1")]);
     assert_treated(PgConnection::connect_with(&options).await, IN_DOUBT);
+}
+
+/// sqlx 0.9.0 calls this a protocol error, which the rules take for the mistake of one query.
+#[tokio::test]
+async fn a_balancer_that_accepts_and_closes_before_tls_opens_the_breaker() {
+    let _server = Server::take().await;
+    let balancer = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let options = options().host("127.0.0.1").port(balancer.local_addr().unwrap().port());
+    tokio::spawn(async move {
+        loop {
+            // It reads the request for TLS first, as unread bytes would turn the close into a reset.
+            let (mut client, _) = balancer.accept().await.unwrap();
+            client.read_exact(&mut [0; 8]).await.unwrap();
+        }
+    });
+    let pool = PgPoolOptions::new().connect_lazy_with(options.ssl_mode(PgSslMode::Require));
+    assert_treated(pool.acquire().await, IN_DOUBT);
+    until(async || run(&pool, "SELECT 1").await.is_err() && breaker().state == State::Open).await;
 }
 
 #[tokio::test]

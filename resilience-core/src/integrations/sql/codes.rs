@@ -29,12 +29,14 @@ fn of_sqlstate(state: &str) -> Option<Meaning> {
     Some(match (state.get(..2)?, state) {
         // A protocol violation is one query's wrong count of parameters, or any trouble of PgBouncer.
         (_, "08P01") => return None,
+        // These concern one query, unlike the rest of their classes: it has passed a limit such as
+        // `temp_file_limit`, or a file that it names is missing, exists already or has a bad name.
+        (_, "53400" | "58P01" | "58P02" | "58P03") => return None,
         (_, "08001" | "08004") => Outage, // could not connect; was not let in
         ("08", _) => Lost,
 
         ("02" | "22" | "23", _) => CallersProblem, // no data; bad data; a constraint
         ("44" | "54", _) => CallersProblem,        // a view's check; a value that is too large
-        (_, "42501") => CallersProblem,            // no privilege, as under row-level security
         (_, "P0001" | "P0002" | "45000") => CallersProblem, // raised by a routine or a trigger
 
         (_, "40002") => CallersProblem, // a constraint, at the commit
