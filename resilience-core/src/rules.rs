@@ -124,8 +124,8 @@ impl Handling {
         Self { is_in_doubt: true, ..self }
     }
 
-    /// With the delay that the server asked for, if any. A retry waits that long, and a breaker that
-    /// opens on such failures takes it for its automatic cooldown.
+    /// With the delay that the server asked for, if any. A retry waits at least that long, and a breaker
+    /// that opens on such failures takes it for its automatic cooldown. Zero counts as no request.
     pub fn retry_after(self, delay: impl Into<Option<Duration>>) -> Self {
         Self { delay: delay.into(), ..self }
     }

@@ -112,14 +112,59 @@ async fn when_narrows_the_failures_that_are_retried() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_servers_own_delay_replaces_the_back_off_without_jitter() {
-    #[retry(attempts = 4, jitter = 100, retry_after = server_delay)]
-    async fn call(script: &Script) -> Result {
+async fn the_servers_own_delay_replaces_the_back_off() {
+    let test = Test::begin();
+    assert_eq!(steady(&Script::of([busy(3000), busy(5), busy(5000), OK])).await, Ok(1));
+    assert_eq!(gaps(&test.starts()), [3000, 5, 5000]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_requested_delay_of_zero_leaves_the_back_off() {
+    let test = Test::begin();
+    assert_eq!(steady(&Script::of([busy(0), busy(0), busy(0), OK])).await, Ok(1));
+    assert_eq!(gaps(&test.starts()), [100, 200, 400]);
+}
+
+/// Tells 80 callers at once to come back after `millis`, and gives the times at which they do.
+async fn returns_after(millis: u64, call: impl AsyncFn(&Script) -> Result) -> BTreeSet<u128> {
+    let test = Test::begin();
+    fastrand::seed(1);
+    let callers = (0..80).map(|_| async { call(&Script::of([busy(millis), OK])).await });
+    assert_eq!(futures_util::future::join_all(callers).await, vec![Ok(1); 80]);
+    test.starts().into_iter().skip(80).collect()
+}
+
+#[retry(retry_after = server_delay)]
+async fn obedient(script: &Script) -> Result {
+    script.answer().await
+}
+
+#[tokio::test(start_paused = true)]
+async fn callers_that_are_given_the_same_delay_return_apart_and_never_early() {
+    // The second delay is the default `max_delay`.
+    for millis in [1000, 10_000] {
+        let (times, asked) = (returns_after(millis, obedient).await, u128::from(millis));
+        assert!(times.len() > 40, "{times:?}");
+        assert!(times.iter().all(|time| (asked..=asked * 11 / 10).contains(time)), "{times:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn jitter_never_costs_a_retry_whose_requested_delay_fits_the_time_left() {
+    #[retry(retry_after = server_delay, max_elapsed = "5040ms")]
+    async fn with_max_elapsed(script: &Script) -> Result {
         script.answer().await
     }
-    let test = Test::begin();
-    assert_eq!(call(&Script::of([busy(3000), busy(5), busy(10_000), OK])).await, Ok(1));
-    assert_eq!(gaps(&test.starts()), [3000, 5, 10_000]);
+    #[timeout(total = "5040ms")]
+    async fn with_deadline(script: &Script) -> Result {
+        obedient(script).await
+    }
+    for times in
+        [returns_after(5000, with_max_elapsed).await, returns_after(5000, with_deadline).await]
+    {
+        assert!(times.len() > 10, "{times:?}");
+        assert!(times.iter().all(|time| (5000..=5020).contains(time)), "{times:?}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

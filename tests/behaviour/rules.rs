@@ -146,7 +146,7 @@ async fn a_written_cooldown_outranks_the_servers_delay() {
 #[tokio::test(start_paused = true)]
 async fn a_retry_whose_delay_outlasts_the_cooldown_still_happens() {
     #[circuit_breaker(name = "rules.outlast", window = 1, rules = Api)]
-    #[retry]
+    #[retry(jitter = 0)]
     async fn call(script: &Script) -> Result {
         script.answer().await
     }

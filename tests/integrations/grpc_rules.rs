@@ -33,7 +33,7 @@ fn pushing_back(values: &[&'static str]) -> Status {
 #[tokio::test(start_paused = true)]
 async fn a_retry_obeys_the_pushback_and_ends_on_one_that_is_negative_or_malformed() {
     let waits =
-        [(&[][..], 100), (&["1500"], 1500), (&["0"], 0)].map(|(values, ms)| (values, 2, ms));
+        [(&[][..], 100), (&["1500"], 1500), (&["0"], 100)].map(|(values, ms)| (values, 2, ms));
     let ends = [&["-1"][..], &["soon"], &[""], &["1.5"], &["2147483648"], &["5", "7"]];
     for (values, attempts, millis) in waits.into_iter().chain(ends.map(|values| (values, 1, 0))) {
         let (_isolation, start) = (testing::isolate(), Instant::now());

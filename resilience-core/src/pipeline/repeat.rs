@@ -33,22 +33,23 @@ impl Progress {
         };
         let delay = retrier.delay(attempts, requested);
         let breaker = lineup.circuit_breaker.or(lineup.runners_breaker);
-        let is_too_near = |end: Option<Deadline>| end.is_some_and(|end| end.remaining() <= delay);
+        let deadlines = [self.deadline, cutoff::current()].into_iter().flatten();
+        let time_left = deadlines.map(Deadline::remaining).min().unwrap_or(Duration::MAX);
+        let open_for = breaker.and_then(Breaker::open_for);
         let hazard = HAZARDS.into_iter().find(|&(fact, _)| self.listener.heard.has(fact));
-        let scheduled = if breaker.and_then(Breaker::open_for).is_some_and(|left| left > delay) {
+        let scheduled = if open_for.is_some_and(|left| left > delay.least) {
             Err(GiveUp::OpenBreaker)
-        } else if is_too_near(self.deadline) || is_too_near(cutoff::current()) {
+        } else if time_left <= delay.least {
             Err(GiveUp::Deadline)
         } else if let (Some((_, why)), false) = (hazard, lineup.is_idempotent) {
             retrier.withhold(why, error);
             return false;
         } else {
-            retrier.schedule(attempts, delay, error)
+            retrier.schedule(attempts, delay, time_left, error)
         };
-        if let Err(why) = scheduled {
-            retrier.give_up(attempts, why, error);
+        let Ok(delay) = scheduled.map_err(|why| retrier.give_up(attempts, why, error)) else {
             return false;
-        }
+        };
         self.listener.next_attempt();
         self.attempt.stage = Stage::Delayed(delay);
         true

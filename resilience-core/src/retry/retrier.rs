@@ -95,6 +95,15 @@ impl Attempts {
     }
 }
 
+/// The wait before the next attempt.
+#[derive(Clone, Copy)]
+pub(crate) struct Delay {
+    /// This alone decides whether there is time for the attempt.
+    pub(crate) least: Duration,
+    /// Up to this much is added at random.
+    spread: Duration,
+}
+
 impl Retrier {
     /// Begins the attempts of one call.
     #[inline]
@@ -133,34 +142,43 @@ impl Retrier {
     }
 
     /// The delay after the current attempt, which is the one that the server asked for if it did.
-    pub(crate) fn delay(&self, attempts: &Attempts, requested: Option<Duration>) -> Duration {
-        requested.unwrap_or_else(|| self.settings.lock().back_off(attempts.current))
+    /// Zero asks for nothing, as a retry must not spin.
+    pub(crate) fn delay(&self, attempts: &Attempts, requested: Option<Duration>) -> Delay {
+        let settings = *self.settings.lock();
+        match requested.filter(|delay| !delay.is_zero()) {
+            Some(least) => Delay { least, spread: settings.spread(least) },
+            None => Delay { least: settings.back_off(attempts.current), spread: Duration::ZERO },
+        }
     }
 
-    /// Schedules another attempt, unless a limit forbids it.
+    /// Schedules another attempt and gives the wait before it, unless a limit forbids it.
+    /// `time_left` is the time until the nearest deadline.
     pub(crate) fn schedule(
         &self,
         attempts: &mut Attempts,
-        delay: Duration,
+        Delay { least, spread }: Delay,
+        time_left: Duration,
         error: ErrorText<'_>,
-    ) -> Result<(), GiveUp> {
+    ) -> Result<Duration, GiveUp> {
         let Retrier { settings, budget, reporter, counters, .. } = self;
         let settings = *settings.lock();
-        if delay > settings.max_delay {
+        if least > settings.max_delay {
             return Err(GiveUp::ServerDelay);
         }
-        if let (Some(began), Some(limit)) = (attempts.began, settings.max_elapsed)
-            && clock::now() - began + delay > limit
-        {
-            return Err(GiveUp::Deadline);
+        let mut slack = time_left.saturating_sub(least);
+        if let (Some(began), Some(limit)) = (attempts.began, settings.max_elapsed) {
+            let left = limit.checked_sub(clock::now() - began + least).ok_or(GiveUp::Deadline)?;
+            slack = slack.min(left);
         }
         if settings.budget.is_some_and(|percent| !budget.try_withdraw(terms(percent))) {
             return Err(GiveUp::Budget);
         }
+        // The spread leaves at least half of the slack to the attempt.
+        let delay = least + spread.min(slack / 2).mul_f64(fastrand::f64());
         counters.count(|counts| &counts.retries);
         reporter.emit_failure(&EventKind::Retrying { attempt: attempts.current, delay }, error);
         attempts.current += 1;
-        Ok(())
+        Ok(delay)
     }
 
     #[inline]

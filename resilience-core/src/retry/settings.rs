@@ -12,9 +12,10 @@ settings! {
         delay(Duration): Duration = BuiltIn::millis(100), Range::TIME_OR_ZERO;
         /// Each later delay is this many times the one before.
         multiplier(impl Into<Factor>): Factor = BuiltIn::number(2), Range::FACTOR;
-        /// No delay is longer.
+        /// The longest backoff, and the longest delay that a server may ask for.
         max_delay(Duration): Duration = BuiltIn::millis(10_000), Range::TIME_OR_ZERO;
-        /// Each delay is shortened at random by up to this percentage.
+        /// Each delay is shortened at random by up to this percentage. One that a server asks for is
+        /// lengthened instead, by up to a fifth of this percentage.
         jitter(u32): u32 = BuiltIn::number(50), Range::numbers(0, 100, "a percentage from 0 to 100, such as 50");
         /// No retry starts later than this after the call began.
         max_elapsed(impl Into<Option<Duration>>): Option<Duration> = BuiltIn::OFF, Range::TIME.or_off();
@@ -40,5 +41,10 @@ impl RetrySettings {
         let grown = Duration::try_from_secs_f64(self.delay.as_secs_f64() * growth);
         let full = nanos(grown.unwrap_or(Duration::MAX).min(self.max_delay));
         Duration::from_nanos(full - fastrand::u64(0..=full / 100 * u64::from(self.jitter)))
+    }
+
+    /// The most that is added to a server's delay, so that its clients do not all return at once.
+    pub(super) fn spread(&self, requested: Duration) -> Duration {
+        requested / 500 * self.jitter
     }
 }

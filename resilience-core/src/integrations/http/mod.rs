@@ -32,7 +32,7 @@
 //!
 //! | Its value | The retry |
 //! |---|---|
-//! | seconds | waits that long, without jitter |
+//! | seconds | waits that long, and a little longer at random |
 //! | a date | waits until then, measured from the response's `Date` if it has one |
 //! | zero, past or malformed | uses its own back-off |
 //! | above `max_delay` | ends, and the caller gets this result |
