@@ -1,4 +1,4 @@
-//! A failure as text that is fit for a log: short, on one line, and without the secrets of a URL.
+//! A failure as text that is fit for a log: short, on one line, and with its secrets masked.
 
 use std::error::Error;
 use std::fmt::{self, Write};
@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::error::Cause;
-use crate::url_secrets;
+use crate::secrets;
 
 /// Writes an error, by whichever trait its type has.
 pub type Describe<E> = fn(&E, &mut dyn Write) -> fmt::Result;
@@ -91,6 +91,16 @@ pub(crate) fn by_type<E>(_: &E, text: &mut dyn Write) -> fmt::Result {
     write!(text, "an error of type `{}`", std::any::type_name::<E>())
 }
 
+/// Writes the name that an error's `Debug` starts with. Its fields were never meant to be shown.
+pub(crate) fn by_variant<E: fmt::Debug>(error: &E, text: &mut dyn Write) -> fmt::Result {
+    let mut start = Start(String::new());
+    let _ = write!(start, "{error:?}");
+    let name = start.0.split(['(', '{']).next().unwrap_or_default().trim_end();
+    let is_name = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || "_:".contains(c));
+    if is_name { text.write_str(name) } else { by_type(error, text) }
+}
+
 /// Writes an error with its sources, which is where "connection refused" usually is. Those that it
 /// quotes itself are not repeated.
 pub(crate) fn with_sources(
@@ -126,10 +136,10 @@ fn tidy(text: &str, is_whole: bool) -> String {
     let is_gap = |c: char| c.is_whitespace() || c.is_control();
     // As JSON may write a URL.
     let text = text.replace(r"\/", "/");
-    let mut words: Vec<_> = text.split(is_gap).filter(|word| !word.is_empty()).collect();
-    // Half a URL could be a password that has lost its `@`.
-    words.pop_if(|last| !is_whole && last.contains("://"));
-    let mut text = url_secrets::remove(&words.join(" "));
+    // Half a word could be a password that has lost its `@`.
+    let text = if is_whole { &text } else { text.trim_end_matches(|c| !is_gap(c) && c != '"') };
+    let words: Vec<_> = text.split(is_gap).filter(|word| !word.is_empty()).collect();
+    let mut text = secrets::mask(&words.join(" "));
     let end = text.char_indices().nth(LONGEST).map(|(end, _)| end);
     text.truncate(end.unwrap_or(text.len()));
     if end.is_some() || !is_whole {

@@ -5,7 +5,7 @@ use resilience_core::registry;
 
 use crate::support::{Ask, Server, TOKEN, breaker, isolate, pass, still_clock};
 
-const ERROR: &str = "no account for ann@example.com";
+const ERROR: &str = "no account for Ann Smith";
 
 fn fail(name: &str) {
     let breaker = breaker(name);
@@ -29,6 +29,15 @@ async fn no_route_shows_an_error_without_the_token() {
     let status = with_token.get("/status").bearer_auth(TOKEN).ok().await;
     assert_eq!(status["instances"][0]["stats"]["error"], ERROR);
     assert_eq!(status["recent_changes"][0]["error"], ERROR);
+}
+
+#[tokio::test]
+async fn not_even_the_token_shows_a_secret_in_an_error() {
+    let _isolation = isolate();
+    let (server, breaker) = (Server::start().await, breaker("db"));
+    (0..2).for_each(|_| breaker.try_acquire().unwrap().failure_with("refused password=sesame"));
+    let status = server.get("/status").bearer_auth(TOKEN).ok().await.to_string();
+    assert!(status.contains("refused password=…") && !status.contains("sesame"), "{status}");
 }
 
 #[tokio::test(start_paused = true)]

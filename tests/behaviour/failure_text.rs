@@ -103,7 +103,12 @@ async fn an_error_is_written_by_whatever_trait_it_has() {
     #[error("cannot connect: {0}")]
     struct Quoting(#[source] io::Error);
     #[derive(Debug)]
-    struct OnlyDebug;
+    #[allow(dead_code, reason = "only `Debug` reads the fields")]
+    enum OnlyDebug {
+        Unit,
+        Tuple(&'static str),
+        Named { card: u64 },
+    }
     struct Mute;
 
     macro_rules! fail_with {
@@ -124,13 +129,51 @@ async fn an_error_is_written_by_whatever_trait_it_has() {
     fail_with!(anyhow::Error, outer().into());
     fail_with!(Box<dyn std::error::Error>, outer().into());
     fail_with!(String, "two\nlines".into());
-    fail_with!(OnlyDebug, OnlyDebug);
+    fail_with!(OnlyDebug, OnlyDebug::Unit);
+    fail_with!(OnlyDebug, OnlyDebug::Tuple("sesame"));
+    fail_with!(OnlyDebug, OnlyDebug::Named { card: 4242 });
+    fail_with!((u16, u64), (402, 4242));
     fail_with!(Mute, Mute);
 
     let (errors, chain) =
-        (errors(&mut events), "no answer from https://api.example/v1: cannot connect: refused");
-    assert_eq!(errors[..5], [chain, chain, chain, "two lines", "OnlyDebug"]);
-    assert!(errors[5].ends_with("::Mute`"), "{errors:?}");
+        (errors(&mut events), "no answer from https://api.example: cannot connect: refused");
+    assert_eq!(errors[..7], [chain, chain, chain, "two lines", "Unit", "Tuple", "Named"]);
+    assert_eq!(errors[7], "an error of type `(u16, u64)`");
+    assert!(errors[8].ends_with("::Mute`"), "{errors:?}");
+}
+
+/// The text of this error, which must be the same in a snapshot and in an event.
+fn text_of(error: &str) -> String {
+    let _test = Test::begin();
+    let mut events = registry().subscribe();
+    let fragile = CircuitBreaker::builder("text.secret").window(1).register().unwrap();
+    fragile.try_acquire().unwrap().failure_with(error);
+    let text = error_of("text.secret").unwrap();
+    assert_eq!(errors(&mut events), [text.as_str()]);
+    text
+}
+
+#[test]
+fn no_secret_reaches_an_event_or_a_snapshot() {
+    for (error, text) in [
+        ("POST https://chat.example/bot12:sesame/send: 502", "POST https://chat.example: 502"),
+        ("host=db password=sesame user=app", "host=db password=… user=app"),
+        ("refused\nBearer sesame", "refused Bearer …"),
+        ("dial app:sesame@tcp(db:3306)/shop", "dial …@tcp(db:3306)/shop"),
+        (
+            r#"GET https://x.example/?q={"a":"b","t":"sesame"} failed"#,
+            "GET https://x.example failed",
+        ),
+    ] {
+        assert_eq!(text_of(error), text);
+    }
+}
+
+#[test]
+fn a_secret_that_is_cut_in_half_is_not_shown() {
+    // Only the first 4,096 bytes are read, which here end before the `@`.
+    let error = format!("token={} dial app:sesame@tcp(db)", "x".repeat(4074));
+    assert_eq!(text_of(&error), "token=… dial…");
 }
 
 thread_local! {

@@ -63,14 +63,14 @@ mod reporter;
 mod retry;
 #[path = "../../resilience-core/src/rules.rs"]
 mod rules;
+#[path = "../../resilience-core/src/secrets/mod.rs"]
+mod secrets;
 #[path = "../../resilience-core/src/settings/mod.rs"]
 mod settings;
 #[path = "../../resilience-core/src/state.rs"]
 mod state;
 #[path = "../../resilience-core/src/timeout/mod.rs"]
 mod timeout;
-#[path = "../../resilience-core/src/url_secrets.rs"]
-mod url_secrets;
 #[path = "../../resilience-core/src/waiters.rs"]
 mod waiters;
 

@@ -331,15 +331,12 @@ async fn a_fallback_that_fails_too_logs_both_errors_and_has_not_served() {
         Err("the replica is behind".into())
     }
     let (_isolation, log) = (testing::isolate(), Log::start());
-    let cut_in_a_url = format!("{} postgres://app:secret", "x".repeat(4075));
+    let cut_in_a_url = format!("{} postgres://app:secret", "x ".repeat(2037));
     let cases = [
         ("no\nroute", "no route"),
-        (
-            "GET (https://app:secret@db.example/v1?key=secret): 503",
-            "GET (https://db.example/v1): 503",
-        ),
+        ("GET (https://app:secret@db.example/v1?key=secret): 503", "GET (https://db.example): 503"),
         (r"https:\/\/app:secret@db.example", "https://db.example"),
-        (&format!("{cut_in_a_url}@db.example"), &format!("{}…", "x".repeat(300))),
+        (&format!("{cut_in_a_url}@db.example"), &format!("{}…", "x ".repeat(150))),
     ];
 
     for (error, logged) in cases {

@@ -8,7 +8,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use crate::error::Unavailable;
-use crate::failure_text::{Describe, by_type, with_sources};
+use crate::failure_text::{Describe, by_type, by_variant, with_sources};
 use crate::stream::Reader;
 
 macro_rules! chain {
@@ -56,7 +56,7 @@ describes!(PointsToError: [Display + Deref<Target: Error>] |error, text| {
 });
 // The alternate form has the causes of a report, such as error-stack's.
 describes!(Displays: [Display] |error, text| write!(text, "{error:#}"));
-describes!(Debugs: [Debug] |error, text| write!(text, "{error:?}"));
+describes!(Debugs: [Debug] |error, text| by_variant(error, text));
 
 impl<E> Opaque<E> {
     #[inline]

@@ -28,8 +28,9 @@ pub struct Event {
     /// The failure behind it: for an opening by errors or timeouts, a retry, a retry that gives up, and
     /// a fallback function that fails.
     ///
-    /// It is the error's `Display` with its sources, or else its `Debug`, on one line and cut to 300
-    /// characters. A URL in it loses its credentials and query, but it may hold other secrets.
+    /// It is the error's `Display` with its sources, or else the name of its variant, on one line and
+    /// cut to 300 characters. Secrets that can be recognised are masked, and a URL keeps only its
+    /// scheme, host and port. Other private data stays.
     /// A handle's `call` and a layer with `refuse_with` cannot see which traits the error has, and give
     /// the name of its type.
     pub error: Option<Arc<str>>,

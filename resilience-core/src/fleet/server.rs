@@ -12,6 +12,7 @@ use tokio::time::Instant;
 
 use super::error::FleetError;
 use super::time::{Reading, Time};
+use crate::failure_text::of_display;
 use crate::sync::Mutex;
 
 /// How long an exchange may take.
@@ -128,7 +129,7 @@ fn describe(error: &RedisError) -> FleetError {
         _ if error.detail().is_some_and(|it| it.starts_with("unknown command")) => {
             FleetError::new("the server does not know the command to sign in")
         }
-        _ => FleetError::new(error),
+        _ => FleetError::new(of_display(error)),
     }
 }
 
@@ -161,7 +162,7 @@ impl Replies {
                 Err(FleetError::junk(&self.keys[index], "another type"))
             }
             Some(Value::ServerError(error)) => {
-                let details = error.details().unwrap_or_default();
+                let details = of_display(&error.details().unwrap_or_default());
                 Err(FleetError::new(format_args!("the server says: {} {details}", error.code())))
             }
             _ => Ok(()),

@@ -157,7 +157,7 @@ async fn a_slow_dependency_and_one_that_is_down_read_differently_also_within_one
 async fn the_error_shows_only_while_the_page_is_unlocked_and_stays_text() {
     at_both_sizes(async |browser| {
         let (server, db) = (Server::start().await, breaker("db"));
-        let error = format!("{HOSTILE} at postgres://ana:hunter2@db/shop {}", "x".repeat(200));
+        let error = format!("{HOSTILE} at postgres://ana:hunter2@db/shop {}", "x.".repeat(100));
         (0..2).for_each(|_| db.try_acquire().unwrap().failure_with(&error));
         browser.visit(&server).await;
         browser.see(FIRST, "Unlock the page to see the error.").await;
@@ -165,7 +165,7 @@ async fn the_error_shows_only_while_the_page_is_unlocked_and_stays_text() {
 
         browser.unlock().await;
         for place in [FIRST, "#changes"] {
-            let told = "<img src=x onerror=alert(1)> %2F é at postgres://db/shop xxx";
+            let told = "<img src=x onerror=alert(1)> %2F é at postgres://db x.x.x";
             browser.see(&format!("{place} .failure"), told).await;
         }
         assert_eq!(browser.eval("$$('img').length").await, 0);
