@@ -8,6 +8,7 @@ use std::task::Waker;
 
 use tokio::time::Instant;
 
+use crate::clock::Nanos;
 use crate::reporter::Reporter;
 use crate::settings::Settings;
 
@@ -32,6 +33,12 @@ pub trait KeyedPolicy: Policy {
 
 /// The running state of one name, or of one of its keys.
 pub trait Core<P: Policy>: Send + Sync + Sized + 'static {
+    /// Whether a new key overflows when none can be evicted. If not, it is kept beyond `max_keys`.
+    const CAN_OVERFLOW: bool = true;
+
+    /// Whether idle keys are [packed](Self::pack) when there are many.
+    const CAN_PACK: bool = false;
+
     /// The state of a name. For a keyed name it serves the calls that have no key.
     fn new(settings: &P, reporter: Arc<Reporter>, keyed: bool) -> Self;
 
@@ -54,6 +61,19 @@ pub trait Core<P: Policy>: Send + Sync + Sized + 'static {
         Retention::None
     }
 
+    /// Takes all that an idle key must remember, if that is little. The state is not used again.
+    fn pack(&self) -> Option<Packed> {
+        None
+    }
+
+    /// Gives a fresh state what [`Self::pack`] took from the key's last one.
+    fn unpack(&mut self, _packed: Packed) {}
+
+    /// Whether a packed key of this name has nothing left to remember.
+    fn has_expired(&self, _packed: &Packed, _now: Instant) -> bool {
+        true
+    }
+
     /// A fresh state for keys without room to share, if the policy must limit them too.
     fn for_sharing(&self) -> Option<Self> {
         None
@@ -64,6 +84,17 @@ pub trait Core<P: Policy>: Send + Sync + Sized + 'static {
 
     /// Tells a key's state whether it will be forgotten as soon as its calls have ended.
     fn set_overflowing(&self, _is_overflowing: bool) {}
+}
+
+/// What is left of an idle key of a rate limit: the tokens that it has spent, oldest first.
+pub type Packed = Vec<LogEntry>;
+
+/// The tokens that were spent at one moment.
+#[derive(Clone, Copy, Debug)]
+pub struct LogEntry {
+    pub(crate) time: Nanos,
+    /// The tokens of this entry and of all before it. So a search finds the nth token.
+    pub(crate) total: u64,
 }
 
 /// Why a key with no call in flight should be kept.

@@ -169,6 +169,7 @@ fn a_permit_keeps_its_key_from_being_evicted() {
     let pool = Bulkhead::builder("handles").max(1).keyed().max_keys(1).register().unwrap();
     let _permit = pool.for_key("a").try_acquire().unwrap();
     drop(pool.for_key("b").try_acquire().unwrap());
-    assert_eq!(pool.keys(), [("a".to_owned(), 1)]);
+    drop(pool.for_key("c").try_acquire().unwrap());
+    assert_eq!(["a", "b"].map(|key| pool.key_state(key)), [Some(1), None]);
     assert!(pool.for_key("a").try_acquire().is_err());
 }

@@ -46,7 +46,7 @@ async fn a_handle_from_the_overflow_and_a_later_one_share_their_keys_rate() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_key_keeps_to_its_permits_as_it_leaves_the_overflow() {
+async fn a_key_beyond_max_keys_keeps_to_its_permits() {
     let _test = Test::begin();
     let pool = Bulkhead::builder("crowded").max(1).max_keys(1).keyed().register().unwrap();
     let resident = pool.for_key("resident");
@@ -109,4 +109,51 @@ async fn a_busy_host_in_the_overflow_can_open_once_there_is_room() {
     drop(resident);
     hosts.for_key("a").try_acquire().unwrap().failure();
     assert_eq!((hosts.key_state("a"), early.state()), (Some(Open), Open));
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_key_with_a_call_in_flight_has_its_own_permits() {
+    let _test = Test::begin();
+    let pool = Bulkhead::builder("crowded").max(2).keyed().register().unwrap();
+    let permits: Vec<_> =
+        (0..20_000).filter_map(|user| pool.for_key(user).try_acquire().ok()).collect();
+    assert_eq!((permits.len(), pool.key_state(19_999)), (20_000, Some(1)));
+
+    drop(permits);
+    (20_000..20_020).for_each(|user| drop(pool.for_key(user)));
+    let keys = pool.snapshot().keys.unwrap();
+    assert_eq!((keys.tracked, keys.overflowed), (10_000, 0));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_idle_key_among_many_gets_each_token_back_on_time() {
+    let _test = Test::begin();
+    let limit = three_a_second(50_000);
+    let crowd = || (0..15_000).for_each(|user| drop(limit.for_key(user).try_acquire()));
+    limit.for_key("a").try_acquire().unwrap();
+    wait(400).await;
+    limit.for_key("a").cost(2).try_acquire().unwrap();
+    crowd();
+    assert_eq!((limit.key_state("a"), limit.keys().len()), (Some(0), 15_001));
+    wait(599).await;
+    assert_eq!(turns(&limit, "a"), 0);
+    crowd();
+    wait(1).await;
+    assert_eq!(turns(&limit, "a"), 1);
+    crowd();
+    wait(400).await;
+    assert_eq!(turns(&limit, "a"), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_idle_key_among_many_follows_new_settings() {
+    let _test = Test::begin();
+    let limit = three_a_second(50_000);
+    turns(&limit, "a");
+    (0..15_000).for_each(|user| drop(limit.for_key(user).try_acquire()));
+    let config = resilience_core::Config::from_toml("[rate_limit.crowded]\nrate = 4\nper = '1m'");
+    resilience_core::registry().configure(config.unwrap()).unwrap();
+    wait(2 * SECOND).await;
+    (15_000..30_000).for_each(|user| drop(limit.for_key(user).try_acquire()));
+    assert_eq!(turns(&limit, "a"), 1);
 }

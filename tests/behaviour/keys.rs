@@ -101,7 +101,7 @@ async fn the_overflow_breaker_never_opens_by_itself() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_key_without_room_is_still_limited_and_counted() {
+async fn a_bulkheads_key_beyond_max_keys_is_still_limited_and_counted() {
     let _test = Test::begin();
     let first = start(export(1, HANG)).await;
     start(export(2, HANG)).await;
@@ -110,7 +110,7 @@ async fn a_key_without_room_is_still_limited_and_counted() {
     assert_eq!(pool("keys").snapshot().in_flight, 3);
     cancel(first).await;
     assert_eq!(export(4, OK).await, Ok(1));
-    assert_eq!(tracked(&pool("keys")), ["2", "4"]);
+    assert_eq!(tracked(&pool("keys")), ["2", "3", "4"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -180,19 +180,15 @@ async fn counters_are_summed_for_the_name_and_outlive_eviction() {
 #[tokio::test(start_paused = true)]
 async fn one_call_looks_at_a_bounded_number_of_busy_keys() {
     let _test = Test::begin();
-    let pool = resilience_core::Bulkhead::builder("search")
-        .max(1)
-        .max_keys(1501)
-        .keyed()
-        .register()
-        .unwrap();
-    let _busy: Vec<_> = (0..1500).map(|key| pool.for_key(key)).collect();
-    drop(pool.for_key("idle"));
+    let builder = resilience_core::CircuitBreaker::builder("search").max_keys(1501);
+    let hosts = builder.keyed().register().unwrap();
+    let _busy: Vec<_> = (0..1500).map(|key| hosts.for_key(key)).collect();
+    drop(hosts.for_key("idle"));
 
-    drop(pool.for_key("first"));
-    assert_eq!((pool.key_state("first"), pool.key_state("idle")), (None, Some(0)));
-    drop(pool.for_key("second"));
-    assert_eq!((pool.key_state("second"), pool.key_state("idle")), (Some(0), None));
+    drop(hosts.for_key("first"));
+    assert_eq!((hosts.key_state("first"), hosts.key_state("idle")), (None, Some(Closed)));
+    drop(hosts.for_key("second"));
+    assert_eq!((hosts.key_state("second"), hosts.key_state("idle")), (Some(Closed), None));
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,6 +1,8 @@
 //! Keys come from outsiders, and cannot grow the memory past its bound.
 #![allow(clippy::unused_async, reason = "the bodies stand in for real calls")]
 
+use std::time::Duration;
+
 use allocation_counter::measure;
 use resilience_core::State::Open;
 use resilience_core::{bulkhead, circuit_breaker, fallback, rate_limit, registry};
@@ -78,7 +80,7 @@ fn a_rate_limits_keys_leave_memory_flat_as_their_turns_expire() {
     let _context = runtime.enter();
     assert_flat(30_000, |user| {
         if user % 2000 == 0 {
-            runtime.block_on(tokio::time::advance(std::time::Duration::from_secs(1)));
+            runtime.block_on(tokio::time::advance(Duration::from_secs(1)));
         }
         let _ = run(call(user));
     });
@@ -88,7 +90,7 @@ fn a_rate_limits_keys_leave_memory_flat_as_their_turns_expire() {
 
 #[test]
 fn stale_values_leave_memory_flat_at_their_capacity() {
-    #[fallback(stale = "1h", scope = (), capacity = MAX_KEYS, only_unavailable)]
+    #[fallback(stale = "1h", scope = (), capacity = MAX_KEYS, ignore = |_| false)]
     #[bulkhead(max = 1)]
     async fn call(sku: u32) -> Result {
         Ok(sku)
@@ -130,4 +132,50 @@ fn a_bare_breakers_key_takes_at_most_a_kibibyte() {
     let use_keys = || (0..30 * 10_000).for_each(|n| assert!(run(call(n % 10_000)).is_ok()));
     let each = measure(use_keys).bytes_current / 10_000;
     assert!(each <= 1024, "{each} bytes");
+}
+
+#[test]
+fn a_key_that_has_spent_five_tokens_takes_at_most_200_bytes() {
+    const USERS: u32 = 100_000;
+    #[rate_limit(key = user, rate = 5, per = "1h")]
+    async fn call(user: u32) -> Result {
+        Ok(user)
+    }
+    let runtime = paused_runtime();
+    let _context = runtime.enter();
+    let mut refused = 0;
+    let held = measure(|| {
+        for _ in 0..5 {
+            runtime.block_on(tokio::time::advance(Duration::from_secs(1)));
+            refused += (0..USERS).filter(|&user| run(call(user)).is_err()).count();
+        }
+    });
+    let each = held.bytes_current / i64::from(USERS);
+    println!("{each} bytes for each key");
+    assert_eq!(refused, 0);
+    assert!(each <= 200, "{each} bytes");
+
+    // Finding a key again allocates nothing, and it has forgotten none of its tokens.
+    let again = measure(|| assert!((0..USERS).all(|user| run(call(user)).is_err())));
+    assert!(again.count_total < 10, "{} allocations", again.count_total);
+}
+
+#[test]
+fn a_rate_limit_frees_expired_keys_long_before_max_keys() {
+    #[rate_limit(key = user, rate = 5)]
+    async fn call(user: u32) -> Result {
+        Ok(user)
+    }
+    let runtime = paused_runtime();
+    let _context = runtime.enter();
+    let call_as = |user| {
+        if user % 2000 == 0 {
+            runtime.block_on(tokio::time::advance(Duration::from_secs(1)));
+        }
+        assert_eq!(run(call(user)), Ok(user));
+    };
+    (0..20_000).for_each(call_as);
+    let growth = measure(|| (20_000..80_000).for_each(call_as)).bytes_max;
+    // The hash table may double once more.
+    assert!(growth < 400_000, "grew by {growth} bytes");
 }

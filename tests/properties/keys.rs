@@ -50,6 +50,8 @@ struct Model<P: KeyedPolicy> {
     is_ailing: fn(&P::KeyState) -> bool,
     /// Whether a key stays in the overflow while it has a call running there.
     shares_overflow: bool,
+    /// Whether a new key overflows when none is idle. If not, it is kept beyond `max_keys`.
+    can_overflow: bool,
     /// The keys whose latest call failed in the overflow. They cannot open there, but are ailing.
     failed_as_guests: BTreeSet<u8>,
     checks_order: bool,
@@ -76,7 +78,8 @@ impl Model<CircuitBreakerSettings> {
 impl Model<BulkheadSettings> {
     fn of_bulkhead() -> Self {
         let call = |key| Caller::spawn(|body| behind_bulkhead(key, body));
-        Self::new(registry().bulkhead("keyed").unwrap(), call, |_| false)
+        let real = registry().bulkhead("keyed").unwrap();
+        Self { can_overflow: false, ..Self::new(real, call, |_| false) }
     }
 }
 
@@ -100,6 +103,7 @@ impl<P: KeyedPolicy> Model<P> {
             must_remember,
             is_ailing: |_| false,
             shares_overflow: true,
+            can_overflow: true,
             failed_as_guests: BTreeSet::new(),
             checks_order: false,
             tracked,
@@ -171,15 +175,16 @@ impl<P: KeyedPolicy> Model<P> {
         let caller = (self.call)(key);
         settle().await;
 
-        let needs_room =
-            !self.tracked.contains_key(&key) && self.tracked.len() == MAX_KEYS as usize;
-        let overflows = (needs_room && idle.is_empty()) || (is_guest && self.shares_overflow);
-        if overflows {
+        let excess = if self.tracked.contains_key(&key) {
+            0
+        } else {
+            (self.tracked.len() + 1).saturating_sub(MAX_KEYS as usize)
+        };
+        let has_no_room = excess > idle.len() || (is_guest && self.shares_overflow);
+        if has_no_room && self.can_overflow {
             self.overflowed += 1;
         } else {
-            if needs_room {
-                self.evict_one_of(&idle);
-            }
+            self.evict(excess.min(idle.len()), &idle);
             self.tracked.insert(key, Used { started: index, ended: index });
         }
         if caller.started().is_some() {
@@ -196,17 +201,20 @@ impl<P: KeyedPolicy> Model<P> {
         !self.is_running(key) && !(self.must_remember)(&self.real.key_state(key).unwrap())
     }
 
-    fn evict_one_of(&mut self, idle: &[u8]) {
-        let victim = idle.iter().find(|&&key| self.real.key_state(key).is_none());
-        let victim = victim.expect("an idle key should have been evicted");
-        if self.checks_order {
-            let older =
-                idle.iter().find(|key| self.tracked[key].ended < self.tracked[victim].started);
-            assert_eq!(older, None, "a key that was older than {victim}");
+    fn evict(&mut self, count: usize, idle: &[u8]) {
+        let (victims, kept): (Vec<u8>, Vec<u8>) =
+            idle.iter().partition(|&&key| self.real.key_state(key).is_none());
+        assert_eq!(victims.len(), count, "idle keys that were evicted");
+        for victim in &victims {
+            if self.checks_order {
+                let older =
+                    kept.iter().find(|key| self.tracked[key].ended < self.tracked[victim].started);
+                assert_eq!(older, None, "a key that was older than {victim}");
+            }
+            self.tracked.remove(victim);
+            self.failed_as_guests.remove(victim);
+            self.evicted += 1;
         }
-        self.tracked.remove(victim);
-        self.failed_as_guests.remove(victim);
-        self.evicted += 1;
     }
 
     fn compare(&self) {
@@ -245,7 +253,7 @@ fn a_rate_limit_evicts_the_least_recently_used_of_its_idle_keys() {
 }
 
 #[test]
-fn no_key_exceeds_its_permits_in_or_out_of_the_overflow() {
+fn no_key_exceeds_its_permits_within_or_beyond_max_keys() {
     let invariant = |model: &Model<_>| {
         for key in 0..6 {
             assert!(model.running.iter().filter(|(_, other)| *other == key).count() <= 2);

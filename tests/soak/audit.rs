@@ -98,10 +98,8 @@ pub fn everything_was_given_back() {
 /// Every key can make way for a new one.
 fn no_key_is_still_held() {
     let pool = registry().bulkhead("keyed").unwrap();
-    let overflowed = || pool.snapshot().keys.unwrap().overflowed;
-    let before = overflowed();
     let _held: Vec<_> = (0..MAX_KEYS).map(|key| pool.for_key(format!("audit {key}"))).collect();
-    assert_eq!(overflowed(), before);
+    assert_eq!(pool.keys().len(), MAX_KEYS as usize);
 }
 
 /// With a lease too long to help, a half-open breaker still admits a probe.

@@ -351,3 +351,19 @@ async fn a_fallback_that_fails_too_logs_both_errors_and_has_not_served() {
     let counts = fallbacks.iter().find(|fallback| fallback.name.ends_with("::read")).unwrap();
     assert_eq!((counts.calls, counts.served(), counts.unanswered), (4, 0, 4));
 }
+
+#[tokio::test(start_paused = true)]
+async fn keys_that_overflow_give_a_throttled_warning_that_names_max_keys() {
+    let (_isolation, log) = (testing::isolate(), Log::start());
+    let builder = resilience_core::RateLimit::builder("users").rate(1000).max_keys(1);
+    let users = builder.keyed().register().unwrap();
+    let _resident = users.for_key("resident");
+    assert_eq!(log.take(), [""; 0]);
+
+    (0..100).for_each(|user| drop(users.for_key(user)));
+    advance(Duration::from_secs(10)).await;
+    drop(users.for_key("late"));
+    let warning = "WARN there is no room for a new key, so it has no lasting state of its own; \
+                   raise `max_keys` policy=\"rate_limit\" name=\"users\"";
+    assert_eq!(log.take(), [warning.to_owned(), format!("{warning} suppressed=99")]);
+}

@@ -186,12 +186,6 @@ impl Pool {
         Some(waiter)
     }
 
-    /// An empty pool with the same settings and counters.
-    fn sibling(&self, key: Option<Arc<str>>) -> Self {
-        let settings = self.queue.lock().settings;
-        Self::of(&settings, key, Arc::clone(&self.reporter), self.counters.clone())
-    }
-
     fn of(
         settings: &BulkheadSettings,
         key: Option<Arc<str>>,
@@ -298,6 +292,9 @@ impl KeyedPolicy for BulkheadSettings {
 }
 
 impl Core<BulkheadSettings> for Pool {
+    /// Only calls in flight keep a key from being evicted, and a call costs more than its key.
+    const CAN_OVERFLOW: bool = false;
+
     fn new(settings: &BulkheadSettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
         Self::of(settings, None, reporter, Counters::default())
     }
@@ -338,10 +335,7 @@ impl Core<BulkheadSettings> for Pool {
     }
 
     fn for_key(&self, key: &Arc<str>) -> Self {
-        self.sibling(Some(Arc::clone(key)))
-    }
-
-    fn for_sharing(&self) -> Option<Self> {
-        Some(self.sibling(None))
+        let (settings, key) = (self.queue.lock().settings, Some(Arc::clone(key)));
+        Self::of(&settings, key, Arc::clone(&self.reporter), self.counters.clone())
     }
 }

@@ -16,7 +16,7 @@ settings! {
         wait(Duration): Duration = BuiltIn::millis(0), Range::TIME_OR_ZERO;
         /// How many calls may queue.
         queue(u32): u32 = BuiltIn::Derived(|others| others.value(at!(max))), Range::COUNT;
-        /// The most keys that have a pool of their own.
+        /// How many keys are kept. A key with a call in flight always is, even beyond this.
         max_keys(u32): u32 = BuiltIn::number(10_000), Range::COUNT;
     }
     rules = [

@@ -13,7 +13,7 @@ settings! {
         /// How long a call may wait for its turn.
         wait(Duration): Duration = BuiltIn::millis(0), Range::TIME_OR_ZERO;
         /// The most keys that have a limit of their own.
-        max_keys(u32): u32 = BuiltIn::number(10_000), Range::COUNT;
+        max_keys(u32): u32 = BuiltIn::number(1_000_000), Range::COUNT;
         /// Whether it is shared with the fleet that its registry has joined.
         shared(bool): bool = BuiltIn::Value(SettingValue::Flag(false)), Range::FLAG;
     }

@@ -11,7 +11,7 @@ use crate::reporter::Reporter;
 use crate::settings::{Layered, SettingValue};
 use crate::sync::Mutex;
 
-/// Over how many states a limit spreads the keys that it has no room for.
+/// Over how many states a rate limit spreads the keys that it has no room for.
 const OVERFLOW_SHARES: u64 = 1024;
 
 /// What the declarations and the configuration say about a name.
@@ -65,9 +65,10 @@ impl<P: Policy> Instance<P> {
         if about.critical {
             core.mark_critical();
         }
+        let keys = |max| Arc::new(Keys::new(max, OVERFLOW_SHARES, Arc::clone(&reporter)));
         Self {
             main: Lease::without_key(core),
-            keys: about.max_keys::<P>().map(|max| Arc::new(Keys::new(max, OVERFLOW_SHARES))),
+            keys: about.max_keys::<P>().map(keys),
             reporter,
             about: Mutex::new(about),
         }
@@ -95,13 +96,12 @@ impl<P: Policy> Instance<P> {
         key: &(impl Key + ?Sized),
         read: impl Fn(&P::Core) -> R,
     ) -> Option<R> {
-        let slot = key.with_text(|key| self.keys.as_ref()?.peek(key))?;
-        Some(read(&slot.core))
+        let core = key.with_text(|key| self.keys.as_ref()?.peek(key, &self.main))?;
+        Some(read(&core))
     }
 
     pub(crate) fn read_keys<R>(&self, read: impl Fn(&P::Core) -> R) -> Vec<(String, R)> {
-        let slots = self.keys.as_ref().map(|keys| keys.slots()).unwrap_or_default();
-        slots.iter().map(|slot| (slot.key().to_owned(), read(&slot.core))).collect()
+        self.keys.as_ref().map(|keys| keys.read_all(&self.main, read)).unwrap_or_default()
     }
 
     /// Changes the name's state and that of every key; no key is created meanwhile.
@@ -158,7 +158,7 @@ impl<P: Policy> AnyInstance for Instance<P> {
         let settings = about.settings();
         self.change_all(|core| core.reconfigure(&settings, deferred));
         if let (Some(keys), Some(max)) = (&self.keys, about.max_keys::<P>()) {
-            keys.set_max(max);
+            keys.set_max(max, &self.main);
         }
     }
 }

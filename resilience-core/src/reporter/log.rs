@@ -40,6 +40,18 @@ impl Logger {
         !is_everyday(kind) || tracing::enabled!(target: "resilience", Level::DEBUG)
     }
 
+    pub(super) fn warn_of_overflow(&self) {
+        let throttle = &self.throttles[Topic::KeysOverflowed as usize];
+        let Some(suppressed) = throttle.take_turn(self.clock.now(), 1) else { return };
+        tracing::warn!(
+            target: "resilience",
+            policy = self.policy.as_str(),
+            name = self.name,
+            suppressed = Some(suppressed).filter(|&count| count > 0),
+            "there is no room for a new key, so it has no lasting state of its own; raise `max_keys`"
+        );
+    }
+
     pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: Text<'_>) {
         let trouble = match kind {
             EventKind::StateChanged { trouble, .. } => *trouble,
@@ -140,6 +152,7 @@ enum Topic {
     Cleared,
     OpenedBySilence,
     Refused,
+    KeysOverflowed,
     Retrying,
     OutOfAttempts,
     OutOfTime,

@@ -10,6 +10,7 @@ use crate::keys::{Keys, Lease};
 use crate::outcome::Verdict::Failure;
 use crate::policy::{Deferred, Policy};
 use crate::rate_limit::Turn;
+use crate::reporter::Reporter;
 use crate::state::{Mode, State};
 
 struct Name<P: Policy> {
@@ -20,7 +21,8 @@ struct Name<P: Policy> {
 impl<P: Policy> Name<P> {
     fn new(settings: &P) -> Arc<Self> {
         let main = instance(settings, Arc::default(), true);
-        Arc::new(Self { main, keys: Arc::new(Keys::new(1, 1)) })
+        let reporter = Arc::new(Reporter::new(P::KIND, "model", Arc::default()));
+        Arc::new(Self { main, keys: Arc::new(Keys::new(1, 1, reporter)) })
     }
 
     fn lease_anywhere(&self, key: &str) -> Lease<P> {
@@ -29,7 +31,7 @@ impl<P: Policy> Name<P> {
 
     /// `None` if the key overflows.
     fn lease(&self, key: &str) -> Option<Lease<P>> {
-        Some(self.lease_anywhere(key)).filter(|_| self.keys.peek(key).is_some())
+        Some(self.lease_anywhere(key)).filter(|_| self.keys.peek(key, &self.main).is_some())
     }
 }
 
@@ -57,11 +59,9 @@ fn a_leased_key_is_never_evicted() {
         drop(ending);
         rival.join().unwrap();
 
-        if let Some(lease) = next.join().unwrap() {
-            let slot = name.keys.peek("a").expect("the key was evicted under its lease");
-            assert!(std::ptr::eq(&raw const *slot.core, &raw const *lease));
-        }
-        assert_eq!(name.keys.stats().tracked, 1);
+        let lease = next.join().unwrap().unwrap();
+        let core = name.keys.peek("a", &name.main).expect("the key was evicted under its lease");
+        assert!(std::ptr::eq(&raw const *core, &raw const *lease));
     });
 }
 
@@ -79,7 +79,8 @@ fn a_key_can_be_evicted_once_its_last_lease_has_ended() {
             thread.join().unwrap();
         }
 
-        assert!(name.lease("c").is_some());
+        drop(name.lease("c"));
+        assert_eq!(name.keys.stats().tracked, 1);
     });
 }
 

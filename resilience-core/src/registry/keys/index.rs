@@ -3,6 +3,9 @@
 //! Skipping busy keys on every eviction would cost a full scan when all are busy. So a key that
 //! reaches the old end of the list and should stay is *parked*, and is not looked at again until it
 //! is used, its last call ends, or its deadline passes. Each use of a key pays for few parkings.
+//!
+//! A rate limit must remember far more keys than are in use. Once it has many, an idle key that was
+//! not used recently is *packed*: only the tokens that it has spent are kept, until they expire.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -13,13 +16,17 @@ use tokio::time::Instant;
 
 use super::lease::Slot;
 use crate::clock;
-use crate::policy::{Core, Policy, Retention};
+use crate::policy::{Core, Packed, Policy, Retention};
 
 /// The most keys that one call looks at before it overflows. Later calls go on where it stopped.
 const SEARCH: usize = 1024;
 /// How long healthy keys go before an ailing one. Without an end, keys that failed once and were
 /// never seen again would fill the table.
 const AILING: Duration = Duration::from_secs(3600);
+/// A table of up to this many keys packs none. It is small anyway, and unpacking a key takes time.
+const SMALL: usize = 10_000;
+/// How many recently used keys of a larger table are not packed.
+const RECENT: usize = 1024;
 
 pub(super) struct Index<P: Policy> {
     max: usize,
@@ -32,6 +39,10 @@ pub(super) struct Index<P: Policy> {
     /// The parked keys that go when no other can, by the same order.
     ailing: BTreeMap<u64, Arc<str>>,
     parkings: u64,
+    /// In the order of their packing, which is roughly the order in which they expire.
+    packed: LinkedHashMap<Arc<str>, Packed, std::hash::RandomState>,
+    /// The slot of the key that went last, so that the next key need not allocate one.
+    pub(super) spare: Option<Arc<Slot<P>>>,
     pub(super) evicted: u64,
 }
 
@@ -69,6 +80,8 @@ impl<P: Policy> Index<P> {
             due: BTreeMap::new(),
             ailing: BTreeMap::new(),
             parkings: 0,
+            packed: LinkedHashMap::default(),
+            spare: None,
             evicted: 0,
         }
     }
@@ -95,18 +108,48 @@ impl<P: Policy> Index<P> {
         self.parked.values().map(|parked| &parked.slot).chain(self.listed.values())
     }
 
+    pub(super) fn packed(&self) -> &LinkedHashMap<Arc<str>, Packed, std::hash::RandomState> {
+        &self.packed
+    }
+
+    /// Takes out a packed key, which the caller inserts again with a whole state.
+    pub(super) fn take_packed(&mut self, key: &str) -> Option<(Arc<str>, Packed)> {
+        if self.packed.is_empty() { None } else { self.packed.remove_entry(key) }
+    }
+
     pub(super) fn len(&self) -> usize {
-        self.listed.len() + self.parked.len()
+        self.listed.len() + self.parked.len() + self.packed.len()
     }
 
     /// Makes room for one more key, if it can.
-    pub(super) fn make_room(&mut self) -> bool {
-        self.shrink_to(self.max - 1, SEARCH)
+    pub(super) fn make_room(&mut self, main: &P::Core) -> bool {
+        self.shrink_to(self.max - 1, SEARCH, main)
     }
 
-    pub(super) fn set_max(&mut self, max: usize) {
+    pub(super) fn set_max(&mut self, max: usize, main: &P::Core) {
         self.max = max;
-        self.shrink_to(max, usize::MAX);
+        self.shrink_to(max, usize::MAX, main);
+    }
+
+    /// Makes room for one more among the recently used keys. It takes two steps, to catch up.
+    pub(super) fn pack_oldest(&mut self, main: &P::Core) {
+        let is_crowded =
+            |index: &Self| index.is_packing() && index.listed.len() + index.due.len() >= RECENT;
+        if !is_crowded(self) {
+            return;
+        }
+        let now = clock::now();
+        self.collect_due(now, 1);
+        for _ in 0..2 {
+            self.evict_expired(main, now);
+            if is_crowded(self) {
+                self.review_oldest(now);
+            }
+        }
+    }
+
+    fn is_packing(&self) -> bool {
+        P::Core::CAN_PACK && self.len() > SMALL
     }
 
     /// Has the keys that were parked for their state looked at afresh, after that was changed.
@@ -121,21 +164,47 @@ impl<P: Policy> Index<P> {
         }
     }
 
-    fn shrink_to(&mut self, len: usize, steps: usize) -> bool {
+    fn shrink_to(&mut self, len: usize, steps: usize, main: &P::Core) -> bool {
+        if self.len() <= len {
+            return true;
+        }
         let now = clock::now();
         self.collect_due(now, steps);
         for _ in 0..steps {
-            if self.len() <= len {
+            if self.len() <= len || !(self.evict_expired(main, now) || self.review_oldest(now)) {
                 break;
-            }
-            let Some((key, oldest)) = self.take_oldest() else { return false };
-            let was_ailing = matches!(oldest.reason, Reason::AilingUntil(_));
-            match Self::reason_to_keep(&oldest.slot, now).filter(|_| !was_ailing) {
-                Some(reason) => self.park(key, Parked { reason, ..oldest }),
-                None => self.evicted += 1,
             }
         }
         self.len() <= len
+    }
+
+    /// Evicts the oldest packed key if its tokens have expired, and tells whether it did.
+    fn evict_expired(&mut self, main: &P::Core, now: Instant) -> bool {
+        let has_expired = self.packed.front().is_some_and(|(_, it)| main.has_expired(it, now));
+        if has_expired {
+            self.packed.pop_front();
+            self.evicted += 1;
+        }
+        has_expired
+    }
+
+    /// Evicts, packs or parks the oldest key that has a whole state. False if there is none.
+    fn review_oldest(&mut self, now: Instant) -> bool {
+        let is_crowded = self.is_packing() && self.listed.len() + self.parked.len() >= RECENT;
+        let Some((key, oldest)) = self.take_oldest() else { return false };
+        let was_ailing = matches!(oldest.reason, Reason::AilingUntil(_));
+        if let Some(reason) = Self::reason_to_keep(&oldest.slot, now).filter(|_| !was_ailing) {
+            let may_pack = is_crowded && matches!(reason, Reason::BusyUntil(_));
+            let Some(packed) = may_pack.then(|| oldest.slot.core.pack()).flatten() else {
+                self.park(key, Parked { reason, ..oldest });
+                return true;
+            };
+            self.packed.insert(key, packed);
+        } else {
+            self.evicted += 1;
+        }
+        self.spare = Some(oldest.slot);
+        true
     }
 
     fn reason_to_keep(slot: &Slot<P>, now: Instant) -> Option<Reason> {

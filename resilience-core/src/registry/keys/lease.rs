@@ -20,7 +20,7 @@ pub(super) trait Home: Send + Sync {
 }
 
 pub(crate) struct Slot<P: Policy> {
-    /// Other keys have it too, if this one is in the overflow of a limit.
+    /// Other keys have it too, if this one is in the overflow of a rate limit.
     pub(crate) core: Arc<P::Core>,
     /// `None` for a name's own state, which is never evicted.
     home: Option<(Arc<str>, Weak<dyn Home>)>,
@@ -30,6 +30,23 @@ pub(crate) struct Slot<P: Policy> {
 impl<P: Policy> Slot<P> {
     pub(super) fn new(core: Arc<P::Core>, key: Arc<str>, home: Weak<dyn Home>) -> Arc<Self> {
         Arc::new(Self { core, home: Some((key, home)), leases: AtomicU64::new(0) })
+    }
+
+    /// Like [`Self::new`], in the memory of a slot that is no longer needed if nobody still reads it.
+    pub(super) fn reusing(
+        spare: Option<Arc<Self>>,
+        core: P::Core,
+        key: Arc<str>,
+        home: Weak<dyn Home>,
+    ) -> Arc<Self> {
+        if let Some(mut spare) = spare
+            && let Some(slot) = Arc::get_mut(&mut spare)
+            && let Some(old) = Arc::get_mut(&mut slot.core)
+        {
+            (*old, slot.home) = (core, Some((key, home)));
+            return spare;
+        }
+        Self::new(Arc::new(core), key, home)
     }
 
     pub(crate) fn key(&self) -> &str {

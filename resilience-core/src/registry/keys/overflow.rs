@@ -3,8 +3,8 @@
 //! Such a key is a *guest* for as long as it has a lease, so guests take no more memory than the
 //! calls in flight. A breaker's guest has a state of its own, which is forgotten with it.
 //!
-//! A limit must remember, so its guests are spread over a fixed number of shared states, and a key
-//! always gets the same one. A key never uses two states at once: it cannot leave a shared one while
+//! A rate limit must remember, so its guests are spread over a fixed number of shared states, and a
+//! key always gets the same one. A key never uses two states at once: it cannot leave a shared one while
 //! it has a lease, and it takes what was spent there with it. In the other direction, a key is
 //! evicted only when it has nothing to remember.
 

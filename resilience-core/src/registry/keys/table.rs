@@ -7,7 +7,8 @@ use super::index::Index;
 use super::lease::{Home, Lease, Slot};
 use super::overflow::Overflow;
 use super::text;
-use crate::policy::{Core, Policy};
+use crate::policy::{Core, Packed, Policy};
+use crate::reporter::Reporter;
 use crate::sync::Mutex;
 
 /// How a keyed instance uses its `max_keys`.
@@ -16,15 +17,16 @@ use crate::sync::Mutex;
 pub struct KeyStats {
     /// The keys that have a state of their own.
     pub tracked: u64,
-    /// All keys that were forgotten to make room.
+    /// All keys that were forgotten, as they had been idle the longest.
     pub evicted: u64,
-    /// All calls that used the overflow, because no key could be evicted.
+    /// All calls that used the overflow, because no key could be evicted. A bulkhead has none.
     pub overflowed: u64,
 }
 
 pub(crate) struct Keys<P: Policy> {
     /// Shortens long keys.
     secret: RandomState,
+    reporter: Arc<Reporter>,
     table: Mutex<Table<P>>,
 }
 
@@ -48,64 +50,106 @@ impl<P: Policy> Table<P> {
 }
 
 impl<P: Policy> Keys<P> {
-    /// Room for `max` keys. Under a limit, further keys are spread over so many `shares`.
-    pub(crate) fn new(max: usize, shares: u64) -> Self {
+    /// Room for `max` keys. Under a rate limit, further keys are spread over so many `shares`.
+    pub(crate) fn new(max: usize, shares: u64, reporter: Arc<Reporter>) -> Self {
         let table =
             Table { index: Index::new(max), overflow: Overflow::new(shares), overflowed: 0 };
-        Self { secret: RandomState::new(), table: Mutex::new(table) }
+        Self { secret: RandomState::new(), reporter, table: Mutex::new(table) }
     }
 
     /// The key's state, made after `main` if it is new.
     pub(crate) fn lease(self: &Arc<Self>, key: &str, main: &P::Core) -> Lease<P> {
         text::with_bounded(key, &self.secret, |key| {
-            let table = &mut *self.table.lock();
-            match table.index.touch(key) {
-                Some(slot) => Lease::of(slot),
-                None => self.lease_untracked(table, key, main),
+            let mut table = self.table.lock();
+            if let Some(slot) = table.index.touch(key) {
+                return Lease::of(slot);
             }
+            let overflowed = table.overflowed;
+            let lease = self.lease_without_slot(&mut table, key, main);
+            if table.overflowed > overflowed {
+                drop(table);
+                self.reporter.warn_of_overflow();
+            }
+            lease
         })
     }
 
-    fn lease_untracked(
+    fn lease_without_slot(
         self: &Arc<Self>,
         table: &mut Table<P>,
         key: &str,
         main: &P::Core,
     ) -> Lease<P> {
+        if let Some((key, packed)) = table.index.take_packed(key) {
+            return self.insert(table, unpacked::<P>(main, &key, packed), key, main);
+        }
         if let Some(lease) = table.overflow.guest(key).map(Lease::of) {
-            if table.overflow.guests_can_leave() && table.index.make_room() {
+            if table.overflow.guests_can_leave() && table.index.make_room(main) {
                 table.track(key);
             } else {
                 table.overflowed += 1;
             }
             return lease;
         }
-        let (key, home): (Arc<str>, Weak<Self>) = (key.into(), Arc::downgrade(self));
-        if !table.index.make_room() {
+        let key: Arc<str> = key.into();
+        if !table.index.make_room(main) && P::Core::CAN_OVERFLOW {
             table.overflowed += 1;
-            return table.overflow.admit(key, main, home);
+            return table.overflow.admit(key, main, self.home());
         }
         let mut core = main.for_key(&key);
         if let Some(shared) = table.overflow.share_of(&key) {
             core.inherit(shared);
         }
-        let slot = Slot::new(Arc::new(core), Arc::clone(&key), home);
+        self.insert(table, core, key, main)
+    }
+
+    fn insert(
+        self: &Arc<Self>,
+        Table { index, .. }: &mut Table<P>,
+        core: P::Core,
+        key: Arc<str>,
+        main: &P::Core,
+    ) -> Lease<P> {
+        index.pack_oldest(main);
+        let slot = Slot::reusing(index.spare.take(), core, Arc::clone(&key), self.home());
         let lease = Lease::of(&slot);
-        table.index.insert(key, slot);
+        index.insert(key, slot);
         lease
     }
 
-    /// A tracked key's slot.
-    pub(crate) fn peek(&self, key: &str) -> Option<Arc<Slot<P>>> {
-        text::with_bounded(key, &self.secret, |key| self.table.lock().index.peek(key).cloned())
+    fn home(self: &Arc<Self>) -> Weak<Self> {
+        Arc::downgrade(self)
     }
 
-    /// The tracked keys' slots.
-    pub(crate) fn slots(&self) -> Vec<Arc<Slot<P>>> {
-        self.table.lock().index.slots().cloned().collect()
+    /// A tracked key's state. That of a packed key is a copy.
+    pub(crate) fn peek(&self, key: &str, main: &P::Core) -> Option<Arc<P::Core>> {
+        text::with_bounded(key, &self.secret, |key| {
+            let Table { index, .. } = &*self.table.lock();
+            index.peek(key).map(|slot| Arc::clone(&slot.core)).or_else(|| {
+                let (key, packed) = index.packed().get_key_value(key)?;
+                Some(Arc::new(unpacked::<P>(main, key, packed.clone())))
+            })
+        })
     }
 
-    /// Every state, those of the overflow too.
+    /// Reads every tracked key's state, with no lock held.
+    pub(crate) fn read_all<R>(
+        &self,
+        main: &P::Core,
+        read: impl Fn(&P::Core) -> R,
+    ) -> Vec<(String, R)> {
+        let table = self.table.lock();
+        let slots: Vec<_> = table.index.slots().cloned().collect();
+        let packed: Vec<_> =
+            table.index.packed().iter().map(|(key, it)| (Arc::clone(key), it.clone())).collect();
+        drop(table);
+        let whole = slots.iter().map(|slot| (slot.key().to_owned(), read(&slot.core)));
+        let packed = (packed.into_iter())
+            .map(|(key, packed)| (key.to_string(), read(&unpacked::<P>(main, &key, packed))));
+        whole.chain(packed).collect()
+    }
+
+    /// Every state that is not packed, those of the overflow too.
     pub(crate) fn cores(&self) -> Vec<Arc<P::Core>> {
         self.table.lock().cores().cloned().collect()
     }
@@ -117,14 +161,20 @@ impl<P: Policy> Keys<P> {
         table.index.reconsider();
     }
 
-    pub(crate) fn set_max(&self, max: usize) {
-        self.table.lock().index.set_max(max);
+    pub(crate) fn set_max(&self, max: usize, main: &P::Core) {
+        self.table.lock().index.set_max(max, main);
     }
 
     pub(crate) fn stats(&self) -> KeyStats {
         let Table { index, overflowed, .. } = &*self.table.lock();
         KeyStats { tracked: index.len() as u64, evicted: index.evicted, overflowed: *overflowed }
     }
+}
+
+fn unpacked<P: Policy>(main: &P::Core, key: &Arc<str>, packed: Packed) -> P::Core {
+    let mut core = main.for_key(key);
+    core.unpack(packed);
+    core
 }
 
 impl<P: Policy> Home for Keys<P> {
