@@ -14,7 +14,7 @@ fn use_breaker(breaker: &CircuitBreaker) {
     (0..30).for_each(|_| breaker.try_acquire().unwrap().success());
 }
 
-#[fallback(stale = "5m", scope = (), only_unavailable)]
+#[fallback(stale = "5m", scope = (), ignore = |_| false)]
 async fn kept(id: u32) -> Result<u64, Unavailable> {
     Ok(id.into())
 }

@@ -93,7 +93,7 @@ macro_rules! keyed {
 macro_rules! stale {
     ($case:literal, $entries:literal) => {
         row!($case, threads: 1, body: <0, false>,
-            n: #[fallback(stale = "5m", capacity = $entries, skip(n), scope = n % $entries, only_unavailable)],
+            n: #[fallback(stale = "5m", capacity = $entries, skip(n), scope = n % $entries, ignore = |_| false)],
             Vec::new())
     };
 }

@@ -179,7 +179,7 @@ async fn a_charge_that_a_timeout_drops_is_not_covered_up_but_the_error_form_appl
         charge(HANG).await
     }
     #[timeout("1s")]
-    #[fallback(stale = "1h", scope = (), skip(reply), only_unavailable, error = |_| Error::Busy(5))]
+    #[fallback(stale = "1h", scope = (), skip(reply), only_unavailable, ignore = |_| false, error = |_| Error::Busy(5))]
     async fn worded(reply: Reply) -> Result {
         charge(reply).await
     }
@@ -190,15 +190,17 @@ async fn a_charge_that_a_timeout_drops_is_not_covered_up_but_the_error_form_appl
 }
 
 #[tokio::test(start_paused = true)]
-#[should_panic(expected = "implement `From<Unavailable>` for `alloc::string::String`")]
-async fn an_error_type_that_cannot_say_so_panics_rather_than_fake_success() {
+async fn error_beside_a_value_converts_the_timeout_that_drops_a_charge() {
     #[timeout("1s")]
-    #[fallback(value = FAKE)]
-    async fn checkout() -> std::result::Result<u32, String> {
-        charge(HANG).await.map_err(|error| error.to_string())
+    #[fallback(value = order.len(), error = |_| format!("{order} is in doubt"))]
+    async fn checkout(order: String, pays: bool) -> std::result::Result<usize, String> {
+        drop(order);
+        let result = if pays { charge(HANG).await } else { answer(HANG).await };
+        result.map(|_| 0).map_err(|error| error.to_string())
     }
     let _test = Test::begin();
-    let _ = checkout().await;
+    assert_eq!(checkout("tea".into(), true).await, Err("tea is in doubt".into()));
+    assert_eq!(checkout("tea".into(), false).await, Ok(3));
 }
 
 #[tokio::test(start_paused = true)]

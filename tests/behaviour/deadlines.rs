@@ -44,9 +44,9 @@ async fn the_fallback_runs_after_total_and_outside_it() {
         assert_eq!(remaining(), Some(ms(1000)));
         std::future::pending().await
     }
-    async fn slow() -> Option<Duration> {
+    async fn slow() -> Result<Option<Duration>> {
         wait(5000).await;
-        remaining()
+        Ok(remaining())
     }
     let test = Test::begin();
     assert_eq!((call().await, test.now()), (Ok(None), 6000));

@@ -90,10 +90,10 @@ async fn no_conversion_is_needed_where_it_cannot_reach_the_caller() {
     async fn retried() -> std::result::Result<u32, Foreign> {
         Err(Foreign)
     }
-    #[timeout("1s")]
+    #[resilience_core::bulkhead(max = 1)]
     #[fallback(value = 7)]
     async fn answered() -> std::result::Result<u32, Foreign> {
-        std::future::pending().await
+        Err(Foreign)
     }
     let _test = Test::begin();
     assert_eq!((retried().await, answered().await), (Err(Foreign), Ok(7)));

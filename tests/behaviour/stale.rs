@@ -11,7 +11,7 @@ async fn price(_sku: &str, reply: Reply) -> Result {
 }
 
 #[timeout("1s")]
-#[fallback(stale = "5m", skip(reply), scope = (), only_unavailable, fail_if = |n| *n == 500)]
+#[fallback(stale = "5m", skip(reply), scope = (), only_unavailable, ignore = Error::is_not_found, fail_if = |n| *n == 500)]
 async fn balance(reply: Reply) -> Result {
     answer(reply).await
 }
@@ -86,14 +86,14 @@ async fn an_ignored_error_withdraws_the_value_of_its_key_alone() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_failure_that_only_unavailable_passes_on_withdraws_the_value() {
+async fn a_failure_that_only_unavailable_passes_on_keeps_the_value_unless_it_is_ignored() {
     let _test = Test::begin();
-    for (reply, passed_on) in [(NOT_FOUND, Err(Error::NotFound)), (gives(500), Ok(500))] {
-        balance(gives(7)).await.unwrap();
-        assert_eq!(balance(HANG).await, Ok(7));
-        assert_eq!(balance(reply).await, passed_on);
-        assert!(balance(HANG).await.is_err());
+    balance(gives(7)).await.unwrap();
+    for (reply, passed_on) in [(DOWN, Err(Error::Down)), (gives(500), Ok(500))] {
+        assert_eq!((balance(reply).await, balance(HANG).await), (passed_on, Ok(7)));
     }
+    assert_eq!(balance(NOT_FOUND).await, Err(Error::NotFound));
+    assert!(balance(HANG).await.is_err());
 }
 
 #[tokio::test(start_paused = true)]
@@ -158,19 +158,19 @@ async fn keys_that_hash_alike_are_not_mixed_up() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_error_in_any_attempt_withdraws_the_value_and_a_later_attempt_can_renew_it() {
+async fn a_failed_attempt_keeps_the_value_and_an_ignored_error_in_a_later_one_withdraws_it() {
     #[resilience_core::retry(idempotent)]
     #[timeout("1s")]
-    #[fallback(stale = "5m", skip(script), scope = (), only_unavailable)]
+    #[fallback(stale = "5m", skip(script), scope = (), only_unavailable, ignore = Error::is_not_found)]
     async fn retried(script: &Script) -> Result {
         script.answer().await
     }
 
     let _test = Test::begin();
     retried(&Script::of([gives(7)])).await.unwrap();
-    assert!(retried(&Script::of([NOT_FOUND, HANG, HANG])).await.is_err());
-    retried(&Script::of([DOWN, gives(8)])).await.unwrap();
-    assert_eq!(retried(&Script::of([HANG; 3])).await, Ok(8));
+    assert_eq!(retried(&Script::of([DOWN, HANG, HANG])).await, Ok(7));
+    assert_eq!(retried(&Script::of([DOWN, NOT_FOUND])).await, Err(Error::NotFound));
+    assert!(retried(&Script::of([HANG; 3])).await.is_err());
 }
 
 #[tokio::test(start_paused = true)]

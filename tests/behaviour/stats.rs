@@ -83,7 +83,7 @@ async fn what_is_left_is_told_for_each_key_and_refusals_name_their_key() {
 #[tokio::test(start_paused = true)]
 async fn a_fallback_counts_its_entries_and_all_that_it_served() {
     #[resilience_core::timeout("1s")]
-    #[fallback(stale = "1m", skip(reply), scope = (), error = |_| Error::Down, only_unavailable)]
+    #[fallback(stale = "1m", skip(reply), scope = (), error = |_| Error::Down, only_unavailable, ignore = |_| false)]
     async fn counted(_key: u32, reply: Reply) -> Result {
         answer(reply).await
     }

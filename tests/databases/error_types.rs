@@ -118,7 +118,7 @@ async fn a_timeout_that_is_passed_up_counts_and_a_refusal_does_not() {
 async fn the_functions_own_error_is_not_counted_retried_or_replaced() {
     #[circuit_breaker(name = "db", rules = sql::Rules)]
     #[retry]
-    #[fallback(value = ())]
+    #[fallback(value = (), error = |refusal| Outer::Other(refusal.into()))]
     async fn sign_up(email: &str) -> Result<(), Outer> {
         Err(Outer::Invalid(format!("{email} is taken")))
     }

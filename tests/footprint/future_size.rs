@@ -39,7 +39,7 @@ async fn keyed<const BYTES: usize>(sku: &str) -> Result {
     body::<BYTES>(sku).await
 }
 
-#[fallback(stale = "1m", scope = (), only_unavailable)]
+#[fallback(stale = "1m", scope = (), ignore = |_| false)]
 #[retry(idempotent)]
 #[circuit_breaker]
 #[rate_limit(rate = 100, wait = "1s")]

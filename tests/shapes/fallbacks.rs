@@ -1,6 +1,7 @@
 //! Everything that a fallback may take and return.
 #![allow(
     clippy::needless_pass_by_value,
+    clippy::option_option,
     clippy::unnecessary_wraps,
     reason = "the shapes are the point"
 )]
@@ -66,17 +67,29 @@ async fn a_function_returns_a_value_a_result_or_an_option_now_or_later() {
 }
 
 #[tokio::test]
-async fn none_is_the_value_when_the_function_itself_gives_an_option() {
+async fn where_the_value_is_an_option_the_fallbacks_type_says_what_none_means() {
     #[fallback(fn = nobody)]
-    async fn find() -> Result<Option<u32>> {
+    async fn answered() -> Result<Option<u32>> {
         Err(Error::Down)
     }
-    fn nobody() -> Option<u32> {
-        None
+    fn nobody() -> Result<Option<u32>> {
+        Ok(None)
+    }
+    #[fallback(fn = cached)]
+    async fn find(_id: u32) -> Result<Option<u32>> {
+        Err(Error::Down)
+    }
+    async fn cached(id: u32) -> Option<Option<u32>> {
+        (id == 1).then_some(7).map(Some)
+    }
+    #[fallback(fn = T::default)]
+    async fn generic<T: Default>() -> Result<T> {
+        Err(Error::Down)
     }
 
     let _isolation = isolate();
-    assert_eq!(find().await, Ok(None));
+    assert_eq!([answered().await, generic().await], [Ok(None), Ok(None)]);
+    assert_eq!([find(1).await, find(2).await], [Ok(Some(7)), Err(Error::Down)]);
 }
 
 #[derive(Clone)]

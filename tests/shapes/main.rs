@@ -66,7 +66,7 @@ mod retried {
 mod stale {
     shapes_under!(
         [#[resilience_core::retry(attempts = 2)] #[resilience_core::circuit_breaker(window = 1000)]],
-        owned_results: [#[resilience_core::fallback(stale = "1m", scope = (), only_unavailable)]],
+        owned_results: [#[resilience_core::fallback(stale = "1m", scope = (), only_unavailable, ignore = |_| false)]],
         fails_first: true
     );
 }

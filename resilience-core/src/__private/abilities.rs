@@ -7,7 +7,6 @@ use std::fmt::{Debug, Display};
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use crate::error::Unavailable;
 use crate::failure_text::{Describe, by_type, by_variant, with_sources};
 use crate::stream::Reader;
 
@@ -72,26 +71,4 @@ impl<E> Opaque<E> {
 /// Its `pick_for_items()` writes the error in one of these items.
 pub fn item_describer<R, Item>(_: &Reader<R, Item>) -> Errors<Item> {
     Errors(PhantomData)
-}
-
-chain!(Converts, CannotConvert);
-
-impl<E: From<Unavailable>> Converts<E> {
-    pub fn pick(&self) -> fn(Unavailable) -> E {
-        E::from
-    }
-}
-
-impl<E> CannotConvert<E> {
-    /// A fallback that always answers needs no conversion, until it is withheld for a critical call.
-    /// With no error to return, a panic is all that does not fake a success.
-    pub fn pick(&self) -> fn(Unavailable) -> E {
-        |unavailable| {
-            panic!(
-                "{unavailable}, and the fallback may not answer for a `critical` call; implement \
-                 `From<Unavailable>` for `{}`, or use `#[fallback(error = …)]`",
-                std::any::type_name::<E>()
-            )
-        }
-    }
 }

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
-use super::abilities::{Converts, Errors};
+use super::abilities::Errors;
 use crate::error::{Cause, Unavailable};
 use crate::fallback::Responder;
 use crate::outcome::Outcome;
@@ -76,12 +76,11 @@ impl<R, T, E> Witness<R, T, E> {
     #[inline]
     pub fn unless_withheld<P: Policies>(
         self,
-        triaged: ControlFlow<Result<T, E>, Cause<T, E>>,
+        cause: Cause<T, E>,
         call: &mut Call<P>,
         responder: &Responder,
         convert: impl FnOnce(Unavailable) -> E,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-        let cause = triaged?;
         if call.may_fall_back() {
             Continue(cause)
         } else {
@@ -125,12 +124,6 @@ impl<R, T, E> Witness<R, T, E> {
         Errors(PhantomData)
     }
 
-    /// Its `pick()` converts a refusal or a timeout that the fallback may not answer.
-    #[inline]
-    pub fn converter(self) -> Converts<E> {
-        Converts(PhantomData)
-    }
-
     /// A `value` fallback's answer.
     #[inline]
     pub fn value(self, value: T) -> Result<T, E> {
@@ -170,7 +163,8 @@ impl<R, T, E> Witness<R, T, E> {
     label = "`{E}` does not implement `From<Unavailable>`",
     note = "if it is yours, implement `From<resilience_core::Unavailable>`; with thiserror, add a variant `Unavailable(#[from] Unavailable)`",
     note = "if it is another crate's, as `reqwest::Error` is, return `anyhow::Result<T>` or `Result<T, Box<dyn std::error::Error + Send + Sync>>`, and end the body in `Ok(…?)`",
-    note = "or keep a type whose values you can make, with `#[fallback(error = |unavailable| …)]`"
+    note = "or keep a type whose values you can make, with `error = |unavailable| …` in `#[fallback]`, alone or beside its `fn` or `value`",
+    note = "under a timeout or a retry, even a fallback with a value needs this, as it never answers for a failed `critical` call"
 )]
 pub trait Convert<E> {
     /// Converts.
@@ -188,7 +182,7 @@ impl<E: From<Unavailable>> Convert<E> for ViaFrom {
     }
 }
 
-/// Converts with the `error` that stands beside a fallback function.
+/// Converts with a closure, such as the `error` that stands beside a fallback function.
 pub struct ViaError<F>(pub F);
 
 #[diagnostic::do_not_recommend]

@@ -67,10 +67,10 @@ pub struct Later<Needs> {
 }
 
 /// The caller's result, or else what has to go on to get it.
-type Unless<T, E, Next> = ControlFlow<Result<T, E>, Next>;
+pub(super) type Unless<T, E, Next> = ControlFlow<Result<T, E>, Next>;
 
 /// A fallback's output, the cause unless it took that, and the record of its work.
-type Called<'a, O, Unused, E> = (O, Unused, Serving<'a, E>);
+pub(super) type Called<'a, O, Unused, E> = (O, Unused, Serving<'a, E>);
 
 /// Calls the fallback with what it takes, if there is a failure to answer.
 ///

@@ -51,14 +51,6 @@ impl<S, A, F: Future> Future for Stamped<'_, S, A, F> {
     }
 }
 
-/// Under `only_unavailable`, any failure that the dependency itself gave may mean "deleted". That
-/// holds for an attempt that is retried too, as the next one may time out.
-pub fn withdraw_if_answered<S, A, T, E>(slot: &StaleSlot<'_, S, A>, outcome: &Outcome<T, E>) {
-    if matches!(outcome, Outcome::Failed(Cause::Error(_) | Cause::BadValue(_))) {
-        slot.withdraw();
-    }
-}
-
 /// A value that the cache can keep.
 #[diagnostic::on_unimplemented(
     message = "`stale` cannot keep a `{Self}`",

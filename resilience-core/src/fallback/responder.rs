@@ -108,21 +108,21 @@ impl Responder {
     where
         T: Clone + Send + Sync + 'static,
     {
-        let succeeded = matches!(outcome, Outcome::Success(_));
-        let triaged = self.triage(outcome, only_unavailable);
-        match &triaged {
-            Break(Ok(value)) if succeeded => slot.store(value),
+        match &outcome {
+            Outcome::Success(value) => slot.store(value),
             // The dependency has answered, and not with the value.
-            Break(_) => slot.withdraw(),
-            Continue(_) => {
-                if let Some((value, age)) = slot.load().filter(|_| may_serve()) {
-                    self.stale_age.store(nanos(age), Relaxed);
-                    self.served(FallbackForm::Stale);
-                    return Break(Ok(value));
-                }
+            Outcome::Ignored(_) => slot.withdraw(),
+            Outcome::Failed(_) => {
+                let cause = self.triage(outcome, only_unavailable)?;
+                let Some((value, age)) = slot.load().filter(|_| may_serve()) else {
+                    return Continue(cause);
+                };
+                self.stale_age.store(nanos(age), Relaxed);
+                self.served(FallbackForm::Stale);
+                return Break(Ok(value));
             }
         }
-        triaged
+        self.triage(outcome, only_unavailable)
     }
 
     /// The last good values, if the function has `stale`.

@@ -221,10 +221,11 @@ impl Expansion<'_> {
 
     /// Gives a kept `self` its value back, for a `value` or `error` that uses it.
     pub(super) fn restore_self(&self) -> Option<TokenStream> {
-        let answer = self.fallback()?.inline_answer()?;
-        let receiver = self
-            .slotted()
-            .find(|input| self.is_kept_self(input) && input.is_mentioned_in(answer))?;
+        let fallback = self.fallback()?;
+        let receiver = self.slotted().find(|input| {
+            self.is_kept_self(input)
+                && fallback.inline_answers().any(|answer| input.is_mentioned_in(answer))
+        })?;
         let (private, slot, name) = (self.private(), receiver.slot(), &receiver.name);
         Some(quote!(#name = #private::take(&mut #slot);))
     }

@@ -50,7 +50,7 @@ impl Expansion<'_> {
     /// If the fallback may use `input`: an expression whose type says whether it does.
     pub(super) fn fallback_use(&self, input: &Input) -> Option<TokenStream> {
         let fallback = self.fallback().filter(|_| input.reach != Reach::Local)?;
-        if fallback.inline_answer().is_some_and(|expr| input.is_mentioned_in(expr)) {
+        if fallback.inline_answers().any(|expr| input.is_mentioned_in(expr)) {
             let private = self.private();
             Some(quote!(#private::Needed))
         } else if input.is_receiver() {

@@ -29,7 +29,7 @@ pub(super) fn replace_in_expr(expr: &mut Expr) {
 }
 
 /// Whether a macro in the body or in the fallback's answer has a `"{self}"` that would stay.
-pub(super) fn defies_renaming(body: &Block, answer: Option<&Expr>) -> bool {
+pub(super) fn defies_renaming<'a>(body: &Block, answers: impl Iterator<Item = &'a Expr>) -> bool {
     struct Find(bool);
     impl VisitMut for Find {
         fn visit_item_mut(&mut self, item: &mut Item) {
@@ -47,7 +47,7 @@ pub(super) fn defies_renaming(body: &Block, answer: Option<&Expr>) -> bool {
     }
     let mut find = Find(false);
     find.visit_block_mut(&mut body.clone());
-    if let Some(answer) = answer {
+    for answer in answers {
         find.visit_expr_mut(&mut answer.clone());
     }
     find.0

@@ -75,12 +75,4 @@ impl Expansion<'_> {
         // A hedge stamps its bodies from outside.
         self.stale().filter(|_| !self.has(Policy::Hedge)).map(statements).unzip()
     }
-
-    /// What a retried attempt's `outcome` means for the last good value.
-    pub(super) fn withdraw_stale(&self) -> Option<TokenStream> {
-        let (private, fallback) = (self.private(), self.fallback()?);
-        (fallback.stale.is_some() && fallback.only_unavailable).then(|| {
-            quote_spanned!(Span::mixed_site()=> #private::withdraw_if_answered(&stale_slot, &outcome);)
-        })
-    }
 }

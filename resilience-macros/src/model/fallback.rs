@@ -8,7 +8,7 @@ use super::function::Input;
 /// It has an answer, a stale value to try first, or both.
 pub struct Fallback {
     pub answer: Option<Answer>,
-    /// The `error` beside a function, for a refusal or a timeout that it does not answer.
+    /// The `error` beside a function or a value, for a refusal or a timeout that it does not answer.
     pub last_resort: Option<Expr>,
     pub stale: Option<Stale>,
     pub only_unavailable: bool,
@@ -40,9 +40,10 @@ impl Fallback {
         self.answer.as_ref().filter(|answer| answer.form == form).map(|answer| &answer.expr)
     }
 
-    /// The `value` or the `error`: an expression that may use the function's arguments.
-    pub fn inline_answer(&self) -> Option<&Expr> {
-        self.answer_in(Form::Value).or(self.answer_in(Form::Error)).or(self.last_resort.as_ref())
+    /// The `value` and the `error`: expressions that may use the function's arguments.
+    pub fn inline_answers(&self) -> impl Iterator<Item = &Expr> {
+        let answer = self.answer_in(Form::Value).or(self.answer_in(Form::Error));
+        answer.into_iter().chain(&self.last_resort)
     }
 
     pub(super) fn fakes_success(&self) -> Option<Span> {
@@ -51,7 +52,7 @@ impl Fallback {
     }
 
     pub(super) fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
-        self.stale.iter().map(|stale| &stale.scope).chain(self.inline_answer())
+        self.stale.iter().map(|stale| &stale.scope).chain(self.inline_answers())
     }
 }
 

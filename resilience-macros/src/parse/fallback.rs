@@ -21,15 +21,15 @@ pub fn read(written: &Written) -> Result<Fallback> {
     Ok(Fallback { answer, last_resort, stale: stale(written)?, only_unavailable })
 }
 
-/// The answer, and the `error` that may stand beside a function.
+/// The answer, and the `error` that may stand beside a function or a value.
 fn answers(written: &Written) -> Result<(Option<Answer>, Option<Expr>)> {
-    let function = written.with_role(Role::Function);
-    let last_resort = function.and(written.with_role(Role::Error)).and_then(Argument::expr);
+    let other = written.with_role(Role::Function).or(written.with_role(Role::Value));
+    let last_resort = other.and(written.with_role(Role::Error)).and_then(Argument::expr);
     let mut answers = written.arguments.iter().filter_map(|argument| {
         let form = match argument.parameter.role {
             Role::Function => Form::Function,
             Role::Value => Form::Value,
-            Role::Error if function.is_none() => Form::Error,
+            Role::Error if other.is_none() => Form::Error,
             _ => return None,
         };
         Some((

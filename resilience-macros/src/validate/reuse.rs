@@ -11,7 +11,7 @@ use crate::returned::{generic_arguments, last_segment};
 use crate::tokens::{bare_type, flatten, is_punct};
 
 /// The rules run after the body, which has taken `self` unless that is a shared reference. So does an
-/// `error` after a fallback function.
+/// `error` beside a function or a value.
 pub(super) fn self_in_rules(attributes: &Attributes, function: &Function) -> Result<()> {
     let Some(receiver) =
         function.receiver().filter(|input| !matches!(input.passing, Passing::Shared))

@@ -6,7 +6,7 @@ use crate::error::reject;
 use crate::model::{Attributes, Fallback, Function, Input, Passing, Stale};
 
 pub(super) fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
-    let Some(Fallback { stale: Some(stale), only_unavailable, .. }) = &attributes.fallback else {
+    let Some(Fallback { stale: Some(stale), .. }) = &attributes.fallback else {
         return Ok(());
     };
     skipped(stale, function)?;
@@ -21,14 +21,11 @@ pub(super) fn validate(attributes: &Attributes, function: &Function) -> Result<(
         );
     }
 
-    if !attributes.rules.may_ignore() && !only_unavailable {
-        let alternative = if attributes.can_refuse() { ", or add `only_unavailable`" } else { "" };
+    if !attributes.rules.may_ignore() {
         return reject(
             stale.span,
-            format!(
-                "`stale` would answer \"forbidden\" or \"deleted\" with the old value; name those errors \
-                 with `rules = …` or `ignore = …`{alternative}"
-            ),
+            "`stale` must tell \"forbidden\" or \"deleted\", which withdraw the old value, from an outage; \
+             name those errors with `rules = …` or `ignore = …`, or write `ignore = |_| false` if there are none",
         );
     }
     Ok(())

@@ -2,7 +2,7 @@ use resilience_core::{Unavailable, fallback};
 
 thread_local!(static USER: u32 = 7);
 
-#[fallback(stale = "5m", only_unavailable)] // mistake
+#[fallback(stale = "5m", ignore = |_| false)] // mistake
 async fn reads_its_user_from_elsewhere(page: u32) -> Result<u32, Unavailable> {
     Ok(USER.with(|user| user + page))
 }
@@ -10,7 +10,7 @@ async fn reads_its_user_from_elsewhere(page: u32) -> Result<u32, Unavailable> {
 struct Client;
 
 impl Client {
-    #[fallback(stale = "5m", only_unavailable)] // mistake
+    #[fallback(stale = "5m", ignore = |_| false)] // mistake
     async fn method(&self, _id: u32) -> Result<u32, Unavailable> {
         Ok(1)
     }

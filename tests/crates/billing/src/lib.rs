@@ -26,7 +26,7 @@ pub async fn tax_rate() -> Result<u32> {
 }
 
 /// Fails until `failures` is used up, under all six attributes. `crate` is in the middle.
-#[fallback(stale = "1m", fn = no_discount, skip(failures), scope = (), only_unavailable)]
+#[fallback(stale = "1m", fn = no_discount, skip(failures), scope = (), only_unavailable, ignore = |_| false)]
 #[retry(attempts = 2, idempotent)]
 #[circuit_breaker(name = "discounts", key = code)]
 #[rate_limit(crate = guards, rate = 100)]
