@@ -6,8 +6,8 @@ root=$PWD
 user=$(mktemp -d)
 trap 'rm -rf "$user"' EXIT
 
-cargo package --allow-dirty --locked -p resilience-grammar -p resilience-macros -p resilience-core
-for crate in target/package/resilience-{core,grammar,macros}-*.crate; do
+cargo package --allow-dirty --locked -p resilience-grammar -p resilience-macros -p resilience-marker -p resilience-core
+for crate in target/package/resilience-{core,grammar,macros,marker}-*.crate; do
     name=$(basename "$crate")
     mkdir "$user/${name%-*}"
     tar -xzf "$crate" -C "$user/${name%-*}" --strip-components=1
@@ -31,5 +31,5 @@ run_example() {
     grep -q 'the breaker refused [1-9]' "$user/output"
 }
 
-run_example 'path = "../resilience-core"' '[patch.crates-io]\nresilience-grammar = { path = "../resilience-grammar" }\nresilience-macros = { path = "../resilience-macros" }\n'
+run_example 'path = "../resilience-core"' '[patch.crates-io]\nresilience-grammar = { path = "../resilience-grammar" }\nresilience-macros = { path = "../resilience-macros" }\nresilience-marker = { path = "../resilience-marker" }\n'
 run_example "git = \"file://$root\""

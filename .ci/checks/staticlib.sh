@@ -1,35 +1,53 @@
 #!/usr/bin/env bash
-# Links a static library into a C program as the README says, and looks for a declaration in a module
-# that the program never refers to. A plain link drops it.
+# Links a static library into a C program. Only a function that is never called says `critical`, so a
+# plain link drops that. The program must then stop with a message, and it must work with --whole-archive.
 set -euo pipefail
 
 root=$PWD
 user=$(mktemp -d)
 trap 'rm -rf "$user"' EXIT
-mkdir -p "$user/src" "$user/queries/src"
+mkdir -p "$user/src" "$user/refunds/src"
 cd "$user"
 
 manifest() {
     printf '[package]\nname = "%s"\nedition = "2024"\n\n[dependencies]\n' "$1"
     printf 'resilience-core = { path = "%s/resilience-core" }\n' "$root"
 }
-manifest queries >queries/Cargo.toml
-{ manifest service; printf 'queries = { path = "queries" }\n\n[lib]\ncrate-type = ["staticlib"]\n'; } >Cargo.toml
+manifest refunds >refunds/Cargo.toml
+{ manifest service; printf 'refunds = { path = "refunds" }\n\n[lib]\ncrate-type = ["staticlib"]\n'; } >Cargo.toml
 
-cat >queries/src/lib.rs <<'RUST'
-#[resilience_core::circuit_breaker(name = "db", probes = 7)]
-pub async fn never_called() -> std::io::Result<()> { Ok(()) }
+cat >refunds/src/lib.rs <<'RUST'
+#[resilience_core::circuit_breaker(name = "payment", critical)]
+pub async fn never_called() -> Result<u32, resilience_core::Unavailable> { Ok(1) }
 RUST
 cat >src/lib.rs <<'RUST'
-pub use queries;
+use std::task::{Context, Poll, Waker};
+
+pub use refunds;
+
+#[resilience_core::circuit_breaker(name = "payment")]
+async fn charge() -> std::io::Result<()> { Err(std::io::Error::other("connection reset")) }
+
+#[resilience_core::fallback(value = ())]
+async fn checkout() -> std::io::Result<()> { charge().await }
 
 #[unsafe(no_mangle)]
-pub extern "C" fn probes() -> u32 {
-    resilience_core::registry().circuit_breaker("db").map_or(0, |db| db.snapshot().settings.probes)
+pub extern "C" fn checkout_fails() -> bool {
+    let result = std::pin::pin!(checkout()).poll(&mut Context::from_waker(Waker::noop()));
+    matches!(result, Poll::Ready(Err(_)))
 }
 RUST
-echo 'unsigned probes(void); int main(void) { return probes() != 7; }' >main.c
+echo '_Bool checkout_fails(void); int main(void) { return !checkout_fails(); }' >main.c
 
-cargo build --quiet --target-dir "$root/target/package-user"
-cc main.c -Wl,--whole-archive "$root/target/package-user/debug/libservice.a" -Wl,--no-whole-archive -lm -o main
-./main
+# An optimised build has fewer and larger object files, so the linker drops other things from it.
+for profile in dev release; do
+    cargo build --quiet --profile "$profile" --target-dir "$root/target/package-user"
+    library=$root/target/package-user/${profile/dev/debug}/libservice.a
+
+    cc main.c -Wl,--whole-archive "$library" -Wl,--no-whole-archive -lm -o whole
+    ./whole
+
+    cc main.c "$library" -lm -o plain
+    if ./plain 2>message; then exit 1; fi
+    grep -e --whole-archive message
+done

@@ -5,12 +5,14 @@
 #![warn(missing_docs)]
 
 mod duration;
+mod link_marker;
 mod nearest;
 mod parameter;
 mod policy;
 mod table;
 
 pub use duration::duration;
+pub use link_marker::LinkMarker;
 pub use nearest::nearest;
 pub use parameter::{Parameter, Role, Shape, Unit, Word};
 pub use policy::Policy;

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::panic::Location;
 
+// Links the crate, and refers to nothing in it.
+use resilience_marker as _;
+
 use super::path;
 use crate::kind::PolicyKind;
 use crate::settings::{Builder, SettingValue, Written};
@@ -70,6 +73,16 @@ inventory::collect!(Linked);
 pub struct LinkedBlock(pub &'static [Attribute]);
 
 inventory::collect!(LinkedBlock);
+
+/// Panics if the linker may have dropped declarations. A lost `critical` would fake successes.
+pub(super) fn assert_all_are_linked() {
+    assert!(
+        inventory::iter::<resilience_grammar::LinkMarker>().next().is_some(),
+        "the linker has left out parts of this library, so declarations such as `critical` may be \
+         lost; link the whole static library: `-Wl,--whole-archive libNAME.a -Wl,--no-whole-archive`, \
+         or `-Wl,-force_load,libNAME.a` on macOS, or `/WHOLEARCHIVE:NAME.lib` with MSVC"
+    );
+}
 
 /// The names that blocks declare, in source order. They hold even if each method has its own attribute.
 pub(super) fn linked_block_names() -> Vec<(&'static str, &'static Attribute)> {

@@ -35,6 +35,7 @@ pub(super) struct Shared {
 impl Registry {
     /// A registry with fresh instances for all attributes that are linked into the program.
     pub(crate) fn from_linked_attributes() -> Self {
+        declaration::assert_all_are_linked();
         let bus = Arc::<Bus>::default();
         let (functions, blocks) =
             (declaration::linked_functions(), declaration::linked_block_names());
