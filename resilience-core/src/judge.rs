@@ -42,21 +42,28 @@ impl<T, E> Judge<T, E> for Plain {}
 
 impl<E> Rules<E> for Plain {}
 
+/// A function that can say in the log that its rules do not fit its errors.
+pub(crate) trait Warn: Sync {
+    fn warn_of_unidentified_error(&self);
+}
+
 /// Rules that have nothing to say of the value. With functions in place of a bound, rules that do
 /// not fit are reported once.
 pub struct ByErrors<'r, R, E> {
     rules: &'r R,
     ignore: fn(&R, &E) -> bool,
     on_error: fn(&R, &E) -> Handling,
+    /// The function whose errors they judge. A layer has none.
+    function: Option<&'static dyn Warn>,
 }
 
 impl<'r, R, E> ByErrors<'r, R, E> {
     #[inline]
-    pub(crate) fn new<Via>(rules: &'r R) -> Self
+    pub(crate) fn new<Via>(rules: &'r R, function: Option<&'static dyn Warn>) -> Self
     where
         R: Rules<E, Via>,
     {
-        Self { rules, ignore: R::ignore, on_error: R::on_error }
+        Self { rules, ignore: R::ignore, on_error: R::on_error, function }
     }
 }
 
@@ -74,10 +81,12 @@ impl<T, E, R> Judge<T, E> for ByErrors<'_, R, E> {
     }
 
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
-        match cause {
-            Cause::Error(error) => (self.on_error)(self.rules, error),
-            _ => Handling::new(),
+        let Cause::Error(error) = cause else { return Handling::new() };
+        let handling = (self.on_error)(self.rules, error);
+        if let Some(function) = self.function.filter(|_| handling.is_unidentified) {
+            function.warn_of_unidentified_error();
         }
+        handling
     }
 }
 

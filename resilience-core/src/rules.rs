@@ -84,7 +84,7 @@ pub trait ValueRules<T> {
 }
 
 /// What the policies do about one failure. A fallback may answer for it in any case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Eq)]
 #[must_use]
 #[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Handling {
@@ -93,10 +93,15 @@ pub struct Handling {
     pub(crate) is_in_doubt: bool,
     /// It is how a server ends a stream at the deadline that it was sent.
     pub(crate) may_be_deadline: bool,
+    /// Ready-made rules found nothing that they know in the error.
+    pub(crate) is_unidentified: bool,
     pub(crate) delay: Option<Duration>,
 }
 
 impl Handling {
+    #[cfg(feature = "http")]
+    pub(crate) const UNIDENTIFIED: Self = Self { is_unidentified: true, ..Self::new().in_doubt() };
+
     /// The breaker counts it, and a retry repeats it after its own delay.
     pub const fn new() -> Self {
         Self {
@@ -104,6 +109,7 @@ impl Handling {
             is_retried: true,
             is_in_doubt: false,
             may_be_deadline: false,
+            is_unidentified: false,
             delay: None,
         }
     }
@@ -128,6 +134,14 @@ impl Handling {
     /// that opens on such failures takes it for its automatic cooldown. Zero counts as no request.
     pub fn retry_after(self, delay: impl Into<Option<Duration>>) -> Self {
         Self { delay: delay.into(), ..self }
+    }
+}
+
+/// Compares what the methods can set, so that a test can spell out any handling that it expects.
+impl PartialEq for Handling {
+    fn eq(&self, other: &Self) -> bool {
+        let visible = |it: &Self| (it.is_counted, it.is_retried, it.is_in_doubt, it.delay);
+        visible(self) == visible(other)
     }
 }
 

@@ -12,7 +12,8 @@ use axum::http::StatusCode;
 use axum::routing::get;
 use resilience_core::tower::ResilienceLayer;
 use resilience_core::{
-    Cause, CircuitBreaker, State, Unavailable, circuit_breaker, http, registry, retry, testing,
+    Cause, CircuitBreaker, State, Unavailable, circuit_breaker, fallback, http, registry, retry,
+    testing,
 };
 use tower::{Layer, ServiceExt};
 
@@ -61,13 +62,13 @@ enum ApiError {
 }
 
 #[circuit_breaker(name = "upstream", rules = http::Rules)]
-#[retry(delay = "1ms")]
+#[retry(idempotent, delay = "1ms")]
 async fn fetch(url: &str) -> anyhow::Result<reqwest::Response> {
     Ok(client().get(url).send().await?)
 }
 
 #[circuit_breaker(name = "upstream", rules = http::Rules)]
-#[retry(delay = "1ms")]
+#[retry(idempotent, delay = "1ms")]
 async fn decode(url: &str) -> Result<u32, ApiError> {
     Ok(http::error_for_status(client().get(url).send().await?)?.json().await?)
 }
@@ -118,6 +119,55 @@ async fn a_wait_beyond_max_delay_ends_the_retries() {
     assert_eq!(format!("{error:#}"), "the server answered 429 Too Many Requests: retry after 60s");
     let cause = Cause::<reqwest::Response, _>::Error(error);
     assert_eq!(http::retry_after(&cause).unwrap().as_secs(), 60);
+}
+
+#[tokio::test]
+async fn what_the_server_does_not_support_is_neither_retried_nor_counted() {
+    let _isolation = testing::isolate();
+    let upstream = Upstream::start().await;
+    for status in [501, 505] {
+        assert_eq!(fetch(&upstream.at(status)).await.unwrap().status(), status);
+        decode(&upstream.at(status)).await.unwrap_err();
+    }
+    assert_eq!((upstream.take_requests(), recorded("upstream")), (4, (0, 0, 4)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_403_that_names_a_delay_is_a_throttle() {
+    #[retry(rules = http::Rules)]
+    #[fallback(stale = "1h", skip(status, wait, attempts), scope = ())]
+    async fn read(status: u16, wait: &str, attempts: &AtomicU32) -> anyhow::Result<u16> {
+        attempts.fetch_add(1, Relaxed);
+        let response = ::http::Response::builder().status(status).header("retry-after", wait);
+        Ok(http::error_for_status(response.body(())?)?.status().as_u16())
+    }
+    let (_isolation, attempts) = (testing::isolate(), AtomicU32::new(0));
+    read(200, "", &attempts).await.unwrap();
+    let start = tokio::time::Instant::now();
+    assert_eq!(read(403, "2", &attempts).await.unwrap(), 200);
+    assert!(start.elapsed().as_secs() >= 4);
+    assert_eq!(read(403, "0", &attempts).await.unwrap(), 200);
+    read(403, "", &attempts).await.unwrap_err();
+    assert_eq!(attempts.into_inner(), 1 + 3 + 3 + 1);
+
+    let response = ::http::Response::builder().status(403).header("retry-after", 2);
+    assert!(http::is_failure(&response.body(()).unwrap()));
+}
+
+#[tokio::test]
+async fn a_status_error_from_a_borrowed_response_leaves_the_body_and_keeps_the_headers() {
+    #[retry(idempotent, delay = "1ms", rules = http::Rules)]
+    async fn log_in(url: &str) -> anyhow::Result<()> {
+        let response = client().get(url).send().await?;
+        let Err(error) = http::error_for_status_ref(&response) else { return Ok(()) };
+        Err(error).context(response.text().await?)
+    }
+    let upstream = Upstream::start().await;
+    let error = log_in(&upstream.at(401)).await.unwrap_err();
+    assert_eq!((upstream.take_requests(), &*error.to_string()), (1, "42"));
+    let error: http::StatusError = error.downcast().unwrap();
+    assert_eq!(error.headers()["content-length"], "2");
+    assert!(!format!("{error:?}").contains("content-length"));
 }
 
 #[test]

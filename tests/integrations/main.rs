@@ -11,6 +11,7 @@ mod grpc_deadlines;
 mod grpc_rules;
 mod http_rules;
 mod in_doubt;
+mod inner_refusals;
 mod layer;
 mod layer_bodies;
 mod layer_errors;

@@ -7,7 +7,7 @@ use axum::Router;
 use axum::response::IntoResponse;
 use axum::routing::get;
 use resilience_core::{
-    Unavailable, bulkhead, circuit_breaker, rate_limit, registry, testing, timeout,
+    Unavailable, UnavailableKind, bulkhead, circuit_breaker, rate_limit, registry, testing, timeout,
 };
 
 use crate::{client, serve};
@@ -51,6 +51,24 @@ async fn each_refusal_has_its_status_and_names_nothing() {
         assert_eq!(wait.is_some_and(|wait| wait.as_secs() > 3000), has_wait, "{path}");
         let sent = format!("{:?}", response.headers()) + &response.text().await.unwrap();
         assert!(!sent.contains("secret"), "{sent}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_after_the_body_ran_never_invites_the_client_to_repeat() {
+    #[resilience_core::retry]
+    #[rate_limit(rate = 1, per = "1h")]
+    async fn fails_once() -> anyhow::Result<()> {
+        anyhow::bail!("the connection broke")
+    }
+    let _isolation = testing::isolate();
+    let real: Unavailable = fails_once().await.unwrap_err().downcast().unwrap();
+    let made =
+        [UnavailableKind::CircuitOpen, UnavailableKind::BulkheadFull, UnavailableKind::Drill]
+            .map(|kind| testing::unavailable(kind, "any").may_have_run(true).build());
+    for refusal in made.into_iter().chain([real]) {
+        assert_eq!(tonic::Status::from(refusal.clone()).code(), tonic::Code::Internal);
+        assert_eq!(refusal.into_response().status(), 500);
     }
 }
 

@@ -43,8 +43,23 @@ fn without_a_valid_date_header_the_local_clock_is_used() {
 fn zero_past_and_malformed_values_ask_for_nothing() {
     let past = "Sun, 06 Nov 1994 08:49:36 GMT";
     let no_such_day = "Sun, 99 Nov 1994 08:49:37 GMT";
-    for value in ["", " ", "0", "-1", "+5", "1.5", "1e9", "NaN", "5s", "५", NOW, past, no_such_day]
-    {
+    for value in [
+        "",
+        " ",
+        "0",
+        "0.0",
+        ".",
+        "1.2.3",
+        "-1",
+        "+5",
+        "1e9",
+        "NaN",
+        "5s",
+        "५",
+        NOW,
+        past,
+        no_such_day,
+    ] {
         assert_eq!(seconds(Some(NOW), &[value.as_bytes()]), None, "{value}");
     }
     assert_eq!(seconds(Some(NOW), &[b"\xff\xfe"]), None);
@@ -55,6 +70,23 @@ fn huge_values_saturate_and_the_longest_of_several_wins() {
     assert_eq!(seconds(None, &[b"18446744073709551615"]), Some(LONGEST));
     assert_eq!(seconds(None, &[&[b'9'; 10_000]]), Some(LONGEST));
     assert_eq!(seconds(None, &[b"3", b"soon", b"7", b"5"]), Some(7));
+}
+
+#[test]
+fn fractions_and_milliseconds_are_read_and_the_finer_header_wins() {
+    for (headers, millis) in [
+        (&[("retry-after", "1.75")][..], 1750),
+        (&[("retry-after-ms", "1500")], 1500),
+        (&[("x-ms-retry-after-ms", "250.0")], 250),
+        (&[("retry-after", "2"), ("retry-after-ms", "1200")], 1200),
+        (&[("retry-after", "2"), ("retry-after-ms", "soon")], 2000),
+        (&[("retry-after", "2"), ("retry-after-ms", "0")], 2000),
+    ] {
+        let parsed =
+            headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
+        let delay = http::requested_delay(&parsed.collect());
+        assert_eq!(delay, Some(Duration::from_millis(millis)), "{headers:?}");
+    }
 }
 
 #[retry(attempts = 2, jitter = 0, max_elapsed = "1m", fail_if = http::is_failure, retry_after = http::retry_after)]

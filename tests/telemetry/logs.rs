@@ -52,10 +52,10 @@ fn listen(listener: impl Fn(String) + 'static) {
     LISTENER.set(Some(Rc::new(listener)));
 }
 
-struct Log(Rc<RefCell<Vec<String>>>);
+pub struct Log(Rc<RefCell<Vec<String>>>);
 
 impl Log {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let lines = Rc::new(RefCell::new(Vec::new()));
         let log = Self(Rc::clone(&lines));
         listen(move |line| lines.borrow_mut().push(line));
@@ -67,7 +67,7 @@ impl Log {
     }
 
     /// What a service that logs at the info level shows.
-    fn take(&self) -> Vec<String> {
+    pub fn take(&self) -> Vec<String> {
         self.take_all().into_iter().filter(|line| !line.starts_with("DEBUG")).collect()
     }
 }

@@ -6,3 +6,4 @@ mod metrics;
 mod opentelemetry;
 mod scraped;
 mod service;
+mod unidentified_errors;

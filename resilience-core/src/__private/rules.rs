@@ -6,14 +6,19 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::returns::{Invariant, Witness};
+use super::site::Site;
 use crate::judge::{ByBoth, ByErrors};
 use crate::rules::{Rules, ValueRules};
 
 impl<R, T, E> Witness<R, T, E> {
     /// Its `pick()` judges as much as `rules` can.
     #[inline]
-    pub fn rules<Via, W: Rules<E, Via>>(self, rules: &W) -> Both<'_, W, T, E> {
-        Both(Errors(ByErrors::new(rules)), PhantomData)
+    pub fn rules<'r, Via, W: Rules<E, Via>>(
+        self,
+        rules: &'r W,
+        site: &'static Site,
+    ) -> Both<'r, W, T, E> {
+        Both(Errors(ByErrors::new(rules, Some(site))), PhantomData)
     }
 
     /// Its `pick()` says whether the value is an HTTP response.
@@ -81,7 +86,7 @@ impl NoResponse {
 #[diagnostic::on_unimplemented(
     message = "no rule judges the status of this HTTP response, so a 503 would count as a success",
     label = "returns a response, whatever its status",
-    note = "write `rules = resilience_core::http::Rules` (feature `reqwest`, or `http` for hyper), `http::ServerRules` on a handler, or `fail_if = |response| …`"
+    note = "write `rules = resilience_core::http::Rules` (feature `reqwest`, or `http` for hyper), `http::ServerRules` on a handler, or for actix-web `fail_if = |response| response.status().is_server_error()`"
 )]
 pub trait Suffices<Kind> {}
 

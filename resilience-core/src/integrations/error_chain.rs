@@ -4,7 +4,7 @@ use std::error::Error;
 use std::io;
 use std::iter::successors;
 
-type Link<'a> = &'a (dyn Error + 'static);
+pub(super) type Link<'a> = &'a (dyn Error + 'static);
 
 /// The error and all that it wraps, outermost first.
 pub(super) fn links(error: Link<'_>) -> impl Iterator<Item = Link<'_>> {

@@ -13,8 +13,10 @@ pub mod grpc;
 #[cfg(feature = "http")]
 pub mod http;
 #[cfg(any(feature = "axum", feature = "tonic"))]
-mod public_message;
+mod public_error;
 #[cfg(feature = "sqlx")]
 pub mod sql;
 #[cfg(feature = "tower")]
 pub mod tower;
+#[cfg(feature = "http")]
+mod unanswered;

@@ -106,7 +106,7 @@ pub(super) fn linked_functions() -> Vec<(&'static Function, &'static str)> {
 }
 
 impl Function {
-    fn path(&self) -> &'static str {
+    pub(crate) fn path(&self) -> &'static str {
         intern(&path::around((self.inner_item)()))
     }
 

@@ -43,7 +43,8 @@ impl Expansion<'_> {
         let (private, rules) = (self.private(), &self.attributes.rules);
         let base = match &rules.base {
             Some(base) => {
-                let fitted = quote_spanned!(self.around(base)=> rules(&(#base)));
+                let site = Ident::new("site", Span::mixed_site());
+                let fitted = quote_spanned!(self.around(base)=> rules(&(#base), #site));
                 quote_spanned!(at(base)=> witness.#fitted.pick())
             }
             None => quote!(#private::Plain),
@@ -73,6 +74,10 @@ impl Expansion<'_> {
 fn is_spelt_as_response(value: &Type) -> bool {
     let Type::Path(value) = bare_type(value) else { return false };
     let segments = &value.path.segments;
-    segments.last().is_some_and(|last| last.ident == "Response")
-        && ["reqwest", "hyper", "http", "axum"].iter().any(|name| segments[0].ident == name)
+    let is_in = |crates: &[&str]| crates.iter().any(|name| segments[0].ident == name);
+    segments.last().is_some_and(|last| {
+        // No feature knows actix-web's type, and its name is telling enough without a path.
+        last.ident == "HttpResponse" && (segments.len() == 1 || is_in(&["actix_web"]))
+            || last.ident == "Response" && is_in(&["reqwest", "hyper", "http", "axum"])
+    })
 }

@@ -34,4 +34,11 @@ async fn status_not_in_the_rules() -> Result<reqwest::Response, Unavailable> {
     Ok(reqwest::Response)
 }
 
+struct HttpResponse;
+
+#[circuit_breaker]
+async fn actix_handler() -> Result<HttpResponse, Unavailable> { // mistake
+    Ok(HttpResponse)
+}
+
 fn main() {}

@@ -19,10 +19,28 @@
 //! words first when other data does not decode.
 //!
 //! Both obey `grpc-retry-pushback-ms`. A value that is negative or malformed ends the retries.
-//! Only an `idempotent` retry repeats a `DeadlineExceeded` or a `Cancelled`, which may have taken effect.
+//!
+//! # Which failures are repeated
+//!
+//! A retry without `idempotent` repeats a call only if it is known not to have been carried out:
+//!
+//! - The client could not connect.
+//! - The server sent `Unavailable` or `ResourceExhausted`, or a proxy sent HTTP 429 or 503.
+//!
+//! Every other failure is [in doubt](crate::Handling::in_doubt). That includes the `Unavailable` that
+//! tonic makes of an unanswered ping, or of a proxy's 502 or 504.
+//!
+//! No client can see that a server or a proxy did the work and then sent `Unavailable`. A method does
+//! just that if it writes, and then passes on the `Unavailable` of a further call. Answer `Internal` there.
+//!
+//! # Errors
 //!
 //! The `Status` can be anywhere in the error's chain of sources. Behind `#[error(transparent)]` it is
-//! known only by its message, which has its code but no pushback.
+//! known only by its message, which has its code but no pushback. An error that was turned into a string is
+//! in doubt, and the log warns of it once for each function.
+//!
+//! [`Rules`] do not count a refusal by a breaker, a bulkhead or a rate limit further in. It is in doubt,
+//! as the body may have done other work first.
 
 mod finding;
 mod pushback;

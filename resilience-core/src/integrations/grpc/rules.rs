@@ -10,7 +10,8 @@ use super::finding::Finding;
 use super::pushback;
 use crate::error::Unavailable;
 use crate::integrations::any_error::AnyError;
-use crate::integrations::http::ServerRules as HttpServerRules;
+use crate::integrations::http::{Rules as HttpRules, ServerRules as HttpServerRules};
+use crate::integrations::unanswered;
 use crate::rules::{self, Handling, ValueRules};
 
 /// The rules for a client's call, as [the module](super) describes them.
@@ -25,7 +26,7 @@ impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for Rules {
     }
 
     fn on_error(&self, error: &E) -> Handling {
-        requested(error.as_error())
+        handling_of(error.as_error())
     }
 }
 
@@ -45,7 +46,10 @@ impl<B> ValueRules<Response<B>> for Rules {
     fn on_bad_value(&self, response: &Response<B>) -> Handling {
         match code_in(response) {
             Some(code) => Finding::in_response(code, response).handling,
-            None => pushback::handling(response.headers()),
+            None => Handling {
+                is_in_doubt: HttpRules.on_bad_value(response).is_in_doubt,
+                ..pushback::handling(response.headers())
+            },
         }
     }
 }
@@ -63,7 +67,7 @@ impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for ServerRules {
     }
 
     fn on_error(&self, error: &E) -> Handling {
-        requested(error.as_error())
+        on_server(handling_of(error.as_error()))
     }
 }
 
@@ -84,7 +88,7 @@ impl<B> ValueRules<Response<B>> for ServerRules {
             Some(found) if blames_caller_on_server(&found) => {
                 Handling::new().not_counted().not_retried()
             }
-            Some(found) => found.handling,
+            Some(found) => on_server(found.handling),
         }
     }
 }
@@ -125,8 +129,13 @@ fn blames_caller(code: Code) -> bool {
     )
 }
 
-fn requested(error: &(dyn Error + 'static)) -> Handling {
-    Finding::search(error).map_or(Handling::new(), |found| found.handling)
+fn handling_of(error: &(dyn Error + 'static)) -> Handling {
+    Finding::search(error).map_or_else(|| unanswered::handling(error), |found| found.handling)
+}
+
+/// A method has failed whatever kept it from its work, even a refusal further in.
+fn on_server(handling: Handling) -> Handling {
+    Handling { is_counted: true, ..handling }
 }
 
 /// A gRPC answer is a 200 of its own content type, whatever its code will be.

@@ -3,66 +3,93 @@
 //! [`Rules`] fit a function that returns the response, and one that decodes the body:
 //!
 //! ```
+//! # #[cfg(feature = "reqwest")] mod example {
 //! use resilience_core::{circuit_breaker, http, retry};
 //! # type BoxError = Box<dyn std::error::Error + Send + Sync>;
 //!
 //! #[circuit_breaker(name = "wiki", rules = http::Rules)]
-//! #[retry]
+//! #[retry(idempotent)]
 //! async fn page(client: &reqwest::Client, url: &str) -> Result<reqwest::Response, BoxError> {
 //!     Ok(client.get(url).send().await?)
 //! }
 //!
 //! #[circuit_breaker(name = "wiki", rules = http::Rules)]
-//! #[retry]
+//! #[retry(idempotent)]
 //! async fn text(client: &reqwest::Client, url: &str) -> Result<String, BoxError> {
 //!     Ok(http::error_for_status(client.get(url).send().await?)?.text().await?)
 //! }
+//! # }
 //! ```
 //!
-//! 5xx, 408 and 429 are failures: they are retried, count against the breaker, and go to the
-//! fallback. A server that keeps saying 408 or 429 is not keeping up, and an open breaker gives it
-//! the rest that it asks for. Every other 4xx is the caller's own problem, and does none of these.
-//! A status above 599 counts as a 5xx everywhere. After reqwest's own timeout, or a body that does not
-//! decode, the request may have taken effect, so only an `idempotent` retry repeats it.
+//! Both only read, so they say `idempotent`. Without that flag, a retry repeats a request only if it is
+//! known not to have been carried out. Every other failure is [in doubt](crate::Handling::in_doubt).
 //!
-//! The rules are made of [`is_failure`], [`is_callers_fault`] and [`retry_after`] or
-//! [`retry_after_error`], which can also be written one by one.
+//! | Result | The breaker counts it | Retried | A fallback answers |
+//! |---|---|---|---|
+//! | a failure to connect | yes | yes | yes |
+//! | 408, 429, 503, or a 403 that names a delay | yes | yes | yes |
+//! | 501 or 505 | no | no | yes |
+//! | any other 5xx, or a status above 599 | yes | if `idempotent` | yes |
+//! | a broken connection, a timeout, a body that does not decode | yes | if `idempotent` | yes |
+//! | an error that the rules [cannot identify](#errors) | yes | if `idempotent` | yes |
+//! | a refusal by a breaker, a bulkhead or a rate limit further in | no | if `idempotent` | yes |
+//! | any other 4xx, or an invalid request | no | no | no |
+//!
+//! A server that keeps saying 408 or 429 is not keeping up, and an open breaker gives it the rest that it
+//! asks for.
+//!
+//! [`is_failure`], [`is_callers_fault`] and [`retry_after`] or [`retry_after_error`] are parts of the
+//! rules, which can be written one by one. **The parts do not know what is in doubt,** and they count and
+//! retry a 501. Use `rules` for a write.
+//!
+//! # What no client can see
+//!
+//! In these cases a request that was carried out looks like one that was not, and a retry sends it again:
+//!
+//! - A server or a proxy does the work, and then answers 503. Envoy does so when the server behind it
+//!   resets the connection.
+//! - The server redirects after a write, and the next page answers 503 or cannot be reached. Turn
+//!   redirects off in a client that writes.
+//! - The body sends two requests, and the second is turned away. Give each its own function.
+//!
+//! Only an idempotency key that the server checks makes a write safe in all cases.
 //!
 //! # `Retry-After`
 //!
 //! | Its value | The retry |
 //! |---|---|
-//! | seconds | waits that long, and a little longer at random |
+//! | seconds, such as `2` or `1.75` | waits that long, and a little longer at random |
 //! | a date | waits until then, measured from the response's `Date` if it has one |
-//! | zero, past or malformed | uses its own back-off |
+//! | zero, past or malformed | uses its own backoff |
 //! | above `max_delay` | ends, and the caller gets this result |
 //!
-//! reqwest's own `error_for_status()` is judged as [`error_for_status`] is, but discards the header.
+//! `retry-after-ms` and `x-ms-retry-after-ms` are obeyed too. reqwest's own `error_for_status()` discards
+//! the headers. So after it, no delay is obeyed, and every 403 is the caller's problem.
 //!
 //! # Errors
 //!
 //! The function's error can be `anyhow::Error`, a boxed error, `io::Error` or your own type. The rules
-//! search its chain of sources, by type, for a [`StatusError`], a `reqwest::Error`, or one of the
-//! `http` crate's errors for an invalid request. So a `thiserror` variant needs `#[from]` or
-//! `#[source]`, and an error that was turned into a string is a failure like any other.
+//! search its chain of sources for a [`StatusError`], an error of reqwest, reqwest-middleware or hyper, or
+//! one of the `http` crate's errors for an invalid request. So a `thiserror` variant needs `#[from]`,
+//! `#[source]` or `#[error(transparent)]`. The last of these hides the `http` crate's errors.
 //!
-//! `#[error(transparent)]` hides the type that it wraps. A `StatusError` is found behind it all the
-//! same, and a `reqwest::Error` by its message, but the `http` crate's errors are not. Without the
-//! feature `reqwest`, its errors are also known by their message, and the log asks for the feature.
+//! The rules cannot identify an error that was turned into a string, as in `bail!("{status}")`. The log
+//! warns of that once for each function. To add the response's body to an error, use
+//! [`error_for_status_ref`], and keep its `StatusError` as the source.
 
+mod answer;
 mod cause;
 mod delay;
 mod not_a_response;
 mod parts;
 mod response;
 mod rules;
-mod status;
 mod status_error;
 
 pub use delay::requested_delay;
 pub use parts::{is_callers_fault, is_failure, retry_after, retry_after_error};
 pub use response::Response;
 pub use rules::{Rules, ServerRules};
-pub use status_error::{StatusError, error_for_status};
+pub use status_error::{StatusError, error_for_status, error_for_status_ref};
 
 pub use super::any_error::AnyError;

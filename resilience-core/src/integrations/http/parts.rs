@@ -3,29 +3,30 @@
 use std::error::Error;
 use std::time::Duration;
 
+use super::answer::Answer;
 use super::cause::Finding;
 use super::delay::requested_delay;
 use super::not_a_response::for_a_response_write_http_retry_after;
 use super::response::Response;
-use super::status::is_failing;
 use crate::error::Cause;
 use crate::integrations::any_error::AnyError;
 
-/// For `fail_if`: whether the status is 5xx, 408 or 429.
+/// For `fail_if`: whether the status is 5xx, 408, 429, or a 403 that names a delay.
 ///
 /// Any other response is a success to the breaker, since the server has answered.
 pub fn is_failure(response: &impl Response) -> bool {
-    is_failing(response.status())
+    // A healthy call does not read its headers.
+    response.status().as_u16() >= 400 && Answer::of(response).is_failure()
 }
 
-/// For `ignore`: whether the error is a 4xx other than 408 and 429, or a request that could not be
-/// built, such as one with an invalid URL.
+/// For `ignore`: whether the error is a 4xx that is no [failure](is_failure), or a request that could
+/// not be built, such as one with an invalid URL.
 ///
 /// It searches [the whole error](super#errors). Any other is a failure, such as a broken connection
 /// or a body that does not decode.
 pub fn is_callers_fault<Via>(error: &impl AnyError<Via>) -> bool {
     match Finding::search(error.as_error()) {
-        Some(Finding::Status { status, .. }) => status.is_client_error() && !is_failing(status),
+        Some(Finding::Status(answer)) => !answer.is_failure(),
         Some(Finding::InvalidRequest) => true,
         _ => false,
     }
@@ -48,12 +49,14 @@ pub fn retry_after<Via>(cause: &Cause<impl Response, impl AnyError<Via>>) -> Opt
 /// [`error_for_status`](super::error_for_status) kept. reqwest's method of that name discards the header.
 ///
 /// ```
+/// # #[cfg(feature = "reqwest")] mod example {
 /// # use resilience_core::{http, retry};
 /// # type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// #[retry(retry_after = http::retry_after_error)]
 /// async fn text(client: &reqwest::Client, url: &str) -> Result<String, BoxError> {
 ///     Ok(http::error_for_status(client.get(url).send().await?)?.text().await?)
 /// }
+/// # }
 /// ```
 ///
 /// On a function that returns the response it would miss the header, and so does not compile
@@ -63,8 +66,9 @@ pub fn retry_after<Via>(cause: &Cause<impl Response, impl AnyError<Via>>) -> Opt
 /// # use resilience_core::{http, retry};
 /// # type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// #[retry(fail_if = http::is_failure, retry_after = http::retry_after_error)]
-/// async fn get(client: &reqwest::Client, url: &str) -> Result<reqwest::Response, BoxError> {
-///     Ok(client.get(url).send().await?)
+/// async fn get(url: &str) -> Result<::http::Response<String>, BoxError> {
+///     // …
+/// #   Ok(Default::default())
 /// }
 /// ```
 pub fn retry_after_error<Body, Via>(
@@ -74,7 +78,7 @@ pub fn retry_after_error<Body, Via>(
     kept_delay(error.as_error())
 }
 
-pub(super) fn kept_delay(error: &(dyn Error + 'static)) -> Option<Duration> {
-    let Some(Finding::Status { retry_after, .. }) = Finding::search(error) else { return None };
-    retry_after
+fn kept_delay(error: &(dyn Error + 'static)) -> Option<Duration> {
+    let Some(Finding::Status(answer)) = Finding::search(error) else { return None };
+    answer.delay()
 }

@@ -1,12 +1,12 @@
 //! The rules for the two ends of an HTTP call, which differ in whom a status blames.
 
+use super::answer::{Answer, is_servers_error};
 use super::cause::Finding;
-use super::delay::requested_delay;
-use super::parts::{is_callers_fault, is_failure, kept_delay};
+use super::parts::{is_callers_fault, is_failure};
 use super::response::Response;
-use super::status::is_servers_error;
 use crate::error::Unavailable;
 use crate::integrations::any_error::AnyError;
+use crate::integrations::unanswered;
 use crate::rules::{self, Handling, ValueRules};
 
 /// The rules for a client's call, as [the module](super) describes them.
@@ -19,10 +19,11 @@ impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for Rules {
     }
 
     fn on_error(&self, error: &E) -> Handling {
-        let handling = Handling::new().retry_after(kept_delay(error.as_error()));
-        let is_in_doubt =
-            Finding::search(error.as_error()).is_some_and(|found| found.is_in_doubt());
-        if is_in_doubt { handling.in_doubt() } else { handling }
+        match Finding::search(error.as_error()) {
+            Some(Finding::Status(answer)) => answer.handling(),
+            Some(Finding::InvalidRequest) => Handling::new(),
+            _ => unanswered::handling(error.as_error()),
+        }
     }
 }
 
@@ -36,18 +37,24 @@ impl<T: Response> ValueRules<T> for Rules {
     }
 
     fn on_bad_value(&self, response: &T) -> Handling {
-        Handling::new().retry_after(requested_delay(response.headers()))
+        Answer::of(response).handling()
     }
 }
 
 /// The rules for a server's handler or layer: a 5xx is a failure, and so is every error.
 ///
 /// 408 and 429 are one client's doing, and must not shut out the others. A 429 from a rate limit
-/// further in is not a success either, as nothing was served.
+/// further in is not a success either, as nothing was served. Nor is a 501 or a 505.
+///
+/// Of the failures, a retry without `idempotent` repeats only a 503.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ServerRules;
 
-impl<E> rules::Rules<E> for ServerRules {}
+impl<E> rules::Rules<E> for ServerRules {
+    fn on_error(&self, _: &E) -> Handling {
+        Handling::new().in_doubt()
+    }
+}
 
 impl<B> ValueRules<http::Response<B>> for ServerRules {
     fn fail_if(&self, response: &http::Response<B>) -> bool {
@@ -64,6 +71,6 @@ impl<B> ValueRules<http::Response<B>> for ServerRules {
         if !is_servers_error(response.status()) {
             return Handling::new().not_counted().not_retried();
         }
-        Handling::new().retry_after(requested_delay(response.headers()))
+        Answer::of(response).handling()
     }
 }

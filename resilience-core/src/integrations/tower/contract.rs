@@ -8,6 +8,7 @@ use super::leased::{Extent, Leased};
 use crate::error::Unavailable;
 use crate::failure_text;
 use crate::pipeline::{Call, Upload};
+use crate::rules::Handling;
 
 pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -82,6 +83,11 @@ pub trait Answers<Response, E> {
 
     fn write_error(error: &Self::Error, text: &mut dyn Write) -> fmt::Result {
         failure_text::by_type(error, text)
+    }
+
+    /// For a style whose rules can look into an error only once it is passed on.
+    fn identify(_: &Self::Error) -> Option<Handling> {
+        None
     }
 
     fn refuse(&self, unavailable: Unavailable) -> Result<Self::Judged, Self::Error>;

@@ -64,7 +64,7 @@ where
         let in_time = this.exchange.as_mut().poll_with(context, |exchange, context| {
             let (mut call, result) = ready!(exchange.poll(context, Style::EXTENT));
             let judged = result.map(|result| Outcome::judge(result.map(Style::receive), &**rules));
-            let settled = Settled::new(judged.as_ref(), &**rules);
+            let settled = Settled::new(judged.as_ref(), &**rules, Style::identify);
             let judged = judged.map(|outcome| outcome.map_error(Style::pass_on));
             Poll::Ready((call.finish_judged(judged, &settled, Style::write_error), call))
         });

@@ -55,7 +55,7 @@ impl<T, E, Style, R: Rules<E, Via> + ValueRules<T>, Via> Judge<T, E>
     }
 
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
-        ByBoth(ByErrors::new(&self.rules.0)).handling(cause)
+        ByBoth(ByErrors::new(&self.rules.0, None)).handling(cause)
     }
 }
 
@@ -84,14 +84,20 @@ impl<T, E, Style: Judge<T, E>, R: Rules<E, Via>, Via> Judge<T, E>
 
 /// What the rules have made of an outcome. They need the service's own error, and only the one that
 /// it is converted to is known to have a text.
-pub(super) struct Settled<'r, J, E> {
+pub(super) struct Settled<'r, J, E, Converted> {
     rules: &'r J,
     handling: Handling,
+    /// The style's look at an error that could not be identified before it was converted.
+    identify: fn(&Converted) -> Option<Handling>,
     error: PhantomData<fn(E)>,
 }
 
-impl<'r, J, E> Settled<'r, J, E> {
-    pub(super) fn new<T>(outcome: Option<&Outcome<T, E>>, rules: &'r J) -> Self
+impl<'r, J, E, Converted> Settled<'r, J, E, Converted> {
+    pub(super) fn new<T>(
+        outcome: Option<&Outcome<T, E>>,
+        rules: &'r J,
+        identify: fn(&Converted) -> Option<Handling>,
+    ) -> Self
     where
         J: Judge<T, E>,
     {
@@ -99,17 +105,22 @@ impl<'r, J, E> Settled<'r, J, E> {
             Some(Outcome::Failed(cause)) => rules.handling(cause),
             _ => Handling::new(),
         };
-        Self { rules, handling, error: PhantomData }
+        Self { rules, handling, identify, error: PhantomData }
     }
 }
 
-impl<T, E, Converted, J: Judge<T, E>> Judge<T, Converted> for Settled<'_, J, E> {
+impl<T, E, Converted, J: Judge<T, E>> Judge<T, Converted> for Settled<'_, J, E, Converted> {
     fn describe(&self, value: &T) -> Option<String> {
         self.rules.describe(value)
     }
 
-    fn handling(&self, _: &Cause<T, Converted>) -> Handling {
-        self.handling
+    fn handling(&self, cause: &Cause<T, Converted>) -> Handling {
+        match cause {
+            Cause::Error(error) if self.handling.is_unidentified => {
+                (self.identify)(error).unwrap_or(self.handling)
+            }
+            _ => self.handling,
+        }
     }
 }
 

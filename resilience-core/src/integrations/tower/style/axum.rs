@@ -14,7 +14,7 @@ use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, r
 use crate::integrations::tower::leased::{Extent, Leased};
 use crate::judge::Judge;
 use crate::pipeline::{Call, Upload};
-use crate::rules::{Handling, ValueRules};
+use crate::rules::{Handling, Rules as _, ValueRules};
 
 /// The style that [`for_axum`](crate::tower::LayerBuilder::for_axum) chooses.
 #[derive(Clone, Copy, Debug)]
@@ -74,7 +74,8 @@ impl<E> Judge<Response, E> for Axum {
     fn handling(&self, cause: &Cause<Response, E>) -> Handling {
         match cause {
             Cause::BadValue(response) => ServerRules.on_bad_value(response),
-            _ => Handling::new(),
+            Cause::Error(error) => ServerRules.on_error(error),
+            Cause::Unavailable(_) => Handling::new(),
         }
     }
 }

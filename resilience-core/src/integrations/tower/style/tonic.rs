@@ -107,6 +107,10 @@ macro_rules! ends {
                 with_sources(error, error.source(), text)
             }
 
+            fn identify(error: &BoxError) -> Option<Handling> {
+                Some($rules.on_error(error))
+            }
+
             fn refuse(&self, unavailable: Unavailable) -> Result<Response<Body>, BoxError> {
                 let mut response = Self::answer(unavailable.clone().into())?;
                 response.extensions_mut().insert(unavailable);
@@ -134,9 +138,7 @@ macro_rules! ends {
             fn handling(&self, cause: &Cause<Response<Body>, E>) -> Handling {
                 match cause {
                     Cause::BadValue(response) => $rules.on_bad_value(response),
-                    Cause::Error(error) => {
-                        as_status(error).map_or(Handling::new(), |status| $rules.on_error(status))
-                    }
+                    Cause::Error(_) => Handling::UNIDENTIFIED,
                     Cause::Unavailable(_) => Handling::new(),
                 }
             }
