@@ -9,6 +9,7 @@ mod table;
 mod simulator {
     pub mod contenders;
     pub mod dependency;
+    pub mod ordinary;
     pub mod play;
     pub mod tail;
     pub mod troubles;
@@ -32,6 +33,8 @@ fn main() -> std::io::Result<()> {
     table::print("Trouble", &COMMON, &all);
     println!();
     table::print("Awkward trouble", &AWKWARD, &all);
+    println!();
+    table::print_ordinary(&contenders);
 
     println!("\n| Long tail | Median | 99th | 99.9th | More attempts |\n|---|--:|--:|--:|--:|");
     for (name, is_hedged) in [("Nothing", false), ("`#[hedge(idempotent)]`", true)] {

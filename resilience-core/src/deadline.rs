@@ -8,8 +8,9 @@
 //! - a rate limit whose turn would come too late refuses at once;
 //! - a retry whose delay would pass it gives its last result;
 //! - the tonic client layer sends what is left to the next server;
-//! - nobody is blamed for it. A call that it cuts short counts as dropped, and never as hung. So does
-//!   a failure in its last tenth or its last millisecond, such as the next server's `DeadlineExceeded`.
+//! - a call that it cuts short counts as dropped, not as failed. So does a failure in its last tenth or
+//!   its last millisecond, such as the next server's `DeadlineExceeded`. If all calls end that way, a
+//!   breaker [finds the hang](macro@crate::circuit_breaker#hangs).
 //!
 //! ```
 //! use std::{io, time::Duration};
@@ -69,16 +70,6 @@ pin_project_lite::pin_project! {
         deadline: Option<Deadline>,
         has_started: bool,
         is_remote: bool,
-    }
-
-    impl<F> PinnedDrop for Within<F> {
-        // A client that leaves at its deadline can be quicker than the alarm.
-        fn drop(this: Pin<&mut Self>) {
-            let mut this = this.project();
-            let as_it_stands = |own| if *this.is_remote { Deadline::after(Duration::ZERO) } else { own };
-            let _scope = this.deadline.map(as_it_stands).map(Deadline::enter);
-            this.future.set(None);
-        }
     }
 }
 

@@ -24,10 +24,8 @@ pub(crate) enum Verdict {
     /// A failure without an answer. Only the breaker is told the difference.
     TimedOut,
     Ignored,
-    /// The caller gave up first.
+    /// The caller gave up first, or its deadline is why the call failed.
     Dropped,
-    /// Dropped or failed for a caller's deadline, or as a hedge's loser. It has not hung.
-    Excused,
     /// A policy of the same function kept the body from starting.
     Refused,
 }

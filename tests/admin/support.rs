@@ -193,6 +193,8 @@ pub fn be_refused(breaker: &CircuitBreaker, calls: usize) {
 
 /// Calls that get no answer until their callers drop them, for as long as it takes to reach `state`.
 pub async fn hang_until(breaker: &CircuitBreaker, state: State) {
+    // Successes can only be missed once there have been some.
+    succeed(breaker, 10 - usize::try_from(breaker.snapshot().successes.min(10)).unwrap());
     for _ in 0..20 {
         let call = || breaker.call(std::future::pending::<std::io::Result<()>>());
         join_all((0..3).map(|_| timeout(Duration::from_secs(2), call()))).await;

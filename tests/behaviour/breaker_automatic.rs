@@ -34,11 +34,21 @@ fn cooldown() -> Duration {
     automatic().snapshot().cooldown_left.expect("it should be open")
 }
 
+/// Makes failing calls until it is open, and counts them.
+async fn fail_trial() -> u32 {
+    let mut calls = 0;
+    while automatic().state() != Open {
+        play("F", call).await;
+        calls += 1;
+    }
+    calls
+}
+
 /// Fails every trial for so long, and gives the cooldown that follows.
 async fn stay_down(millis: u64) -> Duration {
     while automatic().snapshot().since < ms(millis) {
         tokio::time::sleep(cooldown()).await;
-        play("FF", call).await;
+        fail_trial().await;
     }
     cooldown()
 }
@@ -88,11 +98,14 @@ async fn long_calls_with_a_few_quick_errors_fill_an_empty_window_without_opening
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_outage_is_forgotten_after_an_hour_with_no_call() {
-    for (idle, served) in [(HOUR, 3), (HOUR + 500, 100)] {
+async fn an_outage_of_a_minute_ago_costs_a_burst_no_call_and_is_forgotten_after_an_hour() {
+    for (idle, state, served) in
+        [(MINUTE, HalfOpen, 3), (MINUTE + 500, HalfOpen, 100), (HOUR + 500, Closed, 100)]
+    {
         let _test = Test::begin();
         traffic(20, 0, DOWN).await;
         wait(idle).await;
+        assert_eq!(automatic().state(), state);
         let burst = join_all((0..100).map(|_| call(OK.after(5)))).await;
         assert_eq!(burst.iter().flatten().count(), served);
     }
@@ -213,7 +226,7 @@ async fn a_trip_within_five_seconds_of_closing_continues_the_outage() {
 #[tokio::test(start_paused = true)]
 async fn a_trial_ends_as_soon_as_its_verdict_is_certain() {
     for (probes, state) in
-        [("SS", Closed), ("FF", Open), ("SF", HalfOpen), ("SFS", Closed), ("FSF", Open)]
+        [("SS", Closed), ("FF", Open), ("SF", HalfOpen), ("SFS", Closed), ("FSFF", Open)]
     {
         let _test = Test::begin();
         play(&"F".repeat(20), call).await;
@@ -221,6 +234,80 @@ async fn a_trial_ends_as_soon_as_its_verdict_is_certain() {
         play(probes, call).await;
         assert_eq!(automatic().state(), state, "{probes}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn failures_do_not_open_it_while_successes_go_on_but_do_once_they_stop() {
+    let _test = Test::begin();
+    traffic(60, SECOND, OK).await;
+    for _ in 0..60 {
+        play("S", call).await;
+        traffic(50, 20, DOWN).await;
+    }
+    assert_eq!(automatic().snapshot().opened_by_errors, 0);
+    traffic(500, 20, DOWN).await;
+    assert_eq!(automatic().snapshot().opened_by_errors.min(1), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn written_numbers_open_it_though_successes_go_on() {
+    for line in ["failure_rate = 50", "window = 20", "consecutive_failures = 20"] {
+        let _test = Test::begin();
+        let file = format!("circuit_breaker.automatic.{line}");
+        registry().configure(Config::from_toml(&file).unwrap()).unwrap();
+        traffic(60, SECOND, OK).await;
+        traffic(20, 0, DOWN).await;
+        assert_eq!(automatic().state(), Open, "{line}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_outage_in_light_traffic_opens_it() {
+    for (pause, calls) in [(SECOND, 12), (10 * SECOND, 12), (MINUTE, 20)] {
+        let _test = Test::begin();
+        traffic(50, pause, OK).await;
+        traffic(calls, pause, DOWN).await;
+        assert!(automatic().snapshot().opened_by_errors > 0, "{pause}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_outage_of_a_crash_loop_is_found_as_soon_as_the_first() {
+    let test = Test::begin();
+    for _ in 0..10 {
+        traffic(2000, 10, OK).await;
+        let before = test.bodies();
+        traffic(3000, 10, DOWN).await;
+        assert!(test.bodies() - before < 300, "{}", test.bodies() - before);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn long_calls_of_which_most_fail_open_it_within_two_minutes() {
+    for (seed, fails_at_once) in (0..6).zip([true, false].into_iter().cycle()) {
+        let _test = Test::begin();
+        let mut random = fastrand::Rng::with_seed(seed);
+        for tick in 0..20 * 420 {
+            let takes = random.u64(5 * SECOND..15 * SECOND);
+            let fails = tick >= 20 * 300 && random.u32(..100) < 60;
+            let failure = DOWN.after(if fails_at_once { 0 } else { takes });
+            start(call(if fails { failure } else { OK.after(takes) })).await;
+            wait(50).await;
+        }
+        assert!(automatic().snapshot().opened_by_errors > 0, "seed {seed}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_success_trials_grow_with_the_outage_up_to_half_a_cooldown() {
+    let _test = Test::begin();
+    play(&"F".repeat(20), call).await;
+    let mut probes = Vec::new();
+    for age in [0, 160 * SECOND, HOUR] {
+        tokio::time::sleep(stay_down(age).await).await;
+        probes.push(fail_trial().await);
+    }
+    assert!(matches!(probes[..], [2, 500..600, 1500]), "{probes:?}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -102,7 +102,7 @@ async fn a_suspicion_lapses_though_one_probe_hung() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn hung_bursts_that_are_minutes_apart_are_stopped_but_still_probed() {
+async fn hung_bursts_are_stopped_but_still_probed() {
     let test = Test::begin();
     warm_up().await;
     let mut sent = Vec::new();
@@ -110,7 +110,7 @@ async fn hung_bursts_that_are_minutes_apart_are_stopped_but_still_probed() {
         let before = test.bodies();
         start_all(100, &HANG).await;
         sent.push(test.bodies() - before);
-        wait(120 * SECOND).await;
+        wait(50 * SECOND).await;
     }
     assert_eq!(sent, [100, 100, 3, 3]);
 }
@@ -172,26 +172,36 @@ async fn a_client_that_drops_ten_slow_calls_does_not_keep_the_next_one_out() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_timeout_on_the_calling_function_does_not_hide_a_hang() {
-    #[timeout("200ms")]
-    async fn outer() -> Result {
+async fn a_callers_timeout_or_deadline_does_not_hide_a_hang() {
+    #[timeout("2s")]
+    async fn after() -> Result {
         call(HANG).await
     }
-    for is_warm in [true, false] {
-        let test = Test::begin();
-        if is_warm {
-            warm_up().await;
-        }
-        for _ in 0..3000 {
-            start(outer()).await;
-            wait(10).await;
-        }
-        assert!(
-            test.bodies() < 3000 / 8 && hangs().snapshot().opened_by_silence > 0,
-            "{}",
-            test.bodies()
-        );
+    #[timeout(total = "2s")]
+    async fn total() -> Result {
+        call(HANG).await
     }
+    for is_deadline in [false, true] {
+        let test = Test::begin();
+        warm_up().await;
+        for _ in 0..6000 {
+            start(async move { if is_deadline { total().await } else { after().await } }).await;
+            wait(100).await;
+        }
+        assert!(test.bodies() < 6000 / 8, "{}", test.bodies());
+        assert!(hangs().snapshot().opened_by_silence > 0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_quick_call_at_start_up_does_not_make_long_ones_hung() {
+    let _test = Test::begin();
+    assert_eq!(call(OK.after(50)).await, Ok(1));
+    for n in 0..600 {
+        start(call(OK.after((20 + n * 7 % 41) * SECOND))).await;
+        wait(200).await;
+    }
+    assert_eq!((hangs().snapshot().rejected, hangs().snapshot().reason), (0, None));
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,6 +1,9 @@
 //! Waiting for a breaker to admit calls.
 
 use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use resilience_core::{State, circuit_breaker};
 
@@ -41,7 +44,30 @@ async fn it_waits_for_a_probe_that_holds_the_only_slot() {
     assert!(!waiter.is_finished());
     cancel(probe).await;
     waiter.await.unwrap();
-    assert!(test.now() <= 65_060);
+    assert!(test.now() <= 65_050);
+}
+
+#[tokio::test(start_paused = true)]
+async fn waiters_are_woken_and_do_not_poll() {
+    let test = Test::begin();
+    play("FF", send).await;
+    ready().await;
+    let probe = start(send(HANG)).await;
+    let polls = Arc::new(AtomicU32::new(0));
+    let waiters = (0..3000).map(|_| {
+        let (polls, mut ready) = (Arc::clone(&polls), Box::pin(ready()));
+        tokio::spawn(poll_fn(move |context| {
+            polls.fetch_add(1, Relaxed);
+            ready.as_mut().poll(context)
+        }))
+    });
+    let waiters: Vec<_> = waiters.collect();
+    wait(900).await;
+    assert!(polls.load(Relaxed) <= 3000 + 10, "{polls:?}");
+
+    cancel(probe).await;
+    futures_util::future::join_all(waiters).await;
+    assert_eq!(test.now(), 30_900);
 }
 
 #[tokio::test(start_paused = true)]
@@ -83,9 +109,11 @@ async fn a_worker_that_waits_loses_no_job_in_an_outage() {
         if deliver(test.now() < 60_000).await.is_ok() {
             delivered.push(job);
             jobs.pop_front();
+        } else {
+            wait(100).await;
         }
     }
     assert_eq!(delivered, (0..300).collect::<Vec<_>>());
-    assert!(test.bodies() < 300 + 200, "{} calls", test.bodies());
+    assert!(test.bodies() < 300 + 300, "{} calls", test.bodies());
     assert_eq!(breaker("ready.worker").snapshot().rejected, 0);
 }

@@ -257,7 +257,8 @@ async fn failed_trials_do_not_hide_why_it_first_opened() {
     use resilience_core::{CircuitBreaker, Reason::FailureRate};
 
     let _test = Test::begin();
-    let breaker = CircuitBreaker::builder("first").window(2).probes(1).register().unwrap();
+    let breaker =
+        CircuitBreaker::builder("first").window(2).failure_rate(50).probes(1).register().unwrap();
     breaker.try_acquire().unwrap().success();
     breaker.try_acquire().unwrap().failure();
     wait(30 * SECOND).await;

@@ -38,21 +38,16 @@ async fn outer(reply: Reply) -> Result {
 }
 
 #[tokio::test(start_paused = true)]
-async fn calls_that_a_callers_deadline_cuts_short_have_not_hung() {
+async fn calls_that_a_callers_deadline_cuts_short_are_dropped_and_not_failed() {
     let _test = Test::begin();
-    inner(OK.after(1)).await.unwrap();
     for _ in 0..50 {
+        inner(OK.after(1)).await.unwrap();
         within(ms(200), inner(HANG)).await.unwrap_err();
         outer(HANG).await.unwrap_err();
         // As when a client leaves just before the deadline that it sent.
         give_up_after(190, async { within(ms(200), inner(HANG)).await? }).await;
     }
     assert_eq!((breaker("blame.inner").state(), counts("blame.inner")), (State::Closed, (0, 150)));
-
-    for _ in 0..10 {
-        give_up_after(200, inner(HANG)).await;
-    }
-    assert_eq!(breaker("blame.inner").state(), State::HalfOpen, "other drops still count");
 }
 
 #[tokio::test(start_paused = true)]

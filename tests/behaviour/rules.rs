@@ -126,9 +126,7 @@ async fn the_cooldown_is_the_shortest_delay_that_most_failures_asked_for() {
 async fn a_failed_trial_goes_by_what_its_probes_asked_for() {
     let _test = Test::begin();
     wait(cooldown_after(|_| busy(2000)).await.try_into().unwrap()).await;
-    for _ in 0..2 {
-        once(busy(7000)).await.unwrap_err();
-    }
+    while once(busy(7000)).await == Err(Error::Busy(7000)) {}
     assert_eq!(unavailable(once(OK).await).retry_after(), Some(ms(7000)));
 }
 

@@ -49,9 +49,11 @@ async fn the_first_error_is_the_only_verdict() {
 #[tokio::test(start_paused = true)]
 async fn a_consumer_that_leaves_frees_the_permit_and_blames_nobody() {
     let _test = Test::begin();
-    let mut items = feed(OK, vec![HANG]).await.unwrap();
-    give_up_after(9000, async move { items.next().await.unwrap() }).await;
-    assert_eq!(counts(), (1, 0, 0));
+    for (replies, successes) in [(vec![HANG], 0), (vec![OK, HANG], 1)] {
+        let items = feed(OK, replies).await.unwrap();
+        give_up_after(9000, async move { Ok(items.count().await.try_into().unwrap()) }).await;
+        assert_eq!(counts(), (successes, 0, 0));
+    }
 }
 
 #[tokio::test(start_paused = true)]

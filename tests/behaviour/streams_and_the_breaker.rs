@@ -108,3 +108,36 @@ async fn a_few_failed_openings_among_endless_streams_do_not_open_it_but_an_outag
     }
     assert!(failures <= 25, "it took {failures} failures");
 }
+
+#[tokio::test(start_paused = true)]
+async fn streams_that_break_after_an_item_keep_it_open_until_they_last() {
+    let _test = Test::begin();
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut admitted = Vec::new();
+    for (seconds, last) in [(60, OK), (600, DOWN), (90, OK), (60, OK)] {
+        let mut opened = 0;
+        for _ in 0..10 * seconds {
+            let last = last.clone().after(random.u64(3 * SECOND..15 * SECOND));
+            if let Ok(items) = watch(OK.after(5), vec![OK.after(20), last]).await {
+                start(items.count()).await;
+                opened += 1;
+            }
+            wait(100).await;
+        }
+        admitted.push(opened * 10 / seconds);
+    }
+    assert!(matches!(admitted[..], [100, 0..=25, _, 100]), "{admitted:?} percent");
+}
+
+#[tokio::test(start_paused = true)]
+async fn streams_that_all_break_at_once_can_reconnect_at_once() {
+    let _test = Test::begin();
+    for n in 0..600 {
+        let items = watch(OK, vec![OK, DOWN.after((600 - n) * 100)]).await.unwrap();
+        start(items.count()).await;
+        wait(100).await;
+    }
+    wait(100).await;
+    assert_eq!(breaker("flow.auto").snapshot().failures, 600);
+    assert_eq!(breaker("flow.auto").state(), Closed);
+}

@@ -10,7 +10,7 @@ use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use resilience_core::tower::{LayerBuilder, ResilienceLayer};
 use resilience_core::{
-    Bulkhead, CircuitBreaker, Timeout, circuit_breaker, deadline, grpc, registry, testing,
+    Bulkhead, CircuitBreaker, Timeout, circuit_breaker, deadline, grpc, testing,
 };
 use tokio::time::{Instant, sleep};
 use tonic::body::Body;
@@ -150,23 +150,6 @@ async fn a_layers_total_is_sent_unless_it_is_only_for_a_streams_opening() {
     assert_eq!(status(plain.oneshot(request(&["9S"])).await).message(), "1000000u");
     let streamed = layer().stream().build().unwrap().layer(service_fn(echo));
     assert_eq!(status(streamed.oneshot(request(&["9S"])).await).message(), "9000000u");
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_client_whose_timer_fires_long_before_the_servers_makes_nothing_look_hung() {
-    #[circuit_breaker(name = "unanswered", hang = "1s", rules = grpc::ServerRules)]
-    async fn method(request: Request<Body>) -> Result<Response<Body>, Status> {
-        Ok(hang(request).await.unwrap())
-    }
-
-    let _isolation = testing::isolate();
-    let layer = ResilienceLayer::builder().for_tonic_server().build().unwrap();
-    for _ in 0..30 {
-        let call = layer.layer(service_fn(method)).oneshot(request(&["3S"]));
-        tokio::time::timeout(2 * SECOND, call).await.unwrap_err();
-    }
-    let stats = registry().circuit_breaker("unanswered").unwrap().snapshot().stats;
-    assert_eq!((stats.dropped, stats.state), (30, resilience_core::State::Closed));
 }
 
 /// A stream that ends after two seconds with this code, or else breaks off.

@@ -87,8 +87,10 @@ async fn requests_that_a_client_holds_or_drops_lock_nobody_out() {
     let serving = builder("server").for_axum().build().unwrap().layer(inner);
     let calling = builder("client").build().unwrap().layer(inner);
 
-    serving.clone().oneshot(get_request("/")).await.unwrap();
-    calling.clone().oneshot(get_request("/")).await.unwrap();
+    for _ in 0..10 {
+        serving.clone().oneshot(get_request("/")).await.unwrap();
+        calling.clone().oneshot(get_request("/")).await.unwrap();
+    }
     for _ in 0..20 {
         let held = async {
             tokio::join!(

@@ -5,7 +5,8 @@ use std::io;
 use resilience_core::{bulkhead, circuit_breaker, hedge};
 
 use super::dependency::Request;
-use super::play::{Guard, Score, play};
+use super::ordinary::{Call, Callers, Case};
+use super::play::{Guard, Score, on_paused_time, play};
 use super::weather::Trouble;
 
 #[derive(Clone, Copy)]
@@ -14,11 +15,17 @@ pub struct Contender {
     alone: Guard,
     /// With a key for each replica, which gives each its own state, as a process would have.
     among_replicas: Guard,
+    /// Without its hedge, as such a call cannot be made twice.
+    around: fn(Call) -> Call,
 }
 
 impl Contender {
     pub fn play(self, trouble: Trouble, seed: u64) -> Score {
         play(trouble, seed, if trouble.replicas > 1 { self.among_replicas } else { self.alone })
+    }
+
+    pub fn play_ordinary(self, case: &Case, pace: f64, seed: u64) -> f64 {
+        on_paused_time(seed, (case.play)(Callers { guard: self.around, pace }))
     }
 }
 
@@ -36,8 +43,14 @@ macro_rules! contender {
             request.send().await
         }
 
+        $(#[$policy($($setting)*)])*
+        async fn around(call: Call) -> io::Result<()> {
+            call.await
+        }
+
         Contender {
             name: $name,
+            around: |call| Box::pin(around(call)),
             alone: |request| Box::pin(alone(request)),
             among_replicas: |request| Box::pin(among_replicas(request)),
         }

@@ -1,10 +1,11 @@
-//! A simulator of outages, and the floors that the defaults must reach in it.
+//! A simulator of outages and of ordinary traffic, and the floors that the defaults must reach in it.
 //!
 //! `cargo test` plays a few troubles in light traffic. `.ci/checks/outages.sh` plays them all.
 
 mod contenders;
 mod dependency;
 mod floors;
+mod ordinary;
 mod play;
 mod tail;
 mod troubles;
@@ -20,6 +21,11 @@ const THIRD: f64 = 1.0 / 3.0;
 /// Multiples of the traffic and of the latency, and the points that a floor gives way there.
 const SCALES: [(f64, f64); 4] = [(THIRD, 1.0), (3.0, 1.0), (1.0, THIRD), (1.0, 3.0)];
 const SLACK: f64 = 5.0;
+
+fn ordinary_misses(case: &ordinary::Case, pace: f64, seed: u64) -> Option<String> {
+    let served = BREAKER.play_ordinary(case, pace, seed);
+    (served < 95.0).then(|| format!("{}, {pace}x, seed {seed}: served {served:.1}", case.name))
+}
 
 fn light(name: &str) -> Trouble {
     COMMON.into_iter().find(|trouble| trouble.name == name).unwrap().scaled(THIRD, 1.0)
@@ -48,6 +54,20 @@ fn holds_at_every_scale(floors: Floors) {
 fn the_breaker_rides_out_a_blip_and_stops_calls_in_an_outage() {
     let troubles = ["blip of 300 ms", "down 70 s", "hangs"].map(light);
     assert_none(ALONE.eased_by(SLACK).misses(&troubles, 1));
+}
+
+#[test]
+fn one_caller_cannot_lock_the_others_out() {
+    assert_none(ordinary::CASES.iter().filter_map(|case| ordinary_misses(case, 0.4, 1)));
+}
+
+#[test]
+#[ignore = "needs a release build"]
+fn one_caller_cannot_lock_the_others_out_at_any_pace() {
+    let runs = [0.4, 1.0, 3.0].into_iter().flat_map(|pace| SEEDS.map(|seed| (pace, seed)));
+    assert_none(runs.flat_map(|(pace, seed)| {
+        ordinary::CASES.iter().filter_map(move |case| ordinary_misses(case, pace, seed))
+    }));
 }
 
 #[test]

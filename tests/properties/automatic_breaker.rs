@@ -105,19 +105,21 @@ fn a_dependency_that_fails_or_hangs_is_left_alone() {
     for_each_case(async |case| {
         let (breaker, _hung) = after_history(case).await;
         let fails = case.chance(50);
-        // What counts as far longer than usual follows from the slowest success so far. Old calls
-        // that are still running can put an opening for errors off by half a minute.
-        let patience = if fails { 5000 } else { 3 * case.now() + 1000 };
+        // Successes can only be missed once they have been usual.
+        pass(4 * case.now() + 60_000).await;
+        for _ in 0..300 {
+            let herd = herd(&breaker);
+            pass(1000).await;
+            herd.into_iter().for_each(CircuitBreakerPermit::success);
+        }
 
         let mut admitted = Vec::new();
-        for _ in 0..10 {
+        for _ in 0..40 {
             let herd = herd(&breaker);
             admitted.push(herd.len());
-            pass(patience).await;
+            pass(10_000).await;
             herd.into_iter().filter(|_| fails).for_each(CircuitBreakerPermit::failure);
         }
-        // Between herds that are an hour apart, it forgets the outage and must find it anew.
-        let latest = if patience < 3_600_000 { &admitted[9..] } else { &admitted[6..] };
-        assert!(latest.iter().any(|&calls| calls <= 9), "{admitted:?} of 20 reach it");
+        assert!(admitted[30..].iter().all(|&calls| calls <= 9), "{admitted:?} of 20 reach it");
     });
 }

@@ -49,7 +49,7 @@ pub async fn fetch(host: &str, reply: Reply) -> Result<u32> {
     answer(reply).await
 }
 
-#[circuit_breaker(name = "search")]
+#[circuit_breaker(name = "search", hang = "1s", failure_rate = 50)]
 pub async fn look_up(reply: Reply) -> Result<u32> {
     answer(reply).await
 }

@@ -6,12 +6,15 @@ use std::time::{Duration, SystemTime};
 
 use tokio::time::Instant;
 
+use super::CircuitBreakerSettings;
 use super::recent_latency::RecentLatency;
 use crate::clock;
 use crate::control::Control;
 use crate::sync::Mutex;
 
 pub(super) struct Common {
+    /// The latest, so that keys need no copy each. No call takes this lock.
+    settings: std::sync::Mutex<Arc<CircuitBreakerSettings>>,
     /// It orders nothing but itself, so there is no race to model.
     version: AtomicU64,
     /// The latest control on the name whose end has been announced.
@@ -25,11 +28,12 @@ pub(super) struct Common {
 }
 
 impl Common {
-    pub(super) fn new() -> Self {
+    pub(super) fn new(settings: &CircuitBreakerSettings) -> Self {
         // From the time, so that a version of another process is not taken for one of ours.
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let version = u64::try_from(now.as_micros()).unwrap_or(0);
         Self {
+            settings: Arc::new(*settings).into(),
             version: AtomicU64::new(version),
             ended: Mutex::default(),
             local_order: Mutex::default(),
@@ -37,6 +41,15 @@ impl Common {
             drilling: super::drilling::Drilling::default(),
             latency: RecentLatency::new(clock::now()).into(),
         }
+    }
+
+    /// The copy of these settings that all keys share.
+    pub(super) fn share(&self, settings: &CircuitBreakerSettings) -> Arc<CircuitBreakerSettings> {
+        let mut shared = self.settings.lock().unwrap_or_else(PoisonError::into_inner);
+        if **shared != *settings {
+            *shared = Arc::new(*settings);
+        }
+        Arc::clone(&shared)
     }
 
     pub(super) fn latency(&self) -> MutexGuard<'_, RecentLatency> {

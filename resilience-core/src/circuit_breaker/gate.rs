@@ -150,6 +150,7 @@ impl Breaker {
         ticket: Ticket,
         verdict: Verdict,
         is_slow: bool,
+        gave_item: bool,
         remarks: Remarks<'_>,
     ) {
         if ticket.is_counted() {
@@ -157,7 +158,7 @@ impl Breaker {
             let ending = Ending { verdict, is_slow, timed: None, delay: remarks.delay.map(nanos) };
             self.update_with_text(verdict, remarks.text, |machine| {
                 let is_evidence = verdict.is_failure() && machine.is_current(ticket);
-                machine.end_stream(ticket, ending, || self.clock.now());
+                machine.end_stream(ticket, ending, gave_item, || self.clock.now());
                 is_evidence.then(|| machine.ask_for_text(|| self.clock.now()))?
             });
         }

@@ -12,6 +12,8 @@ pub(super) struct LastFailures(Option<Box<Noted>>);
 struct Noted {
     /// A bit for each that was a timeout, the newest lowest.
     timeouts: u32,
+    /// Whether the newest was a stream that broke after an item.
+    is_broken_stream: bool,
     delays: RequestedDelays,
     /// The latest text that was worth making, and when.
     text: Option<(Blank, Nanos)>,
@@ -20,10 +22,15 @@ struct Noted {
 impl LastFailures {
     /// `delay` is what it asked for.
     #[inline]
-    pub(super) fn note(&mut self, is_timeout: bool, delay: Option<Nanos>) {
+    pub(super) fn note(&mut self, is_timeout: bool, is_broken_stream: bool, delay: Option<Nanos>) {
         let noted = self.0.get_or_insert_default();
+        noted.is_broken_stream = is_broken_stream;
         noted.timeouts = noted.timeouts << 1 | u32::from(is_timeout);
         noted.delays.note_failure(delay);
+    }
+
+    pub(super) fn is_broken_stream(&self) -> bool {
+        self.0.as_ref().is_some_and(|noted| noted.is_broken_stream)
     }
 
     /// Whether most of the last `failures` were timeouts.

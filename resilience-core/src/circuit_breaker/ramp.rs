@@ -21,7 +21,7 @@ const CALM: Nanos = 5 * SECOND;
 #[derive(Debug)]
 pub(super) struct Ramp {
     pub(super) slots: u64,
-    running: u64,
+    pub(super) running: u64,
     began: Nanos,
     last_refusal: Nanos,
     /// The first refusal since the latest sign of strain, or doubling by time.

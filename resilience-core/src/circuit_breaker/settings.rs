@@ -55,4 +55,6 @@ settings! {
     ];
     /// If not, a time window that holds fewer calls reaches back for them.
     is_min_calls_written = is_written(min_calls);
+    /// If not, failures alone prove no outage: successes must stay away too.
+    is_failure_rate_written = is_written(failure_rate);
 }

@@ -28,8 +28,6 @@ pub(crate) enum Watch {
 pub(super) struct Patience {
     pub(super) running: Option<Nanos>,
     dropped: Option<Nanos>,
-    /// How long dropped calls alone must have gone without an answer. A short pause drops many.
-    lasting: Nanos,
 }
 
 impl Patience {
@@ -37,23 +35,13 @@ impl Patience {
     pub(super) fn of(settings: &CircuitBreakerSettings, latency: Option<&Latency>) -> Self {
         match settings.hang {
             Timing::Off => Self::default(),
-            Timing::Fixed(wait) => {
-                Self { running: Some(nanos(wait)), dropped: Some(nanos(wait)), lasting: 0 }
-            }
+            Timing::Fixed(wait) => Self { running: Some(nanos(wait)), dropped: Some(nanos(wait)) },
             // A dropped call can be judged sooner: nobody has any use for its answer.
             Timing::Auto => Self {
                 running: latency.map(Latency::hopeless),
-                dropped: Some(latency.map_or(SECOND / 10, |latency| {
-                    latency.usual().saturating_mul(3).max(SECOND / 100)
-                })),
-                lasting: SECOND,
+                dropped: latency.map(|latency| latency.usual().saturating_mul(3).max(SECOND / 100)),
             },
         }
-    }
-
-    /// How long a suspicion's probe may go unanswered before other calls are kept out.
-    pub(super) fn benefit_of_doubt(self) -> Nanos {
-        self.dropped.unwrap_or(0).max(SECOND)
     }
 
     /// Whether a call that is dropped after this wait had hung.
@@ -68,9 +56,8 @@ pub(super) struct Silence {
     /// When the oldest of those that are still running began.
     starts: [Nanos; SEVERAL],
     running: u8,
-    /// Those that were dropped as hung, and when the first was.
+    /// Those that were dropped as hung.
     abandoned: u8,
-    first_abandoned: Nanos,
 }
 
 impl Silence {
@@ -90,10 +77,7 @@ impl Silence {
         }
     }
 
-    pub(super) fn abandon(&mut self, now: Nanos) {
-        if self.abandoned == 0 {
-            self.first_abandoned = now;
-        }
+    pub(super) fn abandon(&mut self) {
         self.abandoned = self.abandoned.saturating_add(1);
     }
 
@@ -112,8 +96,6 @@ impl Silence {
         };
         let overdue = self.starts[..usize::from(self.running)].iter().filter(is_overdue).count();
         let hung = overdue + usize::from(self.abandoned);
-        let has_lasted =
-            overdue > 0 || now.saturating_sub(self.first_abandoned) >= patience.lasting;
-        (hung + overdue >= 2 * SEVERAL && has_lasted).then_some(hung as u64)
+        (hung + overdue >= 2 * SEVERAL).then_some(hung as u64)
     }
 }

@@ -31,7 +31,7 @@ impl Counters<Counts> {
         match verdict {
             Verdict::Success => self.count(|counts| &counts.successes),
             Verdict::Failure | Verdict::TimedOut => self.count(|counts| &counts.failures),
-            Verdict::Dropped | Verdict::Excused => self.count(|counts| &counts.dropped),
+            Verdict::Dropped => self.count(|counts| &counts.dropped),
             Verdict::Ignored => self.count(|counts| &counts.ignored),
             Verdict::Refused => {}
         }

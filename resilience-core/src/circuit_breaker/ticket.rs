@@ -21,7 +21,7 @@ impl Ticket {
     pub(crate) const NONE: Self = Self(VOID);
     /// Admitted by a disabled breaker: not even counted.
     pub(super) const UNCOUNTED: Self = Self::of_generation(1);
-    /// Admitted from inside a probe, or beside one. No generation matches it, so it is only counted.
+    /// Admitted from inside a probe. No generation matches it, so it is only counted.
     pub(super) const RIDER: Self = Self::of_generation(2);
     /// The first serial that leaves the constants above unambiguous.
     pub(super) const FIRST_SERIAL: u64 = 3;

@@ -1,4 +1,4 @@
-//! The deadline that a call's callers have set, and who is to blame as it passes.
+//! The deadline that a call's callers have set.
 //!
 //! Like the news in `callers`, it lives in a thread-local, which its owner sets for each poll.
 
@@ -66,12 +66,9 @@ impl Drop for Scope {
     }
 }
 
-// They have no destructors, so they work while the thread ends.
+// It has no destructor, so it works while the thread ends.
 thread_local! {
     static EARLIEST: Cell<Option<Deadline>> = const { Cell::new(None) };
-}
-thread_local! {
-    static EXCUSES: Cell<u32> = const { Cell::new(0) };
 }
 
 /// The earliest deadline of those who are polling this code.
@@ -85,27 +82,7 @@ fn set(deadline: Option<Deadline>) {
     let _ = EARLIEST.try_with(|earliest| earliest.set(deadline));
 }
 
-/// Until [`end_excuse`], calls that end are cut short by their caller, and blame nobody.
-pub(super) fn begin_excuse() {
-    let _ = EXCUSES.try_with(|excuses| excuses.set(excuses.get() + 1));
-}
-
-pub(super) fn end_excuse() {
-    let _ = EXCUSES.try_with(|excuses| excuses.set(excuses.get().saturating_sub(1)));
-}
-
-/// Whether a call that fails or is dropped now says nothing of its dependency.
-pub(super) fn is_excused() -> bool {
-    is_cut_short() || current().is_some_and(Deadline::is_passing)
-}
-
-/// Whether that is worth asking.
-#[inline]
-pub(super) fn may_excuse() -> bool {
-    is_cut_short() || current().is_some()
-}
-
-#[inline]
-fn is_cut_short() -> bool {
-    EXCUSES.try_with(Cell::get).is_ok_and(|excuses| excuses > 0)
+/// Whether a call that fails now may have failed for that deadline.
+pub(super) fn is_passing() -> bool {
+    current().is_some_and(Deadline::is_passing)
 }

@@ -28,10 +28,19 @@ pub(super) struct Held {
     pub(super) has_permit: bool,
     /// Whether the opening took longer than `slow_call`.
     pub(super) was_slow: bool,
+    pub(super) reading: Reading,
     /// A drop now is the stream's panic.
     pub(super) is_polling: bool,
     /// What it has left to a caller that it may outlive.
     pub(super) ridden: Option<Ridden>,
+}
+
+/// How far the consumer has come.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Reading {
+    NotBegun,
+    Waiting,
+    GotItem,
 }
 
 #[derive(Clone, Copy)]
@@ -47,6 +56,7 @@ impl Held {
             ticket: None,
             has_permit: lineup.bulkhead.is_some(),
             was_slow: false,
+            reading: Reading::NotBegun,
             is_polling: false,
             ridden: may_outlive
                 .then_some(Ridden { has_own_breaker: lineup.circuit_breaker.is_some() }),
@@ -69,7 +79,8 @@ impl Held {
     /// Only the first verdict counts.
     fn judge(&mut self, lineup: Lineup<'_>, verdict: Verdict, remarks: Remarks<'_>) {
         if let (Some(ticket), Some(breaker)) = (self.ticket.take(), lineup.circuit_breaker) {
-            breaker.finish_stream(ticket, lineup.excuse(verdict), self.was_slow, remarks);
+            let (verdict, gave_item) = (lineup.excuse(verdict), self.reading == Reading::GotItem);
+            breaker.finish_stream(ticket, verdict, self.was_slow, gave_item, remarks);
         }
     }
 
@@ -83,10 +94,12 @@ impl Held {
         self.judge(lineup, verdict, Remarks::saying(&|| "the stream panicked".into()));
     }
 
-    /// The consumer has left, which is no fault of the dependency's. But a probe has proved nothing.
+    /// The consumer has left, which is no fault of the dependency's. But a probe has proved nothing,
+    /// and nor has a stream whose first item never came.
     pub(super) fn abandon(&mut self, lineup: Lineup<'_>) {
         let verdict = match self.ticket {
             _ if self.is_polling => Verdict::Failure,
+            _ if self.reading == Reading::Waiting => Verdict::Dropped,
             Some(ticket) if ticket.is_probe() => Verdict::Dropped,
             _ => Verdict::Success,
         };
@@ -125,6 +138,7 @@ impl Flow<'_> {
         text: impl Fn(&Item) -> String,
     ) -> Poll<Option<Result<Item, Unavailable>>> {
         self.held.stand_alone(self.lineup);
+        self.held.reading = self.held.reading.max(Reading::Waiting);
         self.held.is_polling = true;
         let poll = poll(context);
         self.held.is_polling = false;
@@ -138,7 +152,7 @@ impl Flow<'_> {
                 None if ticket.is_probe() => {
                     self.held.judge(self.lineup, Verdict::Success, Remarks::default());
                 }
-                None => {}
+                None => self.held.reading = Reading::GotItem,
             }
         }
         Poll::Ready(item.map(Ok))
@@ -147,10 +161,10 @@ impl Flow<'_> {
     /// Records a failure. A server that was told the opening's deadline may end the stream by it, which
     /// a slow consumer learns only much later.
     pub(crate) fn fail(&mut self, handling: Handling, text: ErrorText<'_>) {
-        let is_excused = cutoff::is_excused()
+        let is_too_late = cutoff::is_passing()
             || handling.may_be_deadline && self.deadline.is_some_and(Deadline::is_passing);
         let verdict = match handling.verdict() {
-            Verdict::Failure if is_excused => Verdict::Excused,
+            Verdict::Failure if is_too_late => Verdict::Dropped,
             verdict => verdict,
         };
         self.held.judge(self.lineup, verdict, Remarks { delay: handling.delay, text: Some(text) });

@@ -31,8 +31,6 @@ pub(super) struct Progress {
     pub(super) has_withheld: bool,
     /// From its own `total`. Once a stream has opened, the earliest that the opening had.
     pub(super) deadline: Option<Deadline>,
-    /// Its deadline has passed, and excuses the calls in its body until that has been dropped.
-    pub(super) is_excusing: bool,
     has_deferred: bool,
 }
 
@@ -46,7 +44,6 @@ impl Progress {
             listener: Listener::default(),
             has_withheld: false,
             deadline,
-            is_excusing: false,
             has_deferred: false,
         }
     }
@@ -164,7 +161,7 @@ impl Progress {
         let (due, deadline) = (self.due(policies.lineup()), self.deadline(policies.lineup()));
         let is_due = due.is_some_and(|due| alarm.poll_until(context, due).is_ready());
         // By the clock, as the alarm can be a tick late.
-        if deadline.is_some() && self.is_out_of_time() || is_due {
+        if deadline.is_some_and(Deadline::has_passed) || is_due {
             return Poll::Ready(());
         }
         self.suspend(policies);
@@ -179,15 +176,6 @@ impl Progress {
             (due, None) => due,
             (None, Some(own)) => Some(own.at),
         }
-    }
-
-    /// Whether the deadline of an attempt that is executing has passed.
-    fn is_out_of_time(&mut self) -> bool {
-        self.is_excusing = self.deadline.is_some_and(Deadline::has_passed);
-        if self.is_excusing {
-            cutoff::begin_excuse();
-        }
-        self.is_excusing
     }
 
     #[inline]

@@ -75,18 +75,10 @@ impl<G: Policies, F: Future> Runner<G, F> {
         self.body.is_some()
     }
 
-    /// Drops a loser, and blames nobody for it.
+    /// Drops a loser.
     fn dismiss(self: Pin<&mut Self>) {
-        struct Excuse;
-        impl Drop for Excuse {
-            fn drop(&mut self) {
-                cutoff::end_excuse();
-            }
-        }
-
         if self.is_running() {
-            cutoff::begin_excuse();
-            let (_excuse, mut this) = (Excuse, self.project());
+            let mut this = self.project();
             this.body.set(None);
             this.call.end_early();
         }

@@ -119,16 +119,13 @@ impl Progress {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn end_attempt(&mut self, lineup: &Lineup<'_>, verdict: Verdict, remarks: Remarks<'_>) {
-        if mem::take(&mut self.is_excusing) {
-            cutoff::end_excuse();
-        }
         if lineup.listens() && matches!(self.attempt.stage, Stage::Executing) {
             self.listener.close();
         }
         if !lineup.has_gates() {
             return self.attempt.leave_ungated();
         }
-        let may_change = self.deadline.is_some() || cutoff::may_excuse();
+        let may_change = self.deadline.is_some() || cutoff::current().is_some();
         let verdict = if may_change { self.blame(lineup, verdict) } else { verdict };
         self.attempt.leave(lineup, verdict, remarks);
     }
@@ -144,10 +141,10 @@ impl Progress {
             lineup.own_start(self.attempt.started).is_some_and(|began| own.leaves_half_from(began))
         };
         match self.deadline.filter(|own| own.is_passing()) {
-            Some(own) if !had_half(own) => Verdict::Excused,
+            Some(own) if !had_half(own) => Verdict::Dropped,
             // A hedged call's attempts are dropped by the call around them.
             Some(own) if verdict == Verdict::Dropped && own.has_passed() => Verdict::TimedOut,
-            None if cutoff::is_excused() => Verdict::Excused,
+            None if cutoff::is_passing() => Verdict::Dropped,
             _ => verdict,
         }
     }

@@ -127,6 +127,7 @@ fn breaker_settings(window: u32) -> CircuitBreakerSettings {
         hang: Timing::Off,
         ramp_up: None,
         is_min_calls_written: true,
+        is_failure_rate_written: true,
         mode: Mode::Auto,
         shared: false,
         max_keys: 1,

@@ -22,7 +22,7 @@ impl Ending {
             Verdict::TimedOut => Self::Lost,
             Verdict::Failure | Verdict::Dropped if took > target => Self::Lost,
             Verdict::Failure => Self::TurnedAway,
-            Verdict::Dropped | Verdict::Excused | Verdict::Refused => Self::Withdrawn,
+            Verdict::Dropped | Verdict::Refused => Self::Withdrawn,
         }
     }
 

@@ -6,7 +6,7 @@ use crate::circuit_breaker::ticket::Ticket;
 use crate::circuit_breaker::window::Tally;
 use crate::clock::Nanos;
 use crate::outcome::Verdict;
-use crate::settings::Window;
+use crate::settings::{Timing, Window};
 use crate::state::{Reason, State};
 
 /// How a call ended.
@@ -33,8 +33,8 @@ impl Ending {
         match self.verdict {
             Verdict::Success => Some(Tally::of(1, false, self.is_slow)),
             Verdict::Failure | Verdict::TimedOut => Some(Tally::of(1, true, self.is_slow)),
-            Verdict::Dropped | Verdict::Excused if self.is_slow => Some(Tally::of(1, false, true)),
-            Verdict::Dropped | Verdict::Excused | Verdict::Ignored | Verdict::Refused => None,
+            Verdict::Dropped if self.is_slow => Some(Tally::of(1, false, true)),
+            Verdict::Dropped | Verdict::Ignored | Verdict::Refused => None,
         }
     }
 }
@@ -71,21 +71,30 @@ impl Machine {
     pub(crate) fn admit(&mut self, now: Nanos, within: Ticket) -> Result<Ticket, Option<Nanos>> {
         self.advance(now);
         let (free, is_rider) = (self.free_ticket(), self.holds_slot(within));
-        let id = self.serial + 1;
+        let (id, is_suspicion) = (self.serial + 1, self.is_suspicion());
         let is_admitted = match (&mut self.trial, &mut self.ramp) {
             _ if free.admits() => return Ok(free),
             _ if is_rider => return Ok(self.mark(Ticket::RIDER)),
-            (Some(trial), _) => trial.take_slot(id, now, &self.settings),
+            (Some(trial), _) if trial.has_room(&self.settings) => {
+                // A few slow calls, or an outage of minutes ago, must not cost the next burst its calls.
+                let is_stale = self.settings.cooldown == Timing::Auto && trial.is_stale(now);
+                trial.take_slot(id, now, is_suspicion || is_stale);
+                if is_stale {
+                    // Nobody has been waiting, so there is no herd to hold back.
+                    self.outage.refused = 0;
+                }
+                true
+            }
             (_, Some(ramp)) => ramp.take_slot(now),
-            (None, None) => false,
+            (_, None) => false,
         };
         if is_admitted {
             self.serial = id;
             self.note_wanted(now.saturating_add(WANTED_AFTER_CALL));
             return Ok(self.mark(Ticket::of_probe(id)));
         }
-        if self.gives_benefit_of_doubt(now) {
-            return Ok(self.mark(Ticket::RIDER));
+        if self.trial.as_ref().is_some_and(|trial| trial.is_lenient(now)) {
+            return Ok(self.mark(Ticket::of_generation(self.generation)));
         }
         self.count_refusals(1, now);
         Err(self.open_until().map(|until| until - now))
@@ -97,18 +106,17 @@ impl Machine {
         self.note_demand(now);
         let is_free = self.free_ticket().admits();
         match (&self.trial, &mut self.ramp) {
-            (Some(trial), _) => trial.has_room(&self.settings) || self.gives_benefit_of_doubt(now),
+            (Some(trial), _) => trial.has_room(&self.settings) || trial.is_lenient(now),
             (_, Some(ramp)) => ramp.has_room(now),
             (None, None) => is_free,
         }
     }
 
-    /// A few slow calls or one impatient caller must not cost the next burst its calls.
-    fn gives_benefit_of_doubt(&self, now: Nanos) -> bool {
-        self.is_suspicion()
-            && self.trial.as_ref().is_some_and(|trial| {
-                now.saturating_sub(trial.last_start) < self.patience().benefit_of_doubt()
-            })
+    /// The calls that hold a slot of a trial or a ramp.
+    #[inline]
+    pub(crate) fn slots_taken(&self) -> u64 {
+        let probes = self.trial.as_ref().map_or(0, |trial| trial.running());
+        probes + self.ramp.as_ref().map_or(0, |ramp| ramp.running)
     }
 
     /// It changes with every state.
@@ -164,11 +172,13 @@ impl Machine {
         if ticket.serial() < self.generation {
             return;
         }
-        self.note_failure(ending);
+        self.note_failure(ending, false);
+        if has_hung {
+            self.successes.note_failure();
+        }
         if let Some(trial) = &mut self.trial {
-            trial.results.add(ending.recorded().unwrap_or_default());
             trial.unanswered += u32::from(has_hung && held_trial_slot);
-            return self.judge_trial(now());
+            return self.record_probe(ticket, ending.recorded(), now());
         }
         if let Some(timed) = timed.filter(|timed| timed.watch == Watch::Closely) {
             self.silence.end(timed.began);
@@ -177,14 +187,27 @@ impl Machine {
             self.record(call, verdict, &now);
         }
         if has_hung {
-            self.silence.abandon(now());
+            self.silence.abandon();
             self.suspect_silence(now());
         }
     }
 
-    pub(super) fn note_failure(&mut self, ending: Ending) {
+    pub(super) fn record_probe(&mut self, ticket: Ticket, call: Option<Tally>, now: Nanos) {
+        let length = self.trial_length(now);
+        if let (Some(trial), Some(call)) = (&mut self.trial, call) {
+            trial.record(ticket.serial(), call, now, length);
+        }
+        self.judge_trial(now);
+    }
+
+    pub(super) fn note_failure(&mut self, ending: Ending, is_broken_stream: bool) {
         if ending.verdict.is_failure() {
-            self.last_failures.note(ending.verdict == Verdict::TimedOut, ending.delay);
+            self.successes.note_failure();
+            self.last_failures.note(
+                ending.verdict == Verdict::TimedOut,
+                is_broken_stream,
+                ending.delay,
+            );
         }
     }
 
@@ -197,8 +220,13 @@ impl Machine {
         now: impl Fn() -> Nanos,
     ) {
         let took = timed.map(|timed| now().saturating_sub(timed.began));
+        // A written window may get by without the clock.
+        let dated = (timed.is_some() || !self.is_exact()).then(&now);
         if verdict == Verdict::Success {
             self.habits.note_success();
+            self.successes.record(dated);
+        } else if let Some(now) = dated {
+            self.successes.update(now);
         }
         if let Some(ramp) = self.ramp.as_mut().filter(|_| ticket.serial() >= self.generation) {
             match verdict {
@@ -207,7 +235,7 @@ impl Machine {
                 }
                 Verdict::Dropped if timed.is_some_and(|timed| timed.watch == Watch::Never) => {}
                 Verdict::Dropped | Verdict::TimedOut => ramp.hesitate(),
-                Verdict::Failure | Verdict::Ignored | Verdict::Excused | Verdict::Refused => {}
+                Verdict::Failure | Verdict::Ignored | Verdict::Refused => {}
             }
         }
         if timed.is_some() {
@@ -229,7 +257,8 @@ impl Machine {
     pub(super) fn record(&mut self, call: Tally, verdict: Verdict, now: impl Fn() -> Nanos) {
         let was_judged = self.is_judged();
         // A clean call has the automatic window judged only if that was not, and so had no breach.
-        let was_breached = !call.is_clean() && !self.is_exact() && self.breach(0).is_some();
+        let was_breached =
+            !call.is_clean() && !self.is_exact() && self.breach(self.tally(), 0).is_some();
         self.window.record(call, &now);
         if self.settings.shared && (call.failures > 0 || self.following.is_some()) {
             let following = self.follow(now());
@@ -256,12 +285,14 @@ impl Machine {
     /// Errors tend to come sooner than successes, so the first answers of a burst say little. The
     /// calls that they overtook are taken to be good, until they have had the time to succeed.
     fn overtaken(&mut self, was_breached: bool, now: Nanos) -> u64 {
-        if !was_breached {
-            self.breached_since = now;
+        let wait = self.habits.time_to_succeed();
+        // A rate that wavers about the limit is one breach, or the wait would never end.
+        if was_breached {
+            self.breached.end = now.saturating_add(wait);
+        } else if now >= self.breached.end {
+            self.breached.start = now;
         }
-        let may_yet_succeed =
-            now.saturating_sub(self.breached_since) < self.habits.time_to_succeed();
-        if may_yet_succeed { self.habits.running() } else { 0 }
+        if now.saturating_sub(self.breached.start) < wait { self.habits.running() } else { 0 }
     }
 
     /// A written window is judged after every call. The automatic one does not open for a success
@@ -283,6 +314,7 @@ impl Machine {
     /// Records successes that ended before a moment that [`Self::harmless_until`] gave.
     pub(crate) fn record_harmless(&mut self, successes: u64, until: Nanos) {
         self.window.record_earlier(successes, until);
+        self.successes.count(successes, until);
         if let Some(following) = &mut self.following {
             following.calls += successes;
         }
@@ -292,18 +324,28 @@ impl Machine {
 
     /// The `overtaken` calls are still running, and are taken to be good.
     pub(crate) fn judge_window(&mut self, overtaken: u64, now: impl Fn() -> Nanos) {
-        if self.state == State::Closed
-            && self.may_trip
-            && let Some(reason) = self.breach(overtaken).or_else(|| self.long_run_of_failures())
-        {
-            self.open(reason, 0, now());
+        if self.state != State::Closed || !self.may_trip {
+            return;
+        }
+        let tally = self.tally();
+        let mut breach = self.breach(tally, overtaken);
+        if breach.is_some() && self.needs_missing_successes() && !self.successes.is_overdue(now()) {
+            breach = self.breach(Tally { failures: 0, ..tally }, overtaken);
+        }
+        if let Some(reason) = breach.or_else(|| self.long_run_of_failures()) {
+            self.open(reason, now());
         }
     }
 
-    fn breach(&self, overtaken: u64) -> Option<Reason> {
-        let tally = self.is_judged().then(|| self.tally())?;
+    /// Whether failures count only while successes stay away.
+    pub(super) fn needs_missing_successes(&self) -> bool {
+        !self.is_exact() && !self.settings.is_failure_rate_written && self.successes.is_known()
+    }
+
+    fn breach(&self, tally: Tally, overtaken: u64) -> Option<Reason> {
         let streams = if self.is_exact() { 0 } else { self.open_streams.count() };
-        tally.breach(tally.calls + overtaken + streams, &self.settings)
+        let is_judged = tally.calls >= self.settings.min_calls.into();
+        is_judged.then(|| tally.breach(tally.calls + overtaken + streams, &self.settings))?
     }
 
     fn long_run_of_failures(&self) -> Option<Reason> {

@@ -20,6 +20,8 @@ pub(crate) struct Observation {
     pub(crate) phase: Phase,
     pub(crate) calls: u64,
     pub(crate) failures: u64,
+    /// Whether successes come as usual, so that its failures are no sign of an outage.
+    pub(crate) is_succeeding: bool,
     pub(crate) was_wanted: bool,
     /// Since the latest call in its window, which may be from before the first look.
     pub(crate) idle_for: Option<Duration>,
@@ -67,6 +69,7 @@ impl Machine {
         let phase = self.phase(now);
         let has_tripped = self.has_tripped();
         let latest_call = self.window.latest_call(now);
+        let is_succeeding = self.needs_missing_successes() && !self.successes.is_late(now);
         let following = self.follow(now);
         let counts = (take(&mut following.calls), take(&mut following.failures));
         let is_fresh = now.saturating_sub(following.counted_from) <= STALE;
@@ -77,10 +80,11 @@ impl Machine {
         let reset_at = following.reset_at;
         let ago = |at| Duration::from_nanos(now.saturating_sub(at));
         Some(Observation {
-            settings: self.settings,
+            settings: *self.settings,
             phase,
             calls,
             failures,
+            is_succeeding,
             was_wanted,
             idle_for: latest_call.map(ago),
             reset_ago: reset_at.map(ago),
@@ -100,7 +104,7 @@ impl Machine {
                 cooldown_left: Duration::from_nanos(self.open_until.saturating_sub(now)),
             },
             (_, Some(trial)) => Phase::HalfOpen {
-                is_probing: trial.has_running()
+                is_probing: trial.running() > 0
                     || now.saturating_sub(trial.last_start) < TRIAL_PAUSE,
             },
             _ => Phase::Held,
@@ -111,7 +115,7 @@ impl Machine {
         match directive {
             Directive::Open { reason, age, hold } => {
                 if self.state == State::Closed && self.may_trip {
-                    self.open(reason, 0, now);
+                    self.open(reason, now);
                     self.outage.began = self.outage.began.min(now.saturating_sub(nanos(age)));
                     self.follow(now).has_own_evidence = false;
                 }

@@ -88,14 +88,14 @@ impl Machine {
         }
     }
 
-    pub(crate) fn reconfigure(&mut self, settings: &CircuitBreakerSettings, now: Nanos) {
+    pub(crate) fn reconfigure(&mut self, settings: &Arc<CircuitBreakerSettings>, now: Nanos) {
         self.advance(now);
         let (from, mode) = (self.state, self.mode());
         if settings.window != self.settings.window {
             self.window = SlidingWindow::new(settings, self.is_keyed);
         }
         self.window.set_reach(settings);
-        self.settings = *settings;
+        self.settings = Arc::clone(settings);
         if self.mode() == mode {
             // With fewer `probes`, the results that are in may be all that will come.
             self.judge_trial(now);

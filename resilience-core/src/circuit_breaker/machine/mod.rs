@@ -9,8 +9,8 @@
 //!    └──────── the probes pass, or any answer ends a silence ───────┘
 //! ```
 //!
-//! It only moves between states. The window, the silence, the trial, the outage and the ramp are
-//! pieces of their own, which it asks. Time is passed as a function where a call may get by without it.
+//! It only moves between states. The window, the rate of successes, the silence, the trial, the outage
+//! and the ramp are pieces of their own, which it asks. Time is passed as a function where a call may get by without it.
 
 mod calls;
 mod evidence;

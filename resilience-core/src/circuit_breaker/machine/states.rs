@@ -1,5 +1,6 @@
 //! The states, and the moves between them.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::circuit_breaker::control::{Controls, held_state};
@@ -12,6 +13,7 @@ use crate::circuit_breaker::outage::Outage;
 use crate::circuit_breaker::ramp::{HERD, Ramp};
 use crate::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::circuit_breaker::silence::{Patience, Silence};
+use crate::circuit_breaker::success_rate::SuccessRate;
 use crate::circuit_breaker::ticket::Ticket;
 use crate::circuit_breaker::trial::Trial;
 use crate::circuit_breaker::window::{SlidingWindow, Tally};
@@ -19,16 +21,19 @@ use crate::clock::{Nanos, SECOND, nanos};
 use crate::control::Control;
 use crate::event::EventKind;
 use crate::latency::Latency;
+use crate::settings::Timing;
 use crate::state::{Mode, Reason, State, Trouble};
 
 /// The alert for a long outage waits a little longer than this, so that one opening cannot fire it.
 pub(super) const WANTED_AFTER_CALL: Nanos = 600 * SECOND;
 /// Shorter, as the refusals that follow one opening say nothing new of the dependency.
 const WANTED_AFTER_REFUSAL: Nanos = 300 * SECOND;
+/// For this long into an outage, the rate of successes from before it is enough to size a trial.
+const RATE_HOLDS: Nanos = 60 * SECOND;
 
 #[derive(Debug)]
 pub(crate) struct Machine {
-    pub(crate) settings: CircuitBreakerSettings,
+    pub(crate) settings: Arc<CircuitBreakerSettings>,
     pub(crate) state: State,
     pub(crate) history: History,
     /// State changes that the caller has yet to announce.
@@ -42,12 +47,13 @@ pub(crate) struct Machine {
     /// The serial drawn at the last state change.
     pub(super) generation: u64,
     pub(super) window: SlidingWindow,
-    /// When the automatic window reached a rate, if it is above one now.
-    pub(super) breached_since: Nanos,
+    /// From when the automatic window reached a rate, until it has stayed below for a while.
+    pub(super) breached: Range<Nanos>,
     pub(super) failures_in_a_row: u32,
     pub(super) open_streams: OpenStreams,
     pub(super) last_failures: LastFailures,
     pub(super) habits: Habits,
+    pub(super) successes: SuccessRate,
     pub(super) silence: Silence,
     pub(super) outage: Outage,
     pub(super) open_until: Nanos,
@@ -66,10 +72,10 @@ pub(crate) enum Change {
 }
 
 impl Machine {
-    pub(crate) fn new(settings: &CircuitBreakerSettings, is_keyed: bool) -> Self {
+    pub(crate) fn new(settings: &Arc<CircuitBreakerSettings>, is_keyed: bool) -> Self {
         let reason = (settings.mode != Mode::Auto).then_some(Reason::Configured);
         Self {
-            settings: *settings,
+            settings: Arc::clone(settings),
             state: held_state(settings.mode),
             history: History { reason, ..History::default() },
             changes: Vec::new(),
@@ -80,11 +86,12 @@ impl Machine {
             serial: Ticket::FIRST_SERIAL,
             generation: Ticket::FIRST_SERIAL,
             window: SlidingWindow::new(settings, is_keyed),
-            breached_since: 0,
+            breached: 0..0,
             failures_in_a_row: 0,
             open_streams: OpenStreams::default(),
             last_failures: LastFailures::default(),
             habits: Habits::default(),
+            successes: SuccessRate::default(),
             silence: Silence::default(),
             outage: Outage::default(),
             open_until: 0,
@@ -177,6 +184,7 @@ impl Machine {
 
     /// Brings the state up to `now`. While open, the window keeps the calls that opened it.
     pub(crate) fn advance(&mut self, now: Nanos) {
+        self.successes.update(now);
         if self.controls.will_end() {
             self.end_controls(now);
         }
@@ -206,6 +214,8 @@ impl Machine {
         if self.state == State::Closed
             && self.may_trip
             && let Some(calls) = self.silence.hung_calls(now, self.patience())
+            && (self.settings.hang != Timing::Auto
+                || self.successes.has_several() && self.successes.is_overdue(now))
         {
             self.enter(State::HalfOpen, Reason::Silence { calls }, now);
         }
@@ -238,27 +248,39 @@ impl Machine {
         }
     }
 
+    /// How long a trial waits for a success before it fails. `None` if written settings make it exact.
+    pub(super) fn trial_length(&self, now: Nanos) -> Option<Nanos> {
+        let grace = if self.successes.is_known() { RATE_HOLDS } else { 0 };
+        let by_age = self.outage.shortest_trial(now, grace, &self.settings);
+        (self.settings.cooldown == Timing::Auto && !self.settings.is_failure_rate_written)
+            .then(|| by_age.max(self.successes.usual_wait()))
+    }
+
     pub(super) fn judge_trial(&mut self, now: Nanos) {
         let Some(trial) = &self.trial else { return };
-        match trial.verdict(&self.settings) {
+        match trial.verdict(now, self.trial_length(now), &self.settings) {
             Some(Ok(())) => self.close(Reason::ProbesPassed, now),
             Some(Err(reason)) => {
-                // A trial that took long, as one of hung probes does, has been a rest already.
-                let rested = trial.first_start.map_or(0, |first| now.saturating_sub(first));
                 // A suspicion that is confirmed is the first opening.
                 if !self.is_suspicion() {
                     self.outage.fail_trial();
                 }
-                self.open(reason, rested, now);
+                self.open(reason, now);
             }
             None => {}
         }
     }
 
-    pub(super) fn open(&mut self, reason: Reason, rested: Nanos, now: Nanos) {
+    pub(super) fn open(&mut self, reason: Reason, now: Nanos) {
         let requested = self.last_failures.take_agreed_delay(reason.failures());
+        // While the probes hung, the dependency got no other calls.
+        let hung = self.trial.as_ref().filter(|_| matches!(reason, Reason::Silence { .. }));
+        let rested =
+            hung.and_then(|trial| trial.first_start).map_or(0, |at| now.saturating_sub(at));
         self.enter(State::Open, reason, now);
         let cooldown = self.outage.cooldown(now, rested, requested, &self.settings);
+        self.successes.skip(cooldown);
+        self.successes.note_failure();
         self.open_until = now.saturating_add(cooldown);
         if self.settings.shared {
             let following = self.follow(now);
@@ -311,6 +333,8 @@ impl Machine {
         match (had_tripped, self.has_tripped()) {
             (_, false) => {
                 self.window.clear();
+                self.breached = 0..0;
+                self.successes.restart(now, self.habits.latency().map_or(0, Latency::usual));
                 self.last_failures = LastFailures::default();
                 self.open_streams = OpenStreams::default();
                 self.history = History { since: now, reason: Some(reason), trip: None };

@@ -9,7 +9,7 @@ use crate::outcome::Verdict;
 
 impl Machine {
     /// The opening is an answer, and the last that is timed. Gives the ticket for the verdict, which
-    /// is a probe's only while a trial waits for that.
+    /// is a probe's only if a trial waits for the first item.
     pub(crate) fn open_stream(
         &mut self,
         ticket: Ticket,
@@ -22,12 +22,15 @@ impl Machine {
         match &mut self.trial {
             _ if !is_current => {}
             Some(trial) => {
-                if trial.await_first_item(ticket.serial()) {
+                // Streams have passed a trial on their first item, and broken after it.
+                let is_on_probation =
+                    self.outage.has_recurred && self.last_failures.is_broken_stream();
+                if !trial.await_stream(ticket.serial(), is_on_probation) {
+                    // Its lease is over, so it passes.
+                    self.record_probe(ticket, Some(Tally::of(1, false, false)), now());
+                } else if !is_on_probation {
                     return ticket;
                 }
-                // Its lease is over, so it passes.
-                trial.results.add(Tally::of(1, false, false));
-                self.judge_trial(now());
             }
             None => {
                 self.release(ticket);
@@ -38,24 +41,27 @@ impl Machine {
     }
 
     /// Takes a stream's verdict. That is no answer, as it may be its consumer leaving.
-    pub(crate) fn end_stream(&mut self, ticket: Ticket, ending: Ending, now: impl Fn() -> Nanos) {
-        let held_trial_slot = self.release(ticket);
-        if ticket.serial() < self.generation {
+    pub(crate) fn end_stream(
+        &mut self,
+        ticket: Ticket,
+        ending: Ending,
+        gave_item: bool,
+        now: impl Fn() -> Nanos,
+    ) {
+        if !self.is_current(ticket) {
             return;
         }
-        self.note_failure(ending);
-        match (&mut self.trial, ending.recorded()) {
-            (Some(trial), Some(call)) if held_trial_slot => {
-                trial.results.add(call);
-                self.judge_trial(now());
-            }
-            (Some(_), _) => {}
-            (None, call) => {
-                self.open_streams.end();
-                if let Some(call) = call {
-                    self.record(call, ending.verdict, now);
-                }
-            }
+        self.note_failure(ending, gave_item);
+        if ending.verdict.is_failure() {
+            self.successes.cancel_one();
+        }
+        if let Some(trial) = &mut self.trial {
+            let held_slot = trial.free_slot(ticket.serial());
+            return self.record_probe(ticket, ending.recorded().filter(|_| held_slot), now());
+        }
+        self.open_streams.end();
+        if let Some(call) = ending.recorded() {
+            self.record(call, ending.verdict, now);
         }
     }
 }

@@ -112,7 +112,7 @@ impl Follower {
 
     fn in_vote(&mut self, seen: Observation, notices: &Notices, now: Time) -> Plan {
         let is_tripped = seen.has_own_evidence && now - self.wanted_at <= VOTE_LASTS;
-        let report = self.recent.report(is_tripped, notices.recovered_at, now);
+        let report = self.recent.report(is_tripped, seen.is_succeeding, notices.recovered_at, now);
         let votes = report.votes(rule(seen)) && seen.phase != Phase::Held;
         let mut plan = Plan::default();
         if votes && notices.vote.is_none_or(|vote| vote.until - now < VOTE_LASTS / 2) {

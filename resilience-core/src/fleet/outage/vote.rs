@@ -77,10 +77,18 @@ impl Recent {
         self.calls.iter().any(|(_, calls)| calls.failed > 0)
     }
 
-    pub(super) fn report(&self, is_tripped: bool, recovered_at: Time, now: Time) -> Report {
+    /// A replica that `is_succeeding` as usual reports no failures, as they may all be one caller's.
+    pub(super) fn report(
+        &self,
+        is_tripped: bool,
+        is_succeeding: bool,
+        recovered_at: Time,
+        now: Time,
+    ) -> Report {
         let within = |span| {
             let calls = self.calls.iter().rev().take_while(|&&(at, _)| now - at < span);
-            calls.fold(Calls::default(), |sum, &(_, calls)| sum.plus(calls))
+            let calls = calls.fold(Calls::default(), |sum, &(_, calls)| sum.plus(calls));
+            if is_succeeding { Calls { failed: 0, ..calls } } else { calls }
         };
         let has_traffic = now < self.traffic_until;
         Report { at: now, recovered_at, is_tripped, has_traffic, spans: SPANS.map(within) }

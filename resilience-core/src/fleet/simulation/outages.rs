@@ -87,6 +87,21 @@ fn quiet_replicas_open_together_after_a_third_of_the_calls() {
 }
 
 #[test]
+fn a_job_that_fails_on_every_replica_opens_none() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(5, || Caller::start(breaker(true), 500)).await;
+        sleep(ms(20_000)).await;
+        for node in &nodes {
+            Caller::start(node.handle.breaker.clone(), 100).path.is_down.store(true, Relaxed);
+        }
+        sleep(ms(60_000)).await;
+        for snapshot in nodes.iter().map(|node| node.handle.breaker.snapshot()) {
+            assert!(snapshot.failures > 500 && snapshot.rejected == 0, "{snapshot:?}");
+        }
+    });
+}
+
+#[test]
 fn in_a_long_outage_the_fleet_probes_like_one_replica_and_then_all_close() {
     play(&[GOOD, BAD], async |world| {
         let lone = world.nodes(1, || Caller::start(breaker(false), 100)).await;
