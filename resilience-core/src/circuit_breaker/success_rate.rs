@@ -10,9 +10,12 @@
 
 use std::time::Duration;
 
-use crate::clock::Nanos;
+use crate::clock::{Nanos, SECOND};
 
-// Times are in seconds.
+/// Successes that are closer than this are dated together.
+const BATCH: Nanos = SECOND / 10;
+
+// The other times are in seconds.
 
 /// The mean gap is that of about this time, or of about ten successes if those take longer.
 const MEMORY: f64 = 120.0;
@@ -52,12 +55,17 @@ pub(super) struct SuccessRate {
 }
 
 impl SuccessRate {
-    /// Counts one success, and dates it if the time is known.
+    /// Counts one success, and dates it if the time is known and that is worth the work.
+    #[inline]
     pub(super) fn record(&mut self, now: Option<Nanos>) {
-        let Some(now) = now else { return self.count(1, Nanos::MAX) };
-        self.update(now);
-        self.count(1, now);
-        self.update(now);
+        match now.filter(|now| now.saturating_sub(self.gap_began) >= BATCH) {
+            Some(now) => {
+                self.update(now);
+                self.count(1, now);
+                self.update(now);
+            }
+            None => self.count(1, now.unwrap_or(Nanos::MAX)),
+        }
     }
 
     /// Counts successes that ended before `until`. The next [`Self::update`] dates them.
@@ -89,11 +97,15 @@ impl SuccessRate {
     }
 
     /// Dates the successes that were only counted.
-    #[allow(clippy::cast_precision_loss, reason = "an estimate")]
+    #[inline]
     pub(super) fn update(&mut self, now: Nanos) {
-        if self.undated <= 0 {
-            return;
+        if self.undated > 0 {
+            self.date(now);
         }
+    }
+
+    #[allow(clippy::cast_precision_loss, reason = "an estimate")]
+    fn date(&mut self, now: Nanos) {
         let (successes, ended) = (std::mem::take(&mut self.undated), self.undated_until.min(now));
         // The time before the first call is no gap.
         let is_first_call = self.total == 0 && !self.has_failures();
@@ -180,7 +192,6 @@ fn seconds(time: Nanos) -> f32 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::clock::SECOND;
 
     const MS: Nanos = SECOND / 1000;
 
@@ -196,6 +207,7 @@ mod tests {
                 self.now += gap;
                 self.rate.record(Some(self.now));
             }
+            self.rate.update(self.now);
         }
 
         /// The tenths of a second after which successes would be overdue.
