@@ -7,8 +7,8 @@ use std::fmt::{Debug, Display};
 use std::marker::PhantomData;
 use std::ops::Deref;
 
-use crate::failure_text::{Describe, by_type, by_variant, with_sources};
-use crate::stream::Reader;
+use crate::call::stream::Reader;
+use crate::outcome::failure_text::{Describe, by_type, by_variant, with_sources};
 
 macro_rules! chain {
     ($First:ident) => {

@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use super::returns::{Convert, Invariant};
-use crate::error::Cause;
-use crate::fallback::Serving;
+use crate::outcome::error::Cause;
+use crate::policy::fallback::Serving;
 
 /// An output from which the caller's result can be made. `Kept` is what that takes.
 #[diagnostic::on_unimplemented(

@@ -5,10 +5,10 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
 use super::abilities::Errors;
-use crate::error::{Cause, Unavailable};
-use crate::fallback::Responder;
+use crate::call::{Call, Policies};
 use crate::outcome::Outcome;
-use crate::pipeline::{Call, Policies};
+use crate::outcome::error::{Cause, Unavailable};
+use crate::policy::fallback::Responder;
 
 /// A `Result`, under any alias.
 #[diagnostic::on_unimplemented(

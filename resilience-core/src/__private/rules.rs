@@ -7,8 +7,8 @@ use std::ops::Deref;
 
 use super::returns::{Invariant, Witness};
 use super::site::Site;
-use crate::judge::{ByBoth, ByErrors};
-use crate::rules::{Rules, ValueRules};
+use crate::outcome::classifier::{ByBoth, ByErrors};
+use crate::outcome::rules::{Rules, ValueRules};
 
 impl<R, T, E> Witness<R, T, E> {
     /// Its `pick()` judges as much as `rules` can.

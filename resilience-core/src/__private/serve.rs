@@ -14,9 +14,9 @@ use std::task::{Context, Poll, ready};
 use super::answer::{Answer, Finish};
 use super::arity::Fallback;
 use super::returns::{Invariant, Witness};
-use crate::error::Cause;
-use crate::failure_text::Describe;
-use crate::fallback::{Responder, Serving};
+use crate::outcome::error::Cause;
+use crate::outcome::failure_text::Describe;
+use crate::policy::fallback::{Responder, Serving};
 
 /// Looks at a fallback function's type. It comes last, so that it is blamed for a misfit, not the
 /// arguments.

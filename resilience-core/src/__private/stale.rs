@@ -7,9 +7,9 @@ use std::ops::{ControlFlow, Deref};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use crate::error::Cause;
-use crate::fallback::{KeptKey, Responder, StaleSlot};
 use crate::outcome::Outcome;
+use crate::outcome::error::Cause;
+use crate::policy::fallback::{KeptKey, Responder, StaleSlot};
 
 /// Finds the call's place in the cache.
 ///

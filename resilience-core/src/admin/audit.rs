@@ -9,7 +9,7 @@ use axum::http::request::Parts;
 use tokio::time::Instant;
 use tracing::field::{DisplayValue, display};
 
-use crate::sync::Mutex;
+use crate::util::sync::Mutex;
 
 const PERIOD: Duration = Duration::from_secs(60);
 const LINES_IN_A_PERIOD: u64 = 10;

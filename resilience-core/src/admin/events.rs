@@ -22,9 +22,9 @@ use super::json;
 use super::shared::Shared;
 use super::time::{millis, since_epoch};
 use super::traffic::InstanceId;
-use crate::kind::{PolicyKind, with_policy};
+use crate::observe::readout::Readout;
 use crate::policy::Core;
-use crate::readout::Readout;
+use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::Registry;
 
 const BATCH: Duration = Duration::from_secs(1);

@@ -12,9 +12,9 @@ use tokio::time::{Instant, interval_at};
 use super::time::{millis, since_epoch};
 use super::tracker::{Look, Tracker};
 use super::traffic::{self, InstanceId, Reading};
-use crate::diagnosis::{Trend, words};
-use crate::readout::Traffic;
-use crate::sync::Mutex;
+use crate::admin::diagnosis::{Trend, words};
+use crate::observe::readout::Traffic;
+use crate::util::sync::Mutex;
 use crate::{Registry, Snapshot};
 
 const STEP: Duration = Duration::from_secs(5);

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use super::time::since_epoch;
-use crate::event::{ChangeLog, Event};
+use crate::observe::event::{ChangeLog, Event};
 use crate::registry::Registry;
-use crate::sync::Mutex;
+use crate::util::sync::Mutex;
 
 const KEPT: usize = 200;
 

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::access::Access;
 use super::time::{millis, since_epoch};
-use crate::readout::{Datum, Fact};
-use crate::state::Trouble;
+use crate::observe::readout::{Datum, Fact};
+use crate::policy::circuit_breaker::state::Trouble;
 use crate::{Control, Event, EventKind, SettingValue};
 
 /// `None` for what this client may not see.

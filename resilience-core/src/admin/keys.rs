@@ -12,8 +12,8 @@ use super::access::{Access, Operator};
 use super::json;
 use super::refusal::Refusal;
 use super::shared::Shared;
-use crate::kind::{PolicyKind, with_policy};
-use crate::readout::{KeyRow, Readout};
+use crate::observe::readout::{KeyRow, Readout};
+use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::Registry;
 
 const MAX_LISTED: usize = 100;

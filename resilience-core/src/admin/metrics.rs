@@ -10,7 +10,7 @@ use prometheus_client::encoding::{prometheus_text, text};
 use prometheus_client::registry::Registry;
 
 use super::shared::Shared;
-use crate::telemetry::PrometheusCollector;
+use crate::observe::telemetry::PrometheusCollector;
 
 struct Format {
     content_type: &'static str,

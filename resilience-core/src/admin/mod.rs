@@ -29,6 +29,7 @@ mod action;
 mod audit;
 mod charts;
 mod control;
+pub(crate) mod diagnosis;
 #[cfg(feature = "chaos")]
 mod drill;
 mod events;

@@ -45,7 +45,7 @@ impl Reach {
         version: Option<u64>,
     ) -> Result<bool, Refusal> {
         if self == Self::Replica {
-            return Ok(breaker.obey(&crate::circuit_breaker::Order::new(control, version)));
+            return Ok(breaker.obey(&crate::policy::circuit_breaker::Order::new(control, version)));
         }
         #[cfg(feature = "fleet")]
         if let Some(fleet) = registry.fleet() {

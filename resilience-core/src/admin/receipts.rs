@@ -9,8 +9,8 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 
 use super::refusal::Refusal;
-use crate::diagnosis::Text;
-use crate::sync::Mutex;
+use crate::admin::diagnosis::Text;
+use crate::util::sync::Mutex;
 
 /// Far more than operators make in the time that a request can be under way.
 const KEPT: usize = 256;

@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use crate::kind::PolicyKind;
+use crate::policy::kind::PolicyKind;
 
 /// A request that cannot be served, and why.
 pub(super) struct Refusal(pub(super) StatusCode, pub(super) String);

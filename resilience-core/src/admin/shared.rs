@@ -11,7 +11,7 @@ use super::journal::Journal;
 use super::receipts::Receipts;
 use super::token::Token;
 use crate::registry::Registry;
-use crate::sync::Mutex;
+use crate::util::sync::Mutex;
 
 pub(super) struct Shared {
     pub(super) registry: Registry,

@@ -16,8 +16,8 @@ use super::json;
 use super::shared::Shared;
 use super::time::{millis, since_epoch};
 use super::traffic::InstanceId;
-use crate::kind::{PolicyKind, with_policy};
-use crate::readout::{OwnLimit, Readout, Traffic};
+use crate::observe::readout::{OwnLimit, Readout, Traffic};
+use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::{EffectiveSetting, Listed, Snapshot};
 use crate::settings::Source;
 

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use tokio::time::Instant;
 
-use crate::diagnosis::Trend;
+use crate::admin::diagnosis::Trend;
 
 #[derive(Default)]
 pub(super) struct Tracker {

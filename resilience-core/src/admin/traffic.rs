@@ -1,8 +1,8 @@
 //! What the history samples of every instance.
 
-use crate::diagnosis::Diagnose;
-use crate::kind::{PolicyKind, with_policy};
-use crate::readout::Traffic;
+use crate::admin::diagnosis::Diagnose;
+use crate::observe::readout::Traffic;
+use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::{Listed, Snapshot};
 
 pub(super) type InstanceId = (PolicyKind, &'static str);

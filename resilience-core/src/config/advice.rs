@@ -5,7 +5,7 @@ use resilience_grammar::{Policy, nearest};
 use super::error::as_key;
 use super::table::{Table, position};
 use super::tree::{Item, Node};
-use crate::kind::PolicyKind;
+use crate::policy::kind::PolicyKind;
 
 pub(super) fn at_top_level(item: &Item) -> String {
     let Node::Table(items) = &item.node else {

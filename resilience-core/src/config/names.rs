@@ -6,7 +6,7 @@ use super::advice;
 use super::error::{as_key, tidy};
 use super::near_miss::Spelling;
 use super::table::Table;
-use crate::kind::PolicyKind;
+use crate::policy::kind::PolicyKind;
 use crate::registry::{Declared, as_variable, without_lifetimes};
 
 pub(super) enum Meaning {

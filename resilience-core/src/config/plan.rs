@@ -6,7 +6,7 @@ use super::draft::Draft;
 use super::error::{ConfigError, Mistakes, Origin, tidy};
 use super::names::{Meaning, Names};
 use super::table::Table;
-use crate::kind::PolicyKind;
+use crate::policy::kind::PolicyKind;
 use crate::registry::{Awaited, Declared, Layering};
 use crate::settings::{Layered, Rule, Schema, Source};
 

@@ -5,7 +5,7 @@ use super::error::Origin;
 use super::table::{Table, position};
 use super::tree::{Item, Node};
 use super::{advice, value};
-use crate::kind::PolicyKind;
+use crate::policy::kind::PolicyKind;
 
 impl Draft {
     pub(super) fn read_root(&mut self, root: &Node) {

@@ -1,7 +1,7 @@
 //! What a configuration gives to one name.
 
 use super::error::Origin;
-use crate::kind::PolicyKind;
+use crate::policy::kind::PolicyKind;
 use crate::settings::SettingValue;
 
 /// The values that one table, or one variable, gives to one name.

@@ -3,8 +3,8 @@
 use resilience_grammar::{duration, nearest};
 
 use super::tree::Node;
+use crate::policy::circuit_breaker::state::Mode;
 use crate::settings::{Range, SettingValue};
-use crate::state::Mode;
 
 /// The value, or a message with the fix. A number may be in quotes, as templates write it.
 pub(super) fn read(node: &Node, range: &Range) -> Result<SettingValue, String> {

@@ -2,7 +2,7 @@
 
 use super::advice;
 use super::error::tidy;
-use crate::kind::PolicyKind;
+use crate::policy::kind::PolicyKind;
 use crate::registry::as_variable;
 
 const PREFIX: &str = "resilience__";

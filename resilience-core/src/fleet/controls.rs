@@ -15,11 +15,11 @@ use super::keys::Keys;
 use super::record;
 use super::server::{Batch, Fields, Slot};
 use super::time::{Reading, Time};
-use crate::circuit_breaker;
-use crate::control::Control;
+use crate::policy::circuit_breaker;
+use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::state::Mode;
 use crate::registry::Registry;
-use crate::state::Mode;
-use crate::sync::Mutex;
+use crate::util::sync::Mutex;
 
 /// A field that is written and deleted, to see whether the server takes writes.
 const TRIAL: &str = "trial";

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use sha2::{Digest, Sha256};
 
-use crate::link::Asker;
+use crate::policy::link::Asker;
 
 /// The version of the keys' names and contents.
 pub(super) const FORMAT: u32 = 1;

@@ -12,9 +12,9 @@ use super::options::Fleet;
 use super::server::{Batch, Replies};
 use super::status::FleetStatus;
 use super::time::Reading;
-use crate::event::Bus;
-use crate::link::{Link, Standing};
-use crate::sync::Mutex;
+use crate::observe::event::Bus;
+use crate::policy::link::{Link, Standing};
+use crate::util::sync::Mutex;
 
 /// After the server has lost its data, replicas have this long to report what they had spent.
 pub(super) const RESETTLING: Duration = Duration::from_secs(1);

@@ -12,7 +12,7 @@ use super::options::Fleet;
 use super::server::{Batch, PATIENCE};
 use super::status::{FleetStatus, Replica};
 use super::{presence, quota, rounds};
-use crate::control::Control;
+use crate::policy::circuit_breaker::control::Control;
 use crate::registry::{Registry, WeakRegistry};
 
 /// A replica's place in its fleet. Clones share it, and dropping it does not leave.

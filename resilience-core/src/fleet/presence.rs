@@ -13,7 +13,7 @@ use super::record;
 use super::server::{Batch, Replies, Slot};
 use super::status::Replica;
 use super::time::{Time, millis};
-use crate::state::State;
+use crate::policy::circuit_breaker::state::State;
 
 const BEAT: Duration = Duration::from_secs(1);
 const SILENT_AFTER: Duration = Duration::from_secs(3);

@@ -13,7 +13,7 @@ use super::outage::{Outages, ROUND};
 use super::presence::{Presence, Profile};
 use super::server::Batch;
 use super::time::Reading;
-use crate::circuit_breaker::CircuitBreakerSettings;
+use crate::policy::circuit_breaker::CircuitBreakerSettings;
 use crate::registry::{Registry, WeakRegistry};
 
 /// The pause after a round that failed. Junk can be large, and stays until someone deletes it.

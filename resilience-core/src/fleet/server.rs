@@ -12,8 +12,8 @@ use tokio::time::Instant;
 
 use super::error::FleetError;
 use super::time::{Reading, Time};
-use crate::failure_text::of_display;
-use crate::sync::Mutex;
+use crate::outcome::failure_text::of_display;
+use crate::util::sync::Mutex;
 
 /// How long an exchange may take.
 pub(super) const PATIENCE: Duration = Duration::from_secs(1);

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use crate::state::State;
+use crate::policy::circuit_breaker::state::State;
 
 /// How a replica stands with its fleet.
 #[derive(Clone, Debug, PartialEq, Eq)]

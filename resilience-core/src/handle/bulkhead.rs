@@ -2,10 +2,10 @@ use std::fmt;
 
 use super::guard::call_through;
 use super::named::Handle;
-use crate::bulkhead::BulkheadSettings;
-use crate::error::Unavailable;
+use crate::call::Call;
 use crate::outcome::Verdict;
-use crate::pipeline::Call;
+use crate::outcome::error::Unavailable;
+use crate::policy::bulkhead::BulkheadSettings;
 use crate::registry::{Lease, Registry};
 
 /// A bulkhead. [`bulkhead`](macro@crate::bulkhead) describes how it behaves.

@@ -2,17 +2,17 @@ use std::fmt;
 
 use super::guard::call_through;
 use super::named::Handle;
-use crate::circuit_breaker::{CircuitBreakerSettings, Order};
-use crate::control::Control;
-use crate::error::Unavailable;
-use crate::failure_text::{by_type, of_display};
-use crate::judge::Plain;
+use crate::call::Call;
 use crate::outcome::Verdict;
-use crate::pipeline::Call;
+use crate::outcome::classifier::Plain;
+use crate::outcome::error::Unavailable;
+use crate::outcome::failure_text::{by_type, of_display};
 use crate::policy::Deferred;
+use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::state::{Mode, State};
+use crate::policy::circuit_breaker::{CircuitBreakerSettings, Order};
 use crate::registry::{Lease, Registry};
 use crate::settings::Builder;
-use crate::state::{Mode, State};
 
 /// A circuit breaker. [`circuit_breaker`](macro@crate::circuit_breaker) describes how it behaves.
 ///

@@ -1,7 +1,7 @@
 use std::hash::Hash;
 
 use super::named::Handle;
-use crate::fallback::{FallbackSettings, WrongScopeType};
+use crate::policy::fallback::{FallbackSettings, WrongScopeType};
 use crate::registry::Registry;
 
 /// The [`fallback`](macro@crate::fallback) of one function, to make it forget its `stale` values.

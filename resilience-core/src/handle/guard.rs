@@ -1,10 +1,10 @@
 //! How a handle's methods drive a call.
 
 use super::named::Handle;
-use crate::error::Unavailable;
-use crate::failure_text::by_type;
-use crate::judge::Plain;
-use crate::pipeline::{Call, Lineup, Policies};
+use crate::call::{Call, Lineup, Policies};
+use crate::outcome::classifier::Plain;
+use crate::outcome::error::Unavailable;
+use crate::outcome::failure_text::by_type;
 use crate::policy::Policy;
 use crate::registry::Lease;
 

@@ -1,10 +1,10 @@
 use std::pin::pin;
 
 use super::named::Handle;
-use crate::failure_text::by_type;
-use crate::hedge::HedgeSettings;
-use crate::judge::Plain;
-use crate::pipeline::{Call, Race};
+use crate::call::{Call, Race};
+use crate::outcome::classifier::Plain;
+use crate::outcome::failure_text::by_type;
+use crate::policy::hedge::HedgeSettings;
 use crate::registry::Registry;
 
 /// A hedge. [`hedge`](macro@crate::hedge) describes how it behaves.

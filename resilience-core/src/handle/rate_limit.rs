@@ -1,8 +1,8 @@
 use super::guard::call_through;
 use super::named::Handle;
-use crate::error::Unavailable;
-use crate::pipeline::{Call, Charges, Policies};
-use crate::rate_limit::{Cost, RateLimitSettings};
+use crate::call::{Call, Charges, Policies};
+use crate::outcome::error::Unavailable;
+use crate::policy::rate_limit::{Cost, RateLimitSettings};
 use crate::registry::Registry;
 
 /// A rate limit. [`rate_limit`](macro@crate::rate_limit) describes how it behaves.

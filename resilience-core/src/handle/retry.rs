@@ -1,13 +1,13 @@
 use std::cell::RefCell;
 
 use super::named::Handle;
-use crate::error::Cause;
-use crate::failure_text::by_type;
-use crate::judge::Judge;
+use crate::call::{Call, Idempotent, Policies};
 use crate::outcome::Outcome;
-use crate::pipeline::{Call, Idempotent, Policies};
+use crate::outcome::classifier::Judge;
+use crate::outcome::error::Cause;
+use crate::outcome::failure_text::by_type;
+use crate::policy::retry::RetrySettings;
 use crate::registry::Registry;
-use crate::retry::RetrySettings;
 
 /// A retry. [`retry`](macro@crate::retry) describes how it behaves.
 ///

@@ -1,8 +1,8 @@
 use super::guard::call_through;
 use super::named::Handle;
-use crate::error::Unavailable;
+use crate::outcome::error::Unavailable;
+use crate::policy::timeout::TimeoutSettings;
 use crate::registry::Registry;
-use crate::timeout::TimeoutSettings;
 
 /// A timeout. [`timeout`](macro@crate::timeout) describes how it behaves.
 ///

@@ -5,7 +5,7 @@ use axum::http::header::RETRY_AFTER;
 use axum::response::{IntoResponse, Response};
 
 use super::public_error::PublicError;
-use crate::error::Unavailable;
+use crate::outcome::error::Unavailable;
 
 /// 503 for an open breaker or a full bulkhead, 429 for a rate limit, and 504 for a timeout.
 /// A cost that the rate limit can never admit is a 400, which clients do not retry.

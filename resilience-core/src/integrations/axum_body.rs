@@ -7,9 +7,9 @@ use axum::body::{Body, Bytes};
 use axum::http::Response;
 use http_body::{Frame, SizeHint};
 
-use crate::error::Unavailable;
-use crate::pipeline::Policies;
-use crate::stream::{Carrier, Guard, Guarded, Lasting, Same};
+use crate::call::Policies;
+use crate::call::stream::{Carrier, Guard, Guarded, Lasting, Same};
+use crate::outcome::error::Unavailable;
 
 type Item = Result<Frame<Bytes>, axum::Error>;
 

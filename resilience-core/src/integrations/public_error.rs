@@ -1,6 +1,6 @@
 //! What a remote client is told of an [`Unavailable`]. It never learns which dependency is meant.
 
-use crate::error::{Unavailable, UnavailableKind};
+use crate::outcome::error::{Unavailable, UnavailableKind};
 
 #[derive(Clone, Copy)]
 pub(super) enum PublicError {

@@ -7,8 +7,8 @@ use std::io;
 use std::sync::LazyLock;
 
 use super::error_chain::{Link, forwarded_message, links};
-use crate::error::{KINDS, Origins, Unavailable, UnavailableKind};
-use crate::rules::Handling;
+use crate::outcome::error::{KINDS, Origins, Unavailable, UnavailableKind};
+use crate::outcome::rules::Handling;
 
 /// How reqwest's errors begin, other than those for a status or an invalid request.
 const REQWEST_OPENINGS: [&str; 4] = [

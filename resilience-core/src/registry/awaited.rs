@@ -1,7 +1,7 @@
 //! Settings for names that the program does not have yet.
 
 use super::path::as_variable;
-use crate::kind::PolicyKind;
+use crate::policy::kind::PolicyKind;
 use crate::settings::Layered;
 
 /// Bounds a snapshot, and the log lines of one configuration.

@@ -10,8 +10,8 @@ use super::entry::Entry;
 use super::instance::Instance;
 use super::mistake::DeclarationError;
 use super::path;
-use crate::event::Bus;
-use crate::kind::PolicyKind;
+use crate::observe::event::Bus;
+use crate::policy::kind::PolicyKind;
 use crate::policy::{Deferred, Policy};
 use crate::settings::Layered;
 

@@ -8,9 +8,9 @@ use std::panic::Location;
 use resilience_marker as _;
 
 use super::path;
-use crate::kind::PolicyKind;
+use crate::policy::kind::PolicyKind;
 use crate::settings::{Builder, SettingValue, Written};
-use crate::sync::Mutex;
+use crate::util::sync::Mutex;
 
 /// An annotated function, as its generated code describes it.
 pub struct Function {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::declaration::Use;
 use super::instance::{About, AnyInstance};
 use super::mistake::Mistake;
-use crate::event::Bus;
-use crate::kind::PolicyKind;
+use crate::observe::event::Bus;
 use crate::policy::Deferred;
+use crate::policy::kind::PolicyKind;
 use crate::settings::Layered;
 
 #[derive(Clone)]

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use super::instance_snapshot::{EffectiveSetting, InstanceSnapshot};
 use super::keys::{Key, Keys, Lease};
-use crate::event::{Bus, EventKind};
+use crate::observe::event::{Bus, EventKind};
+use crate::observe::reporter::Reporter;
 use crate::policy::{Core, Deferred, Policy};
-use crate::reporter::Reporter;
 use crate::settings::{Layered, SettingValue};
-use crate::sync::Mutex;
+use crate::util::sync::Mutex;
 
 /// Over how many states a rate limit spreads the keys that it has no room for.
 const OVERFLOW_SHARES: u64 = 1024;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::instance::{About, AnyInstance, Instance};
-use crate::event::Bus;
-use crate::kind::{PolicyKind, with_policy};
+use crate::observe::event::Bus;
+use crate::policy::kind::{PolicyKind, with_policy};
 use crate::settings::{Schema, Settings};
 
 impl PolicyKind {

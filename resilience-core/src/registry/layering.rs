@@ -8,8 +8,8 @@ use super::catalog::Catalog;
 use super::declaration::Place;
 use super::entry::Entry;
 use super::root::Registry;
-use crate::kind::PolicyKind;
 use crate::policy::Deferred;
+use crate::policy::kind::PolicyKind;
 use crate::settings::Layered;
 
 /// A configuration that was checked against the declarations.

@@ -9,10 +9,10 @@ use super::catalog::{Catalog, Registered};
 use super::declaration::{self, Function, Use};
 use super::instance::Instance;
 use super::mistake::DeclarationError;
-use crate::event::{Bus, Events};
+use crate::observe::event::{Bus, Events};
 use crate::policy::{Deferred, Policy};
 use crate::settings::Builder;
-use crate::sync::Mutex;
+use crate::util::sync::Mutex;
 
 /// All named instances of a program, or of one isolated test. [`registry()`](crate::registry())
 /// gives the current one.

@@ -2,9 +2,9 @@
 
 use super::instance_snapshot::InstanceSnapshot;
 use super::root::Registry;
-use crate::event::Event;
-use crate::kind::policies;
+use crate::observe::event::Event;
 use crate::policy::Policy;
+use crate::policy::kind::policies;
 
 /// A policy's own field of a [`Snapshot`], for code that is written once for all policies.
 #[allow(dead_code, reason = "only some features read snapshots")]
@@ -20,7 +20,7 @@ macro_rules! define_snapshot {
         pub struct Snapshot {
             $(
                 #[doc = concat!("The instances of `#[", stringify!($name), "]`.")]
-                pub $all: Vec<InstanceSnapshot<crate::$name::$Settings>>,
+                pub $all: Vec<InstanceSnapshot<crate::policy::$name::$Settings>>,
             )+
             /// What [`Registry::check`] reports. A name that has no valid settings is listed only here.
             pub declaration_errors: Vec<String>,
@@ -34,7 +34,7 @@ macro_rules! define_snapshot {
             pub recent_changes: Vec<Event>,
         }
 
-        $(impl Listed for crate::$name::$Settings {
+        $(impl Listed for crate::policy::$name::$Settings {
             fn listed(snapshot: &Snapshot) -> &[InstanceSnapshot<Self>] {
                 &snapshot.$all
             }

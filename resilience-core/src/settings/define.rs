@@ -47,7 +47,7 @@ macro_rules! settings {
             }
 
             impl Settings for $Settings {
-                const KIND: $crate::kind::PolicyKind = $crate::kind::PolicyKind::$Kind;
+                const KIND: $crate::policy::kind::PolicyKind = $crate::policy::kind::PolicyKind::$Kind;
                 const SCHEMA: &'static Schema = &Schema {
                     settings: &[$(Setting { name: stringify!($field), built_in: $built_in, range: $range }),+],
                     rules: &[$($rule),*],

@@ -1,7 +1,7 @@
 //! The values that a setting accepts.
 
 use super::value::SettingValue;
-use crate::state::Mode;
+use crate::policy::circuit_breaker::state::Mode;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Range {

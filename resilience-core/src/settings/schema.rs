@@ -7,7 +7,7 @@ use super::layers::{Chosen, Layered, Source};
 use super::range::Range;
 use super::rule::{Party, Problem, Rule, Ruling};
 use super::value::SettingValue;
-use crate::kind::PolicyKind;
+use crate::policy::kind::PolicyKind;
 
 /// A policy's settings in typed form.
 pub trait Settings: Copy + Debug + PartialEq + Send + Sync + 'static {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::factor::Factor;
-use crate::state::Mode;
+use crate::policy::circuit_breaker::state::Mode;
 
 /// The value of any setting. It displays as a settings file would spell it, without quotes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use crate::clock::nanos;
-use crate::error::{Origins, Unavailable, UnavailableKind};
+use crate::outcome::error::{Origins, Unavailable, UnavailableKind};
+use crate::util::clock::nanos;
 
 /// Makes an [`Unavailable`] as the instance of this name would, to test the code that handles one.
 ///

@@ -7,10 +7,10 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{advance, bulkhead_settings, instance, model, race, reconfigure, spawn};
-use crate::bulkhead::{BulkheadSettings, Pool};
+use crate::algorithm::waiters::{Place, Wait};
 use crate::outcome::Verdict;
 use crate::policy::Core;
-use crate::waiters::{Place, Wait};
+use crate::policy::bulkhead::{BulkheadSettings, Pool};
 
 /// The calls that hang in [`stalling`].
 const HUNG: u64 = 20;

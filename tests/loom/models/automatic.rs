@@ -6,13 +6,13 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{COOLDOWN, admit, advance, breaker_settings, call, instance, model, race, spawn};
-use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Ticket, Watch};
-use crate::failure_text::Remarks;
 use crate::outcome::Verdict::{self, Dropped, Failure, Success};
+use crate::outcome::failure_text::Remarks;
 use crate::policy::Core;
+use crate::policy::circuit_breaker::state::State::{Closed, HalfOpen};
+use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Ticket, Watch};
 use crate::settings::{Timing, Window};
-use crate::state::State::{Closed, HalfOpen};
-use crate::sync::{as_thread, locks_of};
+use crate::util::sync::{as_thread, locks_of};
 
 const SECOND: Duration = Duration::from_secs(1);
 

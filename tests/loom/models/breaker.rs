@@ -6,13 +6,13 @@ use super::{
     COOLDOWN, PROBE_LEASE, admit, advance, breaker_settings, call, instance, model, race,
     set_by_hand, spawn,
 };
-use crate::circuit_breaker::{Breaker, Ticket, Watch};
-use crate::event::{Bus, EventKind};
-use crate::failure_text::Remarks;
+use crate::observe::event::{Bus, EventKind};
 use crate::outcome::Verdict::{Dropped, Failure, Success};
+use crate::outcome::failure_text::Remarks;
+use crate::policy::circuit_breaker::state::Mode;
+use crate::policy::circuit_breaker::state::State::{self, Closed, ForcedOpen, HalfOpen, Open};
+use crate::policy::circuit_breaker::{Breaker, Ticket, Watch};
 use crate::policy::{Core, Retention};
-use crate::state::Mode;
-use crate::state::State::{self, Closed, ForcedOpen, HalfOpen, Open};
 
 /// A breaker that one failure opens.
 fn closed() -> (Arc<Breaker>, Arc<Bus>) {

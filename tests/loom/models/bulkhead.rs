@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
 
 use super::{block_on, bulkhead_settings, instance, model, race, reconfigure, spawn};
-use crate::bulkhead::Pool;
+use crate::algorithm::waiters::{Place, Wait};
 use crate::policy::Core;
-use crate::sync::AtomicU32;
-use crate::waiters::{Place, Wait};
+use crate::policy::bulkhead::Pool;
+use crate::util::sync::AtomicU32;
 
 fn pool(max: u32, taken: u32) -> Arc<Pool> {
     let pool = instance(&bulkhead_settings(max), Arc::default(), false);

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::{
     breaker_settings, bulkhead_settings, call, instance, model, race, rate_limit_settings, spawn,
 };
-use crate::bulkhead::BulkheadSettings;
 use crate::keys::{Keys, Lease};
+use crate::observe::reporter::Reporter;
 use crate::outcome::Verdict::Failure;
+use crate::policy::bulkhead::BulkheadSettings;
+use crate::policy::circuit_breaker::state::{Mode, State};
+use crate::policy::rate_limit::Turn;
 use crate::policy::{Deferred, Policy};
-use crate::rate_limit::Turn;
-use crate::reporter::Reporter;
-use crate::state::{Mode, State};
 
 struct Name<P: Policy> {
     main: Arc<P::Core>,

@@ -7,13 +7,13 @@ use std::time::Duration;
 use super::{
     admit, advance, breaker_settings, call, instance, model, race, reconfigure, set_by_hand, spawn,
 };
-use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Watch};
-use crate::failure_text::Remarks;
 use crate::outcome::Verdict::{Failure, Success};
+use crate::outcome::failure_text::Remarks;
 use crate::policy::Core;
+use crate::policy::circuit_breaker::state::State::{Closed, Open};
+use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Watch};
 use crate::settings::Window;
-use crate::state::State::{Closed, Open};
-use crate::sync::{AtomicBool, as_thread, locks_of};
+use crate::util::sync::{AtomicBool, as_thread, locks_of};
 
 const SECOND: Duration = Duration::from_secs(1);
 

@@ -18,18 +18,18 @@ use std::time::Duration;
 use loom::sync::Notify;
 use loom::thread::JoinHandle;
 
-use crate::bulkhead::BulkheadSettings;
-use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Order, Ticket, Watch};
-use crate::control::Control;
-use crate::event::Bus;
-use crate::failure_text::Remarks;
+use crate::observe::event::Bus;
+use crate::observe::reporter::Reporter;
 use crate::outcome::Verdict;
+use crate::outcome::failure_text::Remarks;
+use crate::policy::bulkhead::BulkheadSettings;
+use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::state::Mode;
+use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Order, Ticket, Watch};
+use crate::policy::rate_limit::{Charge, Limiter, RateLimitSettings};
 use crate::policy::{Core, Deferred, Policy};
-use crate::rate_limit::{Charge, Limiter, RateLimitSettings};
-use crate::reporter::Reporter;
 use crate::settings::{Timing, Window};
-use crate::state::Mode;
-use crate::sync::as_thread;
+use crate::util::sync::as_thread;
 
 /// How often a schedule may interrupt a running thread, unless `LOOM_MAX_PREEMPTIONS` is set.
 const PREEMPTIONS: usize = 2;

@@ -8,12 +8,12 @@ use super::{
     COOLDOWN, admit, advance, block_on, breaker_settings, bulkhead_settings, call, instance, model,
     poll_once, race, spawn,
 };
-use crate::bulkhead::Pool;
-use crate::circuit_breaker::Breaker;
-use crate::judge::Plain;
+use crate::call::Call;
 use crate::outcome::Verdict;
-use crate::pipeline::Call;
+use crate::outcome::classifier::Plain;
 use crate::policy::Core;
+use crate::policy::bulkhead::Pool;
+use crate::policy::circuit_breaker::Breaker;
 
 /// A breaker that one failure opens, around a bulkhead of one.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ impl Guards {
     async fn call(&self, body: impl Future<Output = Result<(), ()>>) -> Verdict {
         let mut call = self.begin();
         let result = call.run(body).await;
-        call.finish(result, &Plain, crate::failure_text::by_type).verdict()
+        call.finish(result, &Plain, crate::outcome::failure_text::by_type).verdict()
     }
 }
 

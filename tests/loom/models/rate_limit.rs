@@ -6,11 +6,11 @@ use std::task::{Poll, Waker};
 use std::time::Duration;
 
 use super::{advance, block_on, instance, model, race, rate_limit_settings, reconfigure, spawn};
+use crate::algorithm::waiters::{Place, Wait};
 use crate::policy::Core;
-use crate::rate_limit::Limiter;
-use crate::rate_limit::Turn::{Hold, Spend};
-use crate::sync::locks_of;
-use crate::waiters::{Place, Wait};
+use crate::policy::rate_limit::Limiter;
+use crate::policy::rate_limit::Turn::{Hold, Spend};
+use crate::util::sync::locks_of;
 
 /// High enough for turns to be taken without the lock.
 const HIGH: u32 = 2000;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{model, race, spawn};
-use crate::counters::Counter;
-use crate::per_thread::table::{Seats, Table};
-use crate::sync::Mutex;
+use crate::util::counters::Counter;
+use crate::util::per_thread::table::{Seats, Table};
+use crate::util::sync::Mutex;
 
 struct Counted {
     seats: Seats,

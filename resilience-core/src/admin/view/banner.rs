@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::findings::Finding;
-use crate::diagnosis::words::{count, plural, spaced};
-use crate::diagnosis::{Concern, Level, Text};
+use crate::admin::diagnosis::words::{count, plural, spaced};
+use crate::admin::diagnosis::{Concern, Level, Text};
 use crate::registry::Snapshot;
 
 const MOST_NAMED: usize = 3;

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use crate::admin::access::Access;
+use crate::admin::diagnosis::{Text, words};
 use crate::admin::time::{millis, since_epoch};
-use crate::diagnosis::{Text, words};
 use crate::{Control, Event, EventKind, Reason, State, Trouble};
 
 #[derive(Serialize)]

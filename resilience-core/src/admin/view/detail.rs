@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::changes::{self, Change};
 use super::findings::{Finding, with_case};
 use crate::admin::access::Access;
+use crate::admin::diagnosis::{Case, Diagnose, KeyFinding, Offer, Text, words};
 use crate::admin::history::Lately;
 use crate::admin::keys::worst_first;
 use crate::admin::shared::Shared;
 use crate::admin::traffic::InstanceId;
-use crate::diagnosis::{Case, Diagnose, KeyFinding, Offer, Text, words};
-use crate::readout::{Datum, Fact};
+use crate::observe::readout::{Datum, Fact};
 use crate::registry::{InstanceSnapshot, Listed, Snapshot};
 
 const MOST_CHANGES: usize = 6;

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
+use crate::admin::diagnosis::{Case, Diagnose, Diagnosis, Level};
 use crate::admin::history::Lately;
 use crate::admin::traffic::InstanceId;
-use crate::diagnosis::{Case, Diagnose, Diagnosis, Level};
-use crate::kind::{PolicyKind, with_policy};
+use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::{InstanceSnapshot, Listed, Snapshot};
 use crate::settings::Source;
 

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::findings::Finding;
+use crate::admin::diagnosis::Level;
+use crate::admin::diagnosis::words::{exact, plural, spaced};
 use crate::admin::refusal::Refusal;
-use crate::diagnosis::Level;
-use crate::diagnosis::words::{exact, plural, spaced};
 
 const PAGE: usize = 50;
 

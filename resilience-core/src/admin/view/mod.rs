@@ -24,8 +24,8 @@ use super::history::Axis;
 use super::refusal::Refusal;
 use super::shared::Shared;
 use super::time::{millis, since_epoch};
-use crate::diagnosis::words;
-use crate::kind::PolicyKind;
+use crate::admin::diagnosis::words;
+use crate::policy::kind::PolicyKind;
 
 #[derive(Serialize)]
 pub(super) struct View {

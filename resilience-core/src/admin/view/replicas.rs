@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::detail::{Detail, Scene};
 use super::findings::Finding;
+use crate::admin::diagnosis::words::{self, exact};
+use crate::admin::diagnosis::{Field, Offer, Text};
 use crate::admin::reach::Reach;
-use crate::diagnosis::words::{self, exact};
-use crate::diagnosis::{Field, Offer, Text};
 use crate::{PolicyKind, Replica, State};
 
 const MOST_NAMED: usize = 20;

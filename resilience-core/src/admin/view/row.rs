@@ -5,10 +5,10 @@ use serde::Serialize;
 use super::detail::{self, Detail, Scene};
 use super::findings::Finding;
 use super::listing::Wish;
+use crate::admin::diagnosis::words::{count, plural, spaced};
+use crate::admin::diagnosis::{Diagnose, Diagnosis};
 use crate::admin::history::{Axis, Columns};
-use crate::diagnosis::words::{count, plural, spaced};
-use crate::diagnosis::{Diagnose, Diagnosis};
-use crate::kind::with_policy;
+use crate::policy::kind::with_policy;
 
 #[derive(Serialize)]
 pub(super) struct Row {

@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use super::notice::{Evidence, Notice, Notices, Opening, Recovery, Vote};
 use super::vote::{self, Recent, Report, Rule};
-use crate::circuit_breaker::{Directive, Observation, Phase};
 use crate::fleet::time::Time;
-use crate::state::Reason;
+use crate::policy::circuit_breaker::state::Reason;
+use crate::policy::circuit_breaker::{Directive, Observation, Phase};
 
 /// The pause between two readings of the board.
 pub(in crate::fleet) const ROUND: Duration = Duration::from_millis(250);

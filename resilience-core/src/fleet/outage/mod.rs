@@ -20,10 +20,10 @@ use super::member::Member;
 use super::record;
 use super::server::{Batch, Fields, Replies, Slot};
 use super::time::{Time, millis};
-use crate::circuit_breaker::{Breaker, CircuitBreakerSettings, Directive};
-use crate::link::Asker;
+use crate::policy::circuit_breaker::state::State;
+use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Directive};
+use crate::policy::link::Asker;
 use crate::registry::{Instance, Registry};
-use crate::state::State;
 
 /// Beyond so many, a failing key is this replica's own affair.
 const MOST_KEYS: usize = 1000;

@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use super::ledger::{Ledger, Others};
 use crate::fleet::time::{Reading, Time};
-use crate::rate_limit::{Demand, Grant, Statement};
+use crate::policy::rate_limit::{Demand, Grant, Statement};
 
 /// The calls that a lease should serve.
 const BATCH: f64 = 16.0;

@@ -18,8 +18,8 @@ use super::outage::ROUND;
 use super::record;
 use super::server::{Batch, Replies, Slot};
 use super::time::Reading;
-use crate::link::Asker;
-use crate::rate_limit::RateLimitSettings;
+use crate::policy::link::Asker;
+use crate::policy::rate_limit::RateLimitSettings;
 use crate::registry::{Lease, Registry, WeakRegistry};
 
 /// The most limits in one exchange, so that it ends in good time.

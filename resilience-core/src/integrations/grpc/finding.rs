@@ -8,7 +8,7 @@ use tonic::{Code, Status};
 use super::{pushback, undecodable};
 use crate::integrations::error_chain::{Link, forwarded_message, links};
 use crate::integrations::unanswered;
-use crate::rules::Handling;
+use crate::outcome::rules::Handling;
 
 /// How tonic's own `Unavailable` and `ResourceExhausted` begin, where they have no source and the
 /// request may have been carried out.

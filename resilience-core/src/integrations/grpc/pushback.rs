@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::HeaderMap;
 
-use crate::rules::Handling;
+use crate::outcome::rules::Handling;
 
 pub(super) const PUSHBACK: &str = "grpc-retry-pushback-ms";
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use tonic::{Code, Status};
 
 use super::pushback::PUSHBACK;
-use crate::error::Unavailable;
 use crate::integrations::public_error::PublicError;
+use crate::outcome::error::Unavailable;
 
 /// `Unavailable` for an open breaker or a full bulkhead, `ResourceExhausted` for a rate limit, and
 /// `DeadlineExceeded` for a timeout. A cost that the rate limit can never admit is an

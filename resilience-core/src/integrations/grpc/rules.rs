@@ -8,11 +8,11 @@ use tonic::{Code, Status};
 
 use super::finding::Finding;
 use super::pushback;
-use crate::error::Unavailable;
 use crate::integrations::any_error::AnyError;
 use crate::integrations::http::{Rules as HttpRules, ServerRules as HttpServerRules};
 use crate::integrations::unanswered;
-use crate::rules::{self, Handling, ValueRules};
+use crate::outcome::error::Unavailable;
+use crate::outcome::rules::{self, Handling, ValueRules};
 
 /// The rules for a client's call, as [the module](super) describes them.
 ///

@@ -2,8 +2,8 @@
 
 use tonic::Response;
 
-use crate::pipeline::Policies;
-use crate::stream::{Bare, Carrier, Guard, Lasting, Opaque, Same};
+use crate::call::Policies;
+use crate::call::stream::{Bare, Carrier, Guard, Lasting, Opaque, Same};
 
 pub enum InResponse {}
 

@@ -8,7 +8,7 @@ use http::StatusCode;
 
 use super::delay::named_delay;
 use super::response::Response;
-use crate::rules::Handling;
+use crate::outcome::rules::Handling;
 
 /// All that the rules need of a response.
 ///

@@ -8,8 +8,8 @@ use super::cause::Finding;
 use super::delay::requested_delay;
 use super::not_a_response::for_a_response_write_http_retry_after;
 use super::response::Response;
-use crate::error::Cause;
 use crate::integrations::any_error::AnyError;
+use crate::outcome::error::Cause;
 
 /// For `fail_if`: whether the status is 5xx, 408, 429, or a 403 that names a delay.
 ///

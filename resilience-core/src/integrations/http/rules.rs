@@ -4,10 +4,10 @@ use super::answer::{Answer, is_servers_error};
 use super::cause::Finding;
 use super::parts::{is_callers_fault, is_failure};
 use super::response::Response;
-use crate::error::Unavailable;
 use crate::integrations::any_error::AnyError;
 use crate::integrations::unanswered;
-use crate::rules::{self, Handling, ValueRules};
+use crate::outcome::error::Unavailable;
+use crate::outcome::rules::{self, Handling, ValueRules};
 
 /// The rules for a client's call, as [the module](super) describes them.
 #[derive(Clone, Copy, Debug, Default)]

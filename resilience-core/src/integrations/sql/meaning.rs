@@ -1,6 +1,6 @@
 //! The kinds of database error that the policies treat differently.
 
-use crate::rules::Handling;
+use crate::outcome::rules::Handling;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Meaning {

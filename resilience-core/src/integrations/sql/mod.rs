@@ -10,14 +10,14 @@ use std::any::type_name;
 use meaning::Meaning;
 
 use super::any_error::AnyError;
-use crate::error::Unavailable;
-use crate::rules::Handling;
+use crate::outcome::error::Unavailable;
+use crate::outcome::rules::Handling;
 
 /// For `rules`: what the errors of sqlx mean, as [the module](self) lists them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rules;
 
-impl<E: AnyError<Via>, Via> crate::rules::Rules<E, Via> for Rules {
+impl<E: AnyError<Via>, Via> crate::outcome::rules::Rules<E, Via> for Rules {
     fn ignore(&self, error: &E) -> bool {
         meaning_of(error) == Meaning::CallersProblem
     }

@@ -9,7 +9,7 @@ use sqlx::error::DatabaseError;
 
 use super::codes;
 use super::meaning::Meaning;
-use crate::error::{KINDS, Origins, Unavailable, UnavailableKind};
+use crate::outcome::error::{KINDS, Origins, Unavailable, UnavailableKind};
 
 /// The outermost error that is known decides.
 pub(super) fn in_chain(error: &(dyn Error + 'static)) -> Option<Meaning> {

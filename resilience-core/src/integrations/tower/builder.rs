@@ -11,9 +11,9 @@ use super::rules::{AllRules, Base, ErrorRules};
 use super::service::ResilienceLayer;
 use super::shared::Shared;
 use super::style::{Boxed, RefuseWith};
-use crate::error::Unavailable;
-use crate::judge::{Amended, Unset};
-use crate::kind::PolicyKind;
+use crate::outcome::classifier::{Amended, Unset};
+use crate::outcome::error::Unavailable;
+use crate::policy::kind::PolicyKind;
 use crate::registry::Key;
 
 /// Builds a [`ResilienceLayer`]. The order of its methods does not matter.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::leased::{Extent, Leased};
-use crate::error::Unavailable;
-use crate::failure_text;
-use crate::pipeline::{Call, Upload};
-use crate::rules::Handling;
+use crate::call::{Call, Upload};
+use crate::outcome::error::Unavailable;
+use crate::outcome::failure_text;
+use crate::outcome::rules::Handling;
 
 pub(super) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 

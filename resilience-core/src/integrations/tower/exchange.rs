@@ -8,7 +8,7 @@ use tower_service::Service;
 
 use super::contract::Stamp;
 use super::leased::{Extent, Leased};
-use crate::pipeline::{Alarm, Call, current_deadline};
+use crate::call::{Alarm, Call, current_deadline};
 
 /// The call, which is yet to be finished, and the service's result if there is one.
 type Ending<Response, E> = (Call<Leased>, Option<Result<Response, E>>);

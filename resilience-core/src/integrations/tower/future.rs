@@ -12,11 +12,11 @@ use super::contract::{Answers, Delivers, Patience};
 use super::exchange::Exchange;
 use super::rules::{LayerRules, Settled};
 use super::shared::Shared;
-use crate::deadline::Within;
-use crate::error::Cause;
-use crate::judge::{Judge, Unset};
+use crate::call::Deadline;
+use crate::call::deadline::Within;
 use crate::outcome::Outcome;
-use crate::pipeline::Deadline;
+use crate::outcome::classifier::{Judge, Unset};
+use crate::outcome::error::Cause;
 
 pin_project_lite::pin_project! {
     /// The future of a [`Resilient`](super::Resilient) service.

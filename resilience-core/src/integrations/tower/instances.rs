@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::fmt;
 
 use crate::handle::{Bulkhead, CircuitBreaker, Handle, RateLimit, Timeout};
-use crate::kind::PolicyKind;
 use crate::policy::Policy;
+use crate::policy::kind::PolicyKind;
 use crate::registry::{InstanceSnapshot, Lease, registry};
 use crate::{BulkheadSettings, CircuitBreakerSettings, RateLimitSettings};
 

@@ -1,6 +1,6 @@
 //! From a request to its key.
 
-use crate::judge::Unset;
+use crate::outcome::classifier::Unset;
 use crate::registry::Key;
 
 /// The closure given to [`key_str`](super::LayerBuilder::key_str).

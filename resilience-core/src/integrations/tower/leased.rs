@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::instances::{Instances, Leases};
-use crate::pipeline::{Inbound, Lineup, Policies, Streaming};
+use crate::call::{Inbound, Lineup, Policies, Streaming};
 
 /// How much of a response belongs to the call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -96,4 +96,4 @@ pub use style::{Boxed, RefuseWith};
 #[cfg(feature = "tonic")]
 pub use style::{TonicClient, TonicServer};
 
-pub use crate::judge::Unset;
+pub use crate::outcome::classifier::Unset;

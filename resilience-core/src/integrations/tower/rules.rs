@@ -3,10 +3,10 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use crate::error::Cause;
-use crate::judge::{Amended, ByBoth, ByErrors, Judge, Unset};
 use crate::outcome::Outcome;
-use crate::rules::{Handling, Rules, ValueRules};
+use crate::outcome::classifier::{Amended, ByBoth, ByErrors, Judge, Unset};
+use crate::outcome::error::Cause;
+use crate::outcome::rules::{Handling, Rules, ValueRules};
 
 pub(super) type LayerRules<Style, I, F, R> = Amended<Base<Style, R>, I, F>;
 

@@ -16,8 +16,8 @@ use super::leased::Leased;
 use super::rules::LayerRules;
 use super::shared::Shared;
 use super::style::Boxed;
-use crate::judge::{Judge, Unset};
-use crate::pipeline::Inbound;
+use crate::call::Inbound;
+use crate::outcome::classifier::{Judge, Unset};
 
 /// Puts services behind named instances. Its clones, and all services that it makes, share them.
 pub struct ResilienceLayer<Style = Boxed, K = Unset, I = Unset, F = Unset, R = Unset> {

@@ -15,8 +15,8 @@ use hashlink::LinkedHashMap;
 use tokio::time::Instant;
 
 use super::lease::Slot;
-use crate::clock;
 use crate::policy::{Core, Packed, Policy, Retention};
+use crate::util::clock;
 
 /// The most keys that one call looks at before it overflows. Later calls go on where it stopped.
 const SEARCH: usize = 1024;

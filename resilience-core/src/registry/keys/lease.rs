@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::{Arc, Weak};
 
 use crate::policy::Policy;
-use crate::sync::AtomicU64;
+use crate::util::sync::AtomicU64;
 
 /// In a slot's count of leases: the last one to end must tell the slot's [`Home`].
 const WATCHED: u64 = 1 << 63;

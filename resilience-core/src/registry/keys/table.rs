@@ -7,9 +7,9 @@ use super::index::Index;
 use super::lease::{Home, Lease, Slot};
 use super::overflow::Overflow;
 use super::text;
+use crate::observe::reporter::Reporter;
 use crate::policy::{Core, Packed, Policy};
-use crate::reporter::Reporter;
-use crate::sync::Mutex;
+use crate::util::sync::Mutex;
 
 /// How a keyed instance uses its `max_keys`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,9 +6,10 @@ use std::time::Duration;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep_until};
 
+use crate::BulkheadSettings;
 use crate::integrations::tower::leased::Leased;
 use crate::registry::Lease;
-use crate::{BulkheadSettings, clock};
+use crate::util::clock;
 
 /// A permit that has left its call.
 pub(super) struct Permit(Lease<BulkheadSettings>);

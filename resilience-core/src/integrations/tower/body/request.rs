@@ -6,8 +6,8 @@ use std::task::{Context, Poll};
 
 use http_body::{Body, Frame, SizeHint};
 
+use crate::call::Upload;
 use crate::integrations::tower::contract::BoxError;
-use crate::pipeline::Upload;
 
 pin_project_lite::pin_project! {
     pub struct RequestBody<B> {

@@ -8,12 +8,12 @@ use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
 
 use super::permit::{Loan, Permit};
-use crate::error::Unavailable;
-use crate::failure_text::{of_display, of_error, with_sources};
+use crate::call::{Alarm, Call};
 use crate::integrations::tower::contract::BoxError;
 use crate::integrations::tower::leased::{Extent, Leased};
-use crate::pipeline::{Alarm, Call};
-use crate::rules::Handling;
+use crate::outcome::error::Unavailable;
+use crate::outcome::failure_text::{of_display, of_error, with_sources};
+use crate::outcome::rules::Handling;
 
 const NO_STATUS: &str = "the response ended with no status";
 

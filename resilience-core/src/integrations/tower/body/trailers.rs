@@ -10,11 +10,11 @@ use tonic::Status;
 use tonic::body::Body;
 
 use super::response::Trailers;
-use crate::error::{Cause, Unavailable};
 use crate::integrations::grpc::{code_in, is_grpc, status_text};
 use crate::integrations::tower::contract::BoxError;
-use crate::judge::Judge;
-use crate::rules::Handling;
+use crate::outcome::classifier::Judge;
+use crate::outcome::error::{Cause, Unavailable};
+use crate::outcome::rules::Handling;
 
 pub struct StatusTrailers<J, E> {
     /// `None` if no status is to come.

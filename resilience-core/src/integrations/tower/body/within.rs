@@ -5,8 +5,8 @@ use std::pin::Pin;
 use http_body::Body;
 
 use super::response::{NoTrailers, ResponseBody};
+use crate::call::Call;
 use crate::integrations::tower::leased::Leased;
-use crate::pipeline::Call;
 
 pub trait HasBody {
     type Guarded;

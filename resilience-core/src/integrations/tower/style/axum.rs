@@ -7,14 +7,14 @@ use axum::response::{IntoResponse, Response};
 use http::Request;
 
 use super::streamed::Streamed;
-use crate::error::{Cause, Unavailable};
+use crate::call::{Call, Upload};
 use crate::integrations::http::ServerRules;
 use crate::integrations::tower::body::{NoTrailers, RequestBody, ResponseBody};
 use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
 use crate::integrations::tower::leased::{Extent, Leased};
-use crate::judge::Judge;
-use crate::pipeline::{Call, Upload};
-use crate::rules::{Handling, Rules as _, ValueRules};
+use crate::outcome::classifier::Judge;
+use crate::outcome::error::{Cause, Unavailable};
+use crate::outcome::rules::{Handling, Rules as _, ValueRules};
 
 /// The style that [`for_axum`](crate::tower::LayerBuilder::for_axum) chooses.
 #[derive(Clone, Copy, Debug)]

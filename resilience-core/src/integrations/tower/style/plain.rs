@@ -3,12 +3,12 @@
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
-use crate::error::Unavailable;
-use crate::failure_text::with_sources;
+use crate::call::{Call, Upload};
 use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
 use crate::integrations::tower::leased::Leased;
-use crate::judge::Judge;
-use crate::pipeline::{Call, Upload};
+use crate::outcome::classifier::Judge;
+use crate::outcome::error::Unavailable;
+use crate::outcome::failure_text::with_sources;
 
 /// The default style, as in tower's own middleware: errors are boxed, and a refusal downcasts to
 /// [`Unavailable`].

@@ -4,13 +4,13 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use super::plain::{Boxed, RefuseWith};
-use crate::error::{Cause, Unavailable};
+use crate::call::{Call, Upload};
 use crate::integrations::tower::body::HasBody;
 use crate::integrations::tower::contract::{Answers, Delivers, Patience, Restyle, Stamp, Takes};
 use crate::integrations::tower::leased::{Extent, Leased};
-use crate::judge::Judge;
-use crate::pipeline::{Call, Upload};
-use crate::rules::Handling;
+use crate::outcome::classifier::Judge;
+use crate::outcome::error::{Cause, Unavailable};
+use crate::outcome::rules::Handling;
 
 /// The style of a layer that is built with [`stream`](crate::tower::LayerBuilder::stream).
 #[derive(Clone, Copy, Debug)]

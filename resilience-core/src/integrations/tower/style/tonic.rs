@@ -11,17 +11,17 @@ use tonic::Status;
 use tonic::body::Body;
 
 use super::streamed::Streamed;
-use crate::error::{Cause, Unavailable};
-use crate::failure_text::with_sources;
+use crate::call::{Call, Upload};
 use crate::integrations::grpc::{Rules, ServerRules, timeout};
 use crate::integrations::tower::body::{RequestBody, ResponseBody, StatusTrailers};
 use crate::integrations::tower::contract::{
     Answers, BoxError, Delivers, Patience, Stamp, Takes, replaceable,
 };
 use crate::integrations::tower::leased::{Extent, Leased};
-use crate::judge::Judge;
-use crate::pipeline::{Call, Upload};
-use crate::rules::{Handling, Rules as _, ValueRules};
+use crate::outcome::classifier::Judge;
+use crate::outcome::error::{Cause, Unavailable};
+use crate::outcome::failure_text::with_sources;
+use crate::outcome::rules::{Handling, Rules as _, ValueRules};
 
 type Bytes = <Body as HttpBody>::Data;
 

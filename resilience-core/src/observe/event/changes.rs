@@ -1,0 +1,67 @@
+//! Which past changes are remembered, and which make room.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::record::{Event, EventKind};
+use crate::policy::circuit_breaker::state::{Reason, State};
+use crate::policy::kind::PolicyKind;
+
+/// How many state and setting changes are kept for snapshots.
+const HISTORY: usize = 200;
+/// A name with more changes than this makes room for new ones before any other name does.
+const FAIR_SHARE: usize = 20;
+
+/// Keeps a registry's state and setting changes in a way of its own.
+pub(crate) trait ChangeLog: Send + Sync + 'static {
+    /// Called in the order of the changes and under a lock, so it must only store.
+    fn record(&self, change: &Event);
+}
+
+/// The changes for people to read: neither a long outage nor a storm of keys pushes out the rest.
+#[derive(Debug, Default)]
+pub(super) struct RecentChanges(VecDeque<Event>);
+
+impl RecentChanges {
+    /// Oldest first.
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Event> {
+        self.0.iter()
+    }
+
+    pub(super) fn record(&mut self, change: Event) {
+        if matches!(change.kind, EventKind::StateChanged { reason: Reason::CooldownOver, .. }) {
+            self.0.retain(|old| {
+                !(old.is_trial() && old.name == change.name && old.key == change.key)
+            });
+        }
+        if self.0.len() == HISTORY {
+            self.make_room();
+        }
+        self.0.push_back(change);
+    }
+
+    fn make_room(&mut self) {
+        let mut shares = BTreeMap::<_, usize>::new();
+        for change in &self.0 {
+            *shares.entry(change.source()).or_default() += 1;
+        }
+        let crowding = self.0.iter().position(|old| shares[&old.source()] > FAIR_SHARE);
+        self.0.remove(crowding.unwrap_or(0));
+    }
+}
+
+impl Event {
+    /// Whether it is the start of a breaker's trial, or the failure of one. A suspicion of silence is
+    /// neither: it began the outage.
+    fn is_trial(&self) -> bool {
+        matches!(
+            self.kind,
+            EventKind::StateChanged { reason: Reason::CooldownOver, .. }
+                | EventKind::StateChanged { from: State::HalfOpen, to: State::Open, .. }
+        )
+    }
+
+    /// A name's keys are one source, apart from what happens to the name as a whole.
+    fn source(&self) -> (PolicyKind, &'static str, bool) {
+        (self.policy, self.name, self.key.is_some())
+    }
+}

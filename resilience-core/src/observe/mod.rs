@@ -1,0 +1,8 @@
+//! How the outside learns what the policies do: events, log lines and metrics.
+
+pub(crate) mod event;
+#[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
+pub(crate) mod readout;
+pub(crate) mod reporter;
+#[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
+pub mod telemetry;

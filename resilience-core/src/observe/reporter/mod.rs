@@ -1,0 +1,172 @@
+//! How an instance tells the outside what it does: events and log lines.
+
+mod log;
+
+use std::cell::OnceCell;
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use log::{Logger, Text};
+use tokio::sync::Notify;
+
+use crate::observe::event::{Bus, Event, EventKind};
+use crate::outcome::error::{Origins, Unavailable, UnavailableKind};
+use crate::outcome::failure_text::{Blank, ErrorText};
+use crate::policy::kind::PolicyKind;
+use crate::policy::link::{Asker, Link};
+use crate::util::clock::Nanos;
+use crate::util::sync::Mutex;
+
+/// The voice of one name, shared by all its keys.
+pub struct Reporter {
+    logger: Logger,
+    pub(crate) origins: Origins,
+    bus: Arc<Bus>,
+    outbox: Mutex<Outbox>,
+    changed: Notify,
+}
+
+/// Changes in the order in which they happened. One thread at a time sends them, with no lock held.
+#[derive(Default)]
+struct Outbox {
+    changes: VecDeque<Posted>,
+    has_sender: bool,
+}
+
+struct Posted {
+    key: Option<Arc<str>>,
+    kind: EventKind,
+    error: Option<Blank>,
+}
+
+impl Reporter {
+    pub(crate) fn new(policy: PolicyKind, name: &'static str, bus: Arc<Bus>) -> Self {
+        Self {
+            logger: Logger::new(policy, name),
+            origins: Origins::of(name),
+            bus,
+            outbox: Mutex::default(),
+            changed: Notify::new(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn name(&self) -> &'static str {
+        self.logger.name
+    }
+
+    pub(crate) fn link(&self) -> &Link {
+        &self.bus.link
+    }
+
+    /// Who this is to the fleet.
+    pub(crate) fn asker(&self, key: Option<&Arc<str>>) -> Asker {
+        Asker { name: self.name(), key: key.cloned() }
+    }
+
+    /// Announces a refusal, and makes its error.
+    #[inline]
+    pub(crate) fn refuse(
+        &self,
+        key: Option<&Arc<str>>,
+        kind: UnavailableKind,
+        retry_after: Option<Nanos>,
+    ) -> Unavailable {
+        if self.has_audience(&EventKind::Refused(kind)) {
+            self.emit_refusal(key, kind);
+        }
+        self.origins.error(kind, retry_after)
+    }
+
+    #[inline(never)]
+    fn emit_refusal(&self, key: Option<&Arc<str>>, kind: UnavailableKind) {
+        self.emit(key, &EventKind::Refused(kind));
+    }
+
+    /// For events that most calls of an outage make, and that nobody may care to hear of.
+    #[inline]
+    pub(crate) fn has_audience(&self, kind: &EventKind) -> bool {
+        self.bus.has_subscribers() || Logger::tells_of(kind)
+    }
+
+    /// Runs subscribers' wakers and the `tracing` subscriber, so no lock may be held.
+    pub(crate) fn emit(&self, key: Option<&Arc<str>>, kind: &EventKind) {
+        self.publish(key, kind, &|| None);
+        self.logger.log(key.map(|key| &**key), kind, &|| None);
+    }
+
+    /// Runs the `tracing` subscriber, so no lock may be held.
+    pub(crate) fn warn_of_overflow(&self) {
+        self.logger.warn_of_overflow();
+    }
+
+    /// The same as [`Self::emit`] with a failure's text, which is made once, and only if
+    /// somebody gets it.
+    pub(crate) fn emit_failure(&self, kind: &EventKind, error: ErrorText<'_>) {
+        let text = OnceCell::new();
+        let error = || Some(Arc::clone(text.get_or_init(|| Arc::from(error()))));
+        self.publish(None, kind, &error);
+        self.logger.log(None, kind, &error);
+    }
+
+    /// Queues a change for [`Self::flush`]. Call it under the lock that orders the changes. It waits
+    /// there until its `error` is filled in, and whoever does that must flush.
+    pub(crate) fn post(&self, key: Option<&Arc<str>>, kind: EventKind, error: Option<Blank>) {
+        self.outbox.lock().changes.push_back(Posted { key: key.cloned(), kind, error });
+    }
+
+    /// Emits what was posted, unless a thread is at that already and so will.
+    pub(crate) fn flush(&self) {
+        /// If the `tracing` subscriber panics, the other subscribers still get the rest.
+        struct Sender<'a>(&'a Reporter);
+        impl Drop for Sender<'_> {
+            fn drop(&mut self) {
+                while let Some(Posted { key, kind, error }) = self.0.next_to_send() {
+                    self.0.publish(key.as_ref(), &kind, &|| error.as_ref()?.text());
+                }
+            }
+        }
+
+        self.changed.notify_waiters();
+        if std::mem::replace(&mut self.outbox.lock().has_sender, true) {
+            return;
+        }
+        let on_panic = Sender(self);
+        while let Some(Posted { key, kind, error }) = self.next_to_send() {
+            let error = || error.as_ref()?.text();
+            self.publish(key.as_ref(), &kind, &error);
+            self.logger.log(key.as_deref(), &kind, &error);
+        }
+        std::mem::forget(on_panic);
+    }
+
+    /// Ends at the first [`Self::flush`] after this call.
+    pub(crate) fn next_change(&self) -> impl Future<Output = ()> {
+        self.changed.notified()
+    }
+
+    fn next_to_send(&self) -> Option<Posted> {
+        let mut outbox = self.outbox.lock();
+        let is_ready = |next: &Posted| next.error.as_ref().is_none_or(Blank::is_filled);
+        let next = outbox
+            .changes
+            .front()
+            .is_some_and(is_ready)
+            .then(|| outbox.changes.pop_front())
+            .flatten();
+        outbox.has_sender = next.is_some();
+        next
+    }
+
+    fn publish(&self, key: Option<&Arc<str>>, kind: &EventKind, error: Text<'_>) {
+        self.bus.publish(kind, || Event {
+            policy: self.logger.policy,
+            name: self.name(),
+            key: key.cloned(),
+            time: SystemTime::now(),
+            kind: kind.clone(),
+            error: error(),
+        });
+    }
+}

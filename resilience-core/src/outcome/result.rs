@@ -1,0 +1,97 @@
+//! How an attempt ended, once the function's own rules have judged it.
+
+use crate::outcome::classifier::Judge;
+use crate::outcome::error::{Cause, Unavailable};
+use crate::outcome::rules::Handling;
+
+/// The judged result of one attempt.
+// A tag of its own is cheaper to test than a niche in the error.
+#[repr(u8)]
+pub enum Outcome<T, E> {
+    /// An `Ok` that `fail_if` let pass.
+    Success(T),
+    /// An `Err` that `ignore` called the caller's own problem.
+    Ignored(E),
+    /// Anything that a fallback may replace.
+    Failed(Cause<T, E>),
+}
+
+/// An outcome without its value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Success,
+    Failure,
+    /// A failure without an answer. Only the breaker is told the difference.
+    TimedOut,
+    Ignored,
+    /// The caller gave up first, or its deadline is why the call failed.
+    Dropped,
+    /// A policy of the same function kept the body from starting.
+    Refused,
+}
+
+impl Verdict {
+    pub(crate) fn is_failure(self) -> bool {
+        matches!(self, Self::Failure | Self::TimedOut)
+    }
+
+    /// Whether the dependency has been heard from.
+    pub(crate) fn is_answer(self) -> bool {
+        matches!(self, Self::Success | Self::Failure | Self::Ignored)
+    }
+}
+
+impl Handling {
+    /// What the gates make of a failure.
+    pub(crate) fn verdict(self) -> Verdict {
+        if self.is_counted { Verdict::Failure } else { Verdict::Ignored }
+    }
+}
+
+impl<T, E> Outcome<T, E> {
+    #[inline]
+    pub(crate) fn judge(result: Result<T, E>, rules: &impl Judge<T, E>) -> Self {
+        match result {
+            Ok(value) if rules.fail_if(&value) => Self::Failed(Cause::BadValue(value)),
+            Ok(value) => Self::Success(value),
+            Err(error) if rules.ignore(&error) => Self::Ignored(error),
+            Err(error) => Self::Failed(Cause::Error(error)),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn verdict(&self) -> Verdict {
+        match self {
+            Self::Success(_) => Verdict::Success,
+            Self::Ignored(_) => Verdict::Ignored,
+            Self::Failed(Cause::Unavailable(refusal)) if refusal.kind().is_refusal() => {
+                Verdict::Refused
+            }
+            Self::Failed(_) => Verdict::Failure,
+        }
+    }
+
+    #[cfg(feature = "tower")]
+    #[inline]
+    pub(crate) fn map_error<Other>(self, convert: impl FnOnce(E) -> Other) -> Outcome<T, Other> {
+        match self {
+            Self::Success(value) => Outcome::Success(value),
+            Self::Ignored(error) => Outcome::Ignored(convert(error)),
+            Self::Failed(cause) => Outcome::Failed(match cause {
+                Cause::Unavailable(unavailable) => Cause::Unavailable(unavailable),
+                Cause::Error(error) => Cause::Error(convert(error)),
+                Cause::BadValue(value) => Cause::BadValue(value),
+            }),
+        }
+    }
+
+    /// What the caller gets when there is no fallback.
+    #[inline]
+    pub(crate) fn into_result(self, convert: impl FnOnce(Unavailable) -> E) -> Result<T, E> {
+        match self {
+            Self::Success(value) => Ok(value),
+            Self::Ignored(error) => Err(error),
+            Self::Failed(cause) => cause.into_result(convert),
+        }
+    }
+}

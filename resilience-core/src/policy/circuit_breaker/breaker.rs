@@ -1,0 +1,353 @@
+//! The machine under a lock, with the answers that need no lock published in front of it.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
+use super::common::Common;
+use super::controls::Target;
+use super::lanes::Lanes;
+use super::machine::{Change, Machine};
+use super::stats::Counts;
+use super::{CircuitBreakerSettings, CircuitBreakerStats};
+use crate::observe::event::EventKind;
+use crate::observe::reporter::Reporter;
+use crate::policy::circuit_breaker::state::State;
+use crate::policy::{Core, Deferred, KeyedPolicy, Policy, Retention};
+use crate::util::clock::{self, Clock, Nanos, nanos};
+use crate::util::counters::Counters;
+use crate::util::sync::{AtomicU32, AtomicU64, Mutex, OnceBox};
+
+/// One circuit breaker, or one key of it.
+pub struct Breaker {
+    /// The ticket of [`Machine::published`].
+    pub(super) gate: AtomicU64,
+    /// Its end of the cooldown, or zero.
+    pub(super) open_until: AtomicU64,
+    /// The `slow_call` setting, or zero.
+    pub(super) slow_call: AtomicU64,
+    /// The calls refused during the cooldown that the machine has not heard of, up to a herd.
+    pub(super) refused: AtomicU32,
+    /// A keyed breaker has none, as they would cost memory for each key and thread.
+    pub(super) lanes: Option<Box<Lanes>>,
+    pub(super) clock: Clock,
+    pub(super) key: Option<Arc<str>>,
+    pub(super) reporter: Arc<Reporter>,
+    pub(super) counters: Counters<Counts>,
+    pub(super) common: Arc<Common>,
+    /// The tasks in [`Self::ready`], once there have been any.
+    waiters: OnceBox<Notify>,
+    machine: Mutex<Machine>,
+}
+
+impl Breaker {
+    fn around(
+        machine: Machine,
+        clock: Clock,
+        reporter: Arc<Reporter>,
+        counters: Counters<Counts>,
+        common: Arc<Common>,
+    ) -> Self {
+        Self {
+            gate: AtomicU64::new(machine.published().0.0),
+            open_until: AtomicU64::new(0),
+            slow_call: AtomicU64::new(machine.settings.slow_call.map_or(0, nanos)),
+            refused: AtomicU32::new(0),
+            lanes: None,
+            clock,
+            key: None,
+            reporter,
+            counters,
+            common,
+            waiters: OnceBox::new(),
+            machine: Mutex::new(machine),
+        }
+    }
+
+    pub(crate) fn state(&self) -> State {
+        self.read(|machine, _| machine.state)
+    }
+
+    /// How long it will stay open at least, if it is: for ever, if it is held so until a reset.
+    pub(crate) fn open_for(&self) -> Option<Duration> {
+        if self.free_ticket().admits() {
+            return None;
+        }
+        self.read(|machine, now| {
+            let is_forced = machine.state == State::ForcedOpen;
+            let until = machine.open_until().or(is_forced.then_some(Nanos::MAX))?;
+            Some(match machine.controls.next_end().map_or(until, |(_, end)| end.min(until)) {
+                Nanos::MAX => Duration::MAX,
+                until => Duration::from_nanos(until - now),
+            })
+        })
+    }
+
+    /// Whether it lets every call through.
+    pub(crate) fn admits_all(&self) -> bool {
+        self.free_ticket().admits() || self.read(|machine, _| machine.free_ticket().admits())
+    }
+
+    /// Whether a call would be admitted now.
+    pub(crate) fn has_room(&self) -> bool {
+        self.free_ticket().admits() || self.update(|machine| machine.has_room(self.clock.now()))
+    }
+
+    /// Waits until [`Self::has_room`].
+    pub(crate) async fn ready(&self) {
+        /// A lease or a ramp can make room by time alone.
+        const RECHECK: Duration = Duration::from_secs(1);
+        tokio::task::coop::consume_budget().await;
+        if self.free_ticket().admits() {
+            return;
+        }
+        let waiters = self.waiters.get_or_init(Box::default);
+        loop {
+            let (mut change, mut room) =
+                (pin!(self.reporter.next_change()), pin!(waiters.notified()));
+            if self.has_room() {
+                // This task may make no call, and then the room is the next one's.
+                return waiters.notify_one();
+            }
+            let either = poll_fn(|context| match change.as_mut().poll(context) {
+                Poll::Pending => room.as_mut().poll(context),
+                Poll::Ready(()) => Poll::Ready(()),
+            });
+            let _ = tokio::time::timeout(self.open_for().unwrap_or(RECHECK), either).await;
+        }
+    }
+
+    /// A change to all keys is announced by the name's own breaker, and by each key that was in
+    /// another state than that.
+    pub(super) fn change_all_keys<R>(
+        &self,
+        deferred: &mut Deferred,
+        change: impl FnOnce(&mut Machine) -> R,
+    ) -> R {
+        let (result, has_changed) = self.lock(|machine| {
+            let was_as_its_name =
+                !machine.has_tripped() && machine.controls.on(Target::Key).is_none();
+            let result = change(machine);
+            if self.key.is_some() && was_as_its_name {
+                machine.changes.clear();
+            }
+            result
+        });
+        deferred.reporters.extend(has_changed.then(|| Arc::clone(&self.reporter)));
+        result
+    }
+
+    pub(super) fn update<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> R {
+        let (result, has_changed) = self.update_unflushed(change);
+        if has_changed {
+            self.reporter.flush();
+        }
+        result
+    }
+
+    /// The same, but it only tells whether the reporter has changes to flush.
+    #[inline]
+    pub(super) fn update_unflushed<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> (R, bool) {
+        let ((result, asks_fleet, has_freed_slot), has_changed) = self.lock(|machine| {
+            let slots = machine.slots_taken();
+            let result = change(machine);
+            let is_in_fleet = machine.settings.shared && self.reporter.link().standing().is_some();
+            (result, is_in_fleet && machine.take_request(), machine.slots_taken() < slots)
+        });
+        if has_freed_slot && let Some(waiters) = self.waiters.get() {
+            waiters.notify_one();
+        }
+        if asks_fleet {
+            // The next round collects it.
+            self.reporter.link().breakers.add(self.reporter.asker(self.key.as_ref()));
+        }
+        (result, has_changed)
+    }
+
+    /// What the fleet sees of it. `None` if it is not shared.
+    #[cfg(feature = "fleet")]
+    pub(crate) fn observe(&self) -> Option<super::Observation> {
+        self.update(|machine| machine.observe(self.clock.now()))
+    }
+
+    #[cfg(feature = "fleet")]
+    pub(crate) fn direct(&self, directive: super::Directive) {
+        self.update(|machine| machine.direct(directive, self.clock.now()));
+    }
+
+    /// The only way to the machine: it catches up with the lanes first, and publishes after. It
+    /// also tells whether the reporter has changes to flush.
+    fn lock<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> (R, bool) {
+        let machine = &mut *self.machine.lock();
+        let (was_open, generation) = (machine.state == State::Open, machine.generation());
+        if let Some(lanes) = &self.lanes
+            && lanes.drain(machine)
+            && machine.is_exact()
+        {
+            // One that raced with new settings or a new second may have completed `min_calls`.
+            machine.judge_window(0, || self.clock.now());
+        }
+        if was_open && let refused @ 1.. = self.refused.swap(0, Relaxed) {
+            machine.count_refusals(refused, self.clock.now());
+        }
+        let result = change(machine);
+        let (gate, open_until) = machine.published();
+        let open_until = open_until.unwrap_or(0);
+        if generation != machine.generation()
+            || gate != self.free_ticket()
+            || open_until != self.open_until.load(Relaxed)
+        {
+            self.open_until.store(open_until, Relaxed);
+            self.gate.store(gate.0, Relaxed);
+            if let Some(lanes) = &self.lanes {
+                lanes.close(machine);
+            }
+        }
+        let has_changed = !machine.changes.is_empty();
+        if has_changed {
+            for change in std::mem::take(&mut machine.changes) {
+                self.post(change, machine);
+            }
+        }
+        (result, has_changed)
+    }
+
+    #[cold]
+    fn post(&self, change: Change, machine: &Machine) {
+        let is_new_version = self.is_new_version(&change);
+        let (key, kind) = match change {
+            Change::Own(kind) => (self.key.as_ref(), kind),
+            Change::OfName(control, kind) if self.common.is_first_to_see_end(&control) => {
+                (None, kind)
+            }
+            Change::OfName(..) => return,
+        };
+        if is_new_version {
+            self.common.next_version(None);
+        }
+        let mut error = None;
+        if let EventKind::StateChanged { to: State::Open, reason, trouble: Some(trouble), .. } =
+            kind
+        {
+            self.counters.count_opening(trouble);
+            error = machine.failure_text().filter(|_| reason.failures() > 0).cloned();
+        }
+        self.reporter.post(key, kind, error);
+    }
+
+    /// Trials and the trips of single keys come so often that nobody could act between two.
+    pub(super) fn is_new_version(&self, change: &Change) -> bool {
+        use State::{HalfOpen, Open};
+        match change {
+            Change::Own(EventKind::StateChanged { from, to, control: None, .. }) => {
+                self.key.is_none() && !matches!((from, to), (Open, HalfOpen) | (HalfOpen, Open))
+            }
+            Change::Own(_) => true,
+            Change::OfName(control, _) => !self.common.has_seen_end(control),
+        }
+    }
+
+    /// Reads the machine as of now.
+    fn read<R>(&self, read: impl FnOnce(&Machine, Nanos) -> R) -> R {
+        self.update(|machine| {
+            let now = self.clock.now();
+            machine.advance(now);
+            read(machine, now)
+        })
+    }
+}
+
+impl Policy for CircuitBreakerSettings {
+    type Stats = CircuitBreakerStats;
+    type Core = Breaker;
+}
+
+impl KeyedPolicy for CircuitBreakerSettings {
+    type KeyState = State;
+
+    fn key_state(breaker: &Breaker) -> State {
+        breaker.state()
+    }
+}
+
+impl Core<CircuitBreakerSettings> for Breaker {
+    fn new(settings: &CircuitBreakerSettings, reporter: Arc<Reporter>, keyed: bool) -> Self {
+        let lanes = (!keyed).then(Box::default);
+        let common = Arc::new(Common::new(settings));
+        let machine = Machine::new(&common.share(settings), keyed);
+        let breaker = Self::around(machine, Clock::start(), reporter, Counters::default(), common);
+        Self { lanes, ..breaker }
+    }
+
+    fn reconfigure(&self, settings: &CircuitBreakerSettings, deferred: &mut Deferred) {
+        let settings = &self.common.share(settings);
+        self.change_all_keys(deferred, |machine| {
+            // Even a `mode` that is outranked changes what a reset would give.
+            if self.key.is_none() && settings.mode != machine.settings.mode {
+                self.common.next_version(None);
+            }
+            machine.reconfigure(settings, self.clock.now());
+            self.slow_call.store(settings.slow_call.map_or(0, nanos), Relaxed);
+            if let Some(lanes) = &self.lanes {
+                lanes.close(machine);
+            }
+        });
+    }
+
+    fn mark_critical(&self) {
+        self.lock(|machine| machine.is_critical = true);
+    }
+
+    fn stats(&self, keys: &[&Self]) -> CircuitBreakerStats {
+        let (mut stats, min_calls) = self.read(|machine, now| {
+            // The changes that this read has brought to light are posted after it.
+            let news = machine.changes.iter().filter(|change| self.is_new_version(change));
+            let version = self.common.version() + news.count() as u64;
+            let stats = CircuitBreakerStats { version, ..CircuitBreakerStats::of(machine, now) };
+            (stats, machine.settings.min_calls)
+        });
+        for key in keys {
+            key.read(|machine, now| {
+                stats.add_key(machine, now);
+            });
+        }
+        (stats.latency_median, stats.latency_p99) = self.common.latency().read(clock::now());
+        #[cfg(feature = "chaos")]
+        {
+            (stats.drill, stats.drill_left, stats.drilled) =
+                self.common.drilling.read(&self.reporter);
+        }
+        let lane_successes = self.lanes.as_ref().map_or(0, |lanes| lanes.lifetime_successes());
+        stats.complete(min_calls, &self.counters, lane_successes)
+    }
+
+    fn for_key(&self, key: &Arc<str>) -> Self {
+        let clock = Clock::start();
+        let machine = self.machine.lock().for_key(self.clock.moment(clock.instant(0)));
+        let (reporter, common) = (Arc::clone(&self.reporter), Arc::clone(&self.common));
+        Self {
+            key: Some(Arc::clone(key)),
+            ..Self::around(machine, clock, reporter, self.counters.clone(), common)
+        }
+    }
+
+    fn retention(&self) -> Retention {
+        let machine = self.machine.lock();
+        let held_until = machine.controls.on(Target::Key).map(|held| held.ends);
+        match held_until.flatten().max(machine.open_until()) {
+            _ if held_until == Some(None) => Retention::Held,
+            Some(end) if end > self.clock.now() => Retention::Until(self.clock.instant(end)),
+            _ if machine.is_ailing() => Retention::Ailing,
+            _ => Retention::None,
+        }
+    }
+
+    fn set_overflowing(&self, is_overflowing: bool) {
+        self.machine.lock().may_trip = !is_overflowing;
+    }
+}

@@ -1,0 +1,86 @@
+//! What a name's own breaker and those of its keys have in common.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use tokio::time::Instant;
+
+use super::CircuitBreakerSettings;
+use super::recent_latency::RecentLatency;
+use crate::policy::circuit_breaker::control::Control;
+use crate::util::clock;
+use crate::util::sync::Mutex;
+
+pub(super) struct Common {
+    /// The latest, so that keys need no copy each. No call takes this lock.
+    settings: std::sync::Mutex<Arc<CircuitBreakerSettings>>,
+    /// It orders nothing but itself, so there is no race to model.
+    version: AtomicU64,
+    /// The latest control on the name whose end has been announced.
+    ended: Mutex<Option<Arc<Control>>>,
+    /// When the name was last reset, or held with no end, in this replica alone.
+    local_order: Mutex<Option<Instant>>,
+    #[cfg(feature = "chaos")]
+    pub(super) drilling: super::drilling::Drilling,
+    /// Nothing depends on it, so it has no race to model either.
+    latency: std::sync::Mutex<RecentLatency>,
+}
+
+impl Common {
+    pub(super) fn new(settings: &CircuitBreakerSettings) -> Self {
+        // From the time, so that a version of another process is not taken for one of ours.
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        let version = u64::try_from(now.as_micros()).unwrap_or(0);
+        Self {
+            settings: Arc::new(*settings).into(),
+            version: AtomicU64::new(version),
+            ended: Mutex::default(),
+            local_order: Mutex::default(),
+            #[cfg(feature = "chaos")]
+            drilling: super::drilling::Drilling::default(),
+            latency: RecentLatency::new(clock::now()).into(),
+        }
+    }
+
+    /// The copy of these settings that all keys share.
+    pub(super) fn share(&self, settings: &CircuitBreakerSettings) -> Arc<CircuitBreakerSettings> {
+        let mut shared = self.settings.lock().unwrap_or_else(PoisonError::into_inner);
+        if **shared != *settings {
+            *shared = Arc::new(*settings);
+        }
+        Arc::clone(&shared)
+    }
+
+    pub(super) fn latency(&self) -> MutexGuard<'_, RecentLatency> {
+        self.latency.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn version(&self) -> u64 {
+        self.version.load(Relaxed)
+    }
+
+    /// Moves on to the next version, unless the current one is other than `expected`.
+    pub(super) fn next_version(&self, expected: Option<u64>) -> bool {
+        let next = |current| expected.is_none_or(|it| it == current).then_some(current + 1);
+        self.version.fetch_update(Relaxed, Relaxed, next).is_ok()
+    }
+
+    pub(super) fn note_local_order(&self) {
+        *self.local_order.lock() = Some(clock::now());
+    }
+
+    pub(super) fn has_local_order_within(&self, age: Duration) -> bool {
+        self.local_order.lock().is_some_and(|at| clock::now() - at < age)
+    }
+
+    pub(super) fn has_seen_end(&self, control: &Arc<Control>) -> bool {
+        self.ended.lock().as_ref().is_some_and(|ended| Arc::ptr_eq(ended, control))
+    }
+
+    /// Each key finds out by itself that the control on its name has ended. One of them says so.
+    pub(super) fn is_first_to_see_end(&self, control: &Arc<Control>) -> bool {
+        let earlier = self.ended.lock().replace(Arc::clone(control));
+        earlier.is_none_or(|earlier| !Arc::ptr_eq(&earlier, control))
+    }
+}

@@ -1,0 +1,96 @@
+//! The drill that runs on a name, and what it has in store for each call.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::observe::event::EventKind;
+use crate::observe::reporter::Reporter;
+use crate::policy::circuit_breaker::drill::Drill;
+use crate::util::clock;
+use crate::util::sync::Mutex;
+
+/// What happens to a call that is hit.
+pub(crate) enum Hit {
+    Fail,
+    Wait(Duration),
+}
+
+#[derive(Default)]
+pub(super) struct Drilling {
+    /// So that calls take the lock only during a drill.
+    is_on: AtomicBool,
+    record: Mutex<Record>,
+}
+
+#[derive(Default)]
+struct Record {
+    /// With its end.
+    running: Option<(Arc<Drill>, Instant)>,
+    hits: u64,
+}
+
+impl Drilling {
+    #[inline]
+    pub(super) fn is_on(&self) -> bool {
+        self.is_on.load(Relaxed)
+    }
+
+    /// Ends the one that runs, if any, and starts `next`.
+    pub(super) fn replace(&self, next: Option<Drill>, reporter: &Reporter) {
+        let mut record = self.record.lock();
+        Self::end(&mut record, reporter);
+        if let Some(drill) = next.map(Arc::new) {
+            record.running = Some((Arc::clone(&drill), clock::now() + drill.duration()));
+            reporter.post(None, EventKind::DrillStarted(drill), None);
+        }
+        self.is_on.store(record.running.is_some(), Relaxed);
+        drop(record);
+        reporter.flush();
+    }
+
+    /// Draws one call's lot. One that cannot wait is not made to.
+    pub(super) fn draw(&self, can_wait: bool, reporter: &Reporter) -> Option<Hit> {
+        self.as_of_now(reporter, |record, now| {
+            let (drill, end) = record.running.as_ref()?;
+            let is_hit =
+                fastrand::u32(0..100) < drill.percent() && (can_wait || drill.wait().is_none());
+            let hit = drill.wait().map_or(Hit::Fail, |wait| Hit::Wait(wait.min(*end - now)));
+            record.hits += u64::from(is_hit);
+            is_hit.then_some(hit)
+        })
+    }
+
+    /// The drill, the time that it has left, and the calls that all drills have hit.
+    pub(super) fn read(&self, reporter: &Reporter) -> (Option<Drill>, Option<Duration>, u64) {
+        self.as_of_now(reporter, |record, now| {
+            let running = record.running.as_ref();
+            let (drill, left) =
+                running.map(|(drill, end)| (Drill::clone(drill), *end - now)).unzip();
+            (drill, left, record.hits)
+        })
+    }
+
+    fn as_of_now<R>(&self, reporter: &Reporter, read: impl FnOnce(&mut Record, Instant) -> R) -> R {
+        let (mut record, now) = (self.record.lock(), clock::now());
+        let is_over = record.running.as_ref().is_some_and(|&(_, end)| now >= end);
+        if is_over {
+            Self::end(&mut record, reporter);
+            self.is_on.store(false, Relaxed);
+        }
+        let result = read(&mut record, now);
+        drop(record);
+        if is_over {
+            reporter.flush();
+        }
+        result
+    }
+
+    fn end(record: &mut Record, reporter: &Reporter) {
+        if let Some((drill, _)) = record.running.take() {
+            reporter.post(None, EventKind::DrillEnded(drill), None);
+        }
+    }
+}

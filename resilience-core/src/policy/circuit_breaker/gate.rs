@@ -1,0 +1,243 @@
+//! A call's dealings with its breaker, which take the lock only where they must.
+
+use std::cell::OnceCell;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::breaker::Breaker;
+use super::machine::{Ending, Machine, Timed};
+use super::probe_scope;
+use super::ramp::HERD;
+use super::silence::Watch;
+use super::ticket::Ticket;
+use super::window::Tally;
+use crate::observe::reporter::Reporter;
+use crate::outcome::Verdict;
+use crate::outcome::error::{Unavailable, UnavailableKind};
+use crate::outcome::failure_text::{Blank, ErrorText, Remarks};
+use crate::util::clock::{self, Nanos, nanos};
+
+impl Breaker {
+    /// The ticket of a call that is admitted without question, or a void one.
+    #[inline]
+    pub(crate) fn free_ticket(&self) -> Ticket {
+        Ticket(self.gate.load(Relaxed))
+    }
+
+    /// Decides on a call, and replaces the ticket that it holds, if any. The new one is in place
+    /// before anyone's code can run, so that a panic there does not lose a probe's slot.
+    #[inline]
+    pub(crate) fn admit(&self, ticket: &mut Ticket) -> Result<(), Unavailable> {
+        let held = std::mem::replace(ticket, self.free_ticket());
+        if ticket.admits() {
+            return Ok(());
+        }
+        let admitted = match self.cooldown_left(self.clock.now()) {
+            Some(left) => {
+                if self.refused.load(Relaxed) < HERD {
+                    self.refused.fetch_add(1, Relaxed);
+                }
+                Err(Some(left))
+            }
+            None => self.ask_machine(held, ticket),
+        };
+        admitted.map_err(|left| {
+            self.counters.count(|counts| &counts.rejected);
+            self.reporter.refuse(self.key.as_ref(), UnavailableKind::CircuitOpen, left)
+        })
+    }
+
+    #[cold]
+    fn ask_machine(&self, held: Ticket, ticket: &mut Ticket) -> Result<(), Option<Nanos>> {
+        let within = probe_scope::innermost(self.address());
+        self.update(|machine| {
+            machine.release(held);
+            machine.admit(self.clock.now(), within).map(|admitted| *ticket = admitted)
+        })
+    }
+
+    /// Lets the calls made on this thread ride on `probe`, until [`Self::leave_probe`].
+    pub(crate) fn enter_probe(&self, probe: Ticket) {
+        probe_scope::enter(self.address(), probe);
+    }
+
+    #[cold]
+    pub(crate) fn leave_probe() {
+        probe_scope::leave();
+    }
+
+    fn address(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+
+    /// Hears that a call's body is pending for the first time, and tells whether it can leave it at
+    /// that. Otherwise the call must be [watched](Self::watch).
+    #[inline]
+    pub(crate) fn try_overlook(&self, ticket: Ticket) -> bool {
+        self.lanes.as_ref().is_some_and(|lanes| lanes.try_skip_timing(ticket))
+    }
+
+    /// Times a pending call, which gives the latency and finds hangs. It dates the call if nothing
+    /// has, and marks its ticket.
+    pub(crate) fn watch(&self, ticket: &mut Ticket, started: &mut Option<Instant>, watch: Watch) {
+        if !ticket.is_counted() {
+            return;
+        }
+        let instant = clock::now();
+        let started = *started.get_or_insert(instant);
+        if watch != Watch::Never {
+            self.common.latency().begin(started);
+        }
+        let began = self.clock.moment(started);
+        let now = self.clock.moment(instant);
+        *ticket = ticket.watched();
+        if let Some(lanes) = &self.lanes {
+            lanes.note_timing(now);
+        }
+        self.update(|machine| machine.watch(*ticket, Timed { began, watch }, now));
+    }
+
+    /// Ends a call that has succeeded, if that takes neither the clock nor the lock.
+    #[inline]
+    pub(crate) fn try_succeed(&self, ticket: Ticket) -> bool {
+        self.lanes.as_ref().is_some_and(|lanes| lanes.try_count_undated(ticket))
+    }
+
+    /// Ends a call. One that was never admitted cannot have succeeded, and changes nothing.
+    pub(crate) fn finish(
+        &self,
+        ticket: Ticket,
+        verdict: Verdict,
+        started: Option<Instant>,
+        watch: Watch,
+        remarks: Remarks<'_>,
+    ) {
+        let is_slow =
+            ticket.has_slow_call() && started.is_some_and(|started| self.is_slow(started));
+        let is_in_lane = !is_slow
+            && verdict == Verdict::Success
+            && self.lanes.as_ref().is_some_and(|lanes| lanes.try_count(ticket, &self.clock));
+        if is_in_lane || !ticket.is_counted() {
+            return;
+        }
+        let (timed, delay) = (self.timed(ticket, started, watch), remarks.delay.map(nanos));
+        self.record(ticket, Ending { verdict, is_slow, timed, delay }, started, remarks.text);
+    }
+
+    /// Hears that a call has opened a stream. Gives the ticket for [`Self::finish_stream`], and
+    /// whether the opening was slow.
+    pub(crate) fn open_stream(
+        &self,
+        ticket: Ticket,
+        started: Option<Instant>,
+        watch: Watch,
+    ) -> (Ticket, bool) {
+        if !ticket.is_counted() {
+            return (ticket, false);
+        }
+        let is_slow = started.is_some_and(|started| self.is_slow(started));
+        let timed = self.timed(ticket, started, watch);
+        if let Some(started) = timed.and(started) {
+            self.common.latency().end(started, clock::now() - started, true);
+        }
+        (self.update(|machine| machine.open_stream(ticket, timed, || self.clock.now())), is_slow)
+    }
+
+    pub(crate) fn finish_stream(
+        &self,
+        ticket: Ticket,
+        verdict: Verdict,
+        is_slow: bool,
+        gave_item: bool,
+        remarks: Remarks<'_>,
+    ) {
+        if ticket.is_counted() {
+            self.counters.count_ending(verdict, is_slow);
+            let ending = Ending { verdict, is_slow, timed: None, delay: remarks.delay.map(nanos) };
+            self.update_with_text(verdict, remarks.text, |machine| {
+                let is_evidence = verdict.is_failure() && machine.is_current(ticket);
+                machine.end_stream(ticket, ending, gave_item, || self.clock.now());
+                is_evidence.then(|| machine.ask_for_text(|| self.clock.now()))?
+            });
+        }
+    }
+
+    fn timed(&self, ticket: Ticket, started: Option<Instant>, watch: Watch) -> Option<Timed> {
+        let started = started.filter(|_| ticket.is_watched())?;
+        Some(Timed { began: self.clock.moment(started), watch })
+    }
+
+    fn is_slow(&self, started: Instant) -> bool {
+        let limit = self.slow_call.load(Relaxed);
+        limit != 0 && nanos(clock::now() - started) > limit
+    }
+
+    fn record(
+        &self,
+        ticket: Ticket,
+        ending: Ending,
+        started: Option<Instant>,
+        text: Option<ErrorText<'_>>,
+    ) {
+        let recorded = ending.recorded();
+        self.counters.count_ending(ending.verdict, recorded.is_some_and(|call| call.slow > 0));
+        let is_answer = ending.verdict.is_answer();
+        if !is_answer && recorded.is_none() && ending.timed.is_none() && !ticket.is_probe() {
+            return;
+        }
+        self.update_with_text(ending.verdict, text, |machine| {
+            let moment = OnceCell::new();
+            let now = || *moment.get_or_init(|| self.clock.now());
+            let is_evidence = ending.verdict.is_failure() && machine.is_current(ticket);
+            machine.end(ticket, ending, now);
+            if let (Some(timed), Some(started)) = (ending.timed, started) {
+                let took = Duration::from_nanos(now().saturating_sub(timed.began));
+                self.common.latency().end(started, took, is_answer);
+            }
+            if let Some(lanes) = self.lanes.as_ref().filter(|_| is_answer) {
+                let is_current = ticket.serial() == machine.free_ticket().serial();
+                lanes.note_answer(machine, is_current && recorded.is_some_and(Tally::is_clean));
+            }
+            is_evidence.then(|| machine.ask_for_text(now))?
+        });
+    }
+
+    /// Like `update`, for a change that may ask for the text of this call's failure.
+    #[inline]
+    fn update_with_text(
+        &self,
+        verdict: Verdict,
+        text: Option<ErrorText<'_>>,
+        change: impl FnOnce(&mut Machine) -> Option<Blank>,
+    ) {
+        match self.update_unflushed(change) {
+            (Some(blank), _) => self.write_text(blank, verdict, text),
+            (None, true) => self.reporter.flush(),
+            (None, false) => {}
+        }
+    }
+
+    #[cold]
+    fn write_text(&self, blank: Blank, verdict: Verdict, text: Option<ErrorText<'_>>) {
+        /// Changes wait for the text, and must go out even if the error's `Display` panics.
+        struct Awaited<'a>(Blank, &'a Reporter);
+        impl Drop for Awaited<'_> {
+            fn drop(&mut self) {
+                self.0.fill(None);
+                self.1.flush();
+            }
+        }
+
+        let awaited = Awaited(blank, &self.reporter);
+        let timed_out = || (verdict == Verdict::TimedOut).then(|| "the call timed out".into());
+        awaited.0.fill(text.map(|text| text()).or_else(timed_out));
+    }
+
+    #[inline]
+    fn cooldown_left(&self, now: Nanos) -> Option<Nanos> {
+        let left = self.open_until.load(Relaxed).saturating_sub(now);
+        (left > 0).then_some(left)
+    }
+}

@@ -1,0 +1,32 @@
+//! What a breaker remembers of its way into its state.
+
+use crate::policy::circuit_breaker::state::{Reason, Trouble};
+use crate::util::clock::Nanos;
+
+/// How the breaker came to be in its state.
+#[derive(Debug, Default)]
+pub(crate) struct History {
+    /// When its outage began, or it left that. Failed trials do not move this.
+    pub(crate) since: Nanos,
+    /// Why it last left `Closed`, or returned to it.
+    pub(crate) reason: Option<Reason>,
+    /// While it is open or half-open. It is boxed, as most keys never are.
+    pub(crate) trip: Option<Box<Trip>>,
+}
+
+/// What is known since it left `Closed`.
+#[derive(Debug, Default)]
+pub(crate) struct Trip {
+    /// Why the latest trial failed.
+    pub(crate) failed_trial: Option<Reason>,
+    /// That of its latest opening, or of the suspicion.
+    pub(crate) trouble: Option<Trouble>,
+    /// Until when a key speaks for its name, if no other call comes.
+    pub(crate) wanted_until: Nanos,
+}
+
+impl History {
+    pub(crate) fn failed_trial(&self) -> Option<Reason> {
+        self.trip.as_ref()?.failed_trial
+    }
+}

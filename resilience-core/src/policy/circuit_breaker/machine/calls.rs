@@ -1,0 +1,356 @@
+//! What the machine does as calls begin, wait and end.
+
+use super::states::{Machine, WANTED_AFTER_CALL};
+use crate::outcome::Verdict;
+use crate::policy::circuit_breaker::silence::Watch;
+use crate::policy::circuit_breaker::state::{Reason, State};
+use crate::policy::circuit_breaker::ticket::Ticket;
+use crate::policy::circuit_breaker::window::Tally;
+use crate::settings::{Timing, Window};
+use crate::util::clock::Nanos;
+
+/// How a call ended.
+#[derive(Clone, Copy)]
+pub(crate) struct Ending {
+    pub(crate) verdict: Verdict,
+    /// Whether it took longer than `slow_call`.
+    pub(crate) is_slow: bool,
+    /// For a call that was [watched](Machine::watch).
+    pub(crate) timed: Option<Timed>,
+    /// What a failure asked for.
+    pub(crate) delay: Option<Nanos>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Timed {
+    pub(crate) began: Nanos,
+    pub(crate) watch: Watch,
+}
+
+impl Ending {
+    /// What it adds to a window or a trial. A dropped call counts only for its slowness.
+    pub(crate) fn recorded(self) -> Option<Tally> {
+        match self.verdict {
+            Verdict::Success => Some(Tally::of(1, false, self.is_slow)),
+            Verdict::Failure | Verdict::TimedOut => Some(Tally::of(1, true, self.is_slow)),
+            Verdict::Dropped if self.is_slow => Some(Tally::of(1, false, true)),
+            Verdict::Dropped | Verdict::Ignored | Verdict::Refused => None,
+        }
+    }
+}
+
+impl Machine {
+    /// The ticket that every call gets in this state, or a void one if each must be considered.
+    #[inline]
+    pub(crate) fn free_ticket(&self) -> Ticket {
+        self.mark(match self.state {
+            State::Closed if self.ramp.is_some() => Ticket::NONE,
+            State::Closed | State::MetricsOnly => Ticket::of_generation(self.generation),
+            State::Disabled => Ticket::UNCOUNTED,
+            State::Open | State::HalfOpen | State::ForcedOpen => Ticket::NONE,
+        })
+    }
+
+    /// The free ticket and the end of the cooldown, as far as calls may go by them without asking.
+    /// Under a control that ends, each call asks, and so finds out when it has.
+    #[inline]
+    pub(crate) fn published(&self) -> (Ticket, Option<Nanos>) {
+        if self.controls.will_end() {
+            (self.mark(Ticket::NONE), None)
+        } else {
+            (self.free_ticket(), self.open_until())
+        }
+    }
+
+    fn mark(&self, ticket: Ticket) -> Ticket {
+        ticket.marked(self.is_critical, self.settings.slow_call.is_some())
+    }
+
+    /// Admits a call, or refuses it with the wait that is left. `within` is the probe, if any,
+    /// from inside which the call is made. The calls of a ramp hold slots as probes do.
+    pub(crate) fn admit(&mut self, now: Nanos, within: Ticket) -> Result<Ticket, Option<Nanos>> {
+        self.advance(now);
+        let (free, is_rider) = (self.free_ticket(), self.holds_slot(within));
+        let (id, is_suspicion) = (self.serial + 1, self.is_suspicion());
+        let is_admitted = match (&mut self.trial, &mut self.ramp) {
+            _ if free.admits() => return Ok(free),
+            _ if is_rider => return Ok(self.mark(Ticket::RIDER)),
+            (Some(trial), _) if trial.has_room(&self.settings) => {
+                // A few slow calls, or an outage of minutes ago, must not cost the next burst its calls.
+                let is_stale = self.settings.cooldown == Timing::Auto && trial.is_stale(now);
+                trial.take_slot(id, now, is_suspicion || is_stale);
+                if is_stale {
+                    // Nobody has been waiting, so there is no herd to hold back.
+                    self.outage.refused = 0;
+                }
+                true
+            }
+            (_, Some(ramp)) => ramp.take_slot(now),
+            (_, None) => false,
+        };
+        if is_admitted {
+            self.serial = id;
+            self.note_wanted(now.saturating_add(WANTED_AFTER_CALL));
+            return Ok(self.mark(Ticket::of_probe(id)));
+        }
+        if self.trial.as_ref().is_some_and(|trial| trial.is_lenient(now)) {
+            return Ok(self.mark(Ticket::of_generation(self.generation)));
+        }
+        self.count_refusals(1, now);
+        Err(self.open_until().map(|until| until - now))
+    }
+
+    /// Whether [`Self::admit`] would admit a call now.
+    pub(crate) fn has_room(&mut self, now: Nanos) -> bool {
+        self.advance(now);
+        self.note_demand(now);
+        let is_free = self.free_ticket().admits();
+        match (&self.trial, &mut self.ramp) {
+            (Some(trial), _) => trial.has_room(&self.settings) || trial.is_lenient(now),
+            (_, Some(ramp)) => ramp.has_room(now),
+            (None, None) => is_free,
+        }
+    }
+
+    /// The calls that hold a slot of a trial or a ramp.
+    #[inline]
+    pub(crate) fn slots_taken(&self) -> u64 {
+        let probes = self.trial.as_ref().map_or(0, |trial| trial.running());
+        probes + self.ramp.as_ref().map_or(0, |ramp| ramp.running)
+    }
+
+    /// It changes with every state.
+    pub(crate) fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    /// Whether a call was admitted in this state, and so can decide something.
+    pub(crate) fn is_current(&self, ticket: Ticket) -> bool {
+        ticket.serial() >= self.generation
+    }
+
+    /// Begins to time a call whose body is waiting.
+    pub(crate) fn watch(&mut self, ticket: Ticket, Timed { began, watch }: Timed, now: Nanos) {
+        self.habits.begin_timed();
+        self.advance(now);
+        match &mut self.trial {
+            _ if ticket.serial() < self.generation => {}
+            Some(trial) => trial.watch(ticket.serial(), watch),
+            None if watch == Watch::Closely => self.silence.begin(began),
+            None => {}
+        }
+    }
+
+    /// Gives back the slot that a call may hold, and tells whether that was a trial's.
+    pub(crate) fn release(&mut self, ticket: Ticket) -> bool {
+        if !self.holds_slot(ticket) {
+            return false;
+        }
+        if let Some(ramp) = &mut self.ramp {
+            ramp.free_slot();
+        }
+        self.trial.as_mut().is_some_and(|trial| trial.free_slot(ticket.serial()))
+    }
+
+    fn holds_slot(&self, ticket: Ticket) -> bool {
+        ticket.is_probe() && ticket.serial() > self.generation
+    }
+
+    /// Ends a call. One that was admitted in an earlier state decides nothing, but its answer still
+    /// teaches the latency, and ends a silence.
+    pub(crate) fn end(&mut self, ticket: Ticket, ending: Ending, now: impl Fn() -> Nanos) {
+        let Ending { verdict, timed, .. } = ending;
+        let has_hung = verdict == Verdict::Dropped
+            && timed.is_some_and(|Timed { began, watch }| {
+                self.patience().blames_drop(watch, now().saturating_sub(began))
+            });
+        self.learn(ticket, verdict, timed, &now);
+        let held_trial_slot = self.release(ticket);
+        if verdict.is_answer() {
+            self.hear_answer(verdict, &now);
+        }
+        if ticket.serial() < self.generation {
+            return;
+        }
+        self.note_failure(ending, false);
+        if has_hung {
+            self.successes.note_failure();
+        }
+        if let Some(trial) = &mut self.trial {
+            trial.unanswered += u32::from(has_hung && held_trial_slot);
+            return self.record_probe(ticket, ending.recorded(), now());
+        }
+        if let Some(timed) = timed.filter(|timed| timed.watch == Watch::Closely) {
+            self.silence.end(timed.began);
+        }
+        if let Some(call) = ending.recorded() {
+            self.record(call, verdict, &now);
+        }
+        if has_hung {
+            self.silence.abandon();
+            self.suspect_silence(now());
+        }
+    }
+
+    pub(super) fn record_probe(&mut self, ticket: Ticket, call: Option<Tally>, now: Nanos) {
+        let length = self.trial_length(now);
+        if let (Some(trial), Some(call)) = (&mut self.trial, call) {
+            trial.record(ticket.serial(), call, now, length);
+        }
+        self.judge_trial(now);
+    }
+
+    pub(super) fn note_failure(&mut self, ending: Ending, is_broken_stream: bool) {
+        if ending.verdict.is_failure() {
+            self.successes.note_failure();
+            self.last_failures.note(
+                ending.verdict == Verdict::TimedOut,
+                is_broken_stream,
+                ending.delay,
+            );
+        }
+    }
+
+    /// What the habits and a ramp make of a call that stops waiting.
+    pub(super) fn learn(
+        &mut self,
+        ticket: Ticket,
+        verdict: Verdict,
+        timed: Option<Timed>,
+        now: impl Fn() -> Nanos,
+    ) {
+        let took = timed.map(|timed| now().saturating_sub(timed.began));
+        // A written window may get by without the clock.
+        let dated = (timed.is_some() || !self.is_exact()).then(&now);
+        if verdict == Verdict::Success {
+            self.habits.note_success();
+            self.successes.record(dated);
+        } else if let Some(now) = dated {
+            self.successes.update(now);
+        }
+        if let Some(ramp) = self.ramp.as_mut().filter(|_| ticket.serial() >= self.generation) {
+            match verdict {
+                Verdict::Success => {
+                    ramp.learn(ticket.serial() - self.generation, took.unwrap_or(0));
+                }
+                Verdict::Dropped if timed.is_some_and(|timed| timed.watch == Watch::Never) => {}
+                Verdict::Dropped | Verdict::TimedOut => ramp.hesitate(),
+                Verdict::Failure | Verdict::Ignored | Verdict::Refused => {}
+            }
+        }
+        if timed.is_some() {
+            self.habits.end_timed(took.filter(|_| verdict == Verdict::Success), now());
+        }
+    }
+
+    pub(super) fn hear_answer(&mut self, verdict: Verdict, now: impl Fn() -> Nanos) {
+        self.silence.hear_answer();
+        if let Some(trial) = &mut self.trial {
+            trial.unanswered = 0;
+        }
+        // Once probes have hung, a late error is most likely a timeout further in.
+        if self.is_suspicion() || self.is_silent() && verdict != Verdict::Failure {
+            self.close(Reason::Answered, now());
+        }
+    }
+
+    pub(super) fn record(&mut self, call: Tally, verdict: Verdict, now: impl Fn() -> Nanos) {
+        let was_judged = self.is_judged();
+        // A clean call has the automatic window judged only if that was not, and so had no breach.
+        let was_breached =
+            !call.is_clean() && !self.is_exact() && self.breach(self.tally(), 0).is_some();
+        self.window.record(call, &now);
+        if self.settings.shared && (call.failures > 0 || self.following.is_some()) {
+            let following = self.follow(now());
+            following.calls += 1;
+            following.failures += call.failures;
+        }
+        if self.open_streams.count() > 0 {
+            let calls = self.tally().calls.max(self.settings.min_calls.into());
+            self.open_streams.age(calls, self.settings.failure_rate);
+        }
+        // A dropped call neither extends nor breaks a run of failures.
+        if call.failures > 0 {
+            self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
+        } else if verdict == Verdict::Success {
+            self.failures_in_a_row = 0;
+        }
+        if !call.is_clean() || !was_judged || self.is_exact() {
+            let may_overtake = !self.is_exact() && verdict != Verdict::TimedOut;
+            let overtaken = if may_overtake { self.overtaken(was_breached, now()) } else { 0 };
+            self.judge_window(overtaken, now);
+        }
+    }
+
+    /// Errors tend to come sooner than successes, so the first answers of a burst say little. The
+    /// calls that they overtook are taken to be good, until they have had the time to succeed.
+    fn overtaken(&mut self, was_breached: bool, now: Nanos) -> u64 {
+        let wait = self.habits.time_to_succeed();
+        // A rate that wavers about the limit is one breach, or the wait would never end.
+        if was_breached {
+            self.breached.end = now.saturating_add(wait);
+        } else if now >= self.breached.end {
+            self.breached.start = now;
+        }
+        if now.saturating_sub(self.breached.start) < wait { self.habits.running() } else { 0 }
+    }
+
+    /// A written window is judged after every call. The automatic one does not open for a success
+    /// just because time has moved older successes out of it.
+    pub(crate) fn is_exact(&self) -> bool {
+        self.settings.window != Window::Auto
+    }
+
+    fn is_judged(&self) -> bool {
+        self.tally().calls >= self.settings.min_calls.into()
+    }
+
+    /// The moment before which successes can only lower the rates, just after a call was recorded.
+    /// That takes a window which was judged, and which loses no call but to a newer one.
+    pub(crate) fn harmless_until(&self) -> Option<Nanos> {
+        self.is_judged().then(|| self.window.next_expiry())
+    }
+
+    /// Records successes that ended before a moment that [`Self::harmless_until`] gave.
+    pub(crate) fn record_harmless(&mut self, successes: u64, until: Nanos) {
+        self.window.record_earlier(successes, until);
+        self.successes.count(successes, until);
+        if let Some(following) = &mut self.following {
+            following.calls += successes;
+        }
+        self.failures_in_a_row = 0;
+        self.silence.hear_answer();
+    }
+
+    /// The `overtaken` calls are still running, and are taken to be good.
+    pub(crate) fn judge_window(&mut self, overtaken: u64, now: impl Fn() -> Nanos) {
+        if self.state != State::Closed || !self.may_trip {
+            return;
+        }
+        let tally = self.tally();
+        let mut breach = self.breach(tally, overtaken);
+        if breach.is_some() && self.needs_missing_successes() && !self.successes.is_overdue(now()) {
+            breach = self.breach(Tally { failures: 0, ..tally }, overtaken);
+        }
+        if let Some(reason) = breach.or_else(|| self.long_run_of_failures()) {
+            self.open(reason, now());
+        }
+    }
+
+    /// Whether failures count only while successes stay away.
+    pub(super) fn needs_missing_successes(&self) -> bool {
+        !self.is_exact() && !self.settings.is_failure_rate_written && self.successes.is_known()
+    }
+
+    fn breach(&self, tally: Tally, overtaken: u64) -> Option<Reason> {
+        let streams = if self.is_exact() { 0 } else { self.open_streams.count() };
+        let is_judged = tally.calls >= self.settings.min_calls.into();
+        is_judged.then(|| tally.breach(tally.calls + overtaken + streams, &self.settings))?
+    }
+
+    fn long_run_of_failures(&self) -> Option<Reason> {
+        let limit = self.settings.consecutive_failures?;
+        (self.failures_in_a_row >= limit)
+            .then_some(Reason::ConsecutiveFailures(self.failures_in_a_row))
+    }
+}

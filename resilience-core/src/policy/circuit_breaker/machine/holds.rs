@@ -1,0 +1,120 @@
+//! What the machine does as controls come and go, and as its settings change.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::states::{Change, Machine};
+use crate::observe::event::EventKind;
+use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::controls::{Held, Target, held_state};
+use crate::policy::circuit_breaker::outage::Outage;
+use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
+use crate::policy::circuit_breaker::state::{Mode, Reason, State};
+use crate::policy::circuit_breaker::window::SlidingWindow;
+use crate::util::clock::Nanos;
+
+impl Machine {
+    /// Sets a control, or with `None` resets. One on the name replaces that on a key.
+    pub(crate) fn obey(&mut self, target: Target, held: Option<Held>, now: Nanos) {
+        let (from, mode) = (self.state, self.mode());
+        let control = held.as_ref().map(|held| Arc::clone(&held.control));
+        let on_key = self.controls.replace(Target::Key, None);
+        let on_target = self.controls.replace(target, held);
+        if control.is_none() || self.mode() != mode {
+            self.hold(Reason::ByHand, now);
+        }
+        let is_news = match (&control, on_key.or(on_target)) {
+            (Some(control), Some(earlier)) => !control.repeats(&earlier.control),
+            (control, earlier) => control.is_some() || earlier.is_some(),
+        };
+        if is_news || from != self.state {
+            let change = control_event(from, self.state, Reason::ByHand, control);
+            self.changes.push(Change::Own(change));
+        }
+    }
+
+    /// The same for the fleet's order, which leaves the local controls in force that were given later.
+    pub(crate) fn obey_fleet(&mut self, held: Option<Held>, given: Option<Instant>, now: Nanos) {
+        let later = |target| self.controls.on(target).filter(|it| it.is_local_and_after(given));
+        if let Some(local) = later(Target::Name).cloned() {
+            self.controls
+                .replace(Target::Name, Some(Held { beneath: held.map(Box::new), ..local }));
+        } else if later(Target::Key).is_some() {
+            self.controls.replace(Target::Name, held);
+        } else {
+            self.obey(Target::Name, held, now);
+        }
+    }
+
+    /// Keeps it for the fleet to see, as it ends an outage that began before.
+    pub(crate) fn note_fleets_reset(&mut self, given: Nanos) {
+        self.following.iter_mut().for_each(|following| following.reset_at = Some(given));
+    }
+
+    /// Lifts the controls that have run out, in the order in which they did.
+    #[cold]
+    pub(super) fn end_controls(&mut self, now: Nanos) {
+        while let Some((target, end)) = self.controls.next_end().filter(|&(_, end)| end <= now)
+            && let (from, mode, had_tripped) = (self.state, self.mode(), self.has_tripped())
+            && let Some(control) = self.controls.end(target)
+        {
+            if self.mode() != mode {
+                self.hold(Reason::ControlEnded, end);
+            }
+            let event = |from, to| {
+                control_event(from, to, Reason::ControlEnded, Some(Arc::clone(&control)))
+            };
+            let is_for_all_keys = self.is_keyed && target == Target::Name;
+            if is_for_all_keys {
+                let next =
+                    self.controls.on(target).map_or(self.settings.mode, |it| it.control.mode());
+                let kind = event(held_state(control.mode()), held_state(next));
+                self.changes.push(Change::OfName(Arc::clone(&control), kind));
+            }
+            if !is_for_all_keys || had_tripped && from != self.state {
+                self.changes.push(Change::Own(event(from, self.state)));
+            }
+        }
+    }
+
+    pub(crate) fn reconfigure(&mut self, settings: &Arc<CircuitBreakerSettings>, now: Nanos) {
+        self.advance(now);
+        let (from, mode) = (self.state, self.mode());
+        if settings.window != self.settings.window {
+            self.window = SlidingWindow::new(settings, self.is_keyed);
+        }
+        self.window.set_reach(settings);
+        self.settings = Arc::clone(settings);
+        if self.mode() == mode {
+            // With fewer `probes`, the results that are in may be all that will come.
+            self.judge_trial(now);
+        } else {
+            self.hold(Reason::Configured, now);
+            self.announce(from, Reason::Configured);
+        }
+    }
+
+    pub(super) fn mode(&self) -> Mode {
+        self.controls.mode(self.settings.mode)
+    }
+
+    /// Enters the state of its mode, with no outage to go on with.
+    fn hold(&mut self, reason: Reason, now: Nanos) {
+        self.enter_quietly(held_state(self.mode()), reason, now);
+        self.outage = Outage::default();
+    }
+}
+
+fn control_event(
+    from: State,
+    to: State,
+    reason: Reason,
+    control: Option<Arc<Control>>,
+) -> EventKind {
+    if from == to {
+        EventKind::ControlChanged { state: to, reason, control }
+    } else {
+        EventKind::StateChanged { from, to, reason, trouble: None, control }
+    }
+}

@@ -1,0 +1,357 @@
+//! The states, and the moves between them.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::algorithm::latency::Latency;
+use crate::observe::event::EventKind;
+use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::controls::{Controls, held_state};
+use crate::policy::circuit_breaker::following::Following;
+use crate::policy::circuit_breaker::habits::Habits;
+use crate::policy::circuit_breaker::history::History;
+use crate::policy::circuit_breaker::last_failures::LastFailures;
+use crate::policy::circuit_breaker::open_streams::OpenStreams;
+use crate::policy::circuit_breaker::outage::Outage;
+use crate::policy::circuit_breaker::ramp::{HERD, Ramp};
+use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
+use crate::policy::circuit_breaker::silence::{Patience, Silence};
+use crate::policy::circuit_breaker::state::{Mode, Reason, State, Trouble};
+use crate::policy::circuit_breaker::success_rate::SuccessRate;
+use crate::policy::circuit_breaker::ticket::Ticket;
+use crate::policy::circuit_breaker::trial::Trial;
+use crate::policy::circuit_breaker::window::{SlidingWindow, Tally};
+use crate::settings::Timing;
+use crate::util::clock::{Nanos, SECOND, nanos};
+
+/// The alert for a long outage waits a little longer than this, so that one opening cannot fire it.
+pub(super) const WANTED_AFTER_CALL: Nanos = 600 * SECOND;
+/// Shorter, as the refusals that follow one opening say nothing new of the dependency.
+const WANTED_AFTER_REFUSAL: Nanos = 300 * SECOND;
+/// For this long into an outage, the rate of successes from before it is enough to size a trial.
+const RATE_HOLDS: Nanos = 60 * SECOND;
+
+#[derive(Debug)]
+pub(crate) struct Machine {
+    pub(crate) settings: Arc<CircuitBreakerSettings>,
+    pub(crate) state: State,
+    pub(crate) history: History,
+    /// State changes that the caller has yet to announce.
+    pub(crate) changes: Vec<Change>,
+    pub(crate) is_critical: bool,
+    /// False where an opening would be forgotten at once, or would shut out calls of any key.
+    pub(crate) may_trip: bool,
+    pub(crate) controls: Controls,
+    pub(super) is_keyed: bool,
+    pub(super) serial: u64,
+    /// The serial drawn at the last state change.
+    pub(super) generation: u64,
+    pub(super) window: SlidingWindow,
+    /// From when the automatic window reached a rate, until it has stayed below for a while.
+    pub(super) breached: Range<Nanos>,
+    pub(super) failures_in_a_row: u32,
+    pub(super) open_streams: OpenStreams,
+    pub(super) last_failures: LastFailures,
+    pub(super) habits: Habits,
+    pub(super) successes: SuccessRate,
+    pub(super) silence: Silence,
+    pub(super) outage: Outage,
+    pub(super) open_until: Nanos,
+    /// These three are boxed, as most keys never need them.
+    pub(super) following: Option<Box<Following>>,
+    pub(super) trial: Option<Box<Trial>>,
+    pub(super) ramp: Option<Box<Ramp>>,
+}
+
+/// An event that has yet to be announced.
+#[derive(Debug)]
+pub(crate) enum Change {
+    Own(EventKind),
+    /// The end of this control on a keyed name, which each of its breakers finds out by itself.
+    OfName(Arc<Control>, EventKind),
+}
+
+impl Machine {
+    pub(crate) fn new(settings: &Arc<CircuitBreakerSettings>, is_keyed: bool) -> Self {
+        let reason = (settings.mode != Mode::Auto).then_some(Reason::Configured);
+        Self {
+            settings: Arc::clone(settings),
+            state: held_state(settings.mode),
+            history: History { reason, ..History::default() },
+            changes: Vec::new(),
+            is_critical: false,
+            may_trip: !is_keyed,
+            controls: Controls::default(),
+            is_keyed,
+            serial: Ticket::FIRST_SERIAL,
+            generation: Ticket::FIRST_SERIAL,
+            window: SlidingWindow::new(settings, is_keyed),
+            breached: 0..0,
+            failures_in_a_row: 0,
+            open_streams: OpenStreams::default(),
+            last_failures: LastFailures::default(),
+            habits: Habits::default(),
+            successes: SuccessRate::default(),
+            silence: Silence::default(),
+            outage: Outage::default(),
+            open_until: 0,
+            following: None,
+            trial: None,
+            ramp: None,
+        }
+    }
+
+    /// A machine for a new key, under the same settings and control. Its clock starts at `start`.
+    pub(crate) fn for_key(&self, start: Nanos) -> Self {
+        Self {
+            state: held_state(self.mode()),
+            is_critical: self.is_critical,
+            may_trip: true,
+            controls: self.controls.for_key(start),
+            ..Self::new(&self.settings, true)
+        }
+    }
+
+    #[inline]
+    pub(crate) fn open_until(&self) -> Option<Nanos> {
+        (self.state == State::Open).then(|| self.end_of_cooldown())
+    }
+
+    fn end_of_cooldown(&self) -> Nanos {
+        self.open_until.max(self.following.as_ref().map_or(0, |following| following.held_until))
+    }
+
+    /// Begins to keep what the fleet needs, if it has not.
+    pub(super) fn follow(&mut self, now: Nanos) -> &mut Following {
+        self.following.get_or_insert_with(|| {
+            Box::new(Following { counted_from: now, ..Following::default() })
+        })
+    }
+
+    /// Whether the fleet has yet to hear of its trouble. It is asked once.
+    pub(crate) fn take_request(&mut self) -> bool {
+        self.following
+            .as_mut()
+            .is_some_and(|following| !std::mem::replace(&mut following.has_asked, true))
+    }
+
+    /// A call was kept out, or waits to be let in.
+    pub(super) fn note_demand(&mut self, now: Nanos) {
+        if self.settings.shared && self.has_tripped() {
+            self.follow(now).was_wanted = true;
+        }
+    }
+
+    /// The calls that may run at once, while it is ramping up.
+    pub(crate) fn ramp_limit(&self) -> Option<u64> {
+        self.ramp.as_ref().map(|ramp| ramp.slots)
+    }
+
+    /// Whether nobody has been seen to want it for a long time, though it has tripped.
+    pub(crate) fn is_unused(&self, now: Nanos) -> bool {
+        self.history.trip.as_ref().is_some_and(|trip| now >= trip.wanted_until)
+    }
+
+    pub(super) fn note_wanted(&mut self, until: Nanos) {
+        if let Some(trip) = &mut self.history.trip {
+            trip.wanted_until = trip.wanted_until.max(until);
+        }
+    }
+
+    /// Whether it is open or half-open.
+    pub(crate) fn has_tripped(&self) -> bool {
+        matches!(self.state, State::Open | State::HalfOpen)
+    }
+
+    /// Whether forgetting it would lose sight of some trouble.
+    pub(crate) fn is_ailing(&self) -> bool {
+        self.has_tripped()
+            || self.ramp.is_some()
+            || !self.tally().is_clean()
+            || self.silence.is_ailing()
+    }
+
+    pub(crate) fn tally(&self) -> Tally {
+        self.window.tally()
+    }
+
+    /// Learns of calls that were refused without asking it.
+    pub(crate) fn count_refusals(&mut self, calls: u32, now: Nanos) {
+        self.note_wanted(now.saturating_add(WANTED_AFTER_REFUSAL));
+        self.note_demand(now);
+        self.outage.refused = self.outage.refused.saturating_add(calls);
+    }
+
+    /// Brings the state up to `now`. While open, the window keeps the calls that opened it.
+    pub(crate) fn advance(&mut self, now: Nanos) {
+        self.successes.update(now);
+        if self.controls.will_end() {
+            self.end_controls(now);
+        }
+        match self.state {
+            State::Open if now >= self.end_of_cooldown() => {
+                self.enter(State::HalfOpen, Reason::CooldownOver, self.end_of_cooldown());
+                self.advance_trial(now);
+            }
+            State::HalfOpen => self.advance_trial(now),
+            State::Closed => {
+                self.window.expire(now);
+                let longest = self.settings.ramp_up.map_or(0, nanos);
+                self.ramp.take_if(|ramp| ramp.is_over(now, longest));
+                self.suspect_silence(now);
+            }
+            State::MetricsOnly => self.window.expire(now),
+            State::Open | State::ForcedOpen | State::Disabled => {}
+        }
+    }
+
+    pub(super) fn patience(&self) -> Patience {
+        Patience::of(&self.settings, self.habits.latency())
+    }
+
+    /// Silence may be a few slow calls or an impatient client, so it only starts a trial.
+    pub(super) fn suspect_silence(&mut self, now: Nanos) {
+        if self.state == State::Closed
+            && self.may_trip
+            && let Some(calls) = self.silence.hung_calls(now, self.patience())
+            && (self.settings.hang != Timing::Auto
+                || self.successes.has_several() && self.successes.is_overdue(now))
+        {
+            self.enter(State::HalfOpen, Reason::Silence { calls }, now);
+        }
+    }
+
+    /// Whether only silence speaks against the dependency.
+    pub(super) fn is_silent(&self) -> bool {
+        self.has_tripped() && matches!(self.history.reason, Some(Reason::Silence { .. }))
+    }
+
+    /// Whether it is half-open for a silence that no trial has confirmed.
+    pub(super) fn is_suspicion(&self) -> bool {
+        self.is_silent() && self.history.failed_trial().is_none()
+    }
+
+    fn advance_trial(&mut self, now: Nanos) {
+        let (patience, hopeless) = (self.patience(), self.habits.latency().map(Latency::hopeless));
+        let Some(trial) = &mut self.trial else { return };
+        // With little traffic it is long ago that they hung, and the cooldown may be over.
+        let hung = trial.end_leases(now, &self.settings, patience, hopeless);
+        self.judge_trial(hung.unwrap_or(now));
+        if self.state == State::Open {
+            self.advance(now);
+        } else if let Some(trial) = &self.trial
+            && let Some((reason, lapsed)) = trial.lapse(now, &self.settings, self.is_suspicion())
+        {
+            // Nobody has been waiting, so there is no herd to hold back.
+            self.outage.refused = 0;
+            self.close(reason, lapsed);
+        }
+    }
+
+    /// How long a trial waits for a success before it fails. `None` if written settings make it exact.
+    pub(super) fn trial_length(&self, now: Nanos) -> Option<Nanos> {
+        let grace = if self.successes.is_known() { RATE_HOLDS } else { 0 };
+        let by_age = self.outage.shortest_trial(now, grace, &self.settings);
+        (self.settings.cooldown == Timing::Auto && !self.settings.is_failure_rate_written)
+            .then(|| by_age.max(self.successes.usual_wait()))
+    }
+
+    pub(super) fn judge_trial(&mut self, now: Nanos) {
+        let Some(trial) = &self.trial else { return };
+        match trial.verdict(now, self.trial_length(now), &self.settings) {
+            Some(Ok(())) => self.close(Reason::ProbesPassed, now),
+            Some(Err(reason)) => {
+                // A suspicion that is confirmed is the first opening.
+                if !self.is_suspicion() {
+                    self.outage.fail_trial();
+                }
+                self.open(reason, now);
+            }
+            None => {}
+        }
+    }
+
+    pub(super) fn open(&mut self, reason: Reason, now: Nanos) {
+        let requested = self.last_failures.take_agreed_delay(reason.failures());
+        // While the probes hung, the dependency got no other calls.
+        let hung = self.trial.as_ref().filter(|_| matches!(reason, Reason::Silence { .. }));
+        let rested =
+            hung.and_then(|trial| trial.first_start).map_or(0, |at| now.saturating_sub(at));
+        self.enter(State::Open, reason, now);
+        let cooldown = self.outage.cooldown(now, rested, requested, &self.settings);
+        self.successes.skip(cooldown);
+        self.successes.note_failure();
+        self.open_until = now.saturating_add(cooldown);
+        if self.settings.shared {
+            let following = self.follow(now);
+            (following.has_own_evidence, following.held_until) = (true, 0);
+        }
+    }
+
+    pub(super) fn close(&mut self, reason: Reason, now: Nanos) {
+        // A suspicion that comes to nothing was no outage, and leaves the dependency warm.
+        let was_open = !self.is_suspicion();
+        self.enter(State::Closed, reason, now);
+        self.outage.close(now);
+        if was_open && self.outage.refused >= HERD && self.settings.ramp_up.is_some() {
+            let usual = self.habits.latency().map_or(0, Latency::usual);
+            self.ramp = Some(Box::new(Ramp::begin(now, usual, self.habits.concurrency())));
+        }
+    }
+
+    fn enter(&mut self, to: State, reason: Reason, now: Nanos) {
+        let from = self.state;
+        self.enter_quietly(to, reason, now);
+        self.announce(from, reason);
+    }
+
+    pub(super) fn announce(&mut self, from: State, reason: Reason) {
+        if from != self.state {
+            let (to, trouble) = (self.state, self.trouble(reason));
+            let change = EventKind::StateChanged { from, to, reason, trouble, control: None };
+            self.changes.push(Change::Own(change));
+        }
+    }
+
+    fn trouble(&self, reason: Reason) -> Option<Trouble> {
+        reason.trouble().map(|trouble| match trouble {
+            Trouble::Errors if self.last_failures.are_timeouts(reason.failures()) => {
+                Trouble::Timeouts
+            }
+            other => other,
+        })
+    }
+
+    pub(super) fn enter_quietly(&mut self, to: State, reason: Reason, now: Nanos) {
+        let had_tripped = self.has_tripped();
+        self.state = to;
+        self.serial += 1;
+        self.generation = self.serial;
+        self.trial = (to == State::HalfOpen).then(|| Box::new(Trial::begin(now)));
+        (self.ramp, self.silence, self.failures_in_a_row) = (None, Silence::default(), 0);
+
+        match (had_tripped, self.has_tripped()) {
+            (_, false) => {
+                self.window.clear();
+                self.breached = 0..0;
+                self.successes.restart(now, self.habits.latency().map_or(0, Latency::usual));
+                self.last_failures = LastFailures::default();
+                self.open_streams = OpenStreams::default();
+                self.history = History { since: now, reason: Some(reason), trip: None };
+            }
+            (false, true) => {
+                self.outage.trip(now, &self.settings);
+                let since = self.outage.began;
+                self.history = History { since, reason: Some(reason), trip: Some(Box::default()) };
+            }
+            (true, true) if to == State::Open => {
+                self.history.trip.get_or_insert_default().failed_trial = Some(reason);
+            }
+            (true, true) => {}
+        }
+        if let (Some(trouble), Some(trip)) = (self.trouble(reason), &mut self.history.trip) {
+            trip.trouble = Some(trouble);
+            self.note_wanted(now.saturating_add(WANTED_AFTER_CALL));
+        }
+    }
+}

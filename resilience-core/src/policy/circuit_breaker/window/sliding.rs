@@ -1,0 +1,108 @@
+//! A window of calls, of time, or of whichever holds more.
+//!
+//! Twenty calls of a busy service are a few milliseconds, which one blip fills. Two seconds of a
+//! quiet one hold too few calls to judge. The automatic window is right for both.
+
+use super::last_calls::LastCalls;
+use super::last_slices::LastSlices;
+use super::tally::Tally;
+use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
+use crate::settings::Window;
+use crate::util::clock::{Nanos, SECOND};
+
+/// The automatic window: the current half second, and the three before it.
+const AUTO_SLICE: Nanos = SECOND / 2;
+const AUTO_SLICES: u64 = 4;
+
+#[derive(Debug)]
+pub(crate) struct SlidingWindow {
+    calls: Option<LastCalls>,
+    time: Option<LastSlices>,
+}
+
+impl SlidingWindow {
+    /// A keyed breaker's time window grows with use, as most keys make few calls.
+    pub(crate) fn new(settings: &CircuitBreakerSettings, is_keyed: bool) -> Self {
+        let mut window = match settings.window {
+            Window::Calls(size) => Self { calls: Some(LastCalls::new(size, false)), time: None },
+            Window::Time(time) => {
+                Self { calls: None, time: Some(LastSlices::new(SECOND, time.as_secs(), !is_keyed)) }
+            }
+            Window::Auto => {
+                Self { calls: None, time: Some(LastSlices::new(AUTO_SLICE, AUTO_SLICES, true)) }
+            }
+        };
+        window.set_reach(settings);
+        window
+    }
+
+    /// Follows `min_calls`, which is how far a window of time reaches back, if it does.
+    pub(crate) fn set_reach(&mut self, settings: &CircuitBreakerSettings) {
+        let size = settings.min_calls;
+        match settings.window {
+            Window::Calls(_) => {}
+            Window::Time(_) if settings.is_min_calls_written => self.calls = None,
+            _ => self.calls.get_or_insert_with(|| LastCalls::new(size, true)).resize(size),
+        }
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.calls.iter_mut().for_each(LastCalls::clear);
+        self.time.iter_mut().for_each(LastSlices::clear);
+    }
+
+    /// Both parts end with the latest call, so the larger holds the other.
+    pub(crate) fn tally(&self) -> Tally {
+        let calls = self.calls.as_ref().map(LastCalls::tally).unwrap_or_default();
+        let time = self.time.as_ref().map(LastSlices::tally);
+        time.filter(|time| time.calls >= calls.calls).unwrap_or(calls)
+    }
+
+    /// About when its latest call ended. One that keeps no dates takes that to be `now`.
+    #[cfg(feature = "fleet")]
+    pub(crate) fn latest_call(&self, now: Nanos) -> Option<Nanos> {
+        match (&self.calls, &self.time) {
+            (Some(calls), Some(_)) => calls.latest(),
+            _ => (self.tally().calls > 0).then_some(now),
+        }
+    }
+
+    /// When time alone can next change the window.
+    pub(crate) fn next_expiry(&self) -> Nanos {
+        self.time.as_ref().map_or(Nanos::MAX, LastSlices::end_of_slice)
+    }
+
+    pub(crate) fn record(&mut self, call: Tally, now: impl Fn() -> Nanos) {
+        let now = if self.time.is_some() { now() } else { 0 };
+        self.expire(now);
+        if let Some(time) = &mut self.time {
+            time.record(call);
+        }
+        if let Some(calls) = &mut self.calls {
+            calls.record(call, now);
+        }
+        // This call may be the success that the old ones were waiting for.
+        self.expire(now);
+    }
+
+    /// Adds a run of successes that ended while [`Self::next_expiry`] gave `expiry`.
+    pub(crate) fn record_earlier(&mut self, successes: u64, expiry: Nanos) {
+        let run = Tally::of(successes, false, false);
+        let ended = if self.time.is_some() { expiry - 1 } else { 0 };
+        if let Some(time) = &mut self.time {
+            time.record_earlier(run, ended);
+        }
+        if let Some(calls) = &mut self.calls {
+            calls.record(run, ended);
+        }
+    }
+
+    /// Forgets what has grown too old. A count window knows no age.
+    pub(crate) fn expire(&mut self, now: Nanos) {
+        let Some(time) = &mut self.time else { return };
+        time.expire(now);
+        if let Some(calls) = &mut self.calls {
+            calls.expire(now);
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! A fallback function at work, which may fail in its turn.
+
+use super::responder::Responder;
+use crate::outcome::error::{Cause, Unavailable};
+use crate::outcome::failure_text::{self, Describe};
+use crate::policy::kind::FallbackForm;
+
+/// Remembers why a fallback function was called, as it may take the cause itself.
+pub struct Serving<'a, E> {
+    responder: &'a Responder,
+    cause: Remembered,
+    describe: Describe<E>,
+}
+
+enum Remembered {
+    /// Nobody reads the log.
+    Nothing,
+    /// Most calls of an outage, which so need no text.
+    Unavailable(Unavailable),
+    Text(String),
+}
+
+impl<'a, E> Serving<'a, E> {
+    /// Begins to answer `cause`.
+    pub fn new<T>(responder: &'a Responder, cause: &Cause<T, E>, describe: Describe<E>) -> Self {
+        let cause = match cause {
+            Cause::Unavailable(unavailable) => Remembered::Unavailable(unavailable.clone()),
+            _ if is_logged() => Remembered::Text(failure_text::of_cause(cause, describe, |_| None)),
+            _ => Remembered::Nothing,
+        };
+        Self { responder, cause, describe }
+    }
+
+    pub(crate) fn served(self) {
+        self.responder.served(FallbackForm::Function);
+    }
+
+    /// The function had no value to give.
+    pub(crate) fn declined(self) {
+        self.responder.let_through(());
+    }
+
+    pub(crate) fn failed(self, error: &E) {
+        self.responder.let_through(());
+        self.responder.failed(&|| {
+            let error = failure_text::of_error(error, self.describe);
+            let cause: &dyn std::fmt::Display = match &self.cause {
+                Remembered::Nothing => return error,
+                Remembered::Unavailable(cause) => cause,
+                Remembered::Text(cause) => cause,
+            };
+            format!("{error} (it was called for: {cause})")
+        });
+    }
+}
+
+fn is_logged() -> bool {
+    tracing::enabled!(target: "resilience", tracing::Level::WARN)
+}

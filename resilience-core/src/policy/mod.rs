@@ -1,0 +1,16 @@
+//! The policies, one folder each, and the traits that they all implement.
+
+pub(crate) mod kind;
+pub(crate) mod link;
+mod traits;
+
+pub(crate) mod bulkhead;
+pub(crate) mod circuit_breaker;
+pub(crate) mod fallback;
+pub(crate) mod hedge;
+pub(crate) mod rate_limit;
+pub(crate) mod retry;
+pub(crate) mod timeout;
+
+pub(crate) use traits::{Core, Deferred, LogEntry, Packed, Retention};
+pub use traits::{KeyedPolicy, Policy};

@@ -1,0 +1,88 @@
+//! An attempt's dealings with one rate limit.
+
+use std::task::Waker;
+use std::time::Duration;
+
+use super::limiter::Limiter;
+use super::schedule::{Answer, Request, Turn};
+use crate::algorithm::waiters::{Place, Wait};
+use crate::outcome::error::Unavailable;
+
+/// What one attempt asks of one limit.
+#[derive(Clone, Copy)]
+pub(crate) struct Charge<'a> {
+    pub(crate) limiter: &'a Limiter,
+    /// At least one.
+    pub(crate) cost: u64,
+}
+
+impl Charge<'_> {
+    /// Takes the turns if there are enough that no waiter needs.
+    #[inline]
+    pub(crate) fn try_take(self, turn: Turn) -> bool {
+        let Self { limiter, cost } = self;
+        let is_on_credit = match turn {
+            Turn::Spend => limiter.credit.spend(cost, &limiter.clock),
+            Turn::Hold => limiter.credit.hold(cost),
+        };
+        let is_taken = is_on_credit || limiter.take_from_schedule(turn, cost);
+        if is_taken && turn == Turn::Spend {
+            limiter.count_admission();
+        }
+        is_taken
+    }
+
+    /// Logs turns that were taken with [`Turn::Hold`]. Those must come here or to
+    /// [`Self::give_back`], exactly once.
+    #[inline]
+    pub(crate) fn spend_held(self) {
+        let Self { limiter, cost } = self;
+        limiter.count_admission();
+        if !limiter.credit.spend_held(cost, &limiter.clock) {
+            limiter.update(|schedule, now| schedule.spend_held(cost, now));
+        }
+    }
+
+    pub(crate) fn give_back(self) {
+        self.limiter.update(|schedule, now| schedule.give_back(self.cost, now));
+    }
+
+    /// Queues for the turns, as far as the settings and the `time_left` allow, or asks whether they
+    /// have come.
+    pub(crate) fn wait(
+        self,
+        turn: Turn,
+        time_left: Option<Duration>,
+        place: &mut Place,
+        waker: &Waker,
+    ) -> Wait {
+        let Self { limiter, cost } = self;
+        let mut waker = Some(waker.clone());
+        let ((answer, _old_waker), to_wake) = limiter.lock(|schedule, now| {
+            let old_waker = place.id.and_then(|id| schedule.take_waker(id));
+            (schedule.wait(Request { turn, cost, time_left }, place, &mut waker, now), old_waker)
+        });
+        to_wake.into_iter().for_each(Waker::wake);
+        match answer {
+            Answer::Admitted => {
+                if turn == Turn::Spend {
+                    limiter.count_admission();
+                }
+                Wait::Admitted
+            }
+            Answer::AskAgainAt(moment) => Wait::Until(limiter.clock.instant(moment)),
+            Answer::Refused(retry_after) => Wait::Refused(limiter.announce_refusal(retry_after)),
+        }
+    }
+
+    /// Whether no wait could help it.
+    pub(crate) fn exceeds_rate(self) -> bool {
+        self.limiter.read(|schedule, _| schedule.settings.is_exceeded_by(self.cost))
+    }
+
+    /// Refuses a call that will not wait.
+    pub(crate) fn refuse(self) -> Unavailable {
+        let Self { limiter, cost } = self;
+        limiter.announce_refusal(limiter.update(|schedule, now| schedule.turn_away(cost, now)))
+    }
+}

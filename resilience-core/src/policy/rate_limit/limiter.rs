@@ -1,0 +1,289 @@
+//! The schedule under a lock, with the turns that need no lock lent out in front of it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::Waker;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::RateLimitSettings;
+use super::credit::{Credit, Loan};
+use super::log::Log;
+use super::schedule::{Schedule, Turn};
+use crate::algorithm::waiters::Place;
+use crate::observe::reporter::Reporter;
+use crate::outcome::error::{Unavailable, UnavailableKind};
+use crate::policy::link::Standing;
+use crate::policy::{Core, Deferred, KeyedPolicy, Packed, Policy, Retention};
+use crate::util::clock::{Clock, Nanos, SECOND, nanos};
+use crate::util::counters::{Counter, Counters};
+use crate::util::sync::{AtomicU64, Mutex};
+
+#[derive(Default)]
+struct Counts {
+    admitted: Counter,
+    rejected: Counter,
+}
+
+/// A rate limit's use and counters, summed over its keys.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct RateLimitStats {
+    /// The turns that could be spent now; for a keyed name, those of the busiest key in recent
+    /// use. A shared limit counts only what this replica has spent.
+    pub available: u64,
+    /// The calls waiting for a turn.
+    pub waiting: u64,
+    /// All calls that spent their turns.
+    pub admitted: u64,
+    /// All calls that were refused.
+    pub rejected: u64,
+}
+
+/// One rate limit, or one key of it.
+pub struct Limiter {
+    pub(super) credit: Credit,
+    per: AtomicU64,
+    pub(super) clock: Clock,
+    /// A keyed limit's logs grow with use, as most keys make few calls.
+    is_keyed: bool,
+    /// Whether it serves keys that have no room. Other replicas mix them differently, so it cannot lease.
+    is_overflow: bool,
+    key: Option<Arc<str>>,
+    reporter: Arc<Reporter>,
+    counters: Counters<Counts>,
+    books: Mutex<Books>,
+}
+
+struct Books {
+    schedule: Schedule,
+    /// What the credit was given, while it is open.
+    loan: Option<Loan>,
+}
+
+impl Limiter {
+    pub(crate) fn name(&self) -> &'static str {
+        self.reporter.name()
+    }
+
+    pub(crate) fn per(&self) -> Nanos {
+        self.per.load(Relaxed)
+    }
+
+    /// Gives up waiting, which spends no turn.
+    pub(crate) fn leave(&self, place: &mut Place) {
+        let Some(id) = place.id.take() else { return };
+        let _waker = self.update(|schedule, now| {
+            let waker = schedule.take_waker(id);
+            schedule.leave(id, now);
+            waker
+        });
+    }
+
+    #[inline]
+    pub(super) fn count_admission(&self) {
+        self.counters.count(|counts| &counts.admitted);
+    }
+
+    /// `retry_after` is `None` for a cost that no wait can admit.
+    pub(super) fn announce_refusal(&self, retry_after: Option<Duration>) -> Unavailable {
+        self.counters.count(|counts| &counts.rejected);
+        self.reporter.refuse(
+            self.key.as_ref(),
+            retry_after.map_or(UnavailableKind::InvalidCost, |_| UnavailableKind::RateLimited),
+            // One that depends on an exchange must not make its caller spin.
+            retry_after.map(|wait| if wait.is_zero() { SECOND / 100 } else { nanos(wait) }),
+        )
+    }
+
+    #[inline(never)]
+    pub(super) fn take_from_schedule(&self, turn: Turn, cost: u64) -> bool {
+        self.update(|schedule, now| {
+            if let Some(share) =
+                schedule.share.as_mut().filter(|_| !schedule.settings.is_exceeded_by(cost))
+            {
+                share.note_call(cost);
+            }
+            schedule.try_take(turn, cost, now)
+        })
+    }
+
+    fn available(&self) -> u64 {
+        self.read(
+            |schedule, _| {
+                if schedule.share.is_some() { schedule.unspent() } else { schedule.available() }
+            },
+        )
+    }
+
+    pub(super) fn standing(&self) -> Option<Standing> {
+        let standing = self.reporter.link().standing()?;
+        Some(Standing { is_leasing: standing.is_leasing && !self.is_overflow, ..standing })
+    }
+
+    /// A limiter with nothing spent, and the same settings, clock and counters.
+    fn sibling(&self) -> Self {
+        let schedule = Schedule::new(&self.books.lock().schedule.settings);
+        Self {
+            credit: Credit::new(),
+            per: AtomicU64::new(self.per()),
+            clock: self.clock.clone(),
+            is_keyed: true,
+            is_overflow: false,
+            key: None,
+            reporter: Arc::clone(&self.reporter),
+            counters: self.counters.clone(),
+            books: Mutex::new(Books { schedule, loan: None }),
+        }
+    }
+
+    /// Reads the log as of now. It makes no offers and so wakes nobody: the keys' lock is held.
+    fn read_log<R>(&self, read: impl FnOnce(&Log) -> R) -> R {
+        let (result, _nobody) = self.lock(|schedule, now| {
+            schedule.log.expire(now);
+            read(&schedule.log)
+        });
+        result
+    }
+
+    /// Reads the schedule as of now.
+    pub(super) fn read<R>(&self, read: impl FnOnce(&Schedule, Nanos) -> R) -> R {
+        self.update(|schedule, now| {
+            schedule.advance(now);
+            read(schedule, now)
+        })
+    }
+
+    #[inline(never)]
+    pub(super) fn update<R>(&self, change: impl FnOnce(&mut Schedule, Nanos) -> R) -> R {
+        let (result, to_wake) = self.lock(change);
+        to_wake.into_iter().for_each(Waker::wake);
+        result
+    }
+
+    /// The only way to the schedule: it calls in the credit first, and lends anew after. It also
+    /// gives the waiters to wake.
+    pub(super) fn lock<R>(
+        &self,
+        change: impl FnOnce(&mut Schedule, Nanos) -> R,
+    ) -> (R, Vec<Waker>) {
+        let Books { schedule, loan } = &mut *self.books.lock();
+        let used = loan.take().map(|loan| self.credit.close(loan));
+        // Read under the lock and after the credit is closed, so that no turn is dated too early.
+        let now = self.clock.now();
+        if let Some(used) = used {
+            schedule.held = used.held;
+            if used.spent > 0 {
+                schedule.log.spend(used.spent, now.min(used.until));
+            }
+        }
+        if schedule.settings.shared || schedule.share.is_some() {
+            schedule.follow(self.standing(), now);
+        }
+        let result = change(schedule, now);
+        if !self.is_overflow && schedule.take_request() {
+            let asker = self.reporter.asker(self.key.as_ref());
+            schedule.to_wake.extend(self.reporter.link().rate_limits.add(asker));
+        }
+        if let Some(until) = schedule.log.slice_end(now)
+            && schedule.share.is_none()
+            && schedule.waiting() == 0
+        {
+            *loan = self.credit.open(schedule.available(), schedule.held, until);
+        }
+        (result, std::mem::take(&mut schedule.to_wake))
+    }
+}
+
+impl Policy for RateLimitSettings {
+    type Stats = RateLimitStats;
+    type Core = Limiter;
+}
+
+impl KeyedPolicy for RateLimitSettings {
+    type KeyState = u64;
+
+    fn key_state(limiter: &Limiter) -> u64 {
+        limiter.available()
+    }
+}
+
+impl Core<RateLimitSettings> for Limiter {
+    const CAN_PACK: bool = true;
+
+    fn new(settings: &RateLimitSettings, reporter: Arc<Reporter>, keyed: bool) -> Self {
+        let mut schedule = Schedule::new(settings);
+        if !keyed {
+            schedule.log.reserve();
+        }
+        Self {
+            credit: Credit::new(),
+            per: AtomicU64::new(nanos(settings.per)),
+            clock: Clock::start(),
+            is_keyed: keyed,
+            is_overflow: false,
+            key: None,
+            reporter,
+            counters: Counters::default(),
+            books: Mutex::new(Books { schedule, loan: None }),
+        }
+    }
+
+    fn reconfigure(&self, settings: &RateLimitSettings, deferred: &mut Deferred) {
+        let ((), to_wake) = self.lock(|schedule, now| {
+            schedule.reconfigure(settings, now);
+            self.per.store(nanos(settings.per), Relaxed);
+            if !self.is_keyed {
+                schedule.log.reserve();
+            }
+        });
+        deferred.wakers.extend(to_wake);
+    }
+
+    fn stats(&self, keys: &[&Self]) -> RateLimitStats {
+        let limiters = || keys.iter().copied().chain([self]);
+        RateLimitStats {
+            available: limiters().map(Self::available).min().unwrap_or_default(),
+            waiting: limiters().map(|limiter| limiter.books.lock().schedule.waiting()).sum(),
+            admitted: self.counters.total(|counts| &counts.admitted),
+            rejected: self.counters.total(|counts| &counts.rejected),
+        }
+    }
+
+    fn for_key(&self, key: &Arc<str>) -> Self {
+        Self { key: Some(Arc::clone(key)), ..self.sibling() }
+    }
+
+    fn retention(&self) -> Retention {
+        let until = self.read_log(Log::spent_until);
+        until.map_or(Retention::None, |until| Retention::Until(self.clock.instant(until)))
+    }
+
+    /// A key that is shared with a fleet is not packed, as it also has a lease to remember.
+    fn pack(&self) -> Option<Packed> {
+        let (packed, _nobody) =
+            self.lock(|schedule, _| schedule.share.is_none().then(|| schedule.log.pack()));
+        packed.flatten()
+    }
+
+    fn unpack(&mut self, packed: Packed) {
+        self.books.lock().schedule.log.unpack(packed);
+    }
+
+    fn has_expired(&self, packed: &Packed, now: Instant) -> bool {
+        let now = self.clock.moment(now);
+        packed.last().is_none_or(|newest| newest.time.saturating_add(self.per()) <= now)
+    }
+
+    fn for_sharing(&self) -> Option<Self> {
+        Some(Self { is_overflow: true, ..self.sibling() })
+    }
+
+    /// Nobody knows which of the shared turns were this key's, so it takes them all.
+    fn inherit(&mut self, shared: &Self) {
+        if let Some((turns, time)) = shared.read_log(Log::spent) {
+            self.books.lock().schedule.log.spend(turns, time);
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! When the recent turns were spent.
+//!
+//! A token bucket would admit up to twice `rate` in one stretch: a full bucket, and its refill. Only
+//! a log keeps the promise for every stretch.
+
+use std::collections::VecDeque;
+
+use crate::policy::{LogEntry as Entry, Packed};
+use crate::util::clock::Nanos;
+
+/// Up to this rate each moment has its own entry. Above it, the turns of each such fraction of
+/// `per`, a *slice*, share one, dated by the last of them: memory is bounded, and no turn is early.
+const ENTRIES: u32 = 1024;
+
+/// A log of up to this many entries can be packed, so it grows by one entry at a time.
+const FEW: usize = 8;
+
+#[derive(Debug, Default)]
+pub(super) struct Log {
+    rate: u64,
+    per: Nanos,
+    /// The length of a slice, or zero if the rate needs none.
+    slice: Nanos,
+    /// The last moment whose turns go into the newest entry.
+    slice_end: Nanos,
+    /// Oldest first.
+    entries: VecDeque<Entry>,
+    /// All turns ever spent, and those of them that have come back.
+    total: u64,
+    returned: u64,
+}
+
+impl Log {
+    pub(super) fn set_limit(&mut self, rate: u32, per: Nanos) {
+        (self.rate, self.per) = (rate.into(), per);
+        self.slice = if rate > ENTRIES { per / Nanos::from(ENTRIES) } else { 0 };
+        self.slice_end = 0;
+    }
+
+    /// Makes room for a full stretch, so that no call allocates.
+    pub(super) fn reserve(&mut self) {
+        let capacity = usize::try_from(self.rate.min(u64::from(ENTRIES) + 2)).unwrap_or_default();
+        self.entries.reserve_exact(capacity.saturating_sub(self.entries.len()));
+    }
+
+    /// Takes back the turns that are `per` old. The answers below are as of the last such moment.
+    pub(super) fn expire(&mut self, now: Nanos) {
+        while let Some(entry) = self.entries.front()
+            && entry.time.saturating_add(self.per) <= now
+        {
+            self.returned = entry.total;
+            self.entries.pop_front();
+        }
+    }
+
+    pub(super) fn rate(&self) -> u64 {
+        self.rate
+    }
+
+    pub(super) fn unspent(&self) -> u64 {
+        self.rate.saturating_sub(self.total - self.returned)
+    }
+
+    /// The earliest moment at which there is a turn, after `ahead` others have been spent.
+    pub(super) fn turn(&self, ahead: u64, now: Nanos) -> Nanos {
+        // Each of the `rate` turns comes round again every `per`.
+        let (rounds, place) = (ahead / self.rate, ahead % self.rate);
+        let must_return = (self.total + place + 1).saturating_sub(self.rate);
+        let first_round = if must_return <= self.returned {
+            now
+        } else {
+            let index = self.entries.partition_point(|entry| entry.total < must_return);
+            self.entries[index].time.saturating_add(self.per)
+        };
+        first_round.saturating_add(rounds.saturating_mul(self.per))
+    }
+
+    pub(super) fn spend(&mut self, turns: u64, time: Nanos) {
+        self.total += turns;
+        match self.entries.back_mut() {
+            Some(newest) if time <= self.slice_end.max(newest.time) => {
+                *newest = Entry { time: time.max(newest.time), total: self.total };
+            }
+            _ => {
+                if self.entries.len() < FEW {
+                    self.entries.reserve_exact(1);
+                }
+                self.entries.push_back(Entry { time, total: self.total });
+                self.slice_end = time.saturating_add(self.slice);
+            }
+        }
+    }
+
+    /// Takes the entries out, if they are few. Their buffer goes with them, so nothing is allocated.
+    pub(super) fn pack(&mut self) -> Option<Packed> {
+        if self.entries.len() > FEW {
+            return None;
+        }
+        let mut packed = Vec::from(std::mem::take(&mut self.entries));
+        if packed.capacity() > FEW {
+            packed.shrink_to_fit();
+        }
+        for entry in &mut packed {
+            entry.total -= self.returned;
+        }
+        self.returned = self.total;
+        Some(packed)
+    }
+
+    /// Fills a log that is new.
+    pub(super) fn unpack(&mut self, packed: Packed) {
+        self.total = packed.last().map_or(0, |newest| newest.total);
+        self.entries = packed.into();
+    }
+
+    /// The last moment of the slice in which `now` lies, if one has begun.
+    pub(super) fn slice_end(&self, now: Nanos) -> Option<Nanos> {
+        (now < self.slice_end).then_some(self.slice_end)
+    }
+
+    /// The turns that have not come back, and when the newest was spent.
+    pub(super) fn spent(&self) -> Option<(u64, Nanos)> {
+        self.entries.back().map(|newest| (self.total - self.returned, newest.time))
+    }
+
+    /// The same turns, each with its time.
+    #[cfg(feature = "fleet")]
+    pub(super) fn entries(&self) -> impl Iterator<Item = (Nanos, u64)> {
+        let turns = |before: &mut u64, entry: &Entry| {
+            Some((entry.time, entry.total - std::mem::replace(before, entry.total)))
+        };
+        self.entries.iter().scan(self.returned, turns)
+    }
+
+    /// When the newest turn comes back.
+    pub(super) fn spent_until(&self) -> Option<Nanos> {
+        self.entries.back().map(|entry| entry.time.saturating_add(self.per))
+    }
+}

@@ -1,0 +1,272 @@
+//! The turns: free, offered, held and spent.
+
+use std::task::Waker;
+use std::time::Duration;
+
+use hashlink::LinkedHashMap;
+
+use crate::algorithm::waiters::{WaiterId, Waiters};
+use crate::policy::link::Standing;
+use crate::policy::rate_limit::RateLimitSettings;
+use crate::policy::rate_limit::log::Log;
+use crate::policy::rate_limit::share::{LOOK_AGAIN, Share};
+use crate::util::clock::{Nanos, SECOND, nanos};
+
+/// How long a turn is kept for a waiter that has been woken.
+const OFFER: Nanos = SECOND / 10;
+
+/// How a call takes its turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Turn {
+    /// Its body starts now.
+    Spend,
+    /// It has another gate to pass, and the rate must hold where bodies start.
+    Hold,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Claim {
+    pub(super) cost: u64,
+    /// What `departures` will be, at most, when it is first.
+    pub(super) first_at: u64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Offer {
+    pub(super) cost: u64,
+    pub(super) lapse: Nanos,
+}
+
+pub(in crate::policy::rate_limit) struct Schedule {
+    pub(in crate::policy::rate_limit) settings: RateLimitSettings,
+    pub(in crate::policy::rate_limit) log: Log,
+    /// While it is shared with a fleet.
+    pub(in crate::policy::rate_limit) share: Option<Box<Share>>,
+    /// The log has one such part of the rate.
+    divisor: u32,
+    pub(in crate::policy::rate_limit) held: u64,
+    /// To be woken once the lock is released.
+    pub(in crate::policy::rate_limit) to_wake: Vec<Waker>,
+    pub(super) queue: Waiters<Claim>,
+    /// The turns that those in the queue want.
+    pub(super) queued: u64,
+    /// The turns of those that have left the queue from its front.
+    pub(super) departures: u64,
+    /// The earliest to lapse is first.
+    pub(super) offers: LinkedHashMap<WaiterId, Offer>,
+    pub(super) offered: u64,
+    /// The lapse that a waiter behind the first has set its alarm for, and that waiter.
+    pub(super) lookout: Option<(Nanos, WaiterId)>,
+    /// For how long, in all, a turn was there and its waiter had not come for it. Timers are late by
+    /// up to a millisecond for each waiter ahead, so this time is not counted against a `wait`.
+    pub(super) idle: Nanos,
+    /// When such a time begins, unless a waiter comes.
+    idle_from: Nanos,
+}
+
+impl Schedule {
+    pub(in crate::policy::rate_limit) fn new(settings: &RateLimitSettings) -> Self {
+        let mut log = Log::default();
+        log.set_limit(settings.rate, nanos(settings.per));
+        Self {
+            settings: *settings,
+            log,
+            share: None,
+            divisor: 1,
+            held: 0,
+            to_wake: Vec::new(),
+            queue: Waiters::new(),
+            queued: 0,
+            departures: 0,
+            offered: 0,
+            offers: LinkedHashMap::new(),
+            lookout: None,
+            idle: 0,
+            idle_from: Nanos::MAX,
+        }
+    }
+
+    pub(in crate::policy::rate_limit) fn reconfigure(
+        &mut self,
+        settings: &RateLimitSettings,
+        now: Nanos,
+    ) {
+        self.advance(now);
+        self.settings = *settings;
+        self.limit_log();
+        self.review(now);
+    }
+
+    /// Lets the waiters see that there are other turns than they counted on.
+    pub(in crate::policy::rate_limit) fn review(&mut self, now: Nanos) {
+        self.log.expire(now);
+        self.make_offers(now);
+        self.wake_first();
+    }
+
+    /// Takes the replica's place in its fleet, which must come before anything else that happens `now`.
+    pub(in crate::policy::rate_limit) fn follow(&mut self, standing: Option<Standing>, now: Nanos) {
+        let claimed = self.held + self.offered;
+        let divisor = if let Some(standing) = standing.filter(|_| self.settings.shared) {
+            self.share.get_or_insert_default().advance(standing, claimed, now)
+        } else {
+            self.share = None;
+            1
+        };
+        if divisor != std::mem::replace(&mut self.divisor, divisor) {
+            self.limit_log();
+        }
+    }
+
+    /// Whether to ask the fleet for an exchange now.
+    pub(in crate::policy::rate_limit) fn take_request(&mut self) -> bool {
+        let (claimed, queued) = (self.held + self.offered, self.queued);
+        self.share.as_mut().is_some_and(|share| share.take_request(claimed, queued))
+    }
+
+    /// A part of less than one turn is one turn in a longer time.
+    fn limit_log(&mut self) {
+        let RateLimitSettings { rate, per, .. } = self.settings;
+        match rate / self.divisor {
+            0 => self
+                .log
+                .set_limit(1, (nanos(per) / u64::from(rate)).saturating_mul(self.divisor.into())),
+            part => self.log.set_limit(part, nanos(per)),
+        }
+    }
+
+    /// Brings the turns and the offers up to `now`.
+    pub(in crate::policy::rate_limit) fn advance(&mut self, now: Nanos) {
+        self.log.expire(now);
+        if self.waiting() == 0 {
+            return;
+        }
+        if self.supply() > self.held {
+            self.idle += now.saturating_sub(self.idle_from);
+        }
+        while let Some((&id, _)) = self.offers.front().filter(|(_, offer)| offer.lapse <= now) {
+            self.withdraw_offer(id);
+        }
+        self.make_offers(now);
+    }
+
+    pub(in crate::policy::rate_limit) fn waiting(&self) -> u64 {
+        self.queue.len() + self.offers.len() as u64
+    }
+
+    /// The turns that nobody has a claim to.
+    pub(in crate::policy::rate_limit) fn available(&self) -> u64 {
+        if self.queue.is_empty() { self.unclaimed() } else { 0 }
+    }
+
+    /// The same by this replica's own log, whatever it has leased.
+    pub(in crate::policy::rate_limit) fn unspent(&self) -> u64 {
+        self.log.unspent().saturating_sub(self.wanted())
+    }
+
+    /// The turns that calls hold or wait for.
+    pub(in crate::policy::rate_limit) fn wanted(&self) -> u64 {
+        self.held + self.offered + self.queued
+    }
+
+    /// The `retry_after` of a call whose turns come at that moment, unless they never can.
+    pub(super) fn retry_after(&self, cost: u64, turn: Nanos, now: Nanos) -> Option<Duration> {
+        let longest = if self.divisor > 1 { LOOK_AGAIN } else { Duration::MAX };
+        (!self.settings.is_exceeded_by(cost)).then(|| Duration::from_nanos(turn - now).min(longest))
+    }
+
+    pub(in crate::policy::rate_limit) fn try_take(
+        &mut self,
+        turn: Turn,
+        cost: u64,
+        now: Nanos,
+    ) -> bool {
+        self.advance(now);
+        let is_available = self.available() >= cost;
+        if is_available {
+            self.take(turn, cost, now);
+        }
+        is_available
+    }
+
+    pub(in crate::policy::rate_limit) fn spend_held(&mut self, cost: u64, now: Nanos) {
+        self.advance(now);
+        self.held -= cost;
+        self.take(Turn::Spend, cost, now);
+    }
+
+    pub(in crate::policy::rate_limit) fn give_back(&mut self, cost: u64, now: Nanos) {
+        self.advance(now);
+        self.held -= cost;
+        self.review(now);
+    }
+
+    pub(super) fn take(&mut self, turn: Turn, cost: u64, now: Nanos) {
+        match turn {
+            Turn::Spend => {
+                self.log.spend(cost, now);
+                self.share.iter_mut().for_each(|share| share.spend(cost));
+            }
+            Turn::Hold => self.held += cost,
+        }
+    }
+
+    pub(super) fn make_offers(&mut self, now: Nanos) {
+        let departures = self.departures;
+        while let Some((id, cost)) = self.first().filter(|&(_, cost)| cost <= self.unclaimed()) {
+            self.to_wake.extend(self.queue.remove(id).and_then(|waiter| waiter.waker));
+            self.offers.insert(id, Offer { cost, lapse: now.saturating_add(OFFER) });
+            self.queued -= cost;
+            self.offered += cost;
+            self.departures += cost;
+        }
+        if self.departures != departures {
+            self.wake_first();
+        }
+        self.idle_from = match self.first() {
+            _ if !self.offers.is_empty() => now,
+            Some((_, cost)) => self.turn(0, cost, now),
+            None => Nanos::MAX,
+        };
+    }
+
+    /// Tells whether there was one.
+    pub(super) fn withdraw_offer(&mut self, id: WaiterId) -> bool {
+        self.offers.remove(&id).inspect(|offer| self.offered -= offer.cost).is_some()
+    }
+
+    /// The first in the queue, and its cost.
+    fn first(&mut self) -> Option<(WaiterId, u64)> {
+        let id = self.queue.first()?;
+        Some((id, self.queue.get_mut(id)?.note.cost))
+    }
+
+    pub(super) fn wake_first(&mut self) {
+        let waker = self.queue.first().and_then(|id| self.queue.get_mut(id)?.waker.take());
+        self.to_wake.extend(waker);
+    }
+
+    /// When `cost` turns are there behind `ahead` queued ones, if all that are claimed were spent at once.
+    pub(super) fn turn(&self, ahead: u64, cost: u64, now: Nanos) -> Nanos {
+        if cost > self.log.rate() {
+            return Nanos::MAX;
+        }
+        let turns = self.held + self.offered + ahead + cost;
+        let leased = self.share.as_ref().map_or(now, |share| share.turn(turns, now));
+        self.log.turn(turns - 1, now).max(leased)
+    }
+
+    fn unclaimed(&self) -> u64 {
+        self.supply().saturating_sub(self.held + self.offered)
+    }
+
+    fn supply(&self) -> u64 {
+        self.log
+            .unspent()
+            .min(self.share.as_ref().and_then(|share| share.stock()).unwrap_or(u64::MAX))
+    }
+
+    pub(super) fn next_lapse(&self) -> Option<Nanos> {
+        self.offers.front().map(|(_, offer)| offer.lapse)
+    }
+}

@@ -1,0 +1,64 @@
+//! Lifetime counters, which each thread keeps for itself and a snapshot sums up.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::util::per_thread::PerThread;
+use crate::util::sync::AtomicU64;
+
+/// A counter that one thread writes and any thread reads.
+#[derive(Default)]
+pub(crate) struct Counter(AtomicU64);
+
+impl Counter {
+    /// With one writer, a load and a store are exact, and far cheaper than `fetch_add`.
+    #[inline]
+    pub(crate) fn increment(&self) {
+        self.0.store(self.0.load(Relaxed) + 1, Relaxed);
+    }
+
+    #[inline]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+/// The counters of one name: a policy's own struct of [`Counter`]s. Its keys share them as clones.
+#[derive(Default)]
+pub(crate) struct Counters<C>(Arc<PerThread<C>>);
+
+impl<C: Default> Counters<C> {
+    #[inline]
+    pub(crate) fn count(&self, pick: impl FnOnce(&C) -> &Counter) {
+        self.0.with(|counts| pick(counts).increment());
+    }
+
+    pub(crate) fn total(&self, pick: impl Fn(&C) -> &Counter) -> u64 {
+        let mut total = 0;
+        self.0.for_each(|counts| total += pick(counts).get());
+        total
+    }
+}
+
+impl<C> Clone for Counters<C> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+/// A number that one thread at a time uses, in a value that others share. There is no race to
+/// model, so it is always the standard atomic.
+#[derive(Default)]
+pub(crate) struct Private(std::sync::atomic::AtomicU64);
+
+impl Private {
+    #[inline]
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, value: u64) {
+        self.0.store(value, Relaxed);
+    }
+}

@@ -1,0 +1,27 @@
+//! Stands in for the library's `per_thread`: its own table, with the seats that a model chooses.
+
+#[path = "../../../resilience-core/src/util/per_thread/table.rs"]
+pub(crate) mod table;
+
+use crate::util::sync::seat;
+
+pub(crate) fn is_alive() -> bool {
+    true
+}
+
+#[derive(Default)]
+pub(crate) struct PerThread<T>(table::Table<T>);
+
+impl<T: Default> PerThread<T> {
+    pub(crate) fn at_hand(&self) -> Option<&T> {
+        self.0.get_near(seat())
+    }
+
+    pub(crate) fn with<R>(&self, write: impl FnOnce(&T) -> R) -> R {
+        write(self.0.get_or_default(seat()))
+    }
+
+    pub(crate) fn for_each(&self, visit: impl FnMut(&T)) {
+        self.0.for_each(visit);
+    }
+}
