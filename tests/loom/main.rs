@@ -23,11 +23,9 @@ mod library {
     pub(crate) mod outcome;
     pub(crate) mod policy;
     pub(crate) mod settings;
-    pub(crate) mod registry {
-        pub(crate) mod keys;
-    }
 }
-use library::registry::keys;
+#[path = "../../resilience-core/src/registry/keys/mod.rs"]
+mod keys;
 use library::{algorithm, call, observe, outcome, policy, settings};
 
 mod util;

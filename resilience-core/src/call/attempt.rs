@@ -6,19 +6,19 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::callers::News;
-use super::flow::{Held, Permit};
+use super::flow::{Held, PoolPermit};
 use super::lineup::{Lineup, Policies};
 use crate::algorithm::waiters::Place;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::Remarks;
-use crate::policy::circuit_breaker::{Breaker, Ticket};
+use crate::policy::circuit_breaker::{Breaker, Permit};
 use crate::policy::rate_limit::{Charge, Turn};
 use crate::util::clock;
 
 pub(super) struct Attempt {
     pub(super) stage: Stage,
-    pub(super) ticket: Ticket,
+    pub(super) ticket: Permit,
     /// When the body started, if a timeout, the breaker or the bulkhead needs to know.
     pub(super) started: Option<Instant>,
     has_been_pending: bool,
@@ -55,7 +55,7 @@ impl Attempt {
     pub(super) fn new() -> Self {
         Self {
             stage: Stage::Outside,
-            ticket: Ticket::NONE,
+            ticket: Permit::NONE,
             started: None,
             has_been_pending: false,
             is_watched_by_bulkhead: false,
@@ -68,7 +68,7 @@ impl Attempt {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn enter(&mut self, lineup: Lineup<'_>) -> bool {
         if let Some(breaker) = lineup.circuit_breaker {
-            self.ticket = breaker.free_ticket();
+            self.ticket = breaker.free_permit();
             if !self.ticket.admits() && !self.ask_first(breaker) {
                 return false;
             }
@@ -215,7 +215,7 @@ impl Attempt {
         if let (Some(pool), Some(started), true) =
             (lineup.bulkhead, self.started, self.is_watched_by_bulkhead)
         {
-            pool.learn(started, Verdict::Success);
+            pool.learn(started, OutcomeKind::Success);
         }
     }
 
@@ -228,7 +228,12 @@ impl Attempt {
     /// Records the attempt, and gives back all that it holds. The breaker comes first, so that the
     /// call which gets the permit next finds it open.
     #[cold]
-    pub(super) fn leave(&mut self, lineup: &Lineup<'_>, verdict: Verdict, remarks: Remarks<'_>) {
+    pub(super) fn leave(
+        &mut self,
+        lineup: &Lineup<'_>,
+        verdict: OutcomeKind,
+        remarks: Remarks<'_>,
+    ) {
         if matches!(self.stage, Stage::Executing) {
             self.suspend(*lineup);
         }
@@ -255,7 +260,7 @@ impl Attempt {
         {
             self.fate.lot = super::fate::Lot::Undrawn;
         }
-        let _permit = permitted.map(Permit);
+        let _permit = permitted.map(PoolPermit);
         let (started, is_watched) =
             (self.started.take(), mem::take(&mut self.is_watched_by_bulkhead));
         let verdict = lineup.excuse(verdict);

@@ -8,7 +8,7 @@
 use std::cell::Cell;
 use std::ops::BitOr;
 
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 
 /// A set of facts.
@@ -132,9 +132,9 @@ impl Listener {
 
     /// The callers hear of a critical failure only now, as a retry that succeeds makes up for it.
     #[inline]
-    pub(super) fn end(&self, verdict: Verdict) {
+    pub(super) fn end(&self, verdict: OutcomeKind) {
         let heard =
-            if verdict == Verdict::Success { self.heard } else { self.heard | self.earlier };
+            if verdict == OutcomeKind::Success { self.heard } else { self.heard | self.earlier };
         if heard.has(News::CRITICAL_FAILED) {
             News::CRITICAL_FAILED.tell();
         }

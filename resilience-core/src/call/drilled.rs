@@ -10,7 +10,7 @@ use super::callers;
 use super::fate::Lot;
 use super::lineup::{Lineup, Policies};
 use super::progress::Progress;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::rules::Handling;
 use crate::policy::circuit_breaker::Hit;
@@ -74,7 +74,7 @@ impl Progress {
     pub(super) fn fail_by_drill(&mut self, lineup: &Lineup<'_>) -> Option<Unavailable> {
         let breaker = lineup.circuit_breaker.filter(|_| self.attempt.fate.lot == Lot::Fails)?;
         let error = breaker.drill_error();
-        self.answered(lineup, Verdict::Failure, Handling::new(), Some(&|| error.to_string()));
+        self.answered(lineup, OutcomeKind::Failure, Handling::new(), Some(&|| error.to_string()));
         Some(error.after_running(self.attempt.fate.has_run || callers::are_repeating()))
     }
 }

@@ -9,11 +9,11 @@ use super::cutoff::Deadline;
 use super::flow::Flow;
 use super::lineup::Policies;
 use super::progress::Progress;
-use crate::outcome::classifier::Judge;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::failure_text::{Describe, ErrorText};
 use crate::outcome::rules::Handling;
-use crate::outcome::{Outcome, Verdict};
+use crate::outcome::{Outcome, OutcomeKind};
 use crate::policy::timeout::Timer;
 
 /// One call. Each of its attempts is:
@@ -87,10 +87,10 @@ impl<P: Policies> Call<P> {
     pub fn finish<T, E>(
         &mut self,
         result: Option<Result<T, E>>,
-        rules: &impl Judge<T, E>,
+        rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> Outcome<T, E> {
-        self.finish_judged(result.map(|result| Outcome::judge(result, rules)), rules, describe)
+        self.finish_judged(result.map(|result| Outcome::classify(result, rules)), rules, describe)
     }
 
     /// The same for a body whose result has been judged, as a race's has.
@@ -98,7 +98,7 @@ impl<P: Policies> Call<P> {
     pub(crate) fn finish_judged<T, E>(
         &mut self,
         outcome: Option<Outcome<T, E>>,
-        rules: &impl Judge<T, E>,
+        rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> Outcome<T, E> {
         let Self { policies, progress } = self;
@@ -110,7 +110,7 @@ impl<P: Policies> Call<P> {
             // Most calls of an outage, which need no text.
             None if policies.lineup().retry.is_none() && progress.is_refused() => {
                 let refusal = progress.unanswered(&policies.lineup());
-                progress.end(policies.lineup(), Verdict::Refused);
+                progress.end(policies.lineup(), OutcomeKind::Refused);
                 Outcome::Failed(Cause::Unavailable(refusal))
             }
             // The outcome is only lent, or a success would pass through the memory that it comes back in.
@@ -189,7 +189,7 @@ impl<P: Policies> Call<P> {
             return Ok(self);
         }
         let error = self.progress.unanswered(&lineup);
-        self.progress.end(lineup, Verdict::Failure);
+        self.progress.end(lineup, OutcomeKind::Failure);
         Err(error)
     }
 
@@ -227,7 +227,7 @@ impl<P: Policies> Call<P> {
     }
 
     /// Ends a call whose body ran elsewhere.
-    pub(crate) fn report(mut self, verdict: Verdict, text: Option<ErrorText<'_>>) {
+    pub(crate) fn report(mut self, verdict: OutcomeKind, text: Option<ErrorText<'_>>) {
         let lineup = self.policies.lineup();
         self.progress.answered(&lineup, verdict, Handling::new(), text);
         self.progress.end(lineup, verdict);

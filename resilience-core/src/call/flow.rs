@@ -9,12 +9,12 @@ use super::alarm::Alarm;
 use super::cutoff::{self, Deadline};
 use super::lineup::{Lineup, Policies};
 use super::riding;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::{ErrorText, Remarks};
 use crate::outcome::rules::Handling;
 use crate::policy::bulkhead::Pool;
-use crate::policy::circuit_breaker::Ticket;
+use crate::policy::circuit_breaker::Permit;
 use crate::util::clock;
 
 /// What a busy runtime may take.
@@ -24,7 +24,7 @@ const LATE_WAKE_UP: Duration = Duration::from_millis(50);
 #[derive(Clone, Copy)]
 pub(super) struct Held {
     /// Until the verdict.
-    pub(super) ticket: Option<Ticket>,
+    pub(super) ticket: Option<Permit>,
     pub(super) has_permit: bool,
     /// Whether the opening took longer than `slow_call`.
     pub(super) was_slow: bool,
@@ -72,23 +72,23 @@ impl Held {
             self.has_permit = true;
         }
         if let Some(breaker) = lineup.circuit_breaker.filter(|_| !ridden.has_own_breaker) {
-            self.ticket = Some(breaker.free_ticket()).filter(|ticket| ticket.admits());
+            self.ticket = Some(breaker.free_permit()).filter(|ticket| ticket.admits());
         }
     }
 
     /// Only the first verdict counts.
-    fn judge(&mut self, lineup: Lineup<'_>, verdict: Verdict, remarks: Remarks<'_>) {
+    fn judge(&mut self, lineup: Lineup<'_>, verdict: OutcomeKind, remarks: Remarks<'_>) {
         if let (Some(ticket), Some(breaker)) = (self.ticket.take(), lineup.circuit_breaker) {
             let (verdict, gave_item) = (lineup.excuse(verdict), self.reading == Reading::GotItem);
             breaker.finish_stream(ticket, verdict, self.was_slow, gave_item, remarks);
         }
     }
 
-    fn permit<'a>(&mut self, lineup: Lineup<'a>) -> Option<Permit<'a>> {
-        lineup.bulkhead.filter(|_| mem::take(&mut self.has_permit)).map(Permit)
+    fn permit<'a>(&mut self, lineup: Lineup<'a>) -> Option<PoolPermit<'a>> {
+        lineup.bulkhead.filter(|_| mem::take(&mut self.has_permit)).map(PoolPermit)
     }
 
-    fn end(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
+    fn end(&mut self, lineup: Lineup<'_>, verdict: OutcomeKind) {
         let _permit = self.permit(lineup);
         // The only failure that comes with no item.
         self.judge(lineup, verdict, Remarks::saying(&|| "the stream panicked".into()));
@@ -98,19 +98,19 @@ impl Held {
     /// and nor has a stream whose first item never came.
     pub(super) fn abandon(&mut self, lineup: Lineup<'_>) {
         let verdict = match self.ticket {
-            _ if self.is_polling => Verdict::Failure,
-            _ if self.reading == Reading::Waiting => Verdict::Dropped,
-            Some(ticket) if ticket.is_probe() => Verdict::Dropped,
-            _ => Verdict::Success,
+            _ if self.is_polling => OutcomeKind::Failure,
+            _ if self.reading == Reading::Waiting => OutcomeKind::Dropped,
+            Some(ticket) if ticket.is_probe() => OutcomeKind::Dropped,
+            _ => OutcomeKind::Success,
         };
         self.end(lineup, verdict);
     }
 }
 
 /// Releases even if the breaker's report reaches a `tracing` subscriber that panics.
-pub(super) struct Permit<'a>(pub(super) &'a Pool);
+pub(super) struct PoolPermit<'a>(pub(super) &'a Pool);
 
-impl Drop for Permit<'_> {
+impl Drop for PoolPermit<'_> {
     fn drop(&mut self) {
         self.0.release();
     }
@@ -150,7 +150,7 @@ impl Flow<'_> {
             match failure(item) {
                 Some(handling) => self.fail(handling, &|| text(item)),
                 None if ticket.is_probe() => {
-                    self.held.judge(self.lineup, Verdict::Success, Remarks::default());
+                    self.held.judge(self.lineup, OutcomeKind::Success, Remarks::default());
                 }
                 None => self.held.reading = Reading::GotItem,
             }
@@ -164,7 +164,7 @@ impl Flow<'_> {
         let is_too_late = cutoff::is_passing()
             || handling.may_be_deadline && self.deadline.is_some_and(Deadline::is_passing);
         let verdict = match handling.verdict() {
-            Verdict::Failure if is_too_late => Verdict::Dropped,
+            OutcomeKind::Failure if is_too_late => OutcomeKind::Dropped,
             verdict => verdict,
         };
         self.held.judge(self.lineup, verdict, Remarks { delay: handling.delay, text: Some(text) });
@@ -187,7 +187,7 @@ impl Flow<'_> {
         // A server that answers its client's messages has had less than `idle` since the last.
         let is_excused =
             self.lineup.upload.is_some_and(|upload| upload.has_ended_wait_within(idle));
-        let verdict = if is_excused { Verdict::Dropped } else { Verdict::TimedOut };
+        let verdict = if is_excused { OutcomeKind::Dropped } else { OutcomeKind::TimedOut };
         let text = || format!("the stream was idle for {idle:?}");
         self.held.judge(self.lineup, verdict, Remarks::saying(&text));
         Poll::Ready(timer.expire().after_running(true))
@@ -195,7 +195,7 @@ impl Flow<'_> {
 
     /// Gives back all that it holds. With no verdict so far, it has succeeded.
     pub(crate) fn end(&mut self) {
-        self.held.end(self.lineup, Verdict::Success);
+        self.held.end(self.lineup, OutcomeKind::Success);
     }
 }
 

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::quotas::{Charges, Quotas};
 use super::upload::Upload;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::policy::bulkhead::Pool;
 use crate::policy::circuit_breaker::{Breaker, Watch};
 use crate::policy::fallback::Responder;
@@ -67,9 +67,9 @@ impl Lineup<'_> {
     }
 
     /// A failure for want of a client's upload is that client's leaving.
-    pub(super) fn excuse(self, verdict: Verdict) -> Verdict {
+    pub(super) fn excuse(self, verdict: OutcomeKind) -> OutcomeKind {
         if verdict.is_failure() && self.upload.is_some_and(Upload::is_at_fault) {
-            return Verdict::Dropped;
+            return OutcomeKind::Dropped;
         }
         verdict
     }

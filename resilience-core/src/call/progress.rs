@@ -17,7 +17,7 @@ use super::cutoff::{self, Deadline};
 use super::flow::Flow;
 use super::lineup::{Lineup, Policies};
 use super::queueing::poll_refusal;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::failure_text::Remarks;
 use crate::policy::retry::{Attempts, Retrier};
 
@@ -201,18 +201,18 @@ impl Progress {
             self.listener.close();
         }
         if let Some(timer) = lineup.timeout {
-            timer.count_in_time(Verdict::Success);
+            timer.count_in_time(OutcomeKind::Success);
         }
         if lineup.is_streaming {
             let deadlines = self.deadline.into_iter().chain(cutoff::current());
             self.deadline = deadlines.min_by_key(|deadline| deadline.at);
             self.attempt.open_stream(policies.lineup());
-            return self.account(lineup, Verdict::Success);
+            return self.account(lineup, OutcomeKind::Success);
         }
         if !self.attempt.try_succeed(lineup) {
-            self.attempt.leave(&policies.lineup(), Verdict::Success, Remarks::default());
+            self.attempt.leave(&policies.lineup(), OutcomeKind::Success, Remarks::default());
         }
-        self.end(lineup, Verdict::Success);
+        self.end(lineup, OutcomeKind::Success);
     }
 
     /// Whether another attempt could follow the current one.
@@ -228,14 +228,14 @@ impl Progress {
 
     /// Ends the call, after its last attempt.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn end(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
+    pub(super) fn end(&mut self, lineup: Lineup<'_>, verdict: OutcomeKind) {
         self.attempt.stage = Stage::Outside;
         self.account(lineup, verdict);
     }
 
     /// Tells the retry and the callers how the call has ended.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn account(&mut self, lineup: Lineup<'_>, verdict: Verdict) {
+    fn account(&mut self, lineup: Lineup<'_>, verdict: OutcomeKind) {
         if let (Some(retrier), Some(attempts)) = (lineup.retry, &self.attempts) {
             retrier.end(attempts, verdict);
         }
@@ -243,7 +243,7 @@ impl Progress {
             self.listener.end(verdict);
         }
         let is_critical = self.attempt.ticket.is_critical() || lineup.rides_on_critical;
-        if verdict != Verdict::Success && is_critical {
+        if verdict != OutcomeKind::Success && is_critical {
             News::CRITICAL_FAILED.tell();
         }
     }

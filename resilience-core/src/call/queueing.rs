@@ -13,7 +13,7 @@ use super::cutoff::{self, Deadline};
 use super::lineup::Lineup;
 use super::parker;
 use crate::algorithm::waiters::{Place, Wait};
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::Remarks;
 use crate::policy::bulkhead::Pool;
@@ -121,7 +121,7 @@ impl Attempt {
     }
 
     fn refuse(&mut self, lineup: Lineup<'_>, refusal: Unavailable) -> bool {
-        self.leave(&lineup, Verdict::Refused, Remarks::default());
+        self.leave(&lineup, OutcomeKind::Refused, Remarks::default());
         self.stage = Stage::Refused(refusal);
         false
     }

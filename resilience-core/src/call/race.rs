@@ -15,7 +15,7 @@ use super::cutoff::{self, Deadline};
 use super::driver::Call;
 use super::lineup::{Lineup, Policies};
 use crate::outcome::Outcome;
-use crate::outcome::classifier::Judge;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::failure_text::Describe;
 use crate::policy::bulkhead::Pool;
 use crate::policy::hedge::Hedger;
@@ -93,7 +93,7 @@ enum Next {
     /// A result, or the time for a hedge.
     Event,
     /// The verdict on this runner. The first is zero.
-    Verdict(usize),
+    OutcomeKind(usize),
 }
 
 pin_project_lite::pin_project! {
@@ -168,7 +168,7 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
             if let Poll::Ready(result) =
                 callers::repeating_if(is_repeating, || runner.poll(context))
             {
-                *this.next = Next::Verdict(index);
+                *this.next = Next::OutcomeKind(index);
                 return Poll::Ready(result);
             }
         }
@@ -212,11 +212,13 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         mut self: Pin<&mut Self>,
         call: &mut Call<impl Policies>,
         result: Option<Result<T, E>>,
-        rules: &impl Judge<T, E>,
+        rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> Option<Outcome<T, E>> {
         let (is_too_late, outcome) = match self.next {
-            Next::Verdict(index) => (false, self.as_mut().record(index, result, rules, describe)),
+            Next::OutcomeKind(index) => {
+                (false, self.as_mut().record(index, result, rules, describe))
+            }
             next => (next == Next::Event, None),
         };
         if outcome.is_none() && !is_too_late {
@@ -234,7 +236,7 @@ impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
         self: Pin<&mut Self>,
         index: usize,
         result: Option<Result<T, E>>,
-        rules: &impl Judge<T, E>,
+        rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> Option<Outcome<T, E>> {
         let mut this = self.project();

@@ -132,7 +132,7 @@ impl<P: Policies> Policies for Unridden<P> {
         }
         let breaker = self.policy.lineup().circuit_breaker;
         lineup.rides = true;
-        lineup.rides_on_critical |= breaker.is_some_and(|it| it.free_ticket().is_critical());
+        lineup.rides_on_critical |= breaker.is_some_and(|it| it.free_permit().is_critical());
     }
 }
 

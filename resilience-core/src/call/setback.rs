@@ -8,11 +8,11 @@ use super::callers::{self, News};
 use super::cutoff::{self, Deadline};
 use super::lineup::Lineup;
 use super::progress::Progress;
-use crate::outcome::classifier::Judge;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::failure_text::{self, Describe, ErrorText, Remarks};
 use crate::outcome::rules::Handling;
-use crate::outcome::{Outcome, Verdict};
+use crate::outcome::{Outcome, OutcomeKind};
 
 impl Progress {
     /// Records an attempt with any outcome but a success, and decides whether another follows.
@@ -23,7 +23,7 @@ impl Progress {
         lineup: &Lineup<'_>,
         outcome: &Outcome<T, E>,
         has_answer: bool,
-        rules: &impl Judge<T, E>,
+        rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) {
         let verdict = outcome.verdict();
@@ -32,14 +32,14 @@ impl Progress {
             return self.end(*lineup, verdict);
         };
         let handling =
-            if verdict == Verdict::Failure { rules.handling(cause) } else { Handling::new() };
+            if verdict == OutcomeKind::Failure { rules.handling(cause) } else { Handling::new() };
         let text = &|| failure_text::of_cause(cause, describe, |value| rules.describe(value));
         if has_answer {
             self.answered(lineup, verdict, handling, Some(text));
         }
         match cause {
             _ if lineup.retry.is_none() => {}
-            Cause::Unavailable(refusal) if verdict == Verdict::Refused => {
+            Cause::Unavailable(refusal) if verdict == OutcomeKind::Refused => {
                 self.accept_refusal(lineup, refusal.kind(), text);
             }
             _ if self.may_repeat() && rules.when(cause).unwrap_or(handling.is_retried) => {
@@ -57,7 +57,7 @@ impl Progress {
     pub(super) fn answered(
         &mut self,
         lineup: &Lineup<'_>,
-        verdict: Verdict,
+        verdict: OutcomeKind,
         handling: Handling,
         text: Option<ErrorText<'_>>,
     ) {
@@ -67,10 +67,10 @@ impl Progress {
         if handling.is_in_doubt {
             News::IN_DOUBT.tell();
         }
-        if verdict == Verdict::Refused {
+        if verdict == OutcomeKind::Refused {
             self.listener.recall_earlier();
         }
-        let verdict = if verdict == Verdict::Failure { handling.verdict() } else { verdict };
+        let verdict = if verdict == OutcomeKind::Failure { handling.verdict() } else { verdict };
         self.end_attempt(lineup, verdict, Remarks { delay: handling.delay, text });
     }
 
@@ -102,7 +102,7 @@ impl Progress {
         }
         self.end_attempt(
             lineup,
-            if has_started { Verdict::TimedOut } else { Verdict::Refused },
+            if has_started { OutcomeKind::TimedOut } else { OutcomeKind::Refused },
             Remarks::saying(&|| timed_out.to_string()),
         );
         timed_out
@@ -118,7 +118,7 @@ impl Progress {
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn end_attempt(&mut self, lineup: &Lineup<'_>, verdict: Verdict, remarks: Remarks<'_>) {
+    fn end_attempt(&mut self, lineup: &Lineup<'_>, verdict: OutcomeKind, remarks: Remarks<'_>) {
         if lineup.listens() && matches!(self.attempt.stage, Stage::Executing) {
             self.listener.close();
         }
@@ -133,18 +133,20 @@ impl Progress {
     /// What a verdict comes to, if a deadline is passing. Only the call's own can blame the
     /// dependency, for an attempt that had at least half of it.
     #[cold]
-    fn blame(&self, lineup: &Lineup<'_>, verdict: Verdict) -> Verdict {
-        if !matches!(verdict, Verdict::Failure | Verdict::TimedOut | Verdict::Dropped) {
+    fn blame(&self, lineup: &Lineup<'_>, verdict: OutcomeKind) -> OutcomeKind {
+        if !matches!(verdict, OutcomeKind::Failure | OutcomeKind::TimedOut | OutcomeKind::Dropped) {
             return verdict;
         }
         let had_half = |own: Deadline| {
             lineup.own_start(self.attempt.started).is_some_and(|began| own.leaves_half_from(began))
         };
         match self.deadline.filter(|own| own.is_passing()) {
-            Some(own) if !had_half(own) => Verdict::Dropped,
+            Some(own) if !had_half(own) => OutcomeKind::Dropped,
             // A hedged call's attempts are dropped by the call around them.
-            Some(own) if verdict == Verdict::Dropped && own.has_passed() => Verdict::TimedOut,
-            None if cutoff::is_passing() => Verdict::Dropped,
+            Some(own) if verdict == OutcomeKind::Dropped && own.has_passed() => {
+                OutcomeKind::TimedOut
+            }
+            None if cutoff::is_passing() => OutcomeKind::Dropped,
             _ => verdict,
         }
     }
@@ -156,13 +158,13 @@ impl Progress {
         if has_panicked {
             self.end_attempt(
                 lineup,
-                Verdict::Failure,
+                OutcomeKind::Failure,
                 Remarks::saying(&|| "the call panicked".into()),
             );
         } else {
-            self.end_attempt(lineup, Verdict::Dropped, Remarks::default());
+            self.end_attempt(lineup, OutcomeKind::Dropped, Remarks::default());
         }
-        self.end(*lineup, Verdict::Dropped);
+        self.end(*lineup, OutcomeKind::Dropped);
     }
 
     /// False if a value from the fallback would hide the failure of a critical call.

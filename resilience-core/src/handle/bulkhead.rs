@@ -3,7 +3,7 @@ use std::fmt;
 use super::guard::call_through;
 use super::named::Handle;
 use crate::call::Call;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::policy::bulkhead::BulkheadSettings;
 use crate::registry::{Lease, Registry};
@@ -71,7 +71,7 @@ impl Drop for BulkheadPermit {
     fn drop(&mut self) {
         // A drop is the only way in which it ends, so it is no sign that anyone gave up.
         if let Some(call) = self.0.take() {
-            call.report(Verdict::Success, None);
+            call.report(OutcomeKind::Success, None);
         }
     }
 }

@@ -3,7 +3,7 @@ use std::fmt;
 use super::guard::call_through;
 use super::named::Handle;
 use crate::call::Call;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::classifier::Plain;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::{by_type, of_display};
@@ -213,22 +213,22 @@ pub struct CircuitBreakerPermit(Call<Lease<CircuitBreakerSettings>>);
 impl CircuitBreakerPermit {
     /// Records a success.
     pub fn success(self) {
-        self.0.report(Verdict::Success, None);
+        self.0.report(OutcomeKind::Success, None);
     }
 
     /// Records a failure.
     pub fn failure(self) {
-        self.0.report(Verdict::Failure, None);
+        self.0.report(OutcomeKind::Failure, None);
     }
 
     /// The same, with the [text](crate::Event::error) that an opening will carry.
     pub fn failure_with(self, error: impl fmt::Display) {
-        self.0.report(Verdict::Failure, Some(&|| of_display(&error)));
+        self.0.report(OutcomeKind::Failure, Some(&|| of_display(&error)));
     }
 
     /// Ends a call that says nothing about the dependency's health.
     pub fn ignore(self) {
-        self.0.report(Verdict::Ignored, None);
+        self.0.report(OutcomeKind::Ignored, None);
     }
 }
 

@@ -3,7 +3,7 @@ use std::cell::RefCell;
 use super::named::Handle;
 use crate::call::{Call, Idempotent, Policies};
 use crate::outcome::Outcome;
-use crate::outcome::classifier::Judge;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::error::Cause;
 use crate::outcome::failure_text::by_type;
 use crate::policy::retry::RetrySettings;
@@ -105,7 +105,7 @@ impl Retry {
 /// Retries the errors that a closure accepts.
 struct When<F>(RefCell<F>);
 
-impl<T, E, F: FnMut(&E) -> bool> Judge<T, E> for When<F> {
+impl<T, E, F: FnMut(&E) -> bool> Classifier<T, E> for When<F> {
     fn when(&self, cause: &Cause<T, E>) -> Option<bool> {
         Some(matches!(cause, Cause::Error(error) if self.0.borrow_mut()(error)))
     }

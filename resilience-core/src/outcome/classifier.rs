@@ -7,7 +7,7 @@ use crate::outcome::error::Cause;
 use crate::outcome::rules::{Handling, Rules, ValueRules};
 
 /// Judges the results of a function that returns `Result<T, E>`.
-pub trait Judge<T, E> {
+pub trait Classifier<T, E> {
     /// Whether an error is the caller's own problem.
     fn ignore(&self, _error: &E) -> bool {
         false
@@ -38,7 +38,7 @@ pub trait Judge<T, E> {
 #[derive(Clone, Copy, Debug)]
 pub struct Plain;
 
-impl<T, E> Judge<T, E> for Plain {}
+impl<T, E> Classifier<T, E> for Plain {}
 
 impl<E> Rules<E> for Plain {}
 
@@ -75,7 +75,7 @@ impl<R, E> Clone for ByErrors<'_, R, E> {
 
 impl<R, E> Copy for ByErrors<'_, R, E> {}
 
-impl<T, E, R> Judge<T, E> for ByErrors<'_, R, E> {
+impl<T, E, R> Classifier<T, E> for ByErrors<'_, R, E> {
     fn ignore(&self, error: &E) -> bool {
         (self.ignore)(self.rules, error)
     }
@@ -93,9 +93,9 @@ impl<T, E, R> Judge<T, E> for ByErrors<'_, R, E> {
 /// Rules for the value too.
 pub struct ByBoth<'r, R, E>(pub(crate) ByErrors<'r, R, E>);
 
-impl<T, E, R: ValueRules<T>> Judge<T, E> for ByBoth<'_, R, E> {
+impl<T, E, R: ValueRules<T>> Classifier<T, E> for ByBoth<'_, R, E> {
     fn ignore(&self, error: &E) -> bool {
-        Judge::<T, E>::ignore(&self.0, error)
+        Classifier::<T, E>::ignore(&self.0, error)
     }
 
     #[inline]
@@ -153,9 +153,9 @@ pub struct Amended<Base, I = Unset, F = Unset, W = Unset, A = Unset> {
     pub retry_after: A,
 }
 
-impl<T, E, Base, I, F, W, A> Judge<T, E> for Amended<Base, I, F, W, A>
+impl<T, E, Base, I, F, W, A> Classifier<T, E> for Amended<Base, I, F, W, A>
 where
-    Base: Judge<T, E>,
+    Base: Classifier<T, E>,
     I: Part<E, bool>,
     F: Part<T, bool>,
     W: Part<Cause<T, E>, bool>,

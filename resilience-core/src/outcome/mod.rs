@@ -8,4 +8,4 @@ pub(crate) mod rules;
 pub(crate) mod secrets;
 
 pub use result::Outcome;
-pub(crate) use result::Verdict;
+pub(crate) use result::OutcomeKind;

@@ -1,6 +1,6 @@
 //! How an attempt ended, once the function's own rules have judged it.
 
-use crate::outcome::classifier::Judge;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::rules::Handling;
 
@@ -18,7 +18,7 @@ pub enum Outcome<T, E> {
 
 /// An outcome without its value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum OutcomeKind {
     Success,
     Failure,
     /// A failure without an answer. Only the breaker is told the difference.
@@ -30,7 +30,7 @@ pub(crate) enum Verdict {
     Refused,
 }
 
-impl Verdict {
+impl OutcomeKind {
     pub(crate) fn is_failure(self) -> bool {
         matches!(self, Self::Failure | Self::TimedOut)
     }
@@ -43,14 +43,14 @@ impl Verdict {
 
 impl Handling {
     /// What the gates make of a failure.
-    pub(crate) fn verdict(self) -> Verdict {
-        if self.is_counted { Verdict::Failure } else { Verdict::Ignored }
+    pub(crate) fn verdict(self) -> OutcomeKind {
+        if self.is_counted { OutcomeKind::Failure } else { OutcomeKind::Ignored }
     }
 }
 
 impl<T, E> Outcome<T, E> {
     #[inline]
-    pub(crate) fn judge(result: Result<T, E>, rules: &impl Judge<T, E>) -> Self {
+    pub(crate) fn classify(result: Result<T, E>, rules: &impl Classifier<T, E>) -> Self {
         match result {
             Ok(value) if rules.fail_if(&value) => Self::Failed(Cause::BadValue(value)),
             Ok(value) => Self::Success(value),
@@ -60,14 +60,14 @@ impl<T, E> Outcome<T, E> {
     }
 
     #[inline]
-    pub(crate) fn verdict(&self) -> Verdict {
+    pub(crate) fn verdict(&self) -> OutcomeKind {
         match self {
-            Self::Success(_) => Verdict::Success,
-            Self::Ignored(_) => Verdict::Ignored,
+            Self::Success(_) => OutcomeKind::Success,
+            Self::Ignored(_) => OutcomeKind::Ignored,
             Self::Failed(Cause::Unavailable(refusal)) if refusal.kind().is_refusal() => {
-                Verdict::Refused
+                OutcomeKind::Refused
             }
-            Self::Failed(_) => Verdict::Failure,
+            Self::Failed(_) => OutcomeKind::Failure,
         }
     }
 

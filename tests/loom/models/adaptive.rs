@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::{advance, bulkhead_settings, instance, model, race, reconfigure, spawn};
 use crate::algorithm::waiters::{Place, Wait};
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::policy::Core;
 use crate::policy::bulkhead::{BulkheadSettings, Pool};
 
@@ -28,7 +28,7 @@ fn begin(pool: &Pool) -> Option<Instant> {
 }
 
 fn succeed(pool: &Pool, started: Instant) {
-    pool.learn(started, Verdict::Success);
+    pool.learn(started, OutcomeKind::Success);
     pool.release();
 }
 

@@ -6,11 +6,11 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{COOLDOWN, admit, advance, breaker_settings, call, instance, model, race, spawn};
-use crate::outcome::Verdict::{self, Dropped, Failure, Success};
+use crate::outcome::OutcomeKind::{self, Dropped, Failure, Success};
 use crate::outcome::failure_text::Remarks;
 use crate::policy::Core;
 use crate::policy::circuit_breaker::state::State::{Closed, HalfOpen};
-use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Ticket, Watch};
+use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Permit, Watch};
 use crate::settings::{Timing, Window};
 use crate::util::sync::{as_thread, locks_of};
 
@@ -29,14 +29,14 @@ fn automatic() -> Arc<Breaker> {
 }
 
 /// A call whose body is waiting.
-fn pending(breaker: &Breaker) -> (Ticket, Option<Instant>) {
-    let (mut ticket, mut started) = (admit(breaker).unwrap(), None);
-    breaker.watch(&mut ticket, &mut started, Watch::Closely);
-    (ticket, started)
+fn pending(breaker: &Breaker) -> (Permit, Option<Instant>) {
+    let (mut permit, mut started) = (admit(breaker).unwrap(), None);
+    breaker.watch(&mut permit, &mut started, Watch::Closely);
+    (permit, started)
 }
 
-fn end(breaker: &Breaker, (ticket, started): (Ticket, Option<Instant>), verdict: Verdict) {
-    breaker.finish(ticket, verdict, started, Watch::Closely, Remarks::default());
+fn end(breaker: &Breaker, (permit, started): (Permit, Option<Instant>), verdict: OutcomeKind) {
+    breaker.finish(permit, verdict, started, Watch::Closely, Remarks::default());
 }
 
 #[test]

@@ -7,11 +7,11 @@ use super::{
     set_by_hand, spawn,
 };
 use crate::observe::event::{Bus, EventKind};
-use crate::outcome::Verdict::{Dropped, Failure, Success};
+use crate::outcome::OutcomeKind::{Dropped, Failure, Success};
 use crate::outcome::failure_text::Remarks;
 use crate::policy::circuit_breaker::state::Mode;
 use crate::policy::circuit_breaker::state::State::{self, Closed, ForcedOpen, HalfOpen, Open};
-use crate::policy::circuit_breaker::{Breaker, Ticket, Watch};
+use crate::policy::circuit_breaker::{Breaker, Permit, Watch};
 use crate::policy::{Core, Retention};
 
 /// A breaker that one failure opens.
@@ -38,9 +38,9 @@ fn entries(bus: &Bus, state: State) -> usize {
 fn racing_calls_get_exactly_the_probe_slots() {
     model(|| {
         let (breaker, bus) = cooled_down();
-        let tickets = race(&breaker, [|breaker| admit(breaker); 3]);
+        let permits = race(&breaker, [|breaker| admit(breaker); 3]);
 
-        assert_eq!(tickets.iter().flatten().count(), 2);
+        assert_eq!(permits.iter().flatten().count(), 2);
         assert_eq!(breaker.stats(&[]).rejected, 1);
         assert_eq!(entries(&bus, HalfOpen), 1);
     });
@@ -162,7 +162,7 @@ fn a_state_set_by_hand_outlasts_a_racing_verdict() {
         assert_eq!(admit(&breaker), None);
         last_probe.join().unwrap();
 
-        assert_eq!((breaker.state(), breaker.free_ticket()), (ForcedOpen, Ticket::NONE));
+        assert_eq!((breaker.state(), breaker.free_permit()), (ForcedOpen, Permit::NONE));
     });
 }
 
@@ -170,10 +170,10 @@ fn a_state_set_by_hand_outlasts_a_racing_verdict() {
 fn a_reset_leaves_the_gate_open_whatever_it_races_with() {
     model(|| {
         let (breaker, _) = closed();
-        let ticket = admit(&breaker).unwrap();
+        let permit = admit(&breaker).unwrap();
 
         let failing = spawn(1, &breaker, move |breaker| {
-            breaker.finish(ticket, Failure, None, Watch::Closely, Remarks::default());
+            breaker.finish(permit, Failure, None, Watch::Closely, Remarks::default());
         });
         set_by_hand(&breaker, None);
         failing.join().unwrap();

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::keys::{Keys, Lease};
 use crate::observe::reporter::Reporter;
-use crate::outcome::Verdict::Failure;
+use crate::outcome::OutcomeKind::Failure;
 use crate::policy::bulkhead::BulkheadSettings;
 use crate::policy::circuit_breaker::state::{Mode, State};
 use crate::policy::rate_limit::Turn;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{
     admit, advance, breaker_settings, call, instance, model, race, reconfigure, set_by_hand, spawn,
 };
-use crate::outcome::Verdict::{Failure, Success};
+use crate::outcome::OutcomeKind::{Failure, Success};
 use crate::outcome::failure_text::Remarks;
 use crate::policy::Core;
 use crate::policy::circuit_breaker::state::State::{Closed, Open};
@@ -17,7 +17,7 @@ use crate::util::sync::{AtomicBool, as_thread, locks_of};
 
 const SECOND: Duration = Duration::from_secs(1);
 
-/// Judged from the first call, and too long for any call of a model to leave it.
+/// Classified from the first call, and too long for any call of a model to leave it.
 fn long_window(failure_rate: u32) -> CircuitBreakerSettings {
     CircuitBreakerSettings { failure_rate, min_calls: 1, ..breaker_settings(100) }
 }

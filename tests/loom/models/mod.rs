@@ -20,12 +20,12 @@ use loom::thread::JoinHandle;
 
 use crate::observe::event::Bus;
 use crate::observe::reporter::Reporter;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::failure_text::Remarks;
 use crate::policy::bulkhead::BulkheadSettings;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::state::Mode;
-use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Order, Ticket, Watch};
+use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Order, Permit, Watch};
 use crate::policy::rate_limit::{Charge, Limiter, RateLimitSettings};
 use crate::policy::{Core, Deferred, Policy};
 use crate::settings::{Timing, Window};
@@ -151,15 +151,15 @@ fn rate_limit_settings(rate: u32) -> RateLimitSettings {
     RateLimitSettings { rate, per, wait, max_keys: 1, shared: false }
 }
 
-fn admit(breaker: &Breaker) -> Option<Ticket> {
-    let mut ticket = Ticket::NONE;
-    breaker.admit(&mut ticket).ok().map(|()| ticket)
+fn admit(breaker: &Breaker) -> Option<Permit> {
+    let mut permit = Permit::NONE;
+    breaker.admit(&mut permit).ok().map(|()| permit)
 }
 
 /// Makes one call, and tells whether it was admitted.
-fn call(breaker: &Breaker, verdict: Verdict) -> bool {
+fn call(breaker: &Breaker, verdict: OutcomeKind) -> bool {
     admit(breaker)
-        .map(|ticket| breaker.finish(ticket, verdict, None, Watch::Closely, Remarks::default()))
+        .map(|permit| breaker.finish(permit, verdict, None, Watch::Closely, Remarks::default()))
         .is_some()
 }
 

@@ -9,7 +9,7 @@ use super::{
     poll_once, race, spawn,
 };
 use crate::call::Call;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::classifier::Plain;
 use crate::policy::Core;
 use crate::policy::bulkhead::Pool;
@@ -34,7 +34,7 @@ impl Guards {
         Call::new((&*self.breaker, &*self.pool))
     }
 
-    async fn call(&self, body: impl Future<Output = Result<(), ()>>) -> Verdict {
+    async fn call(&self, body: impl Future<Output = Result<(), ()>>) -> OutcomeKind {
         let mut call = self.begin();
         let result = call.run(body).await;
         call.finish(result, &Plain, crate::outcome::failure_text::by_type).verdict()
@@ -54,7 +54,7 @@ fn a_queued_call_does_not_run_after_the_failure_that_opened_the_breaker() {
                 assert!(block_on(admitted).is_err());
             }
         });
-        holder.report(Verdict::Failure, None);
+        holder.report(OutcomeKind::Failure, None);
         queued.join().unwrap();
 
         assert_eq!(guards.pool.stats(&[]).in_flight, 0);
@@ -65,7 +65,7 @@ fn a_queued_call_does_not_run_after_the_failure_that_opened_the_breaker() {
 fn cancelled_probes_give_back_their_slots_and_their_permits() {
     model(|| {
         let guards = Guards::new();
-        call(&guards.breaker, Verdict::Failure);
+        call(&guards.breaker, OutcomeKind::Failure);
         advance(COOLDOWN);
 
         race(&guards, [|guards| assert!(poll_once(guards.call(pending())).is_pending()); 2]);
@@ -80,17 +80,17 @@ fn cancelled_probes_give_back_their_slots_and_their_permits() {
 fn a_call_on_another_thread_does_not_ride_on_a_probe() {
     model(|| {
         let guards = Guards::new();
-        call(&guards.breaker, Verdict::Failure);
+        call(&guards.breaker, OutcomeKind::Failure);
         advance(COOLDOWN);
         let _running = admit(&guards.breaker).unwrap();
 
         let verdict = block_on(guards.call(async {
             let outsider = spawn(1, &guards, |guards| block_on(guards.call(ready(Ok(())))));
-            assert!(call(&guards.breaker, Verdict::Success));
-            assert_eq!(outsider.join().unwrap(), Verdict::Refused);
+            assert!(call(&guards.breaker, OutcomeKind::Success));
+            assert_eq!(outsider.join().unwrap(), OutcomeKind::Refused);
             Ok(())
         }));
 
-        assert_eq!(verdict, Verdict::Success);
+        assert_eq!(verdict, OutcomeKind::Success);
     });
 }

@@ -73,11 +73,11 @@ pub trait Takes<Request> {
 )]
 pub trait Answers<Response, E> {
     /// The response as the rules see it.
-    type Judged;
+    type Classified;
     /// The protected service's error.
     type Error;
 
-    fn receive(response: Response) -> Self::Judged;
+    fn receive(response: Response) -> Self::Classified;
 
     fn pass_on(error: E) -> Self::Error;
 
@@ -90,24 +90,28 @@ pub trait Answers<Response, E> {
         None
     }
 
-    fn refuse(&self, unavailable: Unavailable) -> Result<Self::Judged, Self::Error>;
+    fn refuse(&self, unavailable: Unavailable) -> Result<Self::Classified, Self::Error>;
 
     /// For a request that was given no time, as its [`Patience`] is malformed.
-    fn reject(&self, timed_out: Unavailable) -> Result<Self::Judged, Self::Error> {
+    fn reject(&self, timed_out: Unavailable) -> Result<Self::Classified, Self::Error> {
         self.refuse(timed_out)
     }
 }
 
 #[diagnostic::on_unimplemented(
-    message = "this layer cannot follow the body of a `{Judged}`",
+    message = "this layer cannot follow the body of a `{Classified}`",
     note = "`stream()` takes an `http::Response`, or with the feature `reqwest` a `reqwest::Response`"
 )]
-pub trait Delivers<Judged, E, Rules> {
+pub trait Delivers<Classified, E, Rules> {
     const EXTENT: Extent = Extent::Head;
 
     /// The protected service's response.
     type Response;
 
     /// Hands the call over to the response's body, if it lasts so long. A deadline leaves none.
-    fn deliver(response: Judged, call: Option<Call<Leased>>, rules: &Arc<Rules>) -> Self::Response;
+    fn deliver(
+        response: Classified,
+        call: Option<Call<Leased>>,
+        rules: &Arc<Rules>,
+    ) -> Self::Response;
 }

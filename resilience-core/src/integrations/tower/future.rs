@@ -15,7 +15,7 @@ use super::shared::Shared;
 use crate::call::Deadline;
 use crate::call::deadline::Within;
 use crate::outcome::Outcome;
-use crate::outcome::classifier::{Judge, Unset};
+use crate::outcome::classifier::{Classifier, Unset};
 use crate::outcome::error::Cause;
 
 pin_project_lite::pin_project! {
@@ -48,12 +48,13 @@ impl<S: Service<Request>, Request, Style, K, I, F, R>
     }
 }
 
-impl<S, Request, Judged, Style, K, I, F, R> Future for ResponseFuture<S, Request, Style, K, I, F, R>
+impl<S, Request, Classified, Style, K, I, F, R> Future
+    for ResponseFuture<S, Request, Style, K, I, F, R>
 where
     S: Service<Request>,
-    Style: Answers<S::Response, S::Error, Judged = Judged>
-        + Delivers<Judged, S::Error, LayerRules<Style, I, F, R>>,
-    LayerRules<Style, I, F, R>: Judge<Judged, S::Error>,
+    Style: Answers<S::Response, S::Error, Classified = Classified>
+        + Delivers<Classified, S::Error, LayerRules<Style, I, F, R>>,
+    LayerRules<Style, I, F, R>: Classifier<Classified, S::Error>,
 {
     type Output = Result<Style::Response, Style::Error>;
 
@@ -63,7 +64,8 @@ where
         // It is judged in here, where its deadline is known.
         let in_time = this.exchange.as_mut().poll_with(context, |exchange, context| {
             let (mut call, result) = ready!(exchange.poll(context, Style::EXTENT));
-            let judged = result.map(|result| Outcome::judge(result.map(Style::receive), &**rules));
+            let judged =
+                result.map(|result| Outcome::classify(result.map(Style::receive), &**rules));
             let settled = Settled::new(judged.as_ref(), &**rules, Style::identify);
             let judged = judged.map(|outcome| outcome.map_error(Style::pass_on));
             Poll::Ready((call.finish_judged(judged, &settled, Style::write_error), call))
@@ -83,9 +85,9 @@ where
 }
 
 fn answer<Response, E, Style: Answers<Response, E>>(
-    outcome: Outcome<Style::Judged, Style::Error>,
+    outcome: Outcome<Style::Classified, Style::Error>,
     style: &Style,
-) -> Result<Style::Judged, Style::Error> {
+) -> Result<Style::Classified, Style::Error> {
     match outcome {
         Outcome::Success(response) | Outcome::Failed(Cause::BadValue(response)) => Ok(response),
         Outcome::Ignored(error) | Outcome::Failed(Cause::Error(error)) => Err(error),

@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use crate::outcome::Outcome;
-use crate::outcome::classifier::{Amended, ByBoth, ByErrors, Judge, Unset};
+use crate::outcome::classifier::{Amended, ByBoth, ByErrors, Classifier, Unset};
 use crate::outcome::error::Cause;
 use crate::outcome::rules::{Handling, Rules, ValueRules};
 
@@ -21,7 +21,7 @@ pub struct AllRules<R, Via = ()>(pub(super) R, pub(super) PhantomData<fn(Via)>);
 /// What was given to [`error_rules`](super::LayerBuilder::error_rules).
 pub struct ErrorRules<R, Via = ()>(pub(super) R, pub(super) PhantomData<fn(Via)>);
 
-impl<T, E, Style: Judge<T, E>> Judge<T, E> for Base<Style, Unset> {
+impl<T, E, Style: Classifier<T, E>> Classifier<T, E> for Base<Style, Unset> {
     fn ignore(&self, error: &E) -> bool {
         self.style.ignore(error)
     }
@@ -39,7 +39,7 @@ impl<T, E, Style: Judge<T, E>> Judge<T, E> for Base<Style, Unset> {
     }
 }
 
-impl<T, E, Style, R: Rules<E, Via> + ValueRules<T>, Via> Judge<T, E>
+impl<T, E, Style, R: Rules<E, Via> + ValueRules<T>, Via> Classifier<T, E>
     for Base<Style, AllRules<R, Via>>
 {
     fn ignore(&self, error: &E) -> bool {
@@ -59,7 +59,7 @@ impl<T, E, Style, R: Rules<E, Via> + ValueRules<T>, Via> Judge<T, E>
     }
 }
 
-impl<T, E, Style: Judge<T, E>, R: Rules<E, Via>, Via> Judge<T, E>
+impl<T, E, Style: Classifier<T, E>, R: Rules<E, Via>, Via> Classifier<T, E>
     for Base<Style, ErrorRules<R, Via>>
 {
     fn ignore(&self, error: &E) -> bool {
@@ -99,7 +99,7 @@ impl<'r, J, E, Converted> Settled<'r, J, E, Converted> {
         identify: fn(&Converted) -> Option<Handling>,
     ) -> Self
     where
-        J: Judge<T, E>,
+        J: Classifier<T, E>,
     {
         let handling = match outcome {
             Some(Outcome::Failed(cause)) => rules.handling(cause),
@@ -109,7 +109,9 @@ impl<'r, J, E, Converted> Settled<'r, J, E, Converted> {
     }
 }
 
-impl<T, E, Converted, J: Judge<T, E>> Judge<T, Converted> for Settled<'_, J, E, Converted> {
+impl<T, E, Converted, J: Classifier<T, E>> Classifier<T, Converted>
+    for Settled<'_, J, E, Converted>
+{
     fn describe(&self, value: &T) -> Option<String> {
         self.rules.describe(value)
     }

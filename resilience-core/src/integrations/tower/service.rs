@@ -17,7 +17,7 @@ use super::rules::LayerRules;
 use super::shared::Shared;
 use super::style::Boxed;
 use crate::call::Inbound;
-use crate::outcome::classifier::{Judge, Unset};
+use crate::outcome::classifier::{Classifier, Unset};
 
 /// Puts services behind named instances. Its clones, and all services that it makes, share them.
 pub struct ResilienceLayer<Style = Boxed, K = Unset, I = Unset, F = Unset, R = Unset> {
@@ -52,15 +52,15 @@ impl<S, Style, K, I, F, R> Layer<S> for ResilienceLayer<Style, K, I, F, R> {
     }
 }
 
-impl<S, Request, Inner, Judged, Style, K, I, F, R> Service<Request>
+impl<S, Request, Inner, Classified, Style, K, I, F, R> Service<Request>
     for Resilient<S, Style, K, I, F, R>
 where
     S: Service<Inner> + Clone,
     Style: Takes<Request, Inner = Inner>
-        + Answers<S::Response, S::Error, Judged = Judged>
-        + Delivers<Judged, S::Error, LayerRules<Style, I, F, R>>,
+        + Answers<S::Response, S::Error, Classified = Classified>
+        + Delivers<Classified, S::Error, LayerRules<Style, I, F, R>>,
     K: KeyOf<Request>,
-    LayerRules<Style, I, F, R>: Judge<Judged, S::Error>,
+    LayerRules<Style, I, F, R>: Classifier<Classified, S::Error>,
 {
     type Response = Style::Response;
     type Error = Style::Error;

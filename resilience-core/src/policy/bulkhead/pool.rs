@@ -11,7 +11,7 @@ use super::adaptive::Governor;
 use super::permits::Permits;
 use crate::algorithm::waiters::{Place, Wait, Waiter, WaiterId, Waiters};
 use crate::observe::reporter::Reporter;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::error::{Unavailable, UnavailableKind};
 use crate::policy::{Core, Deferred, KeyedPolicy, Policy};
 use crate::util::clock::{self, Clock, Nanos, nanos};
@@ -239,7 +239,7 @@ impl Pool {
     }
 
     /// Hears the end of a watched call, before its permit is released.
-    pub(crate) fn learn(&self, started: Instant, verdict: Verdict) {
+    pub(crate) fn learn(&self, started: Instant, verdict: OutcomeKind) {
         let began = self.clock.moment(started);
         self.govern(self.clock.now(), 1, |governor, now| governor.end(began, verdict, now));
     }

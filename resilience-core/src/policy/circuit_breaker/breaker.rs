@@ -25,7 +25,7 @@ use crate::util::sync::{AtomicU32, AtomicU64, Mutex, OnceBox};
 
 /// One circuit breaker, or one key of it.
 pub struct Breaker {
-    /// The ticket of [`Machine::published`].
+    /// The permit of [`Machine::published`].
     pub(super) gate: AtomicU64,
     /// Its end of the cooldown, or zero.
     pub(super) open_until: AtomicU64,
@@ -75,7 +75,7 @@ impl Breaker {
 
     /// How long it will stay open at least, if it is: for ever, if it is held so until a reset.
     pub(crate) fn open_for(&self) -> Option<Duration> {
-        if self.free_ticket().admits() {
+        if self.free_permit().admits() {
             return None;
         }
         self.read(|machine, now| {
@@ -90,12 +90,12 @@ impl Breaker {
 
     /// Whether it lets every call through.
     pub(crate) fn admits_all(&self) -> bool {
-        self.free_ticket().admits() || self.read(|machine, _| machine.free_ticket().admits())
+        self.free_permit().admits() || self.read(|machine, _| machine.free_permit().admits())
     }
 
     /// Whether a call would be admitted now.
     pub(crate) fn has_room(&self) -> bool {
-        self.free_ticket().admits() || self.update(|machine| machine.has_room(self.clock.now()))
+        self.free_permit().admits() || self.update(|machine| machine.has_room(self.clock.now()))
     }
 
     /// Waits until [`Self::has_room`].
@@ -103,7 +103,7 @@ impl Breaker {
         /// A lease or a ramp can make room by time alone.
         const RECHECK: Duration = Duration::from_secs(1);
         tokio::task::coop::consume_budget().await;
-        if self.free_ticket().admits() {
+        if self.free_permit().admits() {
             return;
         }
         let waiters = self.waiters.get_or_init(Box::default);
@@ -199,7 +199,7 @@ impl Breaker {
         let (gate, open_until) = machine.published();
         let open_until = open_until.unwrap_or(0);
         if generation != machine.generation()
-            || gate != self.free_ticket()
+            || gate != self.free_permit()
             || open_until != self.open_until.load(Relaxed)
         {
             self.open_until.store(open_until, Relaxed);

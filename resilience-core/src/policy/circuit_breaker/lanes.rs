@@ -20,7 +20,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::machine::Machine;
-use super::ticket::Ticket;
+use super::permit::Permit;
 use crate::algorithm::latency::Stride;
 use crate::util::clock::{Clock, Nanos};
 use crate::util::counters::{Counter, Private};
@@ -30,7 +30,7 @@ use crate::util::sync::AtomicU64;
 #[derive(Default)]
 #[repr(C)]
 struct Lane {
-    /// The ticket whose successes may use this lane.
+    /// The permit whose successes may use this lane.
     open_to: AtomicU64,
     successes: Counter,
     /// Until there are this many, they need no look at the clock.
@@ -65,18 +65,18 @@ pub(super) struct Lanes(PerThread<Lane>);
 impl Lanes {
     /// Counts a success, if this thread's lane is open to it without a look at the clock.
     #[inline]
-    pub(super) fn try_count_undated(&self, ticket: Ticket) -> bool {
+    pub(super) fn try_count_undated(&self, permit: Permit) -> bool {
         let is_open = |lane: &&Lane| {
-            lane.open_to.load(Relaxed) == ticket.0
+            lane.open_to.load(Relaxed) == permit.0
                 && lane.successes.get() < lane.undated_until.get()
         };
         self.0.at_hand().filter(is_open).inspect(|lane| lane.successes.increment()).is_some()
     }
 
     /// Counts a quick success, if this thread's lane is open to it.
-    pub(super) fn try_count(&self, ticket: Ticket, clock: &Clock) -> bool {
+    pub(super) fn try_count(&self, permit: Permit, clock: &Clock) -> bool {
         self.0.with(|lane| {
-            if lane.open_to.load(Relaxed) != ticket.0 {
+            if lane.open_to.load(Relaxed) != permit.0 {
                 return false;
             }
             let until = lane.until.load(Relaxed);
@@ -95,10 +95,10 @@ impl Lanes {
 
     /// Whether a call that is pending may go untimed.
     #[inline]
-    pub(super) fn try_skip_timing(&self, ticket: Ticket) -> bool {
+    pub(super) fn try_skip_timing(&self, permit: Permit) -> bool {
         let Some(lane) = self.0.at_hand() else { return false };
         let untimed = lane.untimed.get();
-        let may_skip = untimed > 0 && lane.open_to.load(Relaxed) == ticket.0;
+        let may_skip = untimed > 0 && lane.open_to.load(Relaxed) == permit.0;
         if may_skip {
             lane.untimed.set(untimed - 1);
         }
@@ -120,28 +120,28 @@ impl Lanes {
     pub(super) fn note_answer(&self, machine: &Machine, may_open: bool) {
         self.0.with(|lane| {
             lane.other_answers.set(lane.other_answers.get() + 1);
-            let ticket = machine.free_ticket();
+            let permit = machine.free_permit();
             let Some(until) = machine.harmless_until().filter(|_| may_open) else { return };
             // Each call under `slow_call` must be timed.
-            let needs_clock = until != Nanos::MAX || ticket.has_slow_call();
+            let needs_clock = until != Nanos::MAX || permit.has_slow_call();
             lane.undated_until.set(if needs_clock { 0 } else { u64::MAX });
-            lane.is_approximate.store(!machine.is_exact() && !ticket.has_slow_call(), Relaxed);
+            lane.is_approximate.store(!machine.is_exact() && !permit.has_slow_call(), Relaxed);
             lane.drained.store(lane.successes.get(), Relaxed);
-            lane.generation.store(ticket.serial(), Relaxed);
+            lane.generation.store(permit.serial(), Relaxed);
             lane.until.store(until, Relaxed);
-            lane.open_to.store(ticket.0, Relaxed);
+            lane.open_to.store(permit.0, Relaxed);
         });
     }
 
     /// Sends each thread's next success through the lock, to be seen by a new state or new settings.
     pub(super) fn close(&self, _locked: &Machine) {
-        self.0.for_each(|lane| lane.open_to.store(Ticket::NONE.0, Relaxed));
+        self.0.for_each(|lane| lane.open_to.store(Permit::NONE.0, Relaxed));
     }
 
     /// Moves the current generation's successes into the window, and tells whether there were any.
     pub(super) fn drain(&self, machine: &mut Machine) -> bool {
         let mut any = false;
-        let current = machine.free_ticket().serial();
+        let current = machine.free_permit().serial();
         self.0.for_each(|lane| {
             let (successes, drained) = (lane.successes.get(), lane.drained.load(Relaxed));
             if successes > drained && lane.generation.load(Relaxed) == current {

@@ -1,5 +1,6 @@
 //! The circuit breaker: a pure state machine, and a lock-free gate in front of it.
 
+mod admission;
 mod breaker;
 mod by_hand;
 mod common;
@@ -12,7 +13,6 @@ pub(crate) mod drill;
 #[cfg(feature = "chaos")]
 mod drilling;
 mod following;
-mod gate;
 mod habits;
 mod history;
 mod lanes;
@@ -20,6 +20,7 @@ mod last_failures;
 mod machine;
 mod open_streams;
 mod outage;
+mod permit;
 mod probe_scope;
 mod ramp;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
@@ -31,7 +32,6 @@ mod silence;
 pub(crate) mod state;
 mod stats;
 mod success_rate;
-mod ticket;
 mod trial;
 mod window;
 
@@ -41,7 +41,7 @@ pub(crate) use by_hand::Order;
 pub(crate) use drilling::Hit;
 #[cfg(feature = "fleet")]
 pub(crate) use machine::{Directive, Observation, Phase};
+pub(crate) use permit::Permit;
 pub use settings::{CircuitBreakerSettings, names};
 pub(crate) use silence::Watch;
 pub use stats::CircuitBreakerStats;
-pub(crate) use ticket::Ticket;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::controls::{Target, held_state};
 use super::machine::Machine;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::failure_text::Blank;
 use crate::policy::circuit_breaker::control::Holder;
 use crate::policy::circuit_breaker::state::{Mode, Reason, State, Trouble};
@@ -27,13 +27,13 @@ pub(super) struct Counts {
 }
 
 impl Counters<Counts> {
-    pub(super) fn count_ending(&self, verdict: Verdict, is_slow: bool) {
+    pub(super) fn count_ending(&self, verdict: OutcomeKind, is_slow: bool) {
         match verdict {
-            Verdict::Success => self.count(|counts| &counts.successes),
-            Verdict::Failure | Verdict::TimedOut => self.count(|counts| &counts.failures),
-            Verdict::Dropped => self.count(|counts| &counts.dropped),
-            Verdict::Ignored => self.count(|counts| &counts.ignored),
-            Verdict::Refused => {}
+            OutcomeKind::Success => self.count(|counts| &counts.successes),
+            OutcomeKind::Failure | OutcomeKind::TimedOut => self.count(|counts| &counts.failures),
+            OutcomeKind::Dropped => self.count(|counts| &counts.dropped),
+            OutcomeKind::Ignored => self.count(|counts| &counts.ignored),
+            OutcomeKind::Refused => {}
         }
         if is_slow {
             self.count(|counts| &counts.slow);

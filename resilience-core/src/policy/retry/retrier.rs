@@ -8,7 +8,7 @@ use super::RetrySettings;
 use crate::algorithm::budget::{Budget, Terms};
 use crate::observe::event::{EventKind, GiveUp, Withheld};
 use crate::observe::reporter::Reporter;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::failure_text::ErrorText;
 use crate::policy::{Core, Deferred, Policy};
 use crate::util::clock;
@@ -182,14 +182,14 @@ impl Retrier {
     }
 
     #[inline]
-    pub(crate) fn end(&self, attempts: &Attempts, verdict: Verdict) {
-        if verdict == Verdict::Dropped {
+    pub(crate) fn end(&self, attempts: &Attempts, verdict: OutcomeKind) {
+        if verdict == OutcomeKind::Dropped {
             return;
         }
         self.counters.count(|counts| match (verdict, attempts.has_repeated()) {
-            (Verdict::Success, false) => &counts.successes_without_retry,
-            (Verdict::Success, true) => &counts.successes_with_retry,
-            (Verdict::Ignored, _) => &counts.ignored,
+            (OutcomeKind::Success, false) => &counts.successes_without_retry,
+            (OutcomeKind::Success, true) => &counts.successes_with_retry,
+            (OutcomeKind::Ignored, _) => &counts.ignored,
             (_, false) => &counts.failures_without_retry,
             (_, true) => &counts.failures_with_retry,
         });

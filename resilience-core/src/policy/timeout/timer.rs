@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::TimeoutSettings;
 use crate::observe::reporter::Reporter;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::error::{Unavailable, UnavailableKind};
 use crate::policy::{Core, Deferred, Policy};
 use crate::util::clock::nanos;
@@ -86,10 +86,10 @@ impl Timer {
     }
 
     #[inline]
-    pub(crate) fn count_in_time(&self, verdict: Verdict) {
+    pub(crate) fn count_in_time(&self, verdict: OutcomeKind) {
         self.counters.count(|counts| match verdict {
-            Verdict::Success => &counts.successes,
-            Verdict::Ignored => &counts.ignored,
+            OutcomeKind::Success => &counts.successes,
+            OutcomeKind::Ignored => &counts.ignored,
             _ => &counts.failures,
         });
     }

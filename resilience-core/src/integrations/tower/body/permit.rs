@@ -12,9 +12,9 @@ use crate::registry::Lease;
 use crate::util::clock;
 
 /// A permit that has left its call.
-pub(super) struct Permit(Lease<BulkheadSettings>);
+pub(super) struct BodyPermit(Lease<BulkheadSettings>);
 
-impl Permit {
+impl BodyPermit {
     /// Takes over the one that a call with these gates has disowned.
     pub(super) fn adopt(gates: &Leased) -> Option<Self> {
         let of_key = gates.leases.as_ref().and_then(|(_, (_, bulkhead))| bulkhead.clone());
@@ -22,7 +22,7 @@ impl Permit {
     }
 }
 
-impl Drop for Permit {
+impl Drop for BodyPermit {
     fn drop(&mut self) {
         self.0.release();
     }
@@ -36,12 +36,12 @@ pub(super) struct Loan {
 
 struct Terms {
     idle: Duration,
-    state: Mutex<(Instant, Option<Permit>)>,
+    state: Mutex<(Instant, Option<BodyPermit>)>,
 }
 
 impl Loan {
     /// It lapses when it has not been [renewed](Self::renew) for `idle`.
-    pub(super) fn new(permit: Permit, idle: Duration) -> Self {
+    pub(super) fn new(permit: BodyPermit, idle: Duration) -> Self {
         let terms = Arc::new(Terms { idle, state: Mutex::new((clock::now(), Some(permit))) });
         let collector = tokio::spawn(Arc::clone(&terms).collect()).abort_handle();
         Self { terms, collector }
@@ -76,7 +76,7 @@ impl Terms {
         drop(permit);
     }
 
-    fn state(&self) -> MutexGuard<'_, (Instant, Option<Permit>)> {
+    fn state(&self) -> MutexGuard<'_, (Instant, Option<BodyPermit>)> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

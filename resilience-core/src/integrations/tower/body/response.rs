@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
 
-use super::permit::{Loan, Permit};
+use super::permit::{BodyPermit, Loan};
 use crate::call::{Alarm, Call};
 use crate::integrations::tower::contract::BoxError;
 use crate::integrations::tower::leased::{Extent, Leased};
@@ -87,7 +87,7 @@ impl Rest {
             return None;
         }
         let is_disowned = (!is_streamed || idle.is_some()) && flow.disown_permit();
-        let permit = is_disowned.then(|| Permit::adopt(call.policies())).flatten();
+        let permit = is_disowned.then(|| BodyPermit::adopt(call.policies())).flatten();
         let loan = permit.zip(idle.filter(|_| is_streamed));
         Some(Self { call, loan: loan.map(|(permit, idle)| Loan::new(permit, idle)) })
     }

@@ -12,7 +12,7 @@ use tonic::body::Body;
 use super::response::Trailers;
 use crate::integrations::grpc::{code_in, is_grpc, status_text};
 use crate::integrations::tower::contract::BoxError;
-use crate::outcome::classifier::Judge;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::rules::Handling;
 
@@ -32,7 +32,7 @@ impl<J, E> StatusTrailers<J, E> {
     }
 }
 
-impl<J: Judge<Response<Body>, E>, E> Trailers for StatusTrailers<J, E> {
+impl<J: Classifier<Response<Body>, E>, E> Trailers for StatusTrailers<J, E> {
     fn are_awaited(&self) -> bool {
         self.rules.is_some()
     }

@@ -12,7 +12,7 @@ use crate::integrations::http::ServerRules;
 use crate::integrations::tower::body::{NoTrailers, RequestBody, ResponseBody};
 use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
 use crate::integrations::tower::leased::{Extent, Leased};
-use crate::outcome::classifier::Judge;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::rules::{Handling, Rules as _, ValueRules};
 
@@ -46,7 +46,7 @@ fn unwrap_error(error: BoxError) -> BoxError {
 }
 
 impl<E> Answers<Response, E> for Axum {
-    type Judged = Response;
+    type Classified = Response;
     type Error = E;
 
     fn receive(response: Response) -> Response {
@@ -62,7 +62,7 @@ impl<E> Answers<Response, E> for Axum {
     }
 }
 
-impl<E> Judge<Response, E> for Axum {
+impl<E> Classifier<Response, E> for Axum {
     fn fail_if(&self, response: &Response) -> bool {
         ServerRules.fail_if(response)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use crate::call::{Call, Upload};
 use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
 use crate::integrations::tower::leased::Leased;
-use crate::outcome::classifier::Judge;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::with_sources;
 
@@ -20,7 +20,7 @@ use crate::outcome::failure_text::with_sources;
 pub struct Boxed;
 
 impl<Response, E: Into<BoxError>> Answers<Response, E> for Boxed {
-    type Judged = Response;
+    type Classified = Response;
     type Error = BoxError;
 
     fn receive(response: Response) -> Response {
@@ -48,7 +48,7 @@ impl<Response, E, F> Answers<Response, E> for RefuseWith<F>
 where
     F: Fn(Unavailable) -> Result<Response, E>,
 {
-    type Judged = Response;
+    type Classified = Response;
     type Error = E;
 
     fn receive(response: Response) -> Response {
@@ -68,7 +68,7 @@ macro_rules! plain {
     ($($Style:ident $(<$F:ident>)?),+) => {$(
         replaceable!($Style $(<$F>)?);
 
-        impl<Response, E, $($F)?> Judge<Response, E> for $Style$(<$F>)? {}
+        impl<Response, E, $($F)?> Classifier<Response, E> for $Style$(<$F>)? {}
 
         impl<Request, $($F)?> Takes<Request> for $Style$(<$F>)? {
             type Inner = Request;

@@ -8,7 +8,7 @@ use crate::call::{Call, Upload};
 use crate::integrations::tower::body::HasBody;
 use crate::integrations::tower::contract::{Answers, Delivers, Patience, Restyle, Stamp, Takes};
 use crate::integrations::tower::leased::{Extent, Leased};
-use crate::outcome::classifier::Judge;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::rules::Handling;
 
@@ -40,10 +40,10 @@ impl<Request, Style: Takes<Request>> Takes<Request> for Streamed<Style> {
 }
 
 impl<Response, E, Style: Answers<Response, E>> Answers<Response, E> for Streamed<Style> {
-    type Judged = Style::Judged;
+    type Classified = Style::Classified;
     type Error = Style::Error;
 
-    fn receive(response: Response) -> Self::Judged {
+    fn receive(response: Response) -> Self::Classified {
         Style::receive(response)
     }
 
@@ -55,16 +55,16 @@ impl<Response, E, Style: Answers<Response, E>> Answers<Response, E> for Streamed
         Style::write_error(error, text)
     }
 
-    fn refuse(&self, unavailable: Unavailable) -> Result<Self::Judged, Self::Error> {
+    fn refuse(&self, unavailable: Unavailable) -> Result<Self::Classified, Self::Error> {
         self.0.refuse(unavailable)
     }
 
-    fn reject(&self, timed_out: Unavailable) -> Result<Self::Judged, Self::Error> {
+    fn reject(&self, timed_out: Unavailable) -> Result<Self::Classified, Self::Error> {
         self.0.reject(timed_out)
     }
 }
 
-impl<T, E, Style: Judge<T, E>> Judge<T, E> for Streamed<Style> {
+impl<T, E, Style: Classifier<T, E>> Classifier<T, E> for Streamed<Style> {
     fn ignore(&self, error: &E) -> bool {
         self.0.ignore(error)
     }

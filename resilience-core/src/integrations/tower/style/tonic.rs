@@ -18,7 +18,7 @@ use crate::integrations::tower::contract::{
     Answers, BoxError, Delivers, Patience, Stamp, Takes, replaceable,
 };
 use crate::integrations::tower::leased::{Extent, Leased};
-use crate::outcome::classifier::Judge;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::failure_text::with_sources;
 use crate::outcome::rules::{Handling, Rules as _, ValueRules};
@@ -92,7 +92,7 @@ macro_rules! ends {
         where
             B: HttpBody<Data = Bytes, Error: Into<BoxError>> + Send + 'static,
         {
-            type Judged = Response<Body>;
+            type Classified = Response<Body>;
             type Error = BoxError;
 
             fn receive(response: Response<B>) -> Response<Body> {
@@ -122,7 +122,7 @@ macro_rules! ends {
             }
         }
 
-        impl<E: 'static> Judge<Response<Body>, E> for $Style {
+        impl<E: 'static> Classifier<Response<Body>, E> for $Style {
             fn ignore(&self, error: &E) -> bool {
                 as_status(error).is_some_and(|status| $rules.ignore(status))
             }
@@ -150,7 +150,7 @@ macro_rules! ends {
     (@deliver $Style:ty, $extent:ident) => {
         impl<E: 'static, J> Delivers<Response<Body>, E, J> for $Style
         where
-            J: Judge<Response<Body>, E> + Send + Sync + 'static,
+            J: Classifier<Response<Body>, E> + Send + Sync + 'static,
         {
             const EXTENT: Extent = Extent::$extent;
 

@@ -1,6 +1,6 @@
 //! What the end of a call says about a queue.
 
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::util::clock::Nanos;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,13 +16,13 @@ pub(super) enum Ending {
 }
 
 impl Ending {
-    pub(super) fn of(verdict: Verdict, took: Nanos, target: Nanos) -> Self {
+    pub(super) fn of(verdict: OutcomeKind, took: Nanos, target: Nanos) -> Self {
         match verdict {
-            Verdict::Success | Verdict::Ignored => Self::Served,
-            Verdict::TimedOut => Self::Lost,
-            Verdict::Failure | Verdict::Dropped if took > target => Self::Lost,
-            Verdict::Failure => Self::TurnedAway,
-            Verdict::Dropped | Verdict::Refused => Self::Withdrawn,
+            OutcomeKind::Success | OutcomeKind::Ignored => Self::Served,
+            OutcomeKind::TimedOut => Self::Lost,
+            OutcomeKind::Failure | OutcomeKind::Dropped if took > target => Self::Lost,
+            OutcomeKind::Failure => Self::TurnedAway,
+            OutcomeKind::Dropped | OutcomeKind::Refused => Self::Withdrawn,
         }
     }
 

@@ -5,7 +5,7 @@ use super::ending::Ending;
 use super::throttle::Throttle;
 use super::watch::Watch;
 use crate::algorithm::latency::Stride;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::util::clock::Nanos;
 
 /// After each thing that it is told, it must be asked to [`review`](Self::review).
@@ -73,7 +73,7 @@ impl Governor {
         untimed
     }
 
-    pub(crate) fn end(&mut self, began: Nanos, verdict: Verdict, now: Nanos) {
+    pub(crate) fn end(&mut self, began: Nanos, verdict: OutcomeKind, now: Nanos) {
         self.has_heard = true;
         let took = now.saturating_sub(began);
         let ending = Ending::of(verdict, took, self.baseline.target());

@@ -1,10 +1,10 @@
 //! What the machine does as calls begin, wait and end.
 
 use super::states::{Machine, WANTED_AFTER_CALL};
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
+use crate::policy::circuit_breaker::permit::Permit;
 use crate::policy::circuit_breaker::silence::Watch;
 use crate::policy::circuit_breaker::state::{Reason, State};
-use crate::policy::circuit_breaker::ticket::Ticket;
 use crate::policy::circuit_breaker::window::Tally;
 use crate::settings::{Timing, Window};
 use crate::util::clock::Nanos;
@@ -12,7 +12,7 @@ use crate::util::clock::Nanos;
 /// How a call ended.
 #[derive(Clone, Copy)]
 pub(crate) struct Ending {
-    pub(crate) verdict: Verdict,
+    pub(crate) verdict: OutcomeKind,
     /// Whether it took longer than `slow_call`.
     pub(crate) is_slow: bool,
     /// For a call that was [watched](Machine::watch).
@@ -31,50 +31,50 @@ impl Ending {
     /// What it adds to a window or a trial. A dropped call counts only for its slowness.
     pub(crate) fn recorded(self) -> Option<Tally> {
         match self.verdict {
-            Verdict::Success => Some(Tally::of(1, false, self.is_slow)),
-            Verdict::Failure | Verdict::TimedOut => Some(Tally::of(1, true, self.is_slow)),
-            Verdict::Dropped if self.is_slow => Some(Tally::of(1, false, true)),
-            Verdict::Dropped | Verdict::Ignored | Verdict::Refused => None,
+            OutcomeKind::Success => Some(Tally::of(1, false, self.is_slow)),
+            OutcomeKind::Failure | OutcomeKind::TimedOut => Some(Tally::of(1, true, self.is_slow)),
+            OutcomeKind::Dropped if self.is_slow => Some(Tally::of(1, false, true)),
+            OutcomeKind::Dropped | OutcomeKind::Ignored | OutcomeKind::Refused => None,
         }
     }
 }
 
 impl Machine {
-    /// The ticket that every call gets in this state, or a void one if each must be considered.
+    /// The permit that every call gets in this state, or a void one if each must be considered.
     #[inline]
-    pub(crate) fn free_ticket(&self) -> Ticket {
+    pub(crate) fn free_permit(&self) -> Permit {
         self.mark(match self.state {
-            State::Closed if self.ramp.is_some() => Ticket::NONE,
-            State::Closed | State::MetricsOnly => Ticket::of_generation(self.generation),
-            State::Disabled => Ticket::UNCOUNTED,
-            State::Open | State::HalfOpen | State::ForcedOpen => Ticket::NONE,
+            State::Closed if self.ramp.is_some() => Permit::NONE,
+            State::Closed | State::MetricsOnly => Permit::of_generation(self.generation),
+            State::Disabled => Permit::UNCOUNTED,
+            State::Open | State::HalfOpen | State::ForcedOpen => Permit::NONE,
         })
     }
 
-    /// The free ticket and the end of the cooldown, as far as calls may go by them without asking.
+    /// The free permit and the end of the cooldown, as far as calls may go by them without asking.
     /// Under a control that ends, each call asks, and so finds out when it has.
     #[inline]
-    pub(crate) fn published(&self) -> (Ticket, Option<Nanos>) {
+    pub(crate) fn published(&self) -> (Permit, Option<Nanos>) {
         if self.controls.will_end() {
-            (self.mark(Ticket::NONE), None)
+            (self.mark(Permit::NONE), None)
         } else {
-            (self.free_ticket(), self.open_until())
+            (self.free_permit(), self.open_until())
         }
     }
 
-    fn mark(&self, ticket: Ticket) -> Ticket {
-        ticket.marked(self.is_critical, self.settings.slow_call.is_some())
+    fn mark(&self, permit: Permit) -> Permit {
+        permit.marked(self.is_critical, self.settings.slow_call.is_some())
     }
 
     /// Admits a call, or refuses it with the wait that is left. `within` is the probe, if any,
     /// from inside which the call is made. The calls of a ramp hold slots as probes do.
-    pub(crate) fn admit(&mut self, now: Nanos, within: Ticket) -> Result<Ticket, Option<Nanos>> {
+    pub(crate) fn admit(&mut self, now: Nanos, within: Permit) -> Result<Permit, Option<Nanos>> {
         self.advance(now);
-        let (free, is_rider) = (self.free_ticket(), self.holds_slot(within));
+        let (free, is_rider) = (self.free_permit(), self.holds_slot(within));
         let (id, is_suspicion) = (self.serial + 1, self.is_suspicion());
         let is_admitted = match (&mut self.trial, &mut self.ramp) {
             _ if free.admits() => return Ok(free),
-            _ if is_rider => return Ok(self.mark(Ticket::RIDER)),
+            _ if is_rider => return Ok(self.mark(Permit::RIDER)),
             (Some(trial), _) if trial.has_room(&self.settings) => {
                 // A few slow calls, or an outage of minutes ago, must not cost the next burst its calls.
                 let is_stale = self.settings.cooldown == Timing::Auto && trial.is_stale(now);
@@ -91,10 +91,10 @@ impl Machine {
         if is_admitted {
             self.serial = id;
             self.note_wanted(now.saturating_add(WANTED_AFTER_CALL));
-            return Ok(self.mark(Ticket::of_probe(id)));
+            return Ok(self.mark(Permit::of_probe(id)));
         }
         if self.trial.as_ref().is_some_and(|trial| trial.is_lenient(now)) {
-            return Ok(self.mark(Ticket::of_generation(self.generation)));
+            return Ok(self.mark(Permit::of_generation(self.generation)));
         }
         self.count_refusals(1, now);
         Err(self.open_until().map(|until| until - now))
@@ -104,7 +104,7 @@ impl Machine {
     pub(crate) fn has_room(&mut self, now: Nanos) -> bool {
         self.advance(now);
         self.note_demand(now);
-        let is_free = self.free_ticket().admits();
+        let is_free = self.free_permit().admits();
         match (&self.trial, &mut self.ramp) {
             (Some(trial), _) => trial.has_room(&self.settings) || trial.is_lenient(now),
             (_, Some(ramp)) => ramp.has_room(now),
@@ -125,51 +125,51 @@ impl Machine {
     }
 
     /// Whether a call was admitted in this state, and so can decide something.
-    pub(crate) fn is_current(&self, ticket: Ticket) -> bool {
-        ticket.serial() >= self.generation
+    pub(crate) fn is_current(&self, permit: Permit) -> bool {
+        permit.serial() >= self.generation
     }
 
     /// Begins to time a call whose body is waiting.
-    pub(crate) fn watch(&mut self, ticket: Ticket, Timed { began, watch }: Timed, now: Nanos) {
+    pub(crate) fn watch(&mut self, permit: Permit, Timed { began, watch }: Timed, now: Nanos) {
         self.habits.begin_timed();
         self.advance(now);
         match &mut self.trial {
-            _ if ticket.serial() < self.generation => {}
-            Some(trial) => trial.watch(ticket.serial(), watch),
+            _ if permit.serial() < self.generation => {}
+            Some(trial) => trial.watch(permit.serial(), watch),
             None if watch == Watch::Closely => self.silence.begin(began),
             None => {}
         }
     }
 
     /// Gives back the slot that a call may hold, and tells whether that was a trial's.
-    pub(crate) fn release(&mut self, ticket: Ticket) -> bool {
-        if !self.holds_slot(ticket) {
+    pub(crate) fn release(&mut self, permit: Permit) -> bool {
+        if !self.holds_slot(permit) {
             return false;
         }
         if let Some(ramp) = &mut self.ramp {
             ramp.free_slot();
         }
-        self.trial.as_mut().is_some_and(|trial| trial.free_slot(ticket.serial()))
+        self.trial.as_mut().is_some_and(|trial| trial.free_slot(permit.serial()))
     }
 
-    fn holds_slot(&self, ticket: Ticket) -> bool {
-        ticket.is_probe() && ticket.serial() > self.generation
+    fn holds_slot(&self, permit: Permit) -> bool {
+        permit.is_probe() && permit.serial() > self.generation
     }
 
     /// Ends a call. One that was admitted in an earlier state decides nothing, but its answer still
     /// teaches the latency, and ends a silence.
-    pub(crate) fn end(&mut self, ticket: Ticket, ending: Ending, now: impl Fn() -> Nanos) {
+    pub(crate) fn end(&mut self, permit: Permit, ending: Ending, now: impl Fn() -> Nanos) {
         let Ending { verdict, timed, .. } = ending;
-        let has_hung = verdict == Verdict::Dropped
+        let has_hung = verdict == OutcomeKind::Dropped
             && timed.is_some_and(|Timed { began, watch }| {
                 self.patience().blames_drop(watch, now().saturating_sub(began))
             });
-        self.learn(ticket, verdict, timed, &now);
-        let held_trial_slot = self.release(ticket);
+        self.learn(permit, verdict, timed, &now);
+        let held_trial_slot = self.release(permit);
         if verdict.is_answer() {
             self.hear_answer(verdict, &now);
         }
-        if ticket.serial() < self.generation {
+        if permit.serial() < self.generation {
             return;
         }
         self.note_failure(ending, false);
@@ -178,7 +178,7 @@ impl Machine {
         }
         if let Some(trial) = &mut self.trial {
             trial.unanswered += u32::from(has_hung && held_trial_slot);
-            return self.record_probe(ticket, ending.recorded(), now());
+            return self.record_probe(permit, ending.recorded(), now());
         }
         if let Some(timed) = timed.filter(|timed| timed.watch == Watch::Closely) {
             self.silence.end(timed.began);
@@ -192,10 +192,10 @@ impl Machine {
         }
     }
 
-    pub(super) fn record_probe(&mut self, ticket: Ticket, call: Option<Tally>, now: Nanos) {
+    pub(super) fn record_probe(&mut self, permit: Permit, call: Option<Tally>, now: Nanos) {
         let length = self.trial_length(now);
         if let (Some(trial), Some(call)) = (&mut self.trial, call) {
-            trial.record(ticket.serial(), call, now, length);
+            trial.record(permit.serial(), call, now, length);
         }
         self.judge_trial(now);
     }
@@ -204,7 +204,7 @@ impl Machine {
         if ending.verdict.is_failure() {
             self.successes.note_failure();
             self.last_failures.note(
-                ending.verdict == Verdict::TimedOut,
+                ending.verdict == OutcomeKind::TimedOut,
                 is_broken_stream,
                 ending.delay,
             );
@@ -214,47 +214,47 @@ impl Machine {
     /// What the habits and a ramp make of a call that stops waiting.
     pub(super) fn learn(
         &mut self,
-        ticket: Ticket,
-        verdict: Verdict,
+        permit: Permit,
+        verdict: OutcomeKind,
         timed: Option<Timed>,
         now: impl Fn() -> Nanos,
     ) {
         let took = timed.map(|timed| now().saturating_sub(timed.began));
         // A written window may get by without the clock.
         let dated = (timed.is_some() || !self.is_exact()).then(&now);
-        if verdict == Verdict::Success {
+        if verdict == OutcomeKind::Success {
             self.habits.note_success();
             self.successes.record(dated);
         } else if let Some(now) = dated {
             self.successes.update(now);
         }
-        if let Some(ramp) = self.ramp.as_mut().filter(|_| ticket.serial() >= self.generation) {
+        if let Some(ramp) = self.ramp.as_mut().filter(|_| permit.serial() >= self.generation) {
             match verdict {
-                Verdict::Success => {
-                    ramp.learn(ticket.serial() - self.generation, took.unwrap_or(0));
+                OutcomeKind::Success => {
+                    ramp.learn(permit.serial() - self.generation, took.unwrap_or(0));
                 }
-                Verdict::Dropped if timed.is_some_and(|timed| timed.watch == Watch::Never) => {}
-                Verdict::Dropped | Verdict::TimedOut => ramp.hesitate(),
-                Verdict::Failure | Verdict::Ignored | Verdict::Refused => {}
+                OutcomeKind::Dropped if timed.is_some_and(|timed| timed.watch == Watch::Never) => {}
+                OutcomeKind::Dropped | OutcomeKind::TimedOut => ramp.hesitate(),
+                OutcomeKind::Failure | OutcomeKind::Ignored | OutcomeKind::Refused => {}
             }
         }
         if timed.is_some() {
-            self.habits.end_timed(took.filter(|_| verdict == Verdict::Success), now());
+            self.habits.end_timed(took.filter(|_| verdict == OutcomeKind::Success), now());
         }
     }
 
-    pub(super) fn hear_answer(&mut self, verdict: Verdict, now: impl Fn() -> Nanos) {
+    pub(super) fn hear_answer(&mut self, verdict: OutcomeKind, now: impl Fn() -> Nanos) {
         self.silence.hear_answer();
         if let Some(trial) = &mut self.trial {
             trial.unanswered = 0;
         }
         // Once probes have hung, a late error is most likely a timeout further in.
-        if self.is_suspicion() || self.is_silent() && verdict != Verdict::Failure {
+        if self.is_suspicion() || self.is_silent() && verdict != OutcomeKind::Failure {
             self.close(Reason::Answered, now());
         }
     }
 
-    pub(super) fn record(&mut self, call: Tally, verdict: Verdict, now: impl Fn() -> Nanos) {
+    pub(super) fn record(&mut self, call: Tally, verdict: OutcomeKind, now: impl Fn() -> Nanos) {
         let was_judged = self.is_judged();
         // A clean call has the automatic window judged only if that was not, and so had no breach.
         let was_breached =
@@ -272,11 +272,11 @@ impl Machine {
         // A dropped call neither extends nor breaks a run of failures.
         if call.failures > 0 {
             self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
-        } else if verdict == Verdict::Success {
+        } else if verdict == OutcomeKind::Success {
             self.failures_in_a_row = 0;
         }
         if !call.is_clean() || !was_judged || self.is_exact() {
-            let may_overtake = !self.is_exact() && verdict != Verdict::TimedOut;
+            let may_overtake = !self.is_exact() && verdict != OutcomeKind::TimedOut;
             let overtaken = if may_overtake { self.overtaken(was_breached, now()) } else { 0 };
             self.judge_window(overtaken, now);
         }

@@ -13,12 +13,12 @@ use crate::policy::circuit_breaker::history::History;
 use crate::policy::circuit_breaker::last_failures::LastFailures;
 use crate::policy::circuit_breaker::open_streams::OpenStreams;
 use crate::policy::circuit_breaker::outage::Outage;
+use crate::policy::circuit_breaker::permit::Permit;
 use crate::policy::circuit_breaker::ramp::{HERD, Ramp};
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::silence::{Patience, Silence};
 use crate::policy::circuit_breaker::state::{Mode, Reason, State, Trouble};
 use crate::policy::circuit_breaker::success_rate::SuccessRate;
-use crate::policy::circuit_breaker::ticket::Ticket;
 use crate::policy::circuit_breaker::trial::Trial;
 use crate::policy::circuit_breaker::window::{SlidingWindow, Tally};
 use crate::settings::Timing;
@@ -83,8 +83,8 @@ impl Machine {
             may_trip: !is_keyed,
             controls: Controls::default(),
             is_keyed,
-            serial: Ticket::FIRST_SERIAL,
-            generation: Ticket::FIRST_SERIAL,
+            serial: Permit::FIRST_SERIAL,
+            generation: Permit::FIRST_SERIAL,
             window: SlidingWindow::new(settings, is_keyed),
             breached: 0..0,
             failures_in_a_row: 0,

@@ -2,53 +2,53 @@
 
 use super::calls::{Ending, Timed};
 use super::states::Machine;
-use crate::outcome::Verdict;
-use crate::policy::circuit_breaker::ticket::Ticket;
+use crate::outcome::OutcomeKind;
+use crate::policy::circuit_breaker::permit::Permit;
 use crate::policy::circuit_breaker::window::Tally;
 use crate::util::clock::Nanos;
 
 impl Machine {
-    /// The opening is an answer, and the last that is timed. Gives the ticket for the verdict, which
+    /// The opening is an answer, and the last that is timed. Gives the permit for the verdict, which
     /// is a probe's only if a trial waits for the first item.
     pub(crate) fn open_stream(
         &mut self,
-        ticket: Ticket,
+        permit: Permit,
         timed: Option<Timed>,
         now: impl Fn() -> Nanos,
-    ) -> Ticket {
-        self.learn(ticket, Verdict::Success, timed, &now);
-        self.hear_answer(Verdict::Success, &now);
-        let is_current = self.is_current(ticket);
+    ) -> Permit {
+        self.learn(permit, OutcomeKind::Success, timed, &now);
+        self.hear_answer(OutcomeKind::Success, &now);
+        let is_current = self.is_current(permit);
         match &mut self.trial {
             _ if !is_current => {}
             Some(trial) => {
                 // Streams have passed a trial on their first item, and broken after it.
                 let is_on_probation =
                     self.outage.has_recurred && self.last_failures.is_broken_stream();
-                if !trial.await_stream(ticket.serial(), is_on_probation) {
+                if !trial.await_stream(permit.serial(), is_on_probation) {
                     // Its lease is over, so it passes.
-                    self.record_probe(ticket, Some(Tally::of(1, false, false)), now());
+                    self.record_probe(permit, Some(Tally::of(1, false, false)), now());
                 } else if !is_on_probation {
-                    return ticket;
+                    return permit;
                 }
             }
             None => {
-                self.release(ticket);
+                self.release(permit);
                 self.open_streams.open();
             }
         }
-        ticket.without_slot()
+        permit.without_slot()
     }
 
     /// Takes a stream's verdict. That is no answer, as it may be its consumer leaving.
     pub(crate) fn end_stream(
         &mut self,
-        ticket: Ticket,
+        permit: Permit,
         ending: Ending,
         gave_item: bool,
         now: impl Fn() -> Nanos,
     ) {
-        if !self.is_current(ticket) {
+        if !self.is_current(permit) {
             return;
         }
         self.note_failure(ending, gave_item);
@@ -56,8 +56,8 @@ impl Machine {
             self.successes.cancel_one();
         }
         if let Some(trial) = &mut self.trial {
-            let held_slot = trial.free_slot(ticket.serial());
-            return self.record_probe(ticket, ending.recorded().filter(|_| held_slot), now());
+            let held_slot = trial.free_slot(permit.serial());
+            return self.record_probe(permit, ending.recorded().filter(|_| held_slot), now());
         }
         self.open_streams.end();
         if let Some(call) = ending.recorded() {

@@ -10,14 +10,14 @@ use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// A call that is willing to wait.
 #[derive(Clone, Copy)]
-pub(in crate::policy::rate_limit) struct Request {
-    pub(in crate::policy::rate_limit) turn: Turn,
-    pub(in crate::policy::rate_limit) cost: u64,
+pub(crate) struct Request {
+    pub(crate) turn: Turn,
+    pub(crate) cost: u64,
     /// Until its deadline.
-    pub(in crate::policy::rate_limit) time_left: Option<Duration>,
+    pub(crate) time_left: Option<Duration>,
 }
 
-pub(in crate::policy::rate_limit) enum Answer {
+pub(crate) enum Answer {
     Admitted,
     AskAgainAt(Nanos),
     /// With the wait for its turns, unless they can never come.
@@ -26,12 +26,12 @@ pub(in crate::policy::rate_limit) enum Answer {
 
 impl Schedule {
     /// Takes the waker of a call that is here, and so needs no waking for what happens now.
-    pub(in crate::policy::rate_limit) fn take_waker(&mut self, id: WaiterId) -> Option<Waker> {
+    pub(crate) fn take_waker(&mut self, id: WaiterId) -> Option<Waker> {
         self.queue.get_mut(id)?.waker.take()
     }
 
     /// If the call is to ask again, `waker` is kept.
-    pub(in crate::policy::rate_limit) fn wait(
+    pub(crate) fn wait(
         &mut self,
         request: Request,
         place: &mut Place,
@@ -58,11 +58,7 @@ impl Schedule {
     }
 
     /// Refuses a call that will not wait, and gives its `retry_after`.
-    pub(in crate::policy::rate_limit) fn turn_away(
-        &mut self,
-        cost: u64,
-        now: Nanos,
-    ) -> Option<Duration> {
+    pub(crate) fn turn_away(&mut self, cost: u64, now: Nanos) -> Option<Duration> {
         self.advance(now);
         let retry_after = self.retry_after(cost, self.turn(self.queued, cost, now), now)?;
         self.share.iter_mut().for_each(|share| share.note_miss(cost));
@@ -70,7 +66,7 @@ impl Schedule {
     }
 
     /// Takes out a call whose waker has been taken.
-    pub(in crate::policy::rate_limit) fn leave(&mut self, id: WaiterId, now: Nanos) {
+    pub(crate) fn leave(&mut self, id: WaiterId, now: Nanos) {
         self.advance(now);
         let was_first = self.queue.first() == Some(id);
         let cost = self.queue.remove(id).map_or(0, |waiter| waiter.note.cost);

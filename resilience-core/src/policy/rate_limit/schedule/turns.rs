@@ -37,16 +37,16 @@ pub(super) struct Offer {
     pub(super) lapse: Nanos,
 }
 
-pub(in crate::policy::rate_limit) struct Schedule {
-    pub(in crate::policy::rate_limit) settings: RateLimitSettings,
-    pub(in crate::policy::rate_limit) log: Log,
+pub(crate) struct Schedule {
+    pub(crate) settings: RateLimitSettings,
+    pub(crate) log: Log,
     /// While it is shared with a fleet.
-    pub(in crate::policy::rate_limit) share: Option<Box<Share>>,
+    pub(crate) share: Option<Box<Share>>,
     /// The log has one such part of the rate.
     divisor: u32,
-    pub(in crate::policy::rate_limit) held: u64,
+    pub(crate) held: u64,
     /// To be woken once the lock is released.
-    pub(in crate::policy::rate_limit) to_wake: Vec<Waker>,
+    pub(crate) to_wake: Vec<Waker>,
     pub(super) queue: Waiters<Claim>,
     /// The turns that those in the queue want.
     pub(super) queued: u64,
@@ -65,7 +65,7 @@ pub(in crate::policy::rate_limit) struct Schedule {
 }
 
 impl Schedule {
-    pub(in crate::policy::rate_limit) fn new(settings: &RateLimitSettings) -> Self {
+    pub(crate) fn new(settings: &RateLimitSettings) -> Self {
         let mut log = Log::default();
         log.set_limit(settings.rate, nanos(settings.per));
         Self {
@@ -86,11 +86,7 @@ impl Schedule {
         }
     }
 
-    pub(in crate::policy::rate_limit) fn reconfigure(
-        &mut self,
-        settings: &RateLimitSettings,
-        now: Nanos,
-    ) {
+    pub(crate) fn reconfigure(&mut self, settings: &RateLimitSettings, now: Nanos) {
         self.advance(now);
         self.settings = *settings;
         self.limit_log();
@@ -98,14 +94,14 @@ impl Schedule {
     }
 
     /// Lets the waiters see that there are other turns than they counted on.
-    pub(in crate::policy::rate_limit) fn review(&mut self, now: Nanos) {
+    pub(crate) fn review(&mut self, now: Nanos) {
         self.log.expire(now);
         self.make_offers(now);
         self.wake_first();
     }
 
     /// Takes the replica's place in its fleet, which must come before anything else that happens `now`.
-    pub(in crate::policy::rate_limit) fn follow(&mut self, standing: Option<Standing>, now: Nanos) {
+    pub(crate) fn follow(&mut self, standing: Option<Standing>, now: Nanos) {
         let claimed = self.held + self.offered;
         let divisor = if let Some(standing) = standing.filter(|_| self.settings.shared) {
             self.share.get_or_insert_default().advance(standing, claimed, now)
@@ -119,7 +115,7 @@ impl Schedule {
     }
 
     /// Whether to ask the fleet for an exchange now.
-    pub(in crate::policy::rate_limit) fn take_request(&mut self) -> bool {
+    pub(crate) fn take_request(&mut self) -> bool {
         let (claimed, queued) = (self.held + self.offered, self.queued);
         self.share.as_mut().is_some_and(|share| share.take_request(claimed, queued))
     }
@@ -136,7 +132,7 @@ impl Schedule {
     }
 
     /// Brings the turns and the offers up to `now`.
-    pub(in crate::policy::rate_limit) fn advance(&mut self, now: Nanos) {
+    pub(crate) fn advance(&mut self, now: Nanos) {
         self.log.expire(now);
         if self.waiting() == 0 {
             return;
@@ -150,22 +146,22 @@ impl Schedule {
         self.make_offers(now);
     }
 
-    pub(in crate::policy::rate_limit) fn waiting(&self) -> u64 {
+    pub(crate) fn waiting(&self) -> u64 {
         self.queue.len() + self.offers.len() as u64
     }
 
     /// The turns that nobody has a claim to.
-    pub(in crate::policy::rate_limit) fn available(&self) -> u64 {
+    pub(crate) fn available(&self) -> u64 {
         if self.queue.is_empty() { self.unclaimed() } else { 0 }
     }
 
     /// The same by this replica's own log, whatever it has leased.
-    pub(in crate::policy::rate_limit) fn unspent(&self) -> u64 {
+    pub(crate) fn unspent(&self) -> u64 {
         self.log.unspent().saturating_sub(self.wanted())
     }
 
     /// The turns that calls hold or wait for.
-    pub(in crate::policy::rate_limit) fn wanted(&self) -> u64 {
+    pub(crate) fn wanted(&self) -> u64 {
         self.held + self.offered + self.queued
     }
 
@@ -175,12 +171,7 @@ impl Schedule {
         (!self.settings.is_exceeded_by(cost)).then(|| Duration::from_nanos(turn - now).min(longest))
     }
 
-    pub(in crate::policy::rate_limit) fn try_take(
-        &mut self,
-        turn: Turn,
-        cost: u64,
-        now: Nanos,
-    ) -> bool {
+    pub(crate) fn try_take(&mut self, turn: Turn, cost: u64, now: Nanos) -> bool {
         self.advance(now);
         let is_available = self.available() >= cost;
         if is_available {
@@ -189,13 +180,13 @@ impl Schedule {
         is_available
     }
 
-    pub(in crate::policy::rate_limit) fn spend_held(&mut self, cost: u64, now: Nanos) {
+    pub(crate) fn spend_held(&mut self, cost: u64, now: Nanos) {
         self.advance(now);
         self.held -= cost;
         self.take(Turn::Spend, cost, now);
     }
 
-    pub(in crate::policy::rate_limit) fn give_back(&mut self, cost: u64, now: Nanos) {
+    pub(crate) fn give_back(&mut self, cost: u64, now: Nanos) {
         self.advance(now);
         self.held -= cost;
         self.review(now);

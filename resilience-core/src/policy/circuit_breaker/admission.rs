@@ -8,30 +8,30 @@ use tokio::time::Instant;
 
 use super::breaker::Breaker;
 use super::machine::{Ending, Machine, Timed};
+use super::permit::Permit;
 use super::probe_scope;
 use super::ramp::HERD;
 use super::silence::Watch;
-use super::ticket::Ticket;
 use super::window::Tally;
 use crate::observe::reporter::Reporter;
-use crate::outcome::Verdict;
+use crate::outcome::OutcomeKind;
 use crate::outcome::error::{Unavailable, UnavailableKind};
 use crate::outcome::failure_text::{Blank, ErrorText, Remarks};
 use crate::util::clock::{self, Nanos, nanos};
 
 impl Breaker {
-    /// The ticket of a call that is admitted without question, or a void one.
+    /// The permit of a call that is admitted without question, or a void one.
     #[inline]
-    pub(crate) fn free_ticket(&self) -> Ticket {
-        Ticket(self.gate.load(Relaxed))
+    pub(crate) fn free_permit(&self) -> Permit {
+        Permit(self.gate.load(Relaxed))
     }
 
-    /// Decides on a call, and replaces the ticket that it holds, if any. The new one is in place
+    /// Decides on a call, and replaces the permit that it holds, if any. The new one is in place
     /// before anyone's code can run, so that a panic there does not lose a probe's slot.
     #[inline]
-    pub(crate) fn admit(&self, ticket: &mut Ticket) -> Result<(), Unavailable> {
-        let held = std::mem::replace(ticket, self.free_ticket());
-        if ticket.admits() {
+    pub(crate) fn admit(&self, permit: &mut Permit) -> Result<(), Unavailable> {
+        let held = std::mem::replace(permit, self.free_permit());
+        if permit.admits() {
             return Ok(());
         }
         let admitted = match self.cooldown_left(self.clock.now()) {
@@ -41,7 +41,7 @@ impl Breaker {
                 }
                 Err(Some(left))
             }
-            None => self.ask_machine(held, ticket),
+            None => self.ask_machine(held, permit),
         };
         admitted.map_err(|left| {
             self.counters.count(|counts| &counts.rejected);
@@ -50,16 +50,16 @@ impl Breaker {
     }
 
     #[cold]
-    fn ask_machine(&self, held: Ticket, ticket: &mut Ticket) -> Result<(), Option<Nanos>> {
+    fn ask_machine(&self, held: Permit, permit: &mut Permit) -> Result<(), Option<Nanos>> {
         let within = probe_scope::innermost(self.address());
         self.update(|machine| {
             machine.release(held);
-            machine.admit(self.clock.now(), within).map(|admitted| *ticket = admitted)
+            machine.admit(self.clock.now(), within).map(|admitted| *permit = admitted)
         })
     }
 
     /// Lets the calls made on this thread ride on `probe`, until [`Self::leave_probe`].
-    pub(crate) fn enter_probe(&self, probe: Ticket) {
+    pub(crate) fn enter_probe(&self, probe: Permit) {
         probe_scope::enter(self.address(), probe);
     }
 
@@ -75,14 +75,14 @@ impl Breaker {
     /// Hears that a call's body is pending for the first time, and tells whether it can leave it at
     /// that. Otherwise the call must be [watched](Self::watch).
     #[inline]
-    pub(crate) fn try_overlook(&self, ticket: Ticket) -> bool {
-        self.lanes.as_ref().is_some_and(|lanes| lanes.try_skip_timing(ticket))
+    pub(crate) fn try_overlook(&self, permit: Permit) -> bool {
+        self.lanes.as_ref().is_some_and(|lanes| lanes.try_skip_timing(permit))
     }
 
     /// Times a pending call, which gives the latency and finds hangs. It dates the call if nothing
-    /// has, and marks its ticket.
-    pub(crate) fn watch(&self, ticket: &mut Ticket, started: &mut Option<Instant>, watch: Watch) {
-        if !ticket.is_counted() {
+    /// has, and marks its permit.
+    pub(crate) fn watch(&self, permit: &mut Permit, started: &mut Option<Instant>, watch: Watch) {
+        if !permit.is_counted() {
             return;
         }
         let instant = clock::now();
@@ -92,80 +92,80 @@ impl Breaker {
         }
         let began = self.clock.moment(started);
         let now = self.clock.moment(instant);
-        *ticket = ticket.watched();
+        *permit = permit.watched();
         if let Some(lanes) = &self.lanes {
             lanes.note_timing(now);
         }
-        self.update(|machine| machine.watch(*ticket, Timed { began, watch }, now));
+        self.update(|machine| machine.watch(*permit, Timed { began, watch }, now));
     }
 
     /// Ends a call that has succeeded, if that takes neither the clock nor the lock.
     #[inline]
-    pub(crate) fn try_succeed(&self, ticket: Ticket) -> bool {
-        self.lanes.as_ref().is_some_and(|lanes| lanes.try_count_undated(ticket))
+    pub(crate) fn try_succeed(&self, permit: Permit) -> bool {
+        self.lanes.as_ref().is_some_and(|lanes| lanes.try_count_undated(permit))
     }
 
     /// Ends a call. One that was never admitted cannot have succeeded, and changes nothing.
     pub(crate) fn finish(
         &self,
-        ticket: Ticket,
-        verdict: Verdict,
+        permit: Permit,
+        verdict: OutcomeKind,
         started: Option<Instant>,
         watch: Watch,
         remarks: Remarks<'_>,
     ) {
         let is_slow =
-            ticket.has_slow_call() && started.is_some_and(|started| self.is_slow(started));
+            permit.has_slow_call() && started.is_some_and(|started| self.is_slow(started));
         let is_in_lane = !is_slow
-            && verdict == Verdict::Success
-            && self.lanes.as_ref().is_some_and(|lanes| lanes.try_count(ticket, &self.clock));
-        if is_in_lane || !ticket.is_counted() {
+            && verdict == OutcomeKind::Success
+            && self.lanes.as_ref().is_some_and(|lanes| lanes.try_count(permit, &self.clock));
+        if is_in_lane || !permit.is_counted() {
             return;
         }
-        let (timed, delay) = (self.timed(ticket, started, watch), remarks.delay.map(nanos));
-        self.record(ticket, Ending { verdict, is_slow, timed, delay }, started, remarks.text);
+        let (timed, delay) = (self.timed(permit, started, watch), remarks.delay.map(nanos));
+        self.record(permit, Ending { verdict, is_slow, timed, delay }, started, remarks.text);
     }
 
-    /// Hears that a call has opened a stream. Gives the ticket for [`Self::finish_stream`], and
+    /// Hears that a call has opened a stream. Gives the permit for [`Self::finish_stream`], and
     /// whether the opening was slow.
     pub(crate) fn open_stream(
         &self,
-        ticket: Ticket,
+        permit: Permit,
         started: Option<Instant>,
         watch: Watch,
-    ) -> (Ticket, bool) {
-        if !ticket.is_counted() {
-            return (ticket, false);
+    ) -> (Permit, bool) {
+        if !permit.is_counted() {
+            return (permit, false);
         }
         let is_slow = started.is_some_and(|started| self.is_slow(started));
-        let timed = self.timed(ticket, started, watch);
+        let timed = self.timed(permit, started, watch);
         if let Some(started) = timed.and(started) {
             self.common.latency().end(started, clock::now() - started, true);
         }
-        (self.update(|machine| machine.open_stream(ticket, timed, || self.clock.now())), is_slow)
+        (self.update(|machine| machine.open_stream(permit, timed, || self.clock.now())), is_slow)
     }
 
     pub(crate) fn finish_stream(
         &self,
-        ticket: Ticket,
-        verdict: Verdict,
+        permit: Permit,
+        verdict: OutcomeKind,
         is_slow: bool,
         gave_item: bool,
         remarks: Remarks<'_>,
     ) {
-        if ticket.is_counted() {
+        if permit.is_counted() {
             self.counters.count_ending(verdict, is_slow);
             let ending = Ending { verdict, is_slow, timed: None, delay: remarks.delay.map(nanos) };
             self.update_with_text(verdict, remarks.text, |machine| {
-                let is_evidence = verdict.is_failure() && machine.is_current(ticket);
-                machine.end_stream(ticket, ending, gave_item, || self.clock.now());
+                let is_evidence = verdict.is_failure() && machine.is_current(permit);
+                machine.end_stream(permit, ending, gave_item, || self.clock.now());
                 is_evidence.then(|| machine.ask_for_text(|| self.clock.now()))?
             });
         }
     }
 
-    fn timed(&self, ticket: Ticket, started: Option<Instant>, watch: Watch) -> Option<Timed> {
-        let started = started.filter(|_| ticket.is_watched())?;
+    fn timed(&self, permit: Permit, started: Option<Instant>, watch: Watch) -> Option<Timed> {
+        let started = started.filter(|_| permit.is_watched())?;
         Some(Timed { began: self.clock.moment(started), watch })
     }
 
@@ -176,7 +176,7 @@ impl Breaker {
 
     fn record(
         &self,
-        ticket: Ticket,
+        permit: Permit,
         ending: Ending,
         started: Option<Instant>,
         text: Option<ErrorText<'_>>,
@@ -184,20 +184,20 @@ impl Breaker {
         let recorded = ending.recorded();
         self.counters.count_ending(ending.verdict, recorded.is_some_and(|call| call.slow > 0));
         let is_answer = ending.verdict.is_answer();
-        if !is_answer && recorded.is_none() && ending.timed.is_none() && !ticket.is_probe() {
+        if !is_answer && recorded.is_none() && ending.timed.is_none() && !permit.is_probe() {
             return;
         }
         self.update_with_text(ending.verdict, text, |machine| {
             let moment = OnceCell::new();
             let now = || *moment.get_or_init(|| self.clock.now());
-            let is_evidence = ending.verdict.is_failure() && machine.is_current(ticket);
-            machine.end(ticket, ending, now);
+            let is_evidence = ending.verdict.is_failure() && machine.is_current(permit);
+            machine.end(permit, ending, now);
             if let (Some(timed), Some(started)) = (ending.timed, started) {
                 let took = Duration::from_nanos(now().saturating_sub(timed.began));
                 self.common.latency().end(started, took, is_answer);
             }
             if let Some(lanes) = self.lanes.as_ref().filter(|_| is_answer) {
-                let is_current = ticket.serial() == machine.free_ticket().serial();
+                let is_current = permit.serial() == machine.free_permit().serial();
                 lanes.note_answer(machine, is_current && recorded.is_some_and(Tally::is_clean));
             }
             is_evidence.then(|| machine.ask_for_text(now))?
@@ -208,7 +208,7 @@ impl Breaker {
     #[inline]
     fn update_with_text(
         &self,
-        verdict: Verdict,
+        verdict: OutcomeKind,
         text: Option<ErrorText<'_>>,
         change: impl FnOnce(&mut Machine) -> Option<Blank>,
     ) {
@@ -220,7 +220,7 @@ impl Breaker {
     }
 
     #[cold]
-    fn write_text(&self, blank: Blank, verdict: Verdict, text: Option<ErrorText<'_>>) {
+    fn write_text(&self, blank: Blank, verdict: OutcomeKind, text: Option<ErrorText<'_>>) {
         /// Changes wait for the text, and must go out even if the error's `Display` panics.
         struct Awaited<'a>(Blank, &'a Reporter);
         impl Drop for Awaited<'_> {
@@ -231,7 +231,7 @@ impl Breaker {
         }
 
         let awaited = Awaited(blank, &self.reporter);
-        let timed_out = || (verdict == Verdict::TimedOut).then(|| "the call timed out".into());
+        let timed_out = || (verdict == OutcomeKind::TimedOut).then(|| "the call timed out".into());
         awaited.0.fill(text.map(|text| text()).or_else(timed_out));
     }
 

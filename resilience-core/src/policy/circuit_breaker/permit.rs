@@ -7,7 +7,7 @@
 /// The machine draws every generation and every probe's id from one rising serial, which fills the
 /// upper bits. The lower ones are *marks*.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Ticket(pub(super) u64);
+pub(crate) struct Permit(pub(super) u64);
 
 const VOID: u64 = 1;
 const PROBE: u64 = 2;
@@ -16,7 +16,7 @@ const SLOW_CALL: u64 = 8;
 const WATCHED: u64 = 16;
 const MARK_BITS: u32 = 5;
 
-impl Ticket {
+impl Permit {
     /// No admission.
     pub(crate) const NONE: Self = Self(VOID);
     /// Admitted by a disabled breaker: not even counted.
@@ -34,7 +34,7 @@ impl Ticket {
         Self(id << MARK_BITS | PROBE)
     }
 
-    /// With the marks that all tickets of a breaker have, void ones too.
+    /// With the marks that all permits of a breaker have, void ones too.
     pub(super) fn marked(self, is_critical: bool, has_slow_call: bool) -> Self {
         Self(
             self.0
