@@ -45,7 +45,8 @@ async fn a_call_does_not_wait_for_the_sweeper_to_free_what_is_long_expired() {
     kept("old").await;
     wait(70 * SECOND).await;
     kept("new").await;
-    let fallback = resilience_core::registry().fallback("behaviour::stale_memory::report");
+    let fallback =
+        resilience_core::registry().fallback("behaviour::fallback::stale_memory::report");
     assert_eq!(fallback.unwrap().snapshot().stale_entries, 1);
 }
 

@@ -59,7 +59,7 @@ fn everything_is_listed_before_the_first_call() {
     assert!(payment.critical);
     assert_eq!(
         payment.functions,
-        ["behaviour::names::refunds::refund", "behaviour::names::charge"]
+        ["behaviour::registry::names::refunds::refund", "behaviour::registry::names::charge"]
     );
     let source = |name| payment.effective.iter().find(|other| other.name == name).unwrap().source;
     assert_eq!((source("window"), source("probes")), (Source::Attribute, Source::BuiltIn));
@@ -79,10 +79,13 @@ fn a_look_up_never_creates_and_each_kind_has_its_own_names() {
 async fn an_unnamed_instance_is_its_functions_alone_and_has_its_path() {
     let _test = Test::begin();
     play("F", unnamed).await;
-    assert_eq!(unavailable(unnamed(OK).await).name(), "behaviour::names::unnamed");
+    assert_eq!(unavailable(unnamed(OK).await).name(), "behaviour::registry::names::unnamed");
     assert_eq!(Client.unnamed(DOWN).await, Err(Error::Down));
-    assert_eq!(unavailable(Client.unnamed(OK).await).name(), "behaviour::names::Client::unnamed");
-    breaker("behaviour::names::Client::unnamed").reset();
+    assert_eq!(
+        unavailable(Client.unnamed(OK).await).name(),
+        "behaviour::registry::names::Client::unnamed"
+    );
+    breaker("behaviour::registry::names::Client::unnamed").reset();
     assert_eq!(Client.unnamed(OK).await, Ok(1));
 }
 

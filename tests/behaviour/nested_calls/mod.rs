@@ -1,0 +1,6 @@
+//! Calls inside calls: what the inner and the outer call know of each other.
+
+mod callers;
+mod callers_through_handles;
+mod not_reentrant;
+mod reentrant;

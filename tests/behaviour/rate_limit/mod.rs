@@ -1,0 +1,5 @@
+//! The rate limit: tokens, costs and waiting.
+
+mod quotas;
+mod tokens;
+mod waiters;

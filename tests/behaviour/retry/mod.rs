@@ -1,0 +1,5 @@
+//! The retry and its budget.
+
+mod attempts;
+mod budget;
+mod give_ups;
