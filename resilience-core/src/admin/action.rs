@@ -17,7 +17,7 @@ use super::audit;
 use super::receipts::{Attempt, Fate};
 use super::refusal::Refusal;
 use super::shared::Shared;
-use crate::admin::diagnosis::Text;
+use crate::admin::status_text::Text;
 use crate::registry::Registry;
 
 pub(super) const MAX_BODY: usize = 64 * 1024;

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::action::{self, Command, Done, Peer};
 use super::reach::Reach;
 use super::refusal::Refusal;
-use crate::admin::diagnosis::{Text, words};
+use crate::admin::status_text::{Text, words};
 use crate::{CircuitBreaker, Control, Mode, PolicyKind, Registry};
 
 /// The name is in the body because a path cannot hold every name: clients and proxies rewrite `..`

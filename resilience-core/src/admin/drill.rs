@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::action::{self, Command, Done, Peer};
 use super::refusal::Refusal;
-use crate::admin::diagnosis::{Text, words};
+use crate::admin::status_text::{Text, words};
 use crate::{Drill, PolicyKind, Registry};
 
 #[derive(Deserialize)]

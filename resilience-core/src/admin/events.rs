@@ -22,7 +22,7 @@ use super::json;
 use super::shared::Shared;
 use super::time::{millis, since_epoch};
 use super::traffic::InstanceId;
-use crate::observe::readout::Readout;
+use crate::observe::metrics::Metrics;
 use crate::policy::Core;
 use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::Registry;
@@ -112,7 +112,7 @@ fn counts(registry: &Registry) -> Counts {
     counts
 }
 
-fn add_counts<P: Readout>(registry: &Registry, counts: &mut Counts) {
+fn add_counts<P: Metrics>(registry: &Registry, counts: &mut Counts) {
     for instance in registry.all::<P>() {
         // Keys share their name's counters, so none of them need be locked.
         for (kind, count) in P::events(&instance.main.stats(&[])) {

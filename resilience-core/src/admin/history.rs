@@ -12,8 +12,8 @@ use tokio::time::{Instant, interval_at};
 use super::time::{millis, since_epoch};
 use super::tracker::{Look, Tracker};
 use super::traffic::{self, InstanceId, Reading};
-use crate::admin::diagnosis::{Trend, words};
-use crate::observe::readout::Traffic;
+use crate::admin::status_text::{Trend, words};
+use crate::observe::metrics::Traffic;
 use crate::util::sync::Mutex;
 use crate::{Registry, Snapshot};
 

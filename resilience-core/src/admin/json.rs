@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::access::Access;
 use super::time::{millis, since_epoch};
-use crate::observe::readout::{Datum, Fact};
+use crate::observe::metrics::{Datum, Fact};
 use crate::policy::circuit_breaker::state::Trouble;
 use crate::{Control, Event, EventKind, SettingValue};
 

@@ -12,7 +12,7 @@ use super::access::{Access, Operator};
 use super::json;
 use super::refusal::Refusal;
 use super::shared::Shared;
-use crate::observe::readout::{KeyRow, Readout};
+use crate::observe::metrics::{KeyRow, Metrics};
 use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::Registry;
 
@@ -51,7 +51,7 @@ pub(super) fn worst_first(
     keys
 }
 
-fn read<P: Readout>(registry: &Registry, name: &str) -> Result<Vec<(String, KeyRow)>, Refusal> {
+fn read<P: Metrics>(registry: &Registry, name: &str) -> Result<Vec<(String, KeyRow)>, Refusal> {
     let row = P::KEY.ok_or_else(not_a_keyed_policy)?;
     let instance = registry.find::<P>(name).ok_or_else(|| Refusal::unknown(P::KIND, name))?;
     Ok(instance.read_keys(row))

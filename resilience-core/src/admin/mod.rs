@@ -29,7 +29,6 @@ mod action;
 mod audit;
 mod charts;
 mod control;
-pub(crate) mod diagnosis;
 #[cfg(feature = "chaos")]
 mod drill;
 mod events;
@@ -48,6 +47,7 @@ mod roster;
 mod router;
 mod shared;
 mod status;
+pub(crate) mod status_text;
 mod time;
 mod token;
 mod tracker;

@@ -9,7 +9,7 @@ use axum::http::StatusCode;
 use serde::Deserialize;
 
 use super::refusal::Refusal;
-use crate::admin::diagnosis::Text;
+use crate::admin::status_text::Text;
 use crate::util::sync::Mutex;
 
 /// Far more than operators make in the time that a request can be under way.

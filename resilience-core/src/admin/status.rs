@@ -16,7 +16,7 @@ use super::json;
 use super::shared::Shared;
 use super::time::{millis, since_epoch};
 use super::traffic::InstanceId;
-use crate::observe::readout::{OwnLimit, Readout, Traffic};
+use crate::observe::metrics::{Metrics, OwnLimit, Traffic};
 use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::{EffectiveSetting, Listed, Snapshot};
 use crate::settings::Source;
@@ -76,7 +76,7 @@ pub(super) async fn serve(State(shared): State<Arc<Shared>>, access: Access) -> 
     })
 }
 
-fn describe<P: Listed + Readout>(
+fn describe<P: Listed + Metrics>(
     snapshot: &Snapshot,
     lately: &HashMap<InstanceId, Lately>,
     access: Access,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use tokio::time::Instant;
 
-use crate::admin::diagnosis::Trend;
+use crate::admin::status_text::Trend;
 
 #[derive(Default)]
 pub(super) struct Tracker {

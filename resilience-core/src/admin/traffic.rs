@@ -1,7 +1,7 @@
 //! What the history samples of every instance.
 
-use crate::admin::diagnosis::Diagnose;
-use crate::observe::readout::Traffic;
+use crate::admin::status_text::HasStatusText;
+use crate::observe::metrics::Traffic;
 use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::{Listed, Snapshot};
 
@@ -12,7 +12,7 @@ pub(super) struct Reading {
     /// Over its lifetime.
     pub(super) total: Traffic,
     pub(super) own_limit: Option<u64>,
-    /// The lifetime counts of the troubles that its diagnosis follows.
+    /// The lifetime counts of the troubles that its status text follows.
     pub(super) watched: Vec<u64>,
 }
 
@@ -20,7 +20,7 @@ pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = Reading> {
     PolicyKind::all().flat_map(|kind| with_policy!(kind, P => readings_of::<P>(snapshot)))
 }
 
-fn readings_of<P: Listed + Diagnose>(snapshot: &Snapshot) -> Vec<Reading> {
+fn readings_of<P: Listed + HasStatusText>(snapshot: &Snapshot) -> Vec<Reading> {
     let readings = P::listed(snapshot).iter().map(|instance| Reading {
         id: (P::KIND, instance.name),
         total: P::traffic(&instance.stats),

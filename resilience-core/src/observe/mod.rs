@@ -2,7 +2,7 @@
 
 pub(crate) mod event;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
-pub(crate) mod readout;
+pub(crate) mod metrics;
 pub(crate) mod reporter;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 pub mod telemetry;

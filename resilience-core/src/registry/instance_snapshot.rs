@@ -31,9 +31,9 @@ pub struct InstanceSnapshot<P: Policy> {
 
 #[cfg(any(feature = "prometheus", feature = "opentelemetry"))]
 impl<P: Policy> InstanceSnapshot<P> {
-    pub(crate) fn view(&self) -> crate::observe::readout::View<'_, P> {
+    pub(crate) fn view(&self) -> crate::observe::metrics::View<'_, P> {
         let Self { settings, stats, keys, .. } = self;
-        crate::observe::readout::View { settings, stats, is_keyed: keys.is_some() }
+        crate::observe::metrics::View { settings, stats, is_keyed: keys.is_some() }
     }
 }
 

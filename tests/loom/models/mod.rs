@@ -5,10 +5,10 @@ mod automatic;
 mod breaker;
 mod bulkhead;
 mod keys;
-mod lanes;
 mod pipeline;
 mod rate_limit;
-mod seats;
+mod shards;
+mod slots;
 
 use std::pin::pin;
 use std::sync::Arc;

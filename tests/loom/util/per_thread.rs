@@ -1,24 +1,24 @@
-//! Stands in for the library's `per_thread`: its own table, with the seats that a model chooses.
+//! Stands in for the library's `per_thread`: its own table, with the slots that a model chooses.
 
 #[path = "../../../resilience-core/src/util/per_thread/table.rs"]
 pub(crate) mod table;
 
-use crate::util::sync::seat;
+use crate::util::sync::slot;
 
 pub(crate) fn is_alive() -> bool {
     true
 }
 
 #[derive(Default)]
-pub(crate) struct PerThread<T>(table::Table<T>);
+pub(crate) struct PerThread<T>(table::SlotTable<T>);
 
 impl<T: Default> PerThread<T> {
     pub(crate) fn at_hand(&self) -> Option<&T> {
-        self.0.get_near(seat())
+        self.0.get_near(slot())
     }
 
     pub(crate) fn with<R>(&self, write: impl FnOnce(&T) -> R) -> R {
-        write(self.0.get_or_default(seat()))
+        write(self.0.get_or_default(slot()))
     }
 
     pub(crate) fn for_each(&self, visit: impl FnMut(&T)) {

@@ -41,8 +41,8 @@ impl<T> Mutex<T> {
     }
 }
 
-/// The seat of this thread, as [`as_thread`] set it.
-pub(crate) fn seat() -> usize {
+/// The slot of this thread, as [`as_thread`] set it.
+pub(crate) fn slot() -> usize {
     THREAD.with(Cell::get)
 }
 

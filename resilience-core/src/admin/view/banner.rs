@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::findings::Finding;
-use crate::admin::diagnosis::words::{count, plural, spaced};
-use crate::admin::diagnosis::{Concern, Level, Text};
+use crate::admin::status_text::words::{count, plural, spaced};
+use crate::admin::status_text::{Concern, Level, Text};
 use crate::registry::Snapshot;
 
 const MOST_NAMED: usize = 3;
@@ -71,7 +71,7 @@ pub(super) fn of(snapshot: &Snapshot, findings: &[Finding<'_>], mut lines: Vec<L
 
 /// They never scroll away, so they must leave room for the page.
 fn alarms(findings: &[Finding<'_>]) -> Vec<Text> {
-    let mut all = findings.iter().filter_map(|finding| finding.diagnosis.alarm.clone());
+    let mut all = findings.iter().filter_map(|finding| finding.status.alarm.clone());
     let mut alarms: Vec<_> = all.by_ref().take(MOST_NAMED).collect();
     let more = all.count() as u64;
     alarms.extend((more > 0).then(|| format!("And {} more.", count(more)).into()));
@@ -100,7 +100,7 @@ fn mistakes(snapshot: &Snapshot) -> Vec<Line> {
 fn concerns<'a, 'b>(findings: &'a [Finding<'b>]) -> BTreeMap<Concern, Vec<&'a Finding<'b>>> {
     let mut sharing = BTreeMap::<_, Vec<_>>::new();
     for finding in findings {
-        let (level, raised) = (finding.diagnosis.level, &finding.diagnosis.concerns);
+        let (level, raised) = (finding.status.level, &finding.status.concerns);
         let is_told = raised.iter().any(|concern| concern.level <= level);
         for &concern in raised.iter().chain(&general_concern(level).filter(|_| !is_told)) {
             sharing.entry(concern).or_default().push(finding);

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::admin::access::Access;
-use crate::admin::diagnosis::{Text, words};
+use crate::admin::status_text::{Text, words};
 use crate::admin::time::{millis, since_epoch};
 use crate::{Control, Event, EventKind, Reason, State, Trouble};
 

@@ -7,12 +7,12 @@ use serde::Serialize;
 use super::changes::{self, Change};
 use super::findings::{Finding, with_case};
 use crate::admin::access::Access;
-use crate::admin::diagnosis::{Case, Diagnose, KeyFinding, Offer, Text, words};
 use crate::admin::history::Lately;
 use crate::admin::keys::worst_first;
 use crate::admin::shared::Shared;
+use crate::admin::status_text::{Case, HasStatusText, KeyFinding, Offer, Text, words};
 use crate::admin::traffic::InstanceId;
-use crate::observe::readout::{Datum, Fact};
+use crate::observe::metrics::{Datum, Fact};
 use crate::registry::{InstanceSnapshot, Listed, Snapshot};
 
 const MOST_CHANGES: usize = 6;
@@ -65,7 +65,7 @@ struct Key {
     finding: KeyFinding,
 }
 
-pub(super) fn of<P: Listed + Diagnose>(
+pub(super) fn of<P: Listed + HasStatusText>(
     finding: &Finding<'_>,
     scene: &Scene<'_>,
     key_search: Option<&str>,
@@ -80,7 +80,7 @@ pub(super) fn of<P: Listed + Diagnose>(
         name: setting.name,
         value: words::setting(setting.value),
         source: words::source(setting.source),
-        overruled: (finding.diagnosis.overruled.iter())
+        overruled: (finding.status.overruled.iter())
             .find_map(|&(name, why)| (name == setting.name).then_some(why)),
     });
     let changes = (scene.snapshot.recent_changes.iter().rev())
@@ -98,7 +98,7 @@ pub(super) fn of<P: Listed + Diagnose>(
     }
 }
 
-fn facts<P: Diagnose>(instance: &InstanceSnapshot<P>) -> Vec<Fact> {
+fn facts<P: HasStatusText>(instance: &InstanceSnapshot<P>) -> Vec<Fact> {
     let mut facts = P::status(&instance.stats);
     facts.extend(instance.keys.into_iter().flat_map(|keys| {
         let counts = [
@@ -117,7 +117,7 @@ fn counter((name, datum): Fact) -> Option<(String, String)> {
     Some((words::spaced(name), words::exact(count)))
 }
 
-fn keys<P: Diagnose>(case: &Case<'_, P>, scene: &Scene<'_>, search: &str) -> Option<Keys> {
+fn keys<P: HasStatusText>(case: &Case<'_, P>, scene: &Scene<'_>, search: &str) -> Option<Keys> {
     let instance = scene.shared.registry.find::<P>(case.name)?;
     let found = worst_first(instance.read_keys(P::KEY?), search);
     let summary = match found.len() {
@@ -125,7 +125,8 @@ fn keys<P: Diagnose>(case: &Case<'_, P>, scene: &Scene<'_>, search: &str) -> Opt
         all => format!("The worst {MOST_KEYS} of {}.", words::exact(all as u64)),
     };
     let worst = found.into_iter().take(MOST_KEYS).filter_map(|(key, _)| {
-        let finding = instance.read_key(key.as_str(), |core| P::diagnose_key(case, &key, core))?;
+        let finding =
+            instance.read_key(key.as_str(), |core| P::key_status_text(case, &key, core))?;
         Some(Key { key, finding })
     });
     Some(Keys { worst: worst.collect(), summary })

@@ -1,10 +1,10 @@
-//! Every instance with its policy's diagnosis, worst first.
+//! Every instance with its policy's status text, worst first.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use crate::admin::diagnosis::{Case, Diagnose, Diagnosis, Level};
 use crate::admin::history::Lately;
+use crate::admin::status_text::{Case, HasStatusText, Level, StatusText};
 use crate::admin::traffic::InstanceId;
 use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::{InstanceSnapshot, Listed, Snapshot};
@@ -19,7 +19,7 @@ pub(super) struct Finding<'a> {
     pub(super) at: usize,
     pub(super) is_critical: bool,
     pub(super) functions: &'a [&'static str],
-    pub(super) diagnosis: Diagnosis,
+    pub(super) status: StatusText,
 }
 
 impl Finding<'_> {
@@ -39,11 +39,11 @@ pub(super) fn all<'a>(
         with_policy!(kind, P => findings.extend(of_policy::<P>(snapshot, lately)));
     }
     pass_on_asides(&mut findings);
-    findings.sort_by_key(|it| (it.diagnosis.level.min(Level::Well), !it.is_critical));
+    findings.sort_by_key(|it| (it.status.level.min(Level::Well), !it.is_critical));
     findings
 }
 
-fn of_policy<'a, P: Listed + Diagnose>(
+fn of_policy<'a, P: Listed + HasStatusText>(
     snapshot: &'a Snapshot,
     lately: &HashMap<InstanceId, Lately>,
 ) -> impl Iterator<Item = Finding<'a>> {
@@ -52,11 +52,11 @@ fn of_policy<'a, P: Listed + Diagnose>(
         at,
         is_critical: instance.critical,
         functions: &instance.functions,
-        diagnosis: with_case(instance, lately, P::diagnose),
+        status: with_case(instance, lately, P::status_text),
     })
 }
 
-pub(super) fn with_case<P: Diagnose, R>(
+pub(super) fn with_case<P: HasStatusText, R>(
     instance: &InstanceSnapshot<P>,
     lately: &HashMap<InstanceId, Lately>,
     read: impl FnOnce(&Case<'_, P>) -> R,
@@ -81,12 +81,12 @@ pub(super) fn with_case<P: Diagnose, R>(
 fn pass_on_asides(findings: &mut [Finding<'_>]) {
     let mut asides = HashMap::new();
     for finding in findings.iter_mut() {
-        if let Some(aside) = finding.diagnosis.aside.take() {
+        if let Some(aside) = finding.status.aside.take() {
             asides.extend(finding.functions.iter().map(|&function| (function, aside.clone())));
         }
     }
-    for finding in findings.iter_mut().filter(|it| it.diagnosis.level == Level::Failing) {
+    for finding in findings.iter_mut().filter(|it| it.status.level == Level::Failing) {
         let heard = finding.functions.iter().filter_map(|function| asides.get(function));
-        finding.diagnosis.notes.extend(heard.take(MOST_ASIDES).cloned());
+        finding.status.notes.extend(heard.take(MOST_ASIDES).cloned());
     }
 }

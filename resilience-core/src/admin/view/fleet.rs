@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::banner::Line;
 use crate::admin::access::Access;
-use crate::admin::diagnosis::Text;
-use crate::admin::diagnosis::words::{exact, plural};
 use crate::admin::roster::Sighting;
+use crate::admin::status_text::Text;
+use crate::admin::status_text::words::{exact, plural};
 
 const MOST_SHOWN: usize = 24;
 

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::findings::Finding;
-use crate::admin::diagnosis::Level;
-use crate::admin::diagnosis::words::{exact, plural, spaced};
 use crate::admin::refusal::Refusal;
+use crate::admin::status_text::Level;
+use crate::admin::status_text::words::{exact, plural, spaced};
 
 const PAGE: usize = 50;
 
@@ -98,12 +98,12 @@ impl Wish {
         let (policy, name) = (finding.instance.0.as_str(), finding.instance.1);
         let has_terms = || {
             let critical = if finding.is_critical { "critical" } else { "" };
-            let words = [name, &spaced(policy), finding.diagnosis.word, critical].join(" ");
+            let words = [name, &spaced(policy), finding.status.word, critical].join(" ");
             let text = format!("{words} {}", finding.functions.join(" ")).to_lowercase();
             self.terms.iter().all(|term| text.contains(term))
         };
         self.policy.as_ref().is_none_or(|chosen| chosen == policy)
-            && (!self.only_trouble || finding.diagnosis.level < Level::Well)
+            && (!self.only_trouble || finding.status.level < Level::Well)
             && (self.terms.is_empty() || has_terms())
     }
 }

@@ -24,7 +24,7 @@ use super::history::Axis;
 use super::refusal::Refusal;
 use super::shared::Shared;
 use super::time::{millis, since_epoch};
-use crate::admin::diagnosis::words;
+use crate::admin::status_text::words;
 use crate::policy::kind::PolicyKind;
 
 #[derive(Serialize)]

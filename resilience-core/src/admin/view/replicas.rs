@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use super::detail::{Detail, Scene};
 use super::findings::Finding;
-use crate::admin::diagnosis::words::{self, exact};
-use crate::admin::diagnosis::{Field, Offer, Text};
 use crate::admin::reach::Reach;
+use crate::admin::status_text::words::{self, exact};
+use crate::admin::status_text::{Field, Offer, Text};
 use crate::{PolicyKind, Replica, State};
 
 const MOST_NAMED: usize = 20;
@@ -24,7 +24,7 @@ pub(super) fn add_to<'a>(
         return (finding, detail);
     };
     let stats = &scene.snapshot.circuit_breakers[finding.at].stats;
-    let notes = &mut finding.diagnosis.notes;
+    let notes = &mut finding.status.notes;
     notes.extend(
         Reach::of(stats).map(|reach| format!("The control holds {}.", reach.words()).into()),
     );

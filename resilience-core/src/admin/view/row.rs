@@ -5,9 +5,9 @@ use serde::Serialize;
 use super::detail::{self, Detail, Scene};
 use super::findings::Finding;
 use super::listing::Wish;
-use crate::admin::diagnosis::words::{count, plural, spaced};
-use crate::admin::diagnosis::{Diagnose, Diagnosis};
 use crate::admin::history::{Axis, Columns};
+use crate::admin::status_text::words::{count, plural, spaced};
+use crate::admin::status_text::{HasStatusText, StatusText};
 use crate::policy::kind::with_policy;
 
 #[derive(Serialize)]
@@ -17,7 +17,7 @@ pub(super) struct Row {
     policy: String,
     is_critical: bool,
     #[serde(flatten)]
-    diagnosis: Diagnosis,
+    status: StatusText,
     has_error: bool,
     /// Only with the token.
     error: Option<String>,
@@ -52,15 +52,14 @@ pub(super) fn of(finding: Finding<'_>, scene: &Scene<'_>, wish: &Wish, axis: &Ax
     });
     #[cfg(feature = "fleet")]
     let (finding, detail) = super::replicas::add_to(finding, detail, scene, key_search.is_some());
-    let Finding { is_critical, mut diagnosis, .. } = finding;
-    let (has_error, error) =
-        (diagnosis.error.is_some(), scene.access.reveal(diagnosis.error.take()));
+    let Finding { is_critical, mut status, .. } = finding;
+    let (has_error, error) = (status.error.is_some(), scene.access.reveal(status.error.take()));
     Row {
         id,
         name,
         policy: spaced(kind.as_str()),
         is_critical,
-        diagnosis,
+        status,
         has_error,
         error,
         traffic,
@@ -68,10 +67,10 @@ pub(super) fn of(finding: Finding<'_>, scene: &Scene<'_>, wish: &Wish, axis: &Ax
     }
 }
 
-fn traffic<P: Diagnose>(finding: &Finding<'_>, scene: &Scene<'_>, axis: &Axis) -> Traffic {
+fn traffic<P: HasStatusText>(finding: &Finding<'_>, scene: &Scene<'_>, axis: &Axis) -> Traffic {
     let minute = scene.lately[&finding.instance].minute;
     let summary = match minute.calls {
-        0 if !finding.diagnosis.is_counting => "calls are not counted".into(),
+        0 if !finding.status.is_counting => "calls are not counted".into(),
         0 => "no calls in the last minute".into(),
         calls => format!("{} in the last minute", plural(calls, "call")),
     };

@@ -8,7 +8,7 @@ use opentelemetry::metrics::{AsyncInstrumentBuilder, Meter};
 use thread_local::ThreadLocal;
 
 use super::table::{FAMILIES, Read, Reading, Samples};
-use crate::observe::readout::Sample;
+use crate::observe::metrics::Sample;
 use crate::registry::Registry;
 
 /// Exports a [`Registry`] as observable instruments of `meter`, for as long as its provider lives.

@@ -8,7 +8,7 @@ use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 
 use super::table::{FAMILIES, Family, Reading, Samples};
-use crate::observe::readout::Sample;
+use crate::observe::metrics::Sample;
 use crate::registry::Registry;
 
 /// Exports a [`Registry`] through [`prometheus_client`], from one snapshot for each scrape.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::observe::readout::{self, Metric, Readout, Sample, Values, one};
+use crate::observe::metrics::{self, Metric, Metrics, Sample, Values, one};
 use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::{KeyStats, Listed, Registry, Snapshot};
 
@@ -113,7 +113,7 @@ fn of_fleet(read: fn(&crate::FleetStatus) -> u64) -> Read<u64> {
 }
 
 /// The samples of each instance, with its name as their first label.
-fn of_instances<P: Listed, T: 'static>(read: readout::Read<P, T>) -> Read<T> {
+fn of_instances<P: Listed, T: 'static>(read: metrics::Read<P, T>) -> Read<T> {
     Box::new(move |Reading { snapshot, .. }| {
         let mut samples = Vec::new();
         for instance in P::listed(snapshot) {

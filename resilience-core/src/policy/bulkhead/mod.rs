@@ -1,13 +1,13 @@
 //! The bulkhead: a count of running bodies, a fair, bounded queue, and a limit that can adapt.
 
 mod adaptive;
-#[cfg(feature = "admin")]
-mod diagnosis;
+#[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
+mod metrics;
 mod permits;
 mod pool;
-#[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
-mod readout;
 mod settings;
+#[cfg(feature = "admin")]
+mod status_text;
 
 pub use pool::{BulkheadStats, Pool};
 pub use settings::{BulkheadSettings, names};

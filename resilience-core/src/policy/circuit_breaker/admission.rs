@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::automatic::hang::Watch;
+use super::automatic::slow_start::SLOW_START_REFUSALS;
 use super::breaker::Breaker;
 use super::machine::{Ending, Machine, Timed};
 use super::permit::Permit;
 use super::probe_scope;
-use super::ramp::HERD;
-use super::silence::Watch;
 use super::window::Tally;
 use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind;
@@ -36,7 +36,7 @@ impl Breaker {
         }
         let admitted = match self.cooldown_left(self.clock.now()) {
             Some(left) => {
-                if self.refused.load(Relaxed) < HERD {
+                if self.refused.load(Relaxed) < SLOW_START_REFUSALS {
                     self.refused.fetch_add(1, Relaxed);
                 }
                 Err(Some(left))
@@ -76,7 +76,7 @@ impl Breaker {
     /// that. Otherwise the call must be [watched](Self::watch).
     #[inline]
     pub(crate) fn try_overlook(&self, permit: Permit) -> bool {
-        self.lanes.as_ref().is_some_and(|lanes| lanes.try_skip_timing(permit))
+        self.shards.as_ref().is_some_and(|shards| shards.try_skip_timing(permit))
     }
 
     /// Times a pending call, which gives the latency and finds hangs. It dates the call if nothing
@@ -93,8 +93,8 @@ impl Breaker {
         let began = self.clock.moment(started);
         let now = self.clock.moment(instant);
         *permit = permit.watched();
-        if let Some(lanes) = &self.lanes {
-            lanes.note_timing(now);
+        if let Some(shards) = &self.shards {
+            shards.note_timing(now);
         }
         self.update(|machine| machine.watch(*permit, Timed { began, watch }, now));
     }
@@ -102,28 +102,28 @@ impl Breaker {
     /// Ends a call that has succeeded, if that takes neither the clock nor the lock.
     #[inline]
     pub(crate) fn try_succeed(&self, permit: Permit) -> bool {
-        self.lanes.as_ref().is_some_and(|lanes| lanes.try_count_undated(permit))
+        self.shards.as_ref().is_some_and(|shards| shards.try_count_undated(permit))
     }
 
     /// Ends a call. One that was never admitted cannot have succeeded, and changes nothing.
     pub(crate) fn finish(
         &self,
         permit: Permit,
-        verdict: OutcomeKind,
+        outcome: OutcomeKind,
         started: Option<Instant>,
         watch: Watch,
         remarks: Remarks<'_>,
     ) {
         let is_slow =
             permit.has_slow_call() && started.is_some_and(|started| self.is_slow(started));
-        let is_in_lane = !is_slow
-            && verdict == OutcomeKind::Success
-            && self.lanes.as_ref().is_some_and(|lanes| lanes.try_count(permit, &self.clock));
-        if is_in_lane || !permit.is_counted() {
+        let is_in_shard = !is_slow
+            && outcome == OutcomeKind::Success
+            && self.shards.as_ref().is_some_and(|shards| shards.try_count(permit, &self.clock));
+        if is_in_shard || !permit.is_counted() {
             return;
         }
         let (timed, delay) = (self.timed(permit, started, watch), remarks.delay.map(nanos));
-        self.record(permit, Ending { verdict, is_slow, timed, delay }, started, remarks.text);
+        self.record(permit, Ending { outcome, is_slow, timed, delay }, started, remarks.text);
     }
 
     /// Hears that a call has opened a stream. Gives the permit for [`Self::finish_stream`], and
@@ -148,16 +148,16 @@ impl Breaker {
     pub(crate) fn finish_stream(
         &self,
         permit: Permit,
-        verdict: OutcomeKind,
+        outcome: OutcomeKind,
         is_slow: bool,
         gave_item: bool,
         remarks: Remarks<'_>,
     ) {
         if permit.is_counted() {
-            self.counters.count_ending(verdict, is_slow);
-            let ending = Ending { verdict, is_slow, timed: None, delay: remarks.delay.map(nanos) };
-            self.update_with_text(verdict, remarks.text, |machine| {
-                let is_evidence = verdict.is_failure() && machine.is_current(permit);
+            self.counters.count_ending(outcome, is_slow);
+            let ending = Ending { outcome, is_slow, timed: None, delay: remarks.delay.map(nanos) };
+            self.update_with_text(outcome, remarks.text, |machine| {
+                let is_evidence = outcome.is_failure() && machine.is_current(permit);
                 machine.end_stream(permit, ending, gave_item, || self.clock.now());
                 is_evidence.then(|| machine.ask_for_text(|| self.clock.now()))?
             });
@@ -182,23 +182,23 @@ impl Breaker {
         text: Option<ErrorText<'_>>,
     ) {
         let recorded = ending.recorded();
-        self.counters.count_ending(ending.verdict, recorded.is_some_and(|call| call.slow > 0));
-        let is_answer = ending.verdict.is_answer();
+        self.counters.count_ending(ending.outcome, recorded.is_some_and(|call| call.slow > 0));
+        let is_answer = ending.outcome.is_answer();
         if !is_answer && recorded.is_none() && ending.timed.is_none() && !permit.is_probe() {
             return;
         }
-        self.update_with_text(ending.verdict, text, |machine| {
+        self.update_with_text(ending.outcome, text, |machine| {
             let moment = OnceCell::new();
             let now = || *moment.get_or_init(|| self.clock.now());
-            let is_evidence = ending.verdict.is_failure() && machine.is_current(permit);
+            let is_evidence = ending.outcome.is_failure() && machine.is_current(permit);
             machine.end(permit, ending, now);
             if let (Some(timed), Some(started)) = (ending.timed, started) {
                 let took = Duration::from_nanos(now().saturating_sub(timed.began));
                 self.common.latency().end(started, took, is_answer);
             }
-            if let Some(lanes) = self.lanes.as_ref().filter(|_| is_answer) {
+            if let Some(shards) = self.shards.as_ref().filter(|_| is_answer) {
                 let is_current = permit.serial() == machine.free_permit().serial();
-                lanes.note_answer(machine, is_current && recorded.is_some_and(Tally::is_clean));
+                shards.note_answer(machine, is_current && recorded.is_some_and(Tally::is_clean));
             }
             is_evidence.then(|| machine.ask_for_text(now))?
         });
@@ -208,19 +208,19 @@ impl Breaker {
     #[inline]
     fn update_with_text(
         &self,
-        verdict: OutcomeKind,
+        outcome: OutcomeKind,
         text: Option<ErrorText<'_>>,
         change: impl FnOnce(&mut Machine) -> Option<Blank>,
     ) {
         match self.update_unflushed(change) {
-            (Some(blank), _) => self.write_text(blank, verdict, text),
+            (Some(blank), _) => self.write_text(blank, outcome, text),
             (None, true) => self.reporter.flush(),
             (None, false) => {}
         }
     }
 
     #[cold]
-    fn write_text(&self, blank: Blank, verdict: OutcomeKind, text: Option<ErrorText<'_>>) {
+    fn write_text(&self, blank: Blank, outcome: OutcomeKind, text: Option<ErrorText<'_>>) {
         /// Changes wait for the text, and must go out even if the error's `Display` panics.
         struct Awaited<'a>(Blank, &'a Reporter);
         impl Drop for Awaited<'_> {
@@ -231,7 +231,7 @@ impl Breaker {
         }
 
         let awaited = Awaited(blank, &self.reporter);
-        let timed_out = || (verdict == OutcomeKind::TimedOut).then(|| "the call timed out".into());
+        let timed_out = || (outcome == OutcomeKind::TimedOut).then(|| "the call timed out".into());
         awaited.0.fill(text.map(|text| text()).or_else(timed_out));
     }
 

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 
 use super::common::Common;
 use super::controls::Target;
-use super::lanes::Lanes;
+use super::fast_path::Shards;
 use super::machine::{Change, Machine};
 use super::stats::Counts;
 use super::{CircuitBreakerSettings, CircuitBreakerStats};
@@ -34,7 +34,7 @@ pub struct Breaker {
     /// The calls refused during the cooldown that the machine has not heard of, up to a herd.
     pub(super) refused: AtomicU32,
     /// A keyed breaker has none, as they would cost memory for each key and thread.
-    pub(super) lanes: Option<Box<Lanes>>,
+    pub(super) shards: Option<Box<Shards>>,
     pub(super) clock: Clock,
     pub(super) key: Option<Arc<str>>,
     pub(super) reporter: Arc<Reporter>,
@@ -58,7 +58,7 @@ impl Breaker {
             open_until: AtomicU64::new(0),
             slow_call: AtomicU64::new(machine.settings.slow_call.map_or(0, nanos)),
             refused: AtomicU32::new(0),
-            lanes: None,
+            shards: None,
             clock,
             key: None,
             reporter,
@@ -180,13 +180,13 @@ impl Breaker {
         self.update(|machine| machine.direct(directive, self.clock.now()));
     }
 
-    /// The only way to the machine: it catches up with the lanes first, and publishes after. It
+    /// The only way to the machine: it catches up with the shards first, and publishes after. It
     /// also tells whether the reporter has changes to flush.
     fn lock<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> (R, bool) {
         let machine = &mut *self.machine.lock();
         let (was_open, generation) = (machine.state == State::Open, machine.generation());
-        if let Some(lanes) = &self.lanes
-            && lanes.drain(machine)
+        if let Some(shards) = &self.shards
+            && shards.drain(machine)
             && machine.is_exact()
         {
             // One that raced with new settings or a new second may have completed `min_calls`.
@@ -204,8 +204,8 @@ impl Breaker {
         {
             self.open_until.store(open_until, Relaxed);
             self.gate.store(gate.0, Relaxed);
-            if let Some(lanes) = &self.lanes {
-                lanes.close(machine);
+            if let Some(shards) = &self.shards {
+                shards.close(machine);
             }
         }
         let has_changed = !machine.changes.is_empty();
@@ -277,11 +277,11 @@ impl KeyedPolicy for CircuitBreakerSettings {
 
 impl Core<CircuitBreakerSettings> for Breaker {
     fn new(settings: &CircuitBreakerSettings, reporter: Arc<Reporter>, keyed: bool) -> Self {
-        let lanes = (!keyed).then(Box::default);
+        let shards = (!keyed).then(Box::default);
         let common = Arc::new(Common::new(settings));
         let machine = Machine::new(&common.share(settings), keyed);
         let breaker = Self::around(machine, Clock::start(), reporter, Counters::default(), common);
-        Self { lanes, ..breaker }
+        Self { shards, ..breaker }
     }
 
     fn reconfigure(&self, settings: &CircuitBreakerSettings, deferred: &mut Deferred) {
@@ -293,8 +293,8 @@ impl Core<CircuitBreakerSettings> for Breaker {
             }
             machine.reconfigure(settings, self.clock.now());
             self.slow_call.store(settings.slow_call.map_or(0, nanos), Relaxed);
-            if let Some(lanes) = &self.lanes {
-                lanes.close(machine);
+            if let Some(shards) = &self.shards {
+                shards.close(machine);
             }
         });
     }
@@ -322,8 +322,8 @@ impl Core<CircuitBreakerSettings> for Breaker {
             (stats.drill, stats.drill_left, stats.drilled) =
                 self.common.drilling.read(&self.reporter);
         }
-        let lane_successes = self.lanes.as_ref().map_or(0, |lanes| lanes.lifetime_successes());
-        stats.complete(min_calls, &self.counters, lane_successes)
+        let shard_successes = self.shards.as_ref().map_or(0, |shards| shards.lifetime_successes());
+        stats.complete(min_calls, &self.counters, shard_successes)
     }
 
     fn for_key(&self, key: &Arc<str>) -> Self {

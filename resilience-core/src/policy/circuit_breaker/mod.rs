@@ -1,40 +1,31 @@
 //! The circuit breaker: a pure state machine, and a lock-free gate in front of it.
 
 mod admission;
+mod automatic;
 mod breaker;
 mod by_hand;
 mod common;
 pub(crate) mod control;
 mod controls;
-#[cfg(feature = "admin")]
-mod diagnosis;
 #[cfg(feature = "chaos")]
 pub(crate) mod drill;
 #[cfg(feature = "chaos")]
 mod drilling;
-mod following;
-mod habits;
-mod history;
-mod lanes;
-mod last_failures;
+mod fast_path;
 mod machine;
-mod open_streams;
-mod outage;
+#[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
+mod metrics;
 mod permit;
 mod probe_scope;
-mod ramp;
-#[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
-mod readout;
 mod recent_latency;
-mod requested_delays;
 mod settings;
-mod silence;
 pub(crate) mod state;
 mod stats;
-mod success_rate;
-mod trial;
+#[cfg(feature = "admin")]
+mod status_text;
 mod window;
 
+pub(crate) use automatic::hang::Watch;
 pub use breaker::Breaker;
 pub(crate) use by_hand::Order;
 #[cfg(feature = "chaos")]
@@ -43,5 +34,4 @@ pub(crate) use drilling::Hit;
 pub(crate) use machine::{Directive, Observation, Phase};
 pub(crate) use permit::Permit;
 pub use settings::{CircuitBreakerSettings, names};
-pub(crate) use silence::Watch;
 pub use stats::CircuitBreakerStats;

@@ -27,8 +27,8 @@ pub(super) struct Counts {
 }
 
 impl Counters<Counts> {
-    pub(super) fn count_ending(&self, verdict: OutcomeKind, is_slow: bool) {
-        match verdict {
+    pub(super) fn count_ending(&self, outcome: OutcomeKind, is_slow: bool) {
+        match outcome {
             OutcomeKind::Success => self.count(|counts| &counts.successes),
             OutcomeKind::Failure | OutcomeKind::TimedOut => self.count(|counts| &counts.failures),
             OutcomeKind::Dropped => self.count(|counts| &counts.dropped),
@@ -219,7 +219,7 @@ impl CircuitBreakerStats {
         self,
         min_calls: u32,
         counters: &Counters<Counts>,
-        lane_successes: u64,
+        shard_successes: u64,
     ) -> Self {
         let is_judged = self.window_calls >= min_calls.into();
         let rate = |count: u64| is_judged.then(|| 100.0 * count as f64 / self.window_calls as f64);
@@ -227,7 +227,7 @@ impl CircuitBreakerStats {
         Self {
             failure_rate: rate(self.window_failures),
             slow_call_rate: rate(self.window_slow_calls),
-            successes: counters.total(|counts| &counts.successes) + lane_successes,
+            successes: counters.total(|counts| &counts.successes) + shard_successes,
             failures: counters.total(|counts| &counts.failures),
             ignored: counters.total(|counts| &counts.ignored),
             dropped: counters.total(|counts| &counts.dropped),

@@ -1,13 +1,13 @@
 //! The fallback: which failures it answers, what it has served, and the last good values.
 
-#[cfg(feature = "admin")]
-mod diagnosis;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
-mod readout;
+mod metrics;
 mod responder;
 mod serving;
 mod settings;
 mod stale;
+#[cfg(feature = "admin")]
+mod status_text;
 
 pub use responder::{FallbackStats, Responder};
 pub use serving::Serving;

@@ -3,17 +3,17 @@
 mod charge;
 mod cost;
 mod credit;
-#[cfg(feature = "admin")]
-mod diagnosis;
 #[cfg(feature = "fleet")]
 mod leasing;
 mod limiter;
 mod log;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
-mod readout;
+mod metrics;
 mod schedule;
 mod settings;
 mod share;
+#[cfg(feature = "admin")]
+mod status_text;
 
 pub(crate) use charge::Charge;
 pub use cost::Cost;

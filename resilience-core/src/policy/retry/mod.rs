@@ -1,11 +1,11 @@
 //! The retry: back-off between attempts, within a budget that all calls share.
 
-#[cfg(feature = "admin")]
-mod diagnosis;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
-mod readout;
+mod metrics;
 mod retrier;
 mod settings;
+#[cfg(feature = "admin")]
+mod status_text;
 
 pub(crate) use retrier::Attempts;
 pub use retrier::{Retrier, RetryStats};

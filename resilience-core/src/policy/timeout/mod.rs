@@ -1,10 +1,10 @@
 //! The timeout: limits on each attempt, on a whole call, and on the gaps in a stream.
 
-#[cfg(feature = "admin")]
-mod diagnosis;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
-mod readout;
+mod metrics;
 mod settings;
+#[cfg(feature = "admin")]
+mod status_text;
 mod timer;
 
 pub use settings::{TimeoutSettings, names};

@@ -1,4 +1,4 @@
-//! One value for each thread, found by the number of the thread's *seat*.
+//! One value for each thread, found by the number of the thread's *slot*.
 //!
 //! The `thread_local` crate does this too, but takes several dependent loads to find a value, and
 //! aborts the process when it is used from a thread-local's destructor.
@@ -7,54 +7,54 @@ mod table;
 
 use std::cell::Cell;
 
-use table::{Seats, Table};
+use table::{SlotTable, ThreadSlots};
 
 use crate::util::sync::Mutex;
 
-const NO_SEAT: usize = usize::MAX;
+const NO_SLOT: usize = usize::MAX;
 
-static SEATS: Seats = Seats(Mutex::new(Vec::new()));
+static SLOTS: ThreadSlots = ThreadSlots(Mutex::new(Vec::new()));
 
 thread_local! {
     /// It has no destructor, so it can always be read, and in one instruction.
-    static SEAT: Cell<usize> = const { Cell::new(NO_SEAT) };
-    static TENANCY: Tenancy = const { Tenancy };
+    static SLOT: Cell<usize> = const { Cell::new(NO_SLOT) };
+    static SLOT_GUARD: SlotGuard = const { SlotGuard };
 }
 
-/// Gives the seat back when its thread ends.
-struct Tenancy;
+/// Gives the slot back when its thread ends.
+struct SlotGuard;
 
-impl Drop for Tenancy {
+impl Drop for SlotGuard {
     fn drop(&mut self) {
-        SEATS.give_back(SEAT.replace(NO_SEAT));
+        SLOTS.give_back(SLOT.replace(NO_SLOT));
     }
 }
 
 /// Whether this thread's destructors have not begun, as far as ours and tokio's go.
 #[inline]
 pub(crate) fn is_alive() -> bool {
-    SEAT.get() != NO_SEAT || settle()
+    SLOT.get() != NO_SLOT || take_slot()
 }
 
-/// Takes a seat until the thread ends, unless it is ending already.
+/// Takes a slot until the thread ends, unless it is ending already.
 #[cold]
-fn settle() -> bool {
+fn take_slot() -> bool {
     // Destructors run last in, first out, so this puts ours before tokio's.
     let is_ending =
         tokio::runtime::Handle::try_current().is_err_and(|error| error.is_thread_local_destroyed());
-    !is_ending && TENANCY.try_with(|_| SEAT.set(SEATS.take())).is_ok()
+    !is_ending && SLOT_GUARD.try_with(|_| SLOT.set(SLOTS.take())).is_ok()
 }
 
 /// One `T` for each thread. A thread that ends leaves its value to the next one that starts, so
 /// nothing counted is lost.
 #[derive(Default)]
-pub(crate) struct PerThread<T>(Table<T>);
+pub(crate) struct PerThread<T>(SlotTable<T>);
 
 impl<T: Default> PerThread<T> {
     /// This thread's value, if it is at hand. [`Self::with`] always finds it.
     #[inline]
     pub(crate) fn at_hand(&self) -> Option<&T> {
-        self.0.get_near(SEAT.get())
+        self.0.get_near(SLOT.get())
     }
 
     /// Gives `write` a value that no other thread is given meanwhile.
@@ -69,11 +69,11 @@ impl<T: Default> PerThread<T> {
     #[cold]
     fn with_any<R>(&self, write: impl FnOnce(&T) -> R) -> R {
         if is_alive() {
-            return write(self.0.get_or_default(SEAT.get()));
+            return write(self.0.get_or_default(SLOT.get()));
         }
-        let borrowed = SEATS.take();
+        let borrowed = SLOTS.take();
         let result = write(self.0.get_or_default(borrowed));
-        SEATS.give_back(borrowed);
+        SLOTS.give_back(borrowed);
         result
     }
 

@@ -1,32 +1,32 @@
-//! Values by seat, and the seats that are free.
+//! Values by slot, and the slots that are free.
 //!
-//! A seat has one thread at a time, so that thread can count with a plain load and store. Seats pass
+//! A slot has one thread at a time, so that thread can count with a plain load and store. ThreadSlots pass
 //! from one thread to the next through a lock, which shows the next all that the last has counted.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::util::sync::{AtomicUsize, Mutex, OnceBox};
 
-/// The seats of one block. Each further block costs its threads one more load.
+/// The slots of one block. Each further block costs its threads one more load.
 const BLOCK: usize = 64;
 
-/// Whether each seat is taken.
-pub(crate) struct Seats(pub(crate) Mutex<Vec<bool>>);
+/// Whether each slot is taken.
+pub(crate) struct ThreadSlots(pub(crate) Mutex<Vec<bool>>);
 
-impl Seats {
-    /// Takes the lowest free seat, so that memory follows the most threads alive at once.
+impl ThreadSlots {
+    /// Takes the lowest free slot, so that memory follows the most threads alive at once.
     pub(crate) fn take(&self) -> usize {
         let mut taken = self.0.lock();
-        let seat = taken.iter().position(|taken| !taken).unwrap_or_else(|| {
+        let slot = taken.iter().position(|taken| !taken).unwrap_or_else(|| {
             taken.push(false);
             taken.len() - 1
         });
-        taken[seat] = true;
-        seat
+        taken[slot] = true;
+        slot
     }
 
-    pub(crate) fn give_back(&self, seat: usize) {
-        self.0.lock()[seat] = false;
+    pub(crate) fn give_back(&self, slot: usize) {
+        self.0.lock()[slot] = false;
     }
 }
 
@@ -35,34 +35,34 @@ impl Seats {
 #[repr(align(64))]
 struct Padded<T>(T);
 
-/// One `T` for each seat, made on first use.
-pub(crate) struct Table<T> {
+/// One `T` for each slot, made on first use.
+pub(crate) struct SlotTable<T> {
     values: [OnceBox<Padded<T>>; BLOCK],
-    /// No later seat of this block has a value.
+    /// No later slot of this block has a value.
     end: AtomicUsize,
     next: OnceBox<Self>,
 }
 
-impl<T> Default for Table<T> {
+impl<T> Default for SlotTable<T> {
     fn default() -> Self {
         let values = std::array::from_fn(|_| OnceBox::new());
         Self { values, end: AtomicUsize::new(0), next: OnceBox::new() }
     }
 }
 
-impl<T: Default> Table<T> {
-    /// The value of a seat in the first block, if it has been made.
+impl<T: Default> SlotTable<T> {
+    /// The value of a slot in the first block, if it has been made.
     #[inline]
-    pub(crate) fn get_near(&self, seat: usize) -> Option<&T> {
-        Some(&self.values.get(seat)?.get()?.0)
+    pub(crate) fn get_near(&self, slot: usize) -> Option<&T> {
+        Some(&self.values.get(slot)?.get()?.0)
     }
 
-    pub(crate) fn get_or_default(&self, seat: usize) -> &T {
-        let Some(value) = self.values.get(seat) else {
-            return self.next.get_or_init(Box::default).get_or_default(seat - BLOCK);
+    pub(crate) fn get_or_default(&self, slot: usize) -> &T {
+        let Some(value) = self.values.get(slot) else {
+            return self.next.get_or_init(Box::default).get_or_default(slot - BLOCK);
         };
         let make = || {
-            self.end.fetch_max(seat + 1, Relaxed);
+            self.end.fetch_max(slot + 1, Relaxed);
             Box::default()
         };
         &value.get_or_init(make).0

@@ -2,8 +2,8 @@
 
 use super::states::{Machine, WANTED_AFTER_CALL};
 use crate::outcome::OutcomeKind;
+use crate::policy::circuit_breaker::automatic::hang::Watch;
 use crate::policy::circuit_breaker::permit::Permit;
-use crate::policy::circuit_breaker::silence::Watch;
 use crate::policy::circuit_breaker::state::{Reason, State};
 use crate::policy::circuit_breaker::window::Tally;
 use crate::settings::{Timing, Window};
@@ -12,7 +12,7 @@ use crate::util::clock::Nanos;
 /// How a call ended.
 #[derive(Clone, Copy)]
 pub(crate) struct Ending {
-    pub(crate) verdict: OutcomeKind,
+    pub(crate) outcome: OutcomeKind,
     /// Whether it took longer than `slow_call`.
     pub(crate) is_slow: bool,
     /// For a call that was [watched](Machine::watch).
@@ -30,7 +30,7 @@ pub(crate) struct Timed {
 impl Ending {
     /// What it adds to a window or a trial. A dropped call counts only for its slowness.
     pub(crate) fn recorded(self) -> Option<Tally> {
-        match self.verdict {
+        match self.outcome {
             OutcomeKind::Success => Some(Tally::of(1, false, self.is_slow)),
             OutcomeKind::Failure | OutcomeKind::TimedOut => Some(Tally::of(1, true, self.is_slow)),
             OutcomeKind::Dropped if self.is_slow => Some(Tally::of(1, false, true)),
@@ -44,7 +44,7 @@ impl Machine {
     #[inline]
     pub(crate) fn free_permit(&self) -> Permit {
         self.mark(match self.state {
-            State::Closed if self.ramp.is_some() => Permit::NONE,
+            State::Closed if self.slow_start.is_some() => Permit::NONE,
             State::Closed | State::MetricsOnly => Permit::of_generation(self.generation),
             State::Disabled => Permit::UNCOUNTED,
             State::Open | State::HalfOpen | State::ForcedOpen => Permit::NONE,
@@ -71,21 +71,21 @@ impl Machine {
     pub(crate) fn admit(&mut self, now: Nanos, within: Permit) -> Result<Permit, Option<Nanos>> {
         self.advance(now);
         let (free, is_rider) = (self.free_permit(), self.holds_slot(within));
-        let (id, is_suspicion) = (self.serial + 1, self.is_suspicion());
-        let is_admitted = match (&mut self.trial, &mut self.ramp) {
+        let (id, is_suspected_hang) = (self.serial + 1, self.is_suspected_hang());
+        let is_admitted = match (&mut self.probing, &mut self.slow_start) {
             _ if free.admits() => return Ok(free),
             _ if is_rider => return Ok(self.mark(Permit::RIDER)),
-            (Some(trial), _) if trial.has_room(&self.settings) => {
+            (Some(probing), _) if probing.has_room(&self.settings) => {
                 // A few slow calls, or an outage of minutes ago, must not cost the next burst its calls.
-                let is_stale = self.settings.cooldown == Timing::Auto && trial.is_stale(now);
-                trial.take_slot(id, now, is_suspicion || is_stale);
+                let is_stale = self.settings.cooldown == Timing::Auto && probing.is_stale(now);
+                probing.take_slot(id, now, is_suspected_hang || is_stale);
                 if is_stale {
                     // Nobody has been waiting, so there is no herd to hold back.
                     self.outage.refused = 0;
                 }
                 true
             }
-            (_, Some(ramp)) => ramp.take_slot(now),
+            (_, Some(slow_start)) => slow_start.take_slot(now),
             (_, None) => false,
         };
         if is_admitted {
@@ -93,7 +93,7 @@ impl Machine {
             self.note_wanted(now.saturating_add(WANTED_AFTER_CALL));
             return Ok(self.mark(Permit::of_probe(id)));
         }
-        if self.trial.as_ref().is_some_and(|trial| trial.is_lenient(now)) {
+        if self.probing.as_ref().is_some_and(|probing| probing.is_lenient(now)) {
             return Ok(self.mark(Permit::of_generation(self.generation)));
         }
         self.count_refusals(1, now);
@@ -105,9 +105,9 @@ impl Machine {
         self.advance(now);
         self.note_demand(now);
         let is_free = self.free_permit().admits();
-        match (&self.trial, &mut self.ramp) {
-            (Some(trial), _) => trial.has_room(&self.settings) || trial.is_lenient(now),
-            (_, Some(ramp)) => ramp.has_room(now),
+        match (&self.probing, &mut self.slow_start) {
+            (Some(probing), _) => probing.has_room(&self.settings) || probing.is_lenient(now),
+            (_, Some(slow_start)) => slow_start.has_room(now),
             (None, None) => is_free,
         }
     }
@@ -115,8 +115,8 @@ impl Machine {
     /// The calls that hold a slot of a trial or a ramp.
     #[inline]
     pub(crate) fn slots_taken(&self) -> u64 {
-        let probes = self.trial.as_ref().map_or(0, |trial| trial.running());
-        probes + self.ramp.as_ref().map_or(0, |ramp| ramp.running)
+        let probes = self.probing.as_ref().map_or(0, |probing| probing.running());
+        probes + self.slow_start.as_ref().map_or(0, |slow_start| slow_start.running)
     }
 
     /// It changes with every state.
@@ -131,12 +131,12 @@ impl Machine {
 
     /// Begins to time a call whose body is waiting.
     pub(crate) fn watch(&mut self, permit: Permit, Timed { began, watch }: Timed, now: Nanos) {
-        self.habits.begin_timed();
+        self.latency_stats.begin_timed();
         self.advance(now);
-        match &mut self.trial {
+        match &mut self.probing {
             _ if permit.serial() < self.generation => {}
-            Some(trial) => trial.watch(permit.serial(), watch),
-            None if watch == Watch::Closely => self.silence.begin(began),
+            Some(probing) => probing.watch(permit.serial(), watch),
+            None if watch == Watch::Closely => self.hangs.begin(began),
             None => {}
         }
     }
@@ -146,10 +146,10 @@ impl Machine {
         if !self.holds_slot(permit) {
             return false;
         }
-        if let Some(ramp) = &mut self.ramp {
-            ramp.free_slot();
+        if let Some(slow_start) = &mut self.slow_start {
+            slow_start.free_slot();
         }
-        self.trial.as_mut().is_some_and(|trial| trial.free_slot(permit.serial()))
+        self.probing.as_mut().is_some_and(|probing| probing.free_slot(permit.serial()))
     }
 
     fn holds_slot(&self, permit: Permit) -> bool {
@@ -159,15 +159,15 @@ impl Machine {
     /// Ends a call. One that was admitted in an earlier state decides nothing, but its answer still
     /// teaches the latency, and ends a silence.
     pub(crate) fn end(&mut self, permit: Permit, ending: Ending, now: impl Fn() -> Nanos) {
-        let Ending { verdict, timed, .. } = ending;
-        let has_hung = verdict == OutcomeKind::Dropped
+        let Ending { outcome, timed, .. } = ending;
+        let has_hung = outcome == OutcomeKind::Dropped
             && timed.is_some_and(|Timed { began, watch }| {
-                self.patience().blames_drop(watch, now().saturating_sub(began))
+                self.hang_threshold().blames_drop(watch, now().saturating_sub(began))
             });
-        self.learn(permit, verdict, timed, &now);
-        let held_trial_slot = self.release(permit);
-        if verdict.is_answer() {
-            self.hear_answer(verdict, &now);
+        self.learn(permit, outcome, timed, &now);
+        let held_probing_slot = self.release(permit);
+        if outcome.is_answer() {
+            self.hear_answer(outcome, &now);
         }
         if permit.serial() < self.generation {
             return;
@@ -176,35 +176,35 @@ impl Machine {
         if has_hung {
             self.successes.note_failure();
         }
-        if let Some(trial) = &mut self.trial {
-            trial.unanswered += u32::from(has_hung && held_trial_slot);
+        if let Some(probing) = &mut self.probing {
+            probing.unanswered += u32::from(has_hung && held_probing_slot);
             return self.record_probe(permit, ending.recorded(), now());
         }
         if let Some(timed) = timed.filter(|timed| timed.watch == Watch::Closely) {
-            self.silence.end(timed.began);
+            self.hangs.end(timed.began);
         }
         if let Some(call) = ending.recorded() {
-            self.record(call, verdict, &now);
+            self.record(call, outcome, &now);
         }
         if has_hung {
-            self.silence.abandon();
-            self.suspect_silence(now());
+            self.hangs.abandon();
+            self.suspect_hang(now());
         }
     }
 
     pub(super) fn record_probe(&mut self, permit: Permit, call: Option<Tally>, now: Nanos) {
-        let length = self.trial_length(now);
-        if let (Some(trial), Some(call)) = (&mut self.trial, call) {
-            trial.record(permit.serial(), call, now, length);
+        let length = self.probing_length(now);
+        if let (Some(probing), Some(call)) = (&mut self.probing, call) {
+            probing.record(permit.serial(), call, now, length);
         }
-        self.judge_trial(now);
+        self.judge_probing(now);
     }
 
     pub(super) fn note_failure(&mut self, ending: Ending, is_broken_stream: bool) {
-        if ending.verdict.is_failure() {
+        if ending.outcome.is_failure() {
             self.successes.note_failure();
             self.last_failures.note(
-                ending.verdict == OutcomeKind::TimedOut,
+                ending.outcome == OutcomeKind::TimedOut,
                 is_broken_stream,
                 ending.delay,
             );
@@ -215,46 +215,48 @@ impl Machine {
     pub(super) fn learn(
         &mut self,
         permit: Permit,
-        verdict: OutcomeKind,
+        outcome: OutcomeKind,
         timed: Option<Timed>,
         now: impl Fn() -> Nanos,
     ) {
         let took = timed.map(|timed| now().saturating_sub(timed.began));
         // A written window may get by without the clock.
         let dated = (timed.is_some() || !self.is_exact()).then(&now);
-        if verdict == OutcomeKind::Success {
-            self.habits.note_success();
+        if outcome == OutcomeKind::Success {
+            self.latency_stats.note_success();
             self.successes.record(dated);
         } else if let Some(now) = dated {
             self.successes.update(now);
         }
-        if let Some(ramp) = self.ramp.as_mut().filter(|_| permit.serial() >= self.generation) {
-            match verdict {
+        if let Some(slow_start) =
+            self.slow_start.as_mut().filter(|_| permit.serial() >= self.generation)
+        {
+            match outcome {
                 OutcomeKind::Success => {
-                    ramp.learn(permit.serial() - self.generation, took.unwrap_or(0));
+                    slow_start.learn(permit.serial() - self.generation, took.unwrap_or(0));
                 }
                 OutcomeKind::Dropped if timed.is_some_and(|timed| timed.watch == Watch::Never) => {}
-                OutcomeKind::Dropped | OutcomeKind::TimedOut => ramp.hesitate(),
+                OutcomeKind::Dropped | OutcomeKind::TimedOut => slow_start.hesitate(),
                 OutcomeKind::Failure | OutcomeKind::Ignored | OutcomeKind::Refused => {}
             }
         }
         if timed.is_some() {
-            self.habits.end_timed(took.filter(|_| verdict == OutcomeKind::Success), now());
+            self.latency_stats.end_timed(took.filter(|_| outcome == OutcomeKind::Success), now());
         }
     }
 
-    pub(super) fn hear_answer(&mut self, verdict: OutcomeKind, now: impl Fn() -> Nanos) {
-        self.silence.hear_answer();
-        if let Some(trial) = &mut self.trial {
-            trial.unanswered = 0;
+    pub(super) fn hear_answer(&mut self, outcome: OutcomeKind, now: impl Fn() -> Nanos) {
+        self.hangs.hear_answer();
+        if let Some(probing) = &mut self.probing {
+            probing.unanswered = 0;
         }
         // Once probes have hung, a late error is most likely a timeout further in.
-        if self.is_suspicion() || self.is_silent() && verdict != OutcomeKind::Failure {
+        if self.is_suspected_hang() || self.is_hanging() && outcome != OutcomeKind::Failure {
             self.close(Reason::Answered, now());
         }
     }
 
-    pub(super) fn record(&mut self, call: Tally, verdict: OutcomeKind, now: impl Fn() -> Nanos) {
+    pub(super) fn record(&mut self, call: Tally, outcome: OutcomeKind, now: impl Fn() -> Nanos) {
         let was_judged = self.is_judged();
         // A clean call has the automatic window judged only if that was not, and so had no breach.
         let was_breached =
@@ -272,11 +274,11 @@ impl Machine {
         // A dropped call neither extends nor breaks a run of failures.
         if call.failures > 0 {
             self.failures_in_a_row = self.failures_in_a_row.saturating_add(1);
-        } else if verdict == OutcomeKind::Success {
+        } else if outcome == OutcomeKind::Success {
             self.failures_in_a_row = 0;
         }
         if !call.is_clean() || !was_judged || self.is_exact() {
-            let may_overtake = !self.is_exact() && verdict != OutcomeKind::TimedOut;
+            let may_overtake = !self.is_exact() && outcome != OutcomeKind::TimedOut;
             let overtaken = if may_overtake { self.overtaken(was_breached, now()) } else { 0 };
             self.judge_window(overtaken, now);
         }
@@ -285,14 +287,18 @@ impl Machine {
     /// Errors tend to come sooner than successes, so the first answers of a burst say little. The
     /// calls that they overtook are taken to be good, until they have had the time to succeed.
     fn overtaken(&mut self, was_breached: bool, now: Nanos) -> u64 {
-        let wait = self.habits.time_to_succeed();
+        let wait = self.latency_stats.time_to_succeed();
         // A rate that wavers about the limit is one breach, or the wait would never end.
         if was_breached {
             self.breached.end = now.saturating_add(wait);
         } else if now >= self.breached.end {
             self.breached.start = now;
         }
-        if now.saturating_sub(self.breached.start) < wait { self.habits.running() } else { 0 }
+        if now.saturating_sub(self.breached.start) < wait {
+            self.latency_stats.running()
+        } else {
+            0
+        }
     }
 
     /// A written window is judged after every call. The automatic one does not open for a success
@@ -319,7 +325,7 @@ impl Machine {
             following.calls += successes;
         }
         self.failures_in_a_row = 0;
-        self.silence.hear_answer();
+        self.hangs.hear_answer();
     }
 
     /// The `overtaken` calls are still running, and are taken to be good.

@@ -11,7 +11,7 @@ use crate::util::clock::{Nanos, SECOND, nanos};
 /// Calls that nobody has collected for this long cannot be dated any more.
 const STALE: Nanos = 2 * SECOND;
 /// A trial is under way for this long after its latest probe began.
-const TRIAL_PAUSE: Nanos = 2 * SECOND;
+const PROBING_PAUSE: Nanos = 2 * SECOND;
 
 /// A breaker now, and its calls since the last look.
 #[derive(Clone, Copy, Debug)]
@@ -93,7 +93,7 @@ impl Machine {
     }
 
     fn phase(&self, now: Nanos) -> Phase {
-        match (self.state, &self.trial) {
+        match (self.state, &self.probing) {
             (State::Closed, _) => Phase::Closed {
                 by_answers: matches!(
                     self.history.reason,
@@ -103,9 +103,9 @@ impl Machine {
             (State::Open, _) => Phase::Open {
                 cooldown_left: Duration::from_nanos(self.open_until.saturating_sub(now)),
             },
-            (_, Some(trial)) => Phase::HalfOpen {
-                is_probing: trial.running() > 0
-                    || now.saturating_sub(trial.last_start) < TRIAL_PAUSE,
+            (_, Some(probing)) => Phase::HalfOpen {
+                is_probing: probing.running() > 0
+                    || now.saturating_sub(probing.last_start) < PROBING_PAUSE,
             },
             _ => Phase::Held,
         }

@@ -6,9 +6,9 @@ use tokio::time::Instant;
 
 use super::states::{Change, Machine};
 use crate::observe::event::EventKind;
+use crate::policy::circuit_breaker::automatic::outage::Outage;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::controls::{Held, Target, held_state};
-use crate::policy::circuit_breaker::outage::Outage;
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::state::{Mode, Reason, State};
 use crate::policy::circuit_breaker::window::SlidingWindow;
@@ -88,7 +88,7 @@ impl Machine {
         self.settings = Arc::clone(settings);
         if self.mode() == mode {
             // With fewer `probes`, the results that are in may be all that will come.
-            self.judge_trial(now);
+            self.judge_probing(now);
         } else {
             self.hold(Reason::Configured, now);
             self.announce(from, Reason::Configured);

@@ -16,7 +16,11 @@ mod calls;
 mod evidence;
 #[cfg(feature = "fleet")]
 mod fleet;
+mod following;
+mod history;
 mod holds;
+mod last_failures;
+mod probing;
 mod states;
 mod streams;
 

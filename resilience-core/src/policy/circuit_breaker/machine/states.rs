@@ -3,23 +3,23 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::following::Following;
+use super::history::History;
+use super::last_failures::LastFailures;
+use super::probing::Probing;
 use crate::algorithm::latency::Latency;
 use crate::observe::event::EventKind;
+use crate::policy::circuit_breaker::automatic::hang::{HangDetector, HangThreshold};
+use crate::policy::circuit_breaker::automatic::latency_stats::LatencyStats;
+use crate::policy::circuit_breaker::automatic::open_streams::OpenStreams;
+use crate::policy::circuit_breaker::automatic::outage::Outage;
+use crate::policy::circuit_breaker::automatic::slow_start::{SLOW_START_REFUSALS, SlowStart};
+use crate::policy::circuit_breaker::automatic::success_rate::SuccessRate;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::controls::{Controls, held_state};
-use crate::policy::circuit_breaker::following::Following;
-use crate::policy::circuit_breaker::habits::Habits;
-use crate::policy::circuit_breaker::history::History;
-use crate::policy::circuit_breaker::last_failures::LastFailures;
-use crate::policy::circuit_breaker::open_streams::OpenStreams;
-use crate::policy::circuit_breaker::outage::Outage;
 use crate::policy::circuit_breaker::permit::Permit;
-use crate::policy::circuit_breaker::ramp::{HERD, Ramp};
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
-use crate::policy::circuit_breaker::silence::{Patience, Silence};
 use crate::policy::circuit_breaker::state::{Mode, Reason, State, Trouble};
-use crate::policy::circuit_breaker::success_rate::SuccessRate;
-use crate::policy::circuit_breaker::trial::Trial;
 use crate::policy::circuit_breaker::window::{SlidingWindow, Tally};
 use crate::settings::Timing;
 use crate::util::clock::{Nanos, SECOND, nanos};
@@ -52,15 +52,15 @@ pub(crate) struct Machine {
     pub(super) failures_in_a_row: u32,
     pub(super) open_streams: OpenStreams,
     pub(super) last_failures: LastFailures,
-    pub(super) habits: Habits,
+    pub(super) latency_stats: LatencyStats,
     pub(super) successes: SuccessRate,
-    pub(super) silence: Silence,
+    pub(super) hangs: HangDetector,
     pub(super) outage: Outage,
     pub(super) open_until: Nanos,
     /// These three are boxed, as most keys never need them.
     pub(super) following: Option<Box<Following>>,
-    pub(super) trial: Option<Box<Trial>>,
-    pub(super) ramp: Option<Box<Ramp>>,
+    pub(super) probing: Option<Box<Probing>>,
+    pub(super) slow_start: Option<Box<SlowStart>>,
 }
 
 /// An event that has yet to be announced.
@@ -90,14 +90,14 @@ impl Machine {
             failures_in_a_row: 0,
             open_streams: OpenStreams::default(),
             last_failures: LastFailures::default(),
-            habits: Habits::default(),
+            latency_stats: LatencyStats::default(),
             successes: SuccessRate::default(),
-            silence: Silence::default(),
+            hangs: HangDetector::default(),
             outage: Outage::default(),
             open_until: 0,
             following: None,
-            trial: None,
-            ramp: None,
+            probing: None,
+            slow_start: None,
         }
     }
 
@@ -144,7 +144,7 @@ impl Machine {
 
     /// The calls that may run at once, while it is ramping up.
     pub(crate) fn ramp_limit(&self) -> Option<u64> {
-        self.ramp.as_ref().map(|ramp| ramp.slots)
+        self.slow_start.as_ref().map(|slow_start| slow_start.slots)
     }
 
     /// Whether nobody has been seen to want it for a long time, though it has tripped.
@@ -166,9 +166,9 @@ impl Machine {
     /// Whether forgetting it would lose sight of some trouble.
     pub(crate) fn is_ailing(&self) -> bool {
         self.has_tripped()
-            || self.ramp.is_some()
+            || self.slow_start.is_some()
             || !self.tally().is_clean()
-            || self.silence.is_ailing()
+            || self.hangs.is_ailing()
     }
 
     pub(crate) fn tally(&self) -> Tally {
@@ -191,29 +191,29 @@ impl Machine {
         match self.state {
             State::Open if now >= self.end_of_cooldown() => {
                 self.enter(State::HalfOpen, Reason::CooldownOver, self.end_of_cooldown());
-                self.advance_trial(now);
+                self.advance_probing(now);
             }
-            State::HalfOpen => self.advance_trial(now),
+            State::HalfOpen => self.advance_probing(now),
             State::Closed => {
                 self.window.expire(now);
                 let longest = self.settings.ramp_up.map_or(0, nanos);
-                self.ramp.take_if(|ramp| ramp.is_over(now, longest));
-                self.suspect_silence(now);
+                self.slow_start.take_if(|slow_start| slow_start.is_over(now, longest));
+                self.suspect_hang(now);
             }
             State::MetricsOnly => self.window.expire(now),
             State::Open | State::ForcedOpen | State::Disabled => {}
         }
     }
 
-    pub(super) fn patience(&self) -> Patience {
-        Patience::of(&self.settings, self.habits.latency())
+    pub(super) fn hang_threshold(&self) -> HangThreshold {
+        HangThreshold::of(&self.settings, self.latency_stats.latency())
     }
 
     /// Silence may be a few slow calls or an impatient client, so it only starts a trial.
-    pub(super) fn suspect_silence(&mut self, now: Nanos) {
+    pub(super) fn suspect_hang(&mut self, now: Nanos) {
         if self.state == State::Closed
             && self.may_trip
-            && let Some(calls) = self.silence.hung_calls(now, self.patience())
+            && let Some(calls) = self.hangs.hung_calls(now, self.hang_threshold())
             && (self.settings.hang != Timing::Auto
                 || self.successes.has_several() && self.successes.is_overdue(now))
         {
@@ -222,25 +222,27 @@ impl Machine {
     }
 
     /// Whether only silence speaks against the dependency.
-    pub(super) fn is_silent(&self) -> bool {
+    pub(super) fn is_hanging(&self) -> bool {
         self.has_tripped() && matches!(self.history.reason, Some(Reason::Silence { .. }))
     }
 
     /// Whether it is half-open for a silence that no trial has confirmed.
-    pub(super) fn is_suspicion(&self) -> bool {
-        self.is_silent() && self.history.failed_trial().is_none()
+    pub(super) fn is_suspected_hang(&self) -> bool {
+        self.is_hanging() && self.history.failed_trial().is_none()
     }
 
-    fn advance_trial(&mut self, now: Nanos) {
-        let (patience, hopeless) = (self.patience(), self.habits.latency().map(Latency::hopeless));
-        let Some(trial) = &mut self.trial else { return };
+    fn advance_probing(&mut self, now: Nanos) {
+        let (hang_threshold, hopeless) =
+            (self.hang_threshold(), self.latency_stats.latency().map(Latency::hopeless));
+        let Some(probing) = &mut self.probing else { return };
         // With little traffic it is long ago that they hung, and the cooldown may be over.
-        let hung = trial.end_leases(now, &self.settings, patience, hopeless);
-        self.judge_trial(hung.unwrap_or(now));
+        let hung = probing.end_leases(now, &self.settings, hang_threshold, hopeless);
+        self.judge_probing(hung.unwrap_or(now));
         if self.state == State::Open {
             self.advance(now);
-        } else if let Some(trial) = &self.trial
-            && let Some((reason, lapsed)) = trial.lapse(now, &self.settings, self.is_suspicion())
+        } else if let Some(probing) = &self.probing
+            && let Some((reason, lapsed)) =
+                probing.lapse(now, &self.settings, self.is_suspected_hang())
         {
             // Nobody has been waiting, so there is no herd to hold back.
             self.outage.refused = 0;
@@ -249,21 +251,21 @@ impl Machine {
     }
 
     /// How long a trial waits for a success before it fails. `None` if written settings make it exact.
-    pub(super) fn trial_length(&self, now: Nanos) -> Option<Nanos> {
+    pub(super) fn probing_length(&self, now: Nanos) -> Option<Nanos> {
         let grace = if self.successes.is_known() { RATE_HOLDS } else { 0 };
-        let by_age = self.outage.shortest_trial(now, grace, &self.settings);
+        let by_age = self.outage.shortest_probing(now, grace, &self.settings);
         (self.settings.cooldown == Timing::Auto && !self.settings.is_failure_rate_written)
             .then(|| by_age.max(self.successes.usual_wait()))
     }
 
-    pub(super) fn judge_trial(&mut self, now: Nanos) {
-        let Some(trial) = &self.trial else { return };
-        match trial.verdict(now, self.trial_length(now), &self.settings) {
+    pub(super) fn judge_probing(&mut self, now: Nanos) {
+        let Some(probing) = &self.probing else { return };
+        match probing.decision(now, self.probing_length(now), &self.settings) {
             Some(Ok(())) => self.close(Reason::ProbesPassed, now),
             Some(Err(reason)) => {
                 // A suspicion that is confirmed is the first opening.
-                if !self.is_suspicion() {
-                    self.outage.fail_trial();
+                if !self.is_suspected_hang() {
+                    self.outage.fail_probing();
                 }
                 self.open(reason, now);
             }
@@ -274,9 +276,9 @@ impl Machine {
     pub(super) fn open(&mut self, reason: Reason, now: Nanos) {
         let requested = self.last_failures.take_agreed_delay(reason.failures());
         // While the probes hung, the dependency got no other calls.
-        let hung = self.trial.as_ref().filter(|_| matches!(reason, Reason::Silence { .. }));
+        let hung = self.probing.as_ref().filter(|_| matches!(reason, Reason::Silence { .. }));
         let rested =
-            hung.and_then(|trial| trial.first_start).map_or(0, |at| now.saturating_sub(at));
+            hung.and_then(|probing| probing.first_start).map_or(0, |at| now.saturating_sub(at));
         self.enter(State::Open, reason, now);
         let cooldown = self.outage.cooldown(now, rested, requested, &self.settings);
         self.successes.skip(cooldown);
@@ -290,12 +292,14 @@ impl Machine {
 
     pub(super) fn close(&mut self, reason: Reason, now: Nanos) {
         // A suspicion that comes to nothing was no outage, and leaves the dependency warm.
-        let was_open = !self.is_suspicion();
+        let was_open = !self.is_suspected_hang();
         self.enter(State::Closed, reason, now);
         self.outage.close(now);
-        if was_open && self.outage.refused >= HERD && self.settings.ramp_up.is_some() {
-            let usual = self.habits.latency().map_or(0, Latency::usual);
-            self.ramp = Some(Box::new(Ramp::begin(now, usual, self.habits.concurrency())));
+        if was_open && self.outage.refused >= SLOW_START_REFUSALS && self.settings.ramp_up.is_some()
+        {
+            let usual = self.latency_stats.latency().map_or(0, Latency::usual);
+            self.slow_start =
+                Some(Box::new(SlowStart::begin(now, usual, self.latency_stats.concurrency())));
         }
     }
 
@@ -327,14 +331,14 @@ impl Machine {
         self.state = to;
         self.serial += 1;
         self.generation = self.serial;
-        self.trial = (to == State::HalfOpen).then(|| Box::new(Trial::begin(now)));
-        (self.ramp, self.silence, self.failures_in_a_row) = (None, Silence::default(), 0);
+        self.probing = (to == State::HalfOpen).then(|| Box::new(Probing::begin(now)));
+        (self.slow_start, self.hangs, self.failures_in_a_row) = (None, HangDetector::default(), 0);
 
         match (had_tripped, self.has_tripped()) {
             (_, false) => {
                 self.window.clear();
                 self.breached = 0..0;
-                self.successes.restart(now, self.habits.latency().map_or(0, Latency::usual));
+                self.successes.restart(now, self.latency_stats.latency().map_or(0, Latency::usual));
                 self.last_failures = LastFailures::default();
                 self.open_streams = OpenStreams::default();
                 self.history = History { since: now, reason: Some(reason), trip: None };

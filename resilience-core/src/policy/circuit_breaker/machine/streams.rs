@@ -19,13 +19,13 @@ impl Machine {
         self.learn(permit, OutcomeKind::Success, timed, &now);
         self.hear_answer(OutcomeKind::Success, &now);
         let is_current = self.is_current(permit);
-        match &mut self.trial {
+        match &mut self.probing {
             _ if !is_current => {}
-            Some(trial) => {
+            Some(probing) => {
                 // Streams have passed a trial on their first item, and broken after it.
                 let is_on_probation =
                     self.outage.has_recurred && self.last_failures.is_broken_stream();
-                if !trial.await_stream(permit.serial(), is_on_probation) {
+                if !probing.await_stream(permit.serial(), is_on_probation) {
                     // Its lease is over, so it passes.
                     self.record_probe(permit, Some(Tally::of(1, false, false)), now());
                 } else if !is_on_probation {
@@ -52,16 +52,16 @@ impl Machine {
             return;
         }
         self.note_failure(ending, gave_item);
-        if ending.verdict.is_failure() {
+        if ending.outcome.is_failure() {
             self.successes.cancel_one();
         }
-        if let Some(trial) = &mut self.trial {
-            let held_slot = trial.free_slot(permit.serial());
+        if let Some(probing) = &mut self.probing {
+            let held_slot = probing.free_slot(permit.serial());
             return self.record_probe(permit, ending.recorded().filter(|_| held_slot), now());
         }
         self.open_streams.end();
         if let Some(call) = ending.recorded() {
-            self.record(call, ending.verdict, now);
+            self.record(call, ending.outcome, now);
         }
     }
 }

@@ -1,0 +1,15 @@
+//! What the status page says of an instance. Each policy's folder decides it in a `status_text`
+//! module, in these terms, and the page only draws the result.
+
+mod case;
+mod finding;
+mod offer;
+mod text;
+mod trend;
+pub(crate) mod words;
+
+pub(crate) use case::{Case, HasStatusText, KeyFinding};
+pub(crate) use finding::{Concern, Gauge, Level, StatusText};
+pub(crate) use offer::{Field, Offer};
+pub(crate) use text::Text;
+pub(crate) use trend::{Course, Trend};

@@ -1,0 +1,35 @@
+//! Streams that have opened and have no verdict yet.
+//!
+//! A failed opening is recorded at once, and a good stream only when it ends, perhaps hours later. So
+//! the window alone would hold nothing but failures. This estimates how many good streams have opened
+//! among the calls that it holds.
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct OpenStreams(f32);
+
+#[allow(
+    clippy::cast_precision_loss,
+    clippy::cast_possible_truncation,
+    clippy::cast_sign_loss,
+    reason = "an estimate"
+)]
+impl OpenStreams {
+    pub(crate) fn open(&mut self) {
+        self.0 += 1.0;
+    }
+
+    pub(crate) fn end(&mut self) {
+        self.0 = (self.0 - 1.0).max(0.0);
+    }
+
+    /// A call has joined a window of `calls`, and pushed as large a share of the streams out of it.
+    /// No more are kept than hold off `rate`, so that a long calm does not hide an outage.
+    pub(crate) fn age(&mut self, calls: u64, rate: u32) {
+        let calls = calls as f32;
+        self.0 = self.0.min(calls * 100.0 / rate as f32) * (1.0 - 1.0 / calls);
+    }
+
+    pub(crate) fn count(self) -> u64 {
+        self.0 as u64
+    }
+}

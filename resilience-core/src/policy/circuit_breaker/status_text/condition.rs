@@ -1,0 +1,158 @@
+//! What a breaker's state and its calls say of the dependency.
+
+use super::window::{self, Nearest};
+use crate::admin::status_text::words::{self, plural, span};
+use crate::admin::status_text::{Case, Concern, Course, Gauge, Level, StatusText, Text, Trend};
+use crate::observe::metrics::Metrics;
+use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
+use crate::policy::circuit_breaker::state::{State, Trouble};
+use crate::policy::circuit_breaker::stats::CircuitBreakerStats;
+
+const OPEN: Concern =
+    Concern { level: Level::Failing, of_one: "breaker open", of_many: "breakers open" };
+
+type Breaker<'a> = Case<'a, CircuitBreakerSettings>;
+
+pub(super) struct Signs {
+    failed: Trend,
+    slow: Trend,
+    dropped: Trend,
+    refused: Trend,
+}
+
+impl Signs {
+    pub(super) fn watched(stats: &CircuitBreakerStats) -> Vec<u64> {
+        vec![stats.failures, stats.slow_calls, stats.dropped, stats.rejected]
+    }
+
+    fn of(case: &Breaker<'_>) -> Self {
+        let [failed, slow, dropped, refused] = case.trends();
+        Self { failed, slow, dropped, refused }
+    }
+
+    /// A window of calls never ages, so what it holds is trouble only while more of it comes.
+    fn feed(&self, nearest: &Nearest) -> bool {
+        if nearest.is_slowness { self.slow } else { self.failed }.is_ongoing()
+    }
+
+    /// A dropped call is no failure, so callers with timeouts of their own can hide a dependency
+    /// that answers few.
+    fn are_mostly_dropped(&self) -> bool {
+        self.dropped.count >= 2 && self.dropped.count > self.dropped.calls / 2
+    }
+
+    fn abandonment(&self) -> Option<String> {
+        (self.are_mostly_dropped() && self.dropped.is_ongoing()).then(|| {
+            format!(
+                "Callers gave up on {}; set `slow_call` or a `#[timeout]`.",
+                self.dropped.share()
+            )
+        })
+    }
+}
+
+pub(super) fn status_text(case: &Breaker<'_>) -> StatusText {
+    let (stats, signs, gauge) = (case.stats, Signs::of(case), window::gauge(case));
+    let word = words::state(stats.state);
+    match stats.state {
+        State::Closed => closed(case, &signs, gauge),
+        State::Open | State::HalfOpen => StatusText::new(Level::Failing, word, gauge)
+            .say_all(open_keys(case))
+            .say_all(outage(stats))
+            .with_error(stats.error.as_deref())
+            .say(trial(case))
+            .raise(OPEN),
+        State::ForcedOpen => {
+            StatusText::new(Level::Failing, word, gauge).say("Refuses every call.").raise(OPEN)
+        }
+        State::Disabled => StatusText::new(Level::Held, word, gauge)
+            .say("Lets every call through, and records none.")
+            .without_counts(),
+        State::MetricsOnly => {
+            let nearest = Nearest::of(case);
+            let trouble = (nearest.would_open() && signs.feed(&nearest))
+                .then(|| format!("Would be open: {}.", nearest.told()))
+                .or_else(|| signs.abandonment());
+            let level = if trouble.is_some() { Level::Strained } else { Level::Held };
+            StatusText::new(level, word, gauge)
+                .say_all(trouble)
+                .say("Records calls, but never opens.")
+        }
+    }
+}
+
+/// What is wrong now, since when it has been open or half-open, and why it opened then.
+pub(super) fn outage(stats: &CircuitBreakerStats) -> Option<Text> {
+    let lead = match stats.trouble {
+        Some(Trouble::Errors) => "Calls fail with errors. Open since",
+        Some(Trouble::Timeouts) => "Calls time out. Open since",
+        Some(Trouble::SlowCalls) => "Calls are slow. Open since",
+        Some(Trouble::Silence) => "Calls hang. Open since",
+        None => "Open since",
+    };
+    matches!(stats.state, State::Open | State::HalfOpen).then(|| since(lead, stats))
+}
+
+fn since(lead: &str, stats: &CircuitBreakerStats) -> Text {
+    let reason = stats.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+    let rest = format!(" ({}){reason}.", span(stats.since));
+    Text::from(format!("{lead} ")).moment(stats.since).words(rest)
+}
+
+fn open_keys(case: &Breaker<'_>) -> Option<String> {
+    let keys = case.keys.filter(|_| case.stats.open_keys > 0)?;
+    Some(format!("{}.", window::keys_told(case.stats.open_keys, keys)))
+}
+
+fn trial(case: &Breaker<'_>) -> String {
+    let last = case.stats.failed_trial.map(|reason| format!("Last trial: {reason}. "));
+    let next = match case.stats.cooldown_left {
+        Some(left) => format!("Next trial in {}.", span(left)),
+        None => format!("On trial with up to {}.", plural(case.settings.probes.into(), "probe")),
+    };
+    last.unwrap_or_default() + &next
+}
+
+fn closed(case: &Breaker<'_>, signs: &Signs, gauge: Gauge) -> StatusText {
+    let (nearest, refusals) = (Nearest::of(case), signs.refused.told("Refused"));
+    if let Some(limit) = CircuitBreakerSettings::own_limit(case.view()) {
+        return StatusText::of_own_limit(&limit, gauge).say_all(refusals);
+    }
+    if let Some(abandonment) = signs.abandonment() {
+        return StatusText::new(Level::Strained, "Hanging", gauge)
+            .say(abandonment)
+            .say("Dropped calls open the breaker only when none at all is answered.");
+    }
+    if nearest.is_halfway() && signs.feed(&nearest) {
+        let too_few = case.stats.failure_rate.is_none().then(|| {
+            format!("No rate is judged below {}.", plural(case.settings.min_calls.into(), "call"))
+        });
+        let word = if nearest.is_slowness { "Slow" } else { "Erring" };
+        return StatusText::new(Level::Strained, word, gauge)
+            .say(format!("Still closed, but {}.", nearest.told()))
+            .say_all(too_few);
+    }
+    // Keys that open by themselves open the name, so these were forced.
+    if let Some(keys) = open_keys(case) {
+        return StatusText::new(Level::Strained, "Keys held", gauge)
+            .say(keys)
+            .say("A control on each of them refuses its calls.");
+    }
+    aftermath(case, signs, gauge)
+}
+
+/// It is closed and well now, whatever the last minute held.
+fn aftermath(case: &Breaker<'_>, signs: &Signs, gauge: Gauge) -> StatusText {
+    let failures = (signs.failed.course() == Course::Over && signs.failed.count > 1)
+        .then(|| format!("{} failed in the last minute.", signs.failed.share()));
+    let drops = signs.are_mostly_dropped().then(|| signs.dropped.told("Callers gave up on"));
+    let Some(past) = signs.refused.told("Refused").or(failures).or(drops.flatten()) else {
+        return StatusText::new(Level::calm(case.minute), "Closed", gauge);
+    };
+    let status = StatusText::new(Level::Past, "Closed", gauge).say(past);
+    match case.keys {
+        _ if signs.refused.count == 0 => status,
+        Some(_) => status.say("No key is open now."),
+        None => status.say(since("Closed since", case.stats)),
+    }
+}

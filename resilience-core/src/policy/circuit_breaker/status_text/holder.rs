@@ -1,0 +1,86 @@
+//! Who holds a breaker, why, for how long, and what a reset gives.
+
+use std::time::Duration;
+
+use crate::admin::status_text::words::{self, plural, span};
+use crate::admin::status_text::{Case, Concern, Level, StatusText, Text};
+use crate::policy::circuit_breaker::control::{Control, Holder};
+use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
+use crate::policy::circuit_breaker::state::State;
+use crate::policy::circuit_breaker::stats::CircuitBreakerStats;
+use crate::settings::Source;
+
+const UNPROTECTED: Concern = Concern {
+    level: Level::Held,
+    of_one: "breaker not protecting",
+    of_many: "breakers not protecting",
+};
+
+type Breaker<'a> = Case<'a, CircuitBreakerSettings>;
+
+pub(super) fn add_to(mut status: StatusText, case: &Breaker<'_>) -> StatusText {
+    let stats = case.stats;
+    if stats.unprotected_keys > 0 {
+        status.level = status.level.min(Level::Held);
+        let keys = plural(stats.unprotected_keys, "key");
+        status = status.say(format!("Controls keep {keys} from opening."));
+    }
+    if stats.unprotected_keys > 0 || matches!(stats.state, State::Disabled | State::MetricsOnly) {
+        status = status.raise(UNPROTECTED);
+    }
+    match &stats.holder {
+        None => status,
+        Some(Holder::Setting(_)) => status
+            .say(format!("Held by {}.", mode_setting(case)))
+            .say("Reset does not lift that: change the setting."),
+        Some(Holder::Control { control, left, outranked }) => {
+            if outranked.is_some() {
+                status.overruled.push(("mode", "outranked by a control"));
+            }
+            let after = words::state(stats.state_after_reset).to_lowercase();
+            let reset = match (stats.state_after_reset, outranked) {
+                (State::Closed, _) => "Reset closes it.".into(),
+                (_, None) => format!("Reset leaves it {after}, by {}.", mode_setting(case)),
+                _ => format!("That outranks {}, so Reset makes it {after}.", mode_setting(case)),
+            };
+            status.say(held_by(control, *left)).say(reset)
+        }
+    }
+}
+
+/// The control on this key alone, if it has one.
+pub(super) fn of_key(case: &Breaker<'_>, key: &CircuitBreakerStats) -> Option<Text> {
+    let Some(Holder::Control { control, left, .. }) = &key.holder else { return None };
+    let is_the_names = matches!(
+        &case.stats.holder,
+        Some(Holder::Control { control: on_name, .. }) if on_name == control
+    );
+    (!is_the_names).then(|| held_by(control, *left))
+}
+
+/// Such as "`mode = "disabled"` in the settings file".
+pub(super) fn mode_setting(case: &Breaker<'_>) -> String {
+    let place = match (case.source_of)("mode") {
+        Source::BuiltIn | Source::Attribute => "the code",
+        Source::Defaults | Source::Table => "the settings file",
+        Source::EnvironmentDefaults | Source::Environment => "the environment",
+    };
+    format!("`mode = \"{}\"` in {place}", case.settings.mode.as_str())
+}
+
+fn held_by(control: &Control, left: Option<Duration>) -> Text {
+    let age = control.set_at().elapsed().unwrap_or_default();
+    let end = left.map_or("until a reset".into(), |left| format!("for another {}", span(left)));
+    let holder = Text::from("Held by ").and(who(control.who()));
+    holder.words(" since ").moment(age).words(format!(", {end}")).and(because(control.why()))
+}
+
+/// The admin router always names someone.
+pub(super) fn who(who: Option<&str>) -> Text {
+    who.map_or_else(|| "the service's code".into(), |who| Text::default().quote(who))
+}
+
+/// The end of a sentence.
+pub(super) fn because(why: Option<&str>) -> Text {
+    why.map_or_else(|| ".".into(), |why| Text::from(": “").quote(why).words("”"))
+}

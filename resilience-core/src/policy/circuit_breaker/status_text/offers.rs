@@ -1,0 +1,124 @@
+//! The controls, each with what it would do to this breaker as it is now.
+
+use serde_json::{Value, json};
+
+use super::holder::mode_setting;
+use crate::admin::status_text::{Case, Field, Offer, Text, words};
+use crate::policy::circuit_breaker::control::Holder;
+use crate::policy::circuit_breaker::controls::held_state;
+use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
+use crate::policy::circuit_breaker::state::{Mode, State};
+
+type Breaker<'a> = Case<'a, CircuitBreakerSettings>;
+
+const MINUTE_MS: u64 = 60_000;
+const DURATIONS: [(&str, Option<u64>); 5] = [
+    ("15 minutes", Some(15 * MINUTE_MS)),
+    ("1 hour", Some(60 * MINUTE_MS)),
+    ("4 hours", Some(240 * MINUTE_MS)),
+    ("24 hours", Some(1440 * MINUTE_MS)),
+    ("Until a reset", None),
+];
+const AN_HOUR: usize = 1;
+const UNTIL_A_RESET: usize = 4;
+
+struct Hold {
+    action: &'static str,
+    label: &'static str,
+    effect: &'static str,
+    /// Lost protection is easy to forget, so it ends by itself. Refused calls get noticed.
+    duration: usize,
+}
+
+const HOLDS: [Hold; 3] = [
+    Hold {
+        action: "force_open",
+        label: "Force open",
+        effect: "Every call will be refused, whether the dependency works or not.",
+        duration: UNTIL_A_RESET,
+    },
+    Hold {
+        action: "disable",
+        label: "Disable",
+        effect: "Every call will reach the dependency, unprotected and unrecorded.",
+        duration: AN_HOUR,
+    },
+    Hold {
+        action: "metrics_only",
+        label: "Metrics only",
+        effect: "Every call will reach the dependency and be recorded, but the breaker will not open.",
+        duration: AN_HOUR,
+    },
+];
+
+/// Those for the whole name, or for one of its keys.
+pub(super) fn controls(case: &Breaker<'_>, key: Option<&str>) -> Vec<Offer> {
+    let holds = HOLDS.iter().map(|hold| {
+        let options = DURATIONS.map(|(label, millis)| (label, Value::from(millis))).into();
+        let duration =
+            Field::Choice { name: "duration_ms", label: "For", options, chosen: hold.duration };
+        let mut offer = offer(case, key, hold.action, hold.label, hold.effect.into());
+        if case.settings.mode != Mode::Auto {
+            offer.effects.push(format!("Meanwhile, this outranks {}.", mode_setting(case)).into());
+        }
+        offer.fields.insert(0, duration);
+        offer
+    });
+    holds.chain([offer(case, key, "reset", "Reset", effect_of_reset(case, key))]).collect()
+}
+
+fn offer(
+    case: &Breaker<'_>,
+    key: Option<&str>,
+    action: &'static str,
+    label: &'static str,
+    effect: Text,
+) -> Offer {
+    let mut title = Text::from(format!("{label}: ")).quote(case.name);
+    let mut body = json!({ "name": case.name, "action": action, "version": case.stats.version });
+    let mut warnings = warnings(case);
+    if let Some(key) = key {
+        title = title.words(", key ").quote(key);
+        body["key"] = key.into();
+    } else if case.keys.is_some() {
+        warnings.push("This applies to every key, and replaces any control on one.".into());
+    }
+    let fields = signature().into();
+    Offer {
+        action,
+        label,
+        title,
+        effects: vec![effect],
+        warnings,
+        reach: Offer::THIS_PROCESS,
+        route: "control",
+        body,
+        fields,
+    }
+}
+
+pub(super) fn warnings(case: &Breaker<'_>) -> Vec<Text> {
+    case.is_critical.then(|| "This dependency is critical.".into()).into_iter().collect()
+}
+
+/// Why, and who.
+pub(super) fn signature() -> [Field; 2] {
+    [
+        Field::Text { name: "reason", label: "Why", longest: 300, is_kept: false },
+        Field::Text { name: "by", label: "Your name", longest: 100, is_kept: true },
+    ]
+}
+
+fn effect_of_reset(case: &Breaker<'_>, key: Option<&str>) -> Text {
+    let (state, holder) = match (&case.stats.holder, key) {
+        (Some(Holder::Control { control, .. }), Some(_)) => {
+            (held_state(control.mode()), "the control on all keys".into())
+        }
+        _ => (case.stats.state_after_reset, mode_setting(case)),
+    };
+    if state == State::Closed {
+        return "It will close with an empty window, and all calls will reach the dependency at once."
+            .into();
+    }
+    format!("It will not close: {holder} makes it {}.", words::state(state).to_lowercase()).into()
+}
