@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Clippy has nothing to say about the workspace.
+set -euo pipefail
+
+cargo clippy --workspace --all-targets --locked -- -D warnings

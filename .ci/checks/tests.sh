@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Every test that needs no other program.
+set -euo pipefail
+
+cargo test --workspace
