@@ -1,6 +1,7 @@
-//! `backpressure()` under tower's load balancer.
+//! The layer under tower's load balancer, with the `Load` that `docs/integrations.md` shows.
 
 use std::convert::Infallible;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::{FutureExt, stream};
@@ -10,8 +11,8 @@ use resilience_core::{CircuitBreaker, testing};
 use tokio::time::{Instant, sleep};
 use tower::balance::p2c::Balance;
 use tower::discover::Change;
-use tower::limit::ConcurrencyLimit;
-use tower::load::{CompleteOnResponse, PendingRequests};
+use tower::load::pending_requests::Count;
+use tower::load::{CompleteOnResponse, Load, PendingRequests};
 use tower::util::BoxCloneService;
 use tower::{BoxError, Layer, Service, ServiceExt, service_fn};
 
@@ -19,26 +20,54 @@ use crate::refusal;
 
 const WORK: Duration = Duration::from_millis(25);
 
-type Endpoint = Resilient<ConcurrencyLimit<BoxCloneService<(), usize, Infallible>>>;
+struct Endpoint<S> {
+    service: PendingRequests<Resilient<S>>,
+    breaker: CircuitBreaker,
+}
 
-/// It answers with its number, and serves `capacity` requests at once.
-fn endpoint(number: usize, capacity: usize) -> (CircuitBreaker, Endpoint) {
+impl<S> Load for Endpoint<S> {
+    type Metric = (bool, Count);
+
+    /// An endpoint that refuses has more load than any endpoint that does not.
+    fn load(&self) -> Self::Metric {
+        (self.breaker.ready().now_or_never().is_none(), self.service.load())
+    }
+}
+
+impl Service<()> for Endpoint<Server> {
+    type Response = usize;
+    type Error = BoxError;
+    type Future = <PendingRequests<Resilient<Server>> as Service<()>>::Future;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        self.service.poll_ready(context)
+    }
+
+    fn call(&mut self, request: ()) -> Self::Future {
+        self.service.call(request)
+    }
+}
+
+type Server = BoxCloneService<(), usize, Infallible>;
+
+/// It answers with its number.
+fn endpoint(number: usize) -> (CircuitBreaker, Endpoint<Server>) {
     let name = format!("endpoint {number}");
     let breaker = CircuitBreaker::builder(&name).window(1).probes(1).cooldown(WORK * 40);
     let breaker = breaker.register().unwrap();
     let inner = service_fn(move |()| sleep(WORK).map(move |()| Ok(number))).boxed_clone();
     let layer = ResilienceLayer::builder().circuit_breaker(name).backpressure().build().unwrap();
-    (breaker, layer.layer(ConcurrencyLimit::new(inner, capacity)))
+    let service = PendingRequests::new(layer.layer(inner), CompleteOnResponse::default());
+    (breaker.clone(), Endpoint { service, breaker })
 }
 
 trait Balancer: Service<(), Response = usize, Error = BoxError, Future: Send + 'static> {}
 
 impl<S: Service<(), Response = usize, Error = BoxError, Future: Send + 'static>> Balancer for S {}
 
-fn balance(count: usize, capacity: usize) -> (Vec<CircuitBreaker>, impl Balancer) {
-    let (breakers, endpoints): (_, Vec<_>) = (0..count).map(|n| endpoint(n, capacity)).unzip();
+fn balance(count: usize) -> (Vec<CircuitBreaker>, impl Balancer) {
+    let (breakers, endpoints): (_, Vec<_>) = (0..count).map(endpoint).unzip();
     let changes = endpoints.into_iter().enumerate().map(|(number, endpoint)| {
-        let endpoint = PendingRequests::new(endpoint, CompleteOnResponse::default());
         Ok::<_, Infallible>(Change::Insert(number, endpoint))
     });
     (breakers, Balance::new(stream::iter(changes)))
@@ -56,21 +85,20 @@ async fn send(balancer: &mut impl Balancer, requests: usize) -> Vec<Option<usize
 }
 
 #[tokio::test(start_paused = true)]
-async fn traffic_goes_to_the_healthy_endpoint_even_if_that_is_busy() {
-    for (count, capacity) in [(2, 1000), (5, 1000), (2, 1), (5, 2)] {
+async fn an_endpoint_whose_breaker_is_open_gets_no_traffic() {
+    for count in [2, 5] {
         let _isolation = testing::isolate();
-        let (breakers, mut balancer) = balance(count, capacity);
+        let (breakers, mut balancer) = balance(count);
         send(&mut balancer, 10).await;
-        breakers[1..].iter().for_each(CircuitBreaker::force_open);
-        assert_eq!(send(&mut balancer, 100).await, [Some(0); 100], "{count} of {capacity}");
+        breakers[0].force_open();
+        assert!(!send(&mut balancer, 100).await.contains(&None), "of {count}");
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn with_no_healthy_endpoint_a_request_is_refused_at_once() {
     let _isolation = testing::isolate();
-    let _of_another_balancer = endpoint(9, 1);
-    let (breakers, mut balancer) = balance(3, 10);
+    let (breakers, mut balancer) = balance(3);
     for breaker in &breakers {
         send(&mut balancer, 10).await;
         breaker.force_open();
@@ -85,22 +113,9 @@ async fn with_no_healthy_endpoint_a_request_is_refused_at_once() {
 #[tokio::test(start_paused = true)]
 async fn an_endpoint_comes_back_after_its_cooldown_and_no_request_is_refused_meanwhile() {
     let _isolation = testing::isolate();
-    let (breakers, mut balancer) = balance(2, 1000);
+    let (breakers, mut balancer) = balance(2);
     breakers[1].try_acquire().unwrap().failure();
     let answers = send(&mut balancer, 1200).await;
     assert_eq!(answers[..900], [Some(0); 900]);
     assert!(!answers.contains(&None) && answers[1100..].contains(&Some(1)));
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_caller_that_balances_nothing_gets_its_refusal_at_once() {
-    let _isolation = testing::isolate();
-    let ((_, mut healthy), (breaker, mut open)) = (endpoint(0, 1), endpoint(1, 1));
-    breaker.force_open();
-    for _ in 0..3 {
-        healthy.ready().await.unwrap().call(()).await.unwrap();
-        let start = Instant::now();
-        assert_eq!(refusal(open.ready().await.unwrap().call(()).await), CircuitOpen);
-        assert_eq!(start.elapsed(), Duration::ZERO);
-    }
 }

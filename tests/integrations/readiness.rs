@@ -124,5 +124,7 @@ async fn backpressure_gives_way_to_an_open_breaker() {
     // If it closes between `poll_ready` and `call`, the request still waits for readiness.
     service.ready().await.unwrap();
     breaker.reset();
+    assert!(service.ready().now_or_never().is_some(), "a ready service stays ready");
     assert!(service.call(()).now_or_never().is_none());
+    assert!(service.ready().now_or_never().is_none());
 }

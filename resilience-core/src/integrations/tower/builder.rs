@@ -142,9 +142,9 @@ impl<Style, K, I, F, R> LayerBuilder<Style, K, I, F, R> {
     /// Makes `poll_ready` wait for the inner service, for a load balancer or load shedder that
     /// steers by it.
     ///
-    /// While the breaker refuses, the inner service is not asked. The endpoint then stays unready for
-    /// as long as its caller turns to others with `backpressure()`, as tower's `Balance` does. With
-    /// none to turn to it is ready, and the request is refused.
+    /// While the breaker refuses, the inner service is not asked. The service is ready at once, and
+    /// the request is refused. Such an endpoint looks idle to a load balancer, so put the breaker's
+    /// state into the endpoint's `tower::load::Load`, as `docs/integrations.md` shows.
     ///
     /// The wait comes before the gates: the timeout does not bound it, the breaker records neither
     /// it nor its error, and a caller that is waiting is not woken when the breaker opens.

@@ -65,7 +65,6 @@
 //! If the stream breaks off, or ends with `DeadlineExceeded` or `Cancelled`, as the deadline passes or
 //! later, nobody is blamed.
 
-mod balance;
 #[cfg(feature = "http")]
 mod body;
 mod builder;

@@ -7,7 +7,6 @@ use std::{fmt, mem};
 use tower_layer::Layer;
 use tower_service::Service;
 
-use super::balance::Candidate;
 use super::contract::{Answers, Delivers, Takes};
 use super::exchange::Exchange;
 use super::future::ResponseFuture;
@@ -28,8 +27,9 @@ pub struct ResilienceLayer<Style = Boxed, K = Unset, I = Unset, F = Unset, R = U
 pub struct Resilient<S, Style = Boxed, K = Unset, I = Unset, F = Unset, R = Unset> {
     inner: S,
     layer: ResilienceLayer<Style, K, I, F, R>,
-    /// With backpressure and a breaker.
-    candidate: Option<Candidate>,
+    /// Set when it has said "ready" because the breaker refuses. tower requires that a ready service
+    /// stays ready until it is called, even if the breaker has room again by then.
+    skips_inner: bool,
 }
 
 impl<Style, K, I, F, R> ResilienceLayer<Style, K, I, F, R> {
@@ -42,13 +42,7 @@ impl<S, Style, K, I, F, R> Layer<S> for ResilienceLayer<Style, K, I, F, R> {
     type Service = Resilient<S, Style, K, I, F, R>;
 
     fn layer(&self, inner: S) -> Self::Service {
-        let Shared { instances, backpressure, .. } = &*self.shared;
-        let breaker = instances.circuit_breaker.as_ref().filter(|_| *backpressure);
-        Resilient {
-            inner,
-            layer: self.clone(),
-            candidate: breaker.cloned().map(Candidate::new::<S>),
-        }
+        Resilient { inner, layer: self.clone(), skips_inner: false }
     }
 }
 
@@ -67,20 +61,20 @@ where
     type Future = ResponseFuture<S, Inner, Style, K, I, F, R>;
 
     fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), Self::Error>> {
-        let poll = match &mut self.candidate {
-            Some(candidate) => {
-                candidate.poll_ready(context, |context| self.inner.poll_ready(context))
-            }
-            None if self.layer.shared.backpressure => self.inner.poll_ready(context),
-            None => Poll::Ready(Ok(())),
-        };
-        poll.map_err(Style::pass_on)
+        let Shared { instances, backpressure, .. } = &*self.layer.shared;
+        if !backpressure {
+            return Poll::Ready(Ok(()));
+        }
+        let breaker = instances.circuit_breaker.as_ref();
+        self.skips_inner |= breaker.is_some_and(|breaker| !breaker.core().has_room());
+        if self.skips_inner {
+            return Poll::Ready(Ok(()));
+        }
+        self.inner.poll_ready(context).map_err(Style::pass_on)
     }
 
     fn call(&mut self, request: Request) -> Self::Future {
-        if let Some(candidate) = &mut self.candidate {
-            candidate.note_call();
-        }
+        self.skips_inner = false;
         let shared = Arc::clone(&self.layer.shared);
         let instances = Arc::clone(&shared.instances);
         let leases = shared.key.with_key(&request, |key| instances.lease(key));
@@ -105,8 +99,7 @@ impl<Style, K, I, F, R> Clone for ResilienceLayer<Style, K, I, F, R> {
 
 impl<S: Clone, Style, K, I, F, R> Clone for Resilient<S, Style, K, I, F, R> {
     fn clone(&self) -> Self {
-        let Self { inner, layer, candidate } = self;
-        Self { inner: inner.clone(), layer: layer.clone(), candidate: candidate.clone() }
+        Self { inner: self.inner.clone(), layer: self.layer.clone(), skips_inner: false }
     }
 }
 
