@@ -12,8 +12,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tracing::field::DisplayValue;
 
-use super::access::Operator;
 use super::audit;
+use super::auth::Operator;
 use super::receipts::{Attempt, Fate};
 use super::refusal::Refusal;
 use super::shared::Shared;

@@ -8,7 +8,8 @@ use axum::extract::{Query, State};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::access::{Access, Operator};
+use super::access::Access;
+use super::auth::Operator;
 use super::json;
 use super::refusal::Refusal;
 use super::shared::Shared;

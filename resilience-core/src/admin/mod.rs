@@ -27,6 +27,7 @@
 mod access;
 mod action;
 mod audit;
+mod auth;
 mod charts;
 mod control;
 #[cfg(feature = "chaos")]
