@@ -1,33 +1,33 @@
 //! The log of requests that lacked the right token.
 
 use std::net::SocketAddr;
-use std::time::Duration;
 
 use axum::extract::ConnectInfo;
 use axum::http::Extensions;
 use axum::http::request::Parts;
-use tokio::time::Instant;
 use tracing::field::{DisplayValue, display};
 
-use crate::util::sync::Mutex;
+use crate::observe::throttle::LogThrottle;
+use crate::util::clock::Clock;
 
-const PERIOD: Duration = Duration::from_secs(60);
-const LINES_IN_A_PERIOD: u64 = 10;
+/// The most lines that are written at once.
+const BURST: u64 = 10;
 
-/// Throttled, as anyone who reaches the router can cause a line.
-#[derive(Default)]
-pub(super) struct DenialLog(Mutex<Allowance>);
+/// It is throttled, because anyone who reaches the router can cause a line.
+pub(super) struct DenialLog {
+    clock: Clock,
+    throttle: LogThrottle,
+}
 
-#[derive(Default)]
-struct Allowance {
-    renewed: Option<Instant>,
-    lines_left: u64,
-    suppressed: u64,
+impl Default for DenialLog {
+    fn default() -> Self {
+        Self { clock: Clock::start(), throttle: LogThrottle::default() }
+    }
 }
 
 impl DenialLog {
     pub(super) fn write(&self, request: &Parts, cause: &str) {
-        let Some(suppressed) = self.0.lock().take_line() else { return };
+        let Some(suppressed) = self.throttle.take_token(self.clock.now(), BURST) else { return };
         tracing::warn!(
             target: "resilience",
             path = request.uri.path(),
@@ -35,21 +35,6 @@ impl DenialLog {
             suppressed = (suppressed > 0).then_some(suppressed),
             "refused an admin request: {cause}"
         );
-    }
-}
-
-impl Allowance {
-    /// If a line may be written, the number that were denied since the last.
-    fn take_line(&mut self) -> Option<u64> {
-        if self.renewed.is_none_or(|renewed| renewed.elapsed() >= PERIOD) {
-            (self.renewed, self.lines_left) = (Some(Instant::now()), LINES_IN_A_PERIOD);
-        }
-        if self.lines_left == 0 {
-            self.suppressed += 1;
-            return None;
-        }
-        self.lines_left -= 1;
-        Some(std::mem::take(&mut self.suppressed))
     }
 }
 

@@ -6,3 +6,4 @@ pub(crate) mod metrics;
 pub(crate) mod reporter;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 pub mod telemetry;
+pub(crate) mod throttle;

@@ -2,20 +2,16 @@
 
 use std::cell::Cell;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tracing::Level;
 
 use crate::observe::event::{EventKind, GiveUp, Withheld};
+use crate::observe::throttle::LogThrottle;
 use crate::outcome::error::UnavailableKind;
 use crate::policy::circuit_breaker::state::{Reason, State, Trouble};
 use crate::policy::kind::{FallbackForm, PolicyKind};
-use crate::util::clock::{Clock, Nanos, SECOND};
-use crate::util::sync::AtomicU64;
-
-/// A [`Topic`] earns one line above the debug level in this time.
-const QUIET_PERIOD: Nanos = 10 * SECOND;
+use crate::util::clock::Clock;
 
 /// Gives the text of the failure behind an event. It is asked only if the line is written.
 pub(super) type Text<'a> = &'a dyn Fn() -> Option<Arc<str>>;
@@ -25,7 +21,7 @@ pub(super) struct Logger {
     pub(super) policy: PolicyKind,
     pub(super) name: &'static str,
     clock: Clock,
-    throttles: [Throttle; Topic::COUNT],
+    throttles: [LogThrottle; Topic::COUNT],
 }
 
 impl Logger {
@@ -42,7 +38,7 @@ impl Logger {
 
     pub(super) fn warn_of_overflow(&self) {
         let throttle = &self.throttles[Topic::KeysOverflowed as usize];
-        let Some(suppressed) = throttle.take_turn(self.clock.now(), 1) else { return };
+        let Some(suppressed) = throttle.take_token(self.clock.now(), 1) else { return };
         tracing::warn!(
             target: "resilience",
             policy = self.policy.as_str(),
@@ -102,10 +98,10 @@ impl Logger {
             #[cfg(feature = "chaos")]
             EventKind::DrillStarted(_) | EventKind::DrillEnded(_) => true,
         };
-        let turn = Topic::of(kind).map_or(Some(0), |topic| {
-            self.throttles[topic as usize].take_turn(self.clock.now(), topic.burst())
+        let token = Topic::of(kind).map_or(Some(0), |topic| {
+            self.throttles[topic as usize].take_token(self.clock.now(), topic.burst())
         });
-        match turn {
+        match token {
             None => log!(Level::DEBUG, 0),
             Some(suppressed) if is_alarming => log!(Level::WARN, suppressed),
             Some(suppressed) => log!(Level::INFO, suppressed),
@@ -231,29 +227,6 @@ impl Topic {
             | Self::Cleared
             | Self::OpenedBySilence => 10,
             _ => 1,
-        }
-    }
-}
-
-/// A token bucket of log lines.
-#[derive(Default)]
-struct Throttle {
-    full_at: AtomicU64,
-    suppressed: AtomicU64,
-}
-
-impl Throttle {
-    /// If a line may be written, the number that were denied since the last.
-    fn take_turn(&self, now: Nanos, burst: u64) -> Option<u64> {
-        let spend = |full_at: Nanos| {
-            let has_token = full_at.saturating_sub(now) <= (burst - 1) * QUIET_PERIOD;
-            has_token.then(|| full_at.max(now).saturating_add(QUIET_PERIOD))
-        };
-        if self.full_at.fetch_update(Relaxed, Relaxed, spend).is_ok() {
-            Some(self.suppressed.swap(0, Relaxed))
-        } else {
-            self.suppressed.fetch_add(1, Relaxed);
-            None
         }
     }
 }
