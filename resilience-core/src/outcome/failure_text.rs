@@ -3,7 +3,6 @@
 use std::error::Error;
 use std::fmt::{self, Write};
 use std::iter::successors;
-use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::outcome::error::Cause;
@@ -33,25 +32,6 @@ pub(crate) struct Remarks<'a> {
 impl<'a> Remarks<'a> {
     pub(crate) fn saying(text: ErrorText<'a>) -> Self {
         Self { delay: None, text: Some(text) }
-    }
-}
-
-/// A place for a text that is called for under a lock, and written after it.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Blank(Arc<OnceLock<Option<Arc<str>>>>);
-
-impl Blank {
-    /// Only the first time counts.
-    pub(crate) fn fill(&self, text: Option<String>) {
-        let _ = self.0.set(text.map(Arc::from));
-    }
-
-    pub(crate) fn is_filled(&self) -> bool {
-        self.0.get().is_some()
-    }
-
-    pub(crate) fn text(&self) -> Option<Arc<str>> {
-        self.0.get()?.clone()
     }
 }
 

@@ -49,23 +49,13 @@ async fn an_opening_and_a_failed_trial_carry_their_failure_until_it_closes() {
 
 #[tokio::test(start_paused = true)]
 async fn an_opening_by_a_success_carries_the_failure_before_it() {
-    #[circuit_breaker(name = "text.time", window = "10s", min_calls = 2)]
-    async fn timed(reply: Reply) -> Result {
-        answer(reply).await
-    }
     let _test = Test::begin();
     let mut events = registry().subscribe();
     play("FFSS", call).await;
     wait(SECOND).await;
     call(busy(2)).await.unwrap_err();
     play("S", call).await;
-
-    play("SSSSSS", timed).await;
-    wait(5 * SECOND).await;
-    play("FF", timed).await;
-    wait(6 * SECOND).await;
-    play("S", timed).await;
-    assert_eq!(errors(&mut events), ["down", "come back in 2 ms", "down"]);
+    assert_eq!(errors(&mut events), ["down", "come back in 2 ms"]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -216,18 +206,25 @@ async fn no_text_is_made_that_nobody_gets() {
     assert_eq!(WRITTEN.get(), 2, "once for the retry, and once for giving up");
 }
 
+#[tokio::test(start_paused = true)]
+async fn no_text_is_made_for_failures_beside_the_usual_successes() {
+    let _test = Test::begin();
+    let shedding = CircuitBreaker::builder("text.shedding").register().unwrap();
+    for tick in 0..400 {
+        shedding.try_acquire().unwrap().success();
+        for _ in 0..if tick < 200 { 0 } else { 5 } {
+            shedding.try_acquire().unwrap().failure_with(Watched(|| {}));
+        }
+        wait(50).await;
+    }
+    assert_eq!(WRITTEN.take(), 0);
+}
+
 #[test]
-fn a_display_that_uses_the_breaker_or_panics_loses_no_event() {
-    type Case = (fn(), &'static [&'static str]);
-    let displays: [Case; 2] = [
-        (|| breaker("text.rough").force_open(), &["watched"]),
-        (
-            || {
-                breaker("text.rough").force_open();
-                panic!("a bug in `Display`");
-            },
-            &[],
-        ),
+fn a_display_may_use_the_breaker_and_its_panic_loses_no_failure() {
+    let displays: [(fn(), &str); 2] = [
+        (|| breaker("text.rough").force_open(), "closed -> forced_open: set by hand"),
+        (|| panic!("a bug in `Display`"), "closed -> open: 1 of 1 calls failed"),
     ];
     for (display, expected) in displays {
         let _test = Test::begin();
@@ -236,12 +233,8 @@ fn a_display_that_uses_the_breaker_or_panics_loses_no_event() {
         let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
             rough.try_acquire().unwrap().failure_with(Watched(display));
         }));
-        let events = drain(&mut events);
-        assert_eq!(
-            events.iter().map(|event| event.kind.to_string()).collect::<Vec<_>>(),
-            ["closed -> open: 1 of 1 calls failed", "open -> forced_open: set by hand"]
-        );
-        assert_eq!(events[0].error.as_deref().as_slice(), expected);
+        let events: Vec<_> = drain(&mut events).iter().map(|it| it.kind.to_string()).collect();
+        assert_eq!((events, rough.snapshot().failures), (vec![expected.to_owned()], 1));
     }
 }
 

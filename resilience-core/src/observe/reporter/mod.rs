@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 
 use crate::observe::event::{Bus, Event, EventKind};
 use crate::outcome::error::{Origins, Unavailable, UnavailableKind};
-use crate::outcome::failure_text::{Blank, ErrorText};
+use crate::outcome::failure_text::ErrorText;
 use crate::policy::kind::PolicyKind;
 use crate::policy::link::{Asker, Link};
 use crate::util::clock::Nanos;
@@ -37,7 +37,7 @@ struct Outbox {
 struct Posted {
     key: Option<Arc<str>>,
     kind: EventKind,
-    error: Option<Blank>,
+    error: Option<Arc<str>>,
 }
 
 impl Reporter {
@@ -110,9 +110,8 @@ impl Reporter {
         self.logger.log(None, kind, &error);
     }
 
-    /// Queues a change for [`Self::flush`]. Call it under the lock that orders the changes. It waits
-    /// there until its `error` is filled in, and whoever does that must flush.
-    pub(crate) fn post(&self, key: Option<&Arc<str>>, kind: EventKind, error: Option<Blank>) {
+    /// Queues a change for [`Self::flush`]. Call it under the lock that orders the changes.
+    pub(crate) fn post(&self, key: Option<&Arc<str>>, kind: EventKind, error: Option<Arc<str>>) {
         self.outbox.lock().changes.push_back(Posted { key: key.cloned(), kind, error });
     }
 
@@ -123,7 +122,7 @@ impl Reporter {
         impl Drop for Sender<'_> {
             fn drop(&mut self) {
                 while let Some(Posted { key, kind, error }) = self.0.next_to_send() {
-                    self.0.publish(key.as_ref(), &kind, &|| error.as_ref()?.text());
+                    self.0.publish(key.as_ref(), &kind, &|| error.clone());
                 }
             }
         }
@@ -134,7 +133,7 @@ impl Reporter {
         }
         let on_panic = Sender(self);
         while let Some(Posted { key, kind, error }) = self.next_to_send() {
-            let error = || error.as_ref()?.text();
+            let error = || error.clone();
             self.publish(key.as_ref(), &kind, &error);
             self.logger.log(key.as_deref(), &kind, &error);
         }
@@ -148,13 +147,7 @@ impl Reporter {
 
     fn next_to_send(&self) -> Option<Posted> {
         let mut outbox = self.outbox.lock();
-        let is_ready = |next: &Posted| next.error.as_ref().is_none_or(Blank::is_filled);
-        let next = outbox
-            .changes
-            .front()
-            .is_some_and(is_ready)
-            .then(|| outbox.changes.pop_front())
-            .flatten();
+        let next = outbox.changes.pop_front();
         outbox.has_sender = next.is_some();
         next
     }

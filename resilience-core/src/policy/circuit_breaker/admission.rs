@@ -1,6 +1,8 @@
 //! A call's dealings with its breaker, which take the lock only where they must.
 
 use std::cell::OnceCell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -13,10 +15,9 @@ use super::machine::{Ending, Machine, Timed};
 use super::permit::Permit;
 use super::probe_scope;
 use super::window::Tally;
-use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::{Unavailable, UnavailableKind};
-use crate::outcome::failure_text::{Blank, ErrorText, Remarks};
+use crate::outcome::failure_text::{ErrorText, Remarks};
 use crate::util::clock::{self, Nanos, nanos};
 
 impl Breaker {
@@ -156,10 +157,8 @@ impl Breaker {
         if permit.is_counted() {
             self.counters.count_ending(outcome, is_slow);
             let ending = Ending { outcome, is_slow, timed: None, delay: remarks.delay.map(nanos) };
-            self.update_with_text(outcome, remarks.text, |machine| {
-                let is_evidence = outcome.is_failure() && machine.is_current(permit);
-                machine.end_stream(permit, ending, gave_item, || self.clock.now());
-                is_evidence.then(|| machine.ask_for_text(|| self.clock.now()))?
+            self.update_with_text(permit, outcome, remarks.text, |machine, now| {
+                machine.end_stream(permit, ending, gave_item, now);
             });
         }
     }
@@ -187,10 +186,7 @@ impl Breaker {
         if !is_answer && recorded.is_none() && ending.timed.is_none() && !permit.is_probe() {
             return;
         }
-        self.update_with_text(ending.outcome, text, |machine| {
-            let moment = OnceCell::new();
-            let now = || *moment.get_or_init(|| self.clock.now());
-            let is_evidence = ending.outcome.is_failure() && machine.is_current(permit);
+        self.update_with_text(permit, ending.outcome, text, |machine, now| {
             machine.end(permit, ending, now);
             if let (Some(timed), Some(started)) = (ending.timed, started) {
                 let took = Duration::from_nanos(now().saturating_sub(timed.began));
@@ -200,39 +196,43 @@ impl Breaker {
                 let is_current = permit.serial() == machine.free_permit().serial();
                 shards.note_answer(machine, is_current && recorded.is_some_and(Tally::is_clean));
             }
-            is_evidence.then(|| machine.ask_for_text(now))?
         });
     }
 
-    /// Like `update`, for a change that may ask for the text of this call's failure.
+    /// Like `update`, for the `change` that records an outcome. It reads the clock once at most.
+    ///
+    /// An opening shows the text of the latest failure. Making a text is expensive and runs the
+    /// user's code. So only a failure that may open the breaker gets one, between two takes of the lock.
     #[inline]
     fn update_with_text(
         &self,
+        permit: Permit,
         outcome: OutcomeKind,
         text: Option<ErrorText<'_>>,
-        change: impl FnOnce(&mut Machine) -> Option<Blank>,
+        change: impl Fn(&mut Machine, &dyn Fn() -> Nanos),
     ) {
-        match self.update_unflushed(change) {
-            (Some(blank), _) => self.write_text(blank, outcome, text),
-            (None, true) => self.reporter.flush(),
-            (None, false) => {}
+        let timed_out: ErrorText<'_> = &|| "the call timed out".into();
+        let text = text.or((outcome == OutcomeKind::TimedOut).then_some(timed_out));
+        let is_recorded = |may_wait: bool, made: Option<Arc<str>>| {
+            self.update(|machine| {
+                let moment = OnceCell::new();
+                let now = || *moment.get_or_init(|| self.clock.now());
+                if outcome.is_failure() && machine.is_current(permit) {
+                    if may_wait && machine.may_open_on_failure(now) {
+                        return false;
+                    }
+                    machine.set_failure_text(made);
+                }
+                change(machine, &now);
+                true
+            })
+        };
+        if !is_recorded(text.is_some(), None) {
+            // The failure must count, and give back its slot, even if its `Display` panics.
+            let made = catch_unwind(AssertUnwindSafe(|| text.map(|text| Arc::from(text()))));
+            is_recorded(false, made.as_ref().ok().cloned().flatten());
+            made.unwrap_or_else(|panic| resume_unwind(panic));
         }
-    }
-
-    #[cold]
-    fn write_text(&self, blank: Blank, outcome: OutcomeKind, text: Option<ErrorText<'_>>) {
-        /// Changes wait for the text, and must go out even if the error's `Display` panics.
-        struct Awaited<'a>(Blank, &'a Reporter);
-        impl Drop for Awaited<'_> {
-            fn drop(&mut self) {
-                self.0.fill(None);
-                self.1.flush();
-            }
-        }
-
-        let awaited = Awaited(blank, &self.reporter);
-        let timed_out = || (outcome == OutcomeKind::TimedOut).then(|| "the call timed out".into());
-        awaited.0.fill(text.map(|text| text()).or_else(timed_out));
     }
 
     #[inline]

@@ -142,17 +142,9 @@ impl Breaker {
         result
     }
 
-    pub(super) fn update<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> R {
-        let (result, has_changed) = self.update_unflushed(change);
-        if has_changed {
-            self.reporter.flush();
-        }
-        result
-    }
-
-    /// The same, but it only tells whether the reporter has changes to flush.
+    /// Changes the machine, and then tells waiters, the fleet and subscribers, with no lock held.
     #[inline]
-    pub(super) fn update_unflushed<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> (R, bool) {
+    pub(super) fn update<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> R {
         let ((result, asks_fleet, has_freed_slot), has_changed) = self.lock(|machine| {
             let slots = machine.slots_taken();
             let result = change(machine);
@@ -166,18 +158,10 @@ impl Breaker {
             // The next round collects it.
             self.reporter.link().breakers.add(self.reporter.asker(self.key.as_ref()));
         }
-        (result, has_changed)
-    }
-
-    /// What the fleet sees of it. `None` if it is not shared.
-    #[cfg(feature = "fleet")]
-    pub(crate) fn observe(&self) -> Option<super::Observation> {
-        self.update(|machine| machine.observe(self.clock.now()))
-    }
-
-    #[cfg(feature = "fleet")]
-    pub(crate) fn direct(&self, directive: super::Directive) {
-        self.update(|machine| machine.direct(directive, self.clock.now()));
+        if has_changed {
+            self.reporter.flush();
+        }
+        result
     }
 
     /// The only way to the machine: it catches up with the shards first, and publishes after. It

@@ -15,13 +15,13 @@ use crate::util::clock::{self, nanos};
 /// A control or a reset, on its way to a name and each of its keys, or to one key.
 pub(crate) struct Order {
     /// `None` for a reset.
-    control: Option<Arc<Control>>,
+    pub(super) control: Option<Arc<Control>>,
     /// The same for all keys, whose clocks differ.
-    ends: Option<Instant>,
+    pub(super) ends: Option<Instant>,
     /// The version that it was meant for.
-    expected: Option<u64>,
+    pub(super) expected: Option<u64>,
     /// For the fleet's, how long ago it was given. A later local one outranks it.
-    age: Option<Duration>,
+    pub(super) age: Option<Duration>,
 }
 
 impl Order {
@@ -30,15 +30,6 @@ impl Order {
         let control =
             control.map(|control| Arc::new(control.dated(SystemTime::now()).reaching_fleet(false)));
         Self { control, ends, expected, age: None }
-    }
-
-    #[cfg(feature = "fleet")]
-    pub(crate) fn of_fleet(control: Option<Control>, age: Duration) -> Self {
-        let left =
-            control.as_ref().and_then(Control::duration).map(|lasts| lasts.saturating_sub(age));
-        let set_at = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
-        let control = control.map(|control| Arc::new(control.dated(set_at).reaching_fleet(true)));
-        Self { control, ends: left.map(|left| clock::now() + left), expected: None, age: Some(age) }
     }
 
     pub(crate) fn is_reset(&self) -> bool {
@@ -56,18 +47,6 @@ impl Breaker {
     /// The same for this key alone.
     pub(crate) fn obey_alone(&self, order: &Order) -> bool {
         self.update(|machine| self.carry_out(order, Target::Key, machine))
-    }
-
-    /// Whether a control is on its name.
-    #[cfg(feature = "fleet")]
-    pub(crate) fn has_control(&self) -> bool {
-        self.update(|machine| machine.controls.on(Target::Name).is_some())
-    }
-
-    /// Moves on from this version, unless another order has done so first.
-    #[cfg(feature = "fleet")]
-    pub(crate) fn claim_version(&self, version: u64) -> bool {
-        self.common.next_version(Some(version))
     }
 
     fn carry_out(&self, order: &Order, target: Target, machine: &mut Machine) -> bool {

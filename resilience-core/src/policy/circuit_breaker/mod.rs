@@ -12,6 +12,8 @@ pub(crate) mod drill;
 #[cfg(feature = "chaos")]
 mod drilling;
 mod fast_path;
+#[cfg(feature = "fleet")]
+mod fleet;
 mod machine;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod metrics;

@@ -6,7 +6,6 @@ use std::time::Duration;
 use super::controls::{Target, held_state};
 use super::machine::Machine;
 use crate::outcome::OutcomeKind;
-use crate::outcome::failure_text::Blank;
 use crate::policy::circuit_breaker::control::Holder;
 use crate::policy::circuit_breaker::state::{Mode, Reason, State, Trouble};
 use crate::util::clock::Nanos;
@@ -152,7 +151,7 @@ impl CircuitBreakerStats {
             cooldown_left: machine.open_until().map(|end| Duration::from_nanos(end - now)),
             ramp_limit: machine.ramp_limit(),
             trouble: machine.history.trip.as_ref().and_then(|trip| trip.trouble),
-            error: machine.failure_text().and_then(Blank::text),
+            error: machine.failure_text().cloned(),
             holder: machine.controls.holder(machine.settings.mode, now),
             state_after_reset: held_state(machine.settings.mode),
             version: 0,

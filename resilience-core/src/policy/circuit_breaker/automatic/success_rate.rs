@@ -155,7 +155,6 @@ impl SuccessRate {
     }
 
     /// Whether successes have stayed away for longer than [usual](Self::usual_wait).
-    #[cfg(feature = "fleet")]
     pub(crate) fn is_late(&self, now: Nanos) -> bool {
         self.lateness(now) >= seconds(self.usual_wait())
     }

@@ -1,5 +1,7 @@
 //! What the machine does as calls begin, wait and end.
 
+use std::sync::Arc;
+
 use super::states::{Machine, WANTED_AFTER_CALL};
 use crate::outcome::OutcomeKind;
 use crate::policy::circuit_breaker::automatic::hang::Watch;
@@ -335,12 +337,49 @@ impl Machine {
         }
         let tally = self.tally();
         let mut breach = self.breach(tally, overtaken);
-        if breach.is_some() && self.needs_missing_successes() && !self.successes.is_overdue(now()) {
+        if breach.is_some() && self.is_succeeding(&now) {
             breach = self.breach(Tally { failures: 0, ..tally }, overtaken);
         }
         if let Some(reason) = breach.or_else(|| self.long_run_of_failures()) {
             self.open(reason, now());
         }
+    }
+
+    /// Whether one more failure could open the breaker, at once or when `min_calls` is complete.
+    #[inline]
+    pub(crate) fn may_open_on_failure(&mut self, now: impl Fn() -> Nanos) -> bool {
+        if self.state != State::Closed || !self.may_trip {
+            return self.has_tripped();
+        }
+        if self.window.next_expiry() != Nanos::MAX {
+            self.window.expire(now());
+        }
+        let Tally { calls, failures, .. } = self.tally();
+        let all = calls.max(self.settings.min_calls.into());
+        let run = self.failures_in_a_row.saturating_add(1);
+        self.settings.consecutive_failures.is_some_and(|limit| run >= limit)
+            || (failures + 1) * 100 >= all * u64::from(self.settings.failure_rate)
+                && !self.is_succeeding(now)
+    }
+
+    /// Whether successes come as usual, so that failures are no sign of an outage.
+    fn is_succeeding(&mut self, now: impl Fn() -> Nanos) -> bool {
+        self.needs_missing_successes() && {
+            self.successes.update(now());
+            !self.successes.is_overdue(now())
+        }
+    }
+
+    /// Takes the text of the failure that is about to be recorded, if one was made.
+    #[inline]
+    pub(crate) fn set_failure_text(&mut self, text: Option<Arc<str>>) {
+        self.last_failures.set_text(text);
+    }
+
+    /// The text of the latest failure, while the breaker is open or half-open because of failures.
+    pub(crate) fn failure_text(&self) -> Option<&Arc<str>> {
+        let mut reasons = self.history.reason.into_iter().chain(self.history.failed_trial());
+        self.last_failures.text().filter(|_| reasons.any(|reason| reason.failures() > 0))
     }
 
     /// Whether failures count only while successes stay away.

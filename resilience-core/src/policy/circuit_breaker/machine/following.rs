@@ -1,5 +1,4 @@
 //! What a shared breaker keeps while its fleet follows it, which is from its first failure.
-#![cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
 
 use crate::util::clock::Nanos;
 

@@ -1,6 +1,7 @@
 //! What the latest failures were, for the opening that they may lead to.
 
-use crate::outcome::failure_text::Blank;
+use std::sync::Arc;
+
 use crate::policy::circuit_breaker::automatic::requested_delays::RequestedDelays;
 use crate::util::clock::Nanos;
 
@@ -15,8 +16,8 @@ struct Noted {
     /// Whether the newest was a stream that broke after an item.
     is_broken_stream: bool,
     delays: RequestedDelays,
-    /// The latest text that was worth making, and when.
-    text: Option<(Blank, Nanos)>,
+    /// The text of the newest, if that was worth making.
+    text: Option<Arc<str>>,
 }
 
 impl LastFailures {
@@ -45,13 +46,12 @@ impl LastFailures {
         self.0.as_mut()?.delays.take_agreed(failures)
     }
 
-    /// Gives the place for the newest one's text.
-    pub(super) fn ask_for_text(&mut self, now: Nanos) -> Blank {
-        self.0.get_or_insert_default().text.insert((Blank::default(), now)).0.clone()
+    #[inline]
+    pub(super) fn set_text(&mut self, text: Option<Arc<str>>) {
+        self.0.get_or_insert_default().text = text;
     }
 
-    /// The latest text, and when it was asked for.
-    pub(super) fn text(&self) -> Option<&(Blank, Nanos)> {
+    pub(super) fn text(&self) -> Option<&Arc<str>> {
         self.0.as_ref()?.text.as_ref()
     }
 }

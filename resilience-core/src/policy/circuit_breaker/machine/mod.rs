@@ -13,8 +13,7 @@
 //! and the ramp are pieces of their own, which it asks. Time is passed as a function where a call may get by without it.
 
 mod calls;
-mod evidence;
-#[cfg(feature = "fleet")]
+#[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
 mod fleet;
 mod following;
 mod history;

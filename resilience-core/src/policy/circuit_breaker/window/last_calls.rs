@@ -52,7 +52,6 @@ impl LastCalls {
     }
 
     /// Rounded down to a second.
-    #[cfg(feature = "fleet")]
     pub(super) fn latest(&self) -> Option<Nanos> {
         self.runs.back().map(|run| Nanos::from(run.ended) * SECOND)
     }

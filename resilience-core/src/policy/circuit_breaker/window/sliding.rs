@@ -59,7 +59,6 @@ impl SlidingWindow {
     }
 
     /// About when its latest call ended. One that keeps no dates takes that to be `now`.
-    #[cfg(feature = "fleet")]
     pub(crate) fn latest_call(&self, now: Nanos) -> Option<Nanos> {
         match (&self.calls, &self.time) {
             (Some(calls), Some(_)) => calls.latest(),

@@ -1,0 +1,44 @@
+//! The methods that the fleet calls on a shared breaker: to read it, to direct it, and to pass on a
+//! control that was set in another replica.
+
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use super::breaker::Breaker;
+use super::by_hand::Order;
+use super::control::Control;
+use super::controls::Target;
+use super::machine::{Directive, Observation};
+use crate::util::clock;
+
+impl Order {
+    /// A control, or with `None` a reset, that was given to the whole fleet `age` ago.
+    pub(crate) fn of_fleet(control: Option<Control>, age: Duration) -> Self {
+        let left =
+            control.as_ref().and_then(Control::duration).map(|lasts| lasts.saturating_sub(age));
+        let set_at = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
+        let control = control.map(|control| Arc::new(control.dated(set_at).reaching_fleet(true)));
+        Self { control, ends: left.map(|left| clock::now() + left), expected: None, age: Some(age) }
+    }
+}
+
+impl Breaker {
+    /// What the fleet sees of it. `None` if it is not shared.
+    pub(crate) fn observe(&self) -> Option<Observation> {
+        self.update(|machine| machine.observe(self.clock.now()))
+    }
+
+    pub(crate) fn direct(&self, directive: Directive) {
+        self.update(|machine| machine.direct(directive, self.clock.now()));
+    }
+
+    /// Whether a control is on its name.
+    pub(crate) fn has_control(&self) -> bool {
+        self.update(|machine| machine.controls.on(Target::Name).is_some())
+    }
+
+    /// Moves on from this version, unless another order has done so first.
+    pub(crate) fn claim_version(&self, version: u64) -> bool {
+        self.common.next_version(Some(version))
+    }
+}
