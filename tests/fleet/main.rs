@@ -3,9 +3,9 @@
 //! Each test starts its own server on loopback: the program that `FLEET_SERVER` names, or `redis-server`.
 
 mod access;
+mod corrupt;
 mod differences;
 mod format;
-mod junk;
 mod losses;
 mod outages;
 mod page;

@@ -67,9 +67,10 @@ impl<S: Service<(), Response = usize, Error = BoxError, Future: Send + 'static>>
 
 fn balance(count: usize) -> (Vec<CircuitBreaker>, impl Balancer) {
     let (breakers, endpoints): (_, Vec<_>) = (0..count).map(endpoint).unzip();
-    let changes = endpoints.into_iter().enumerate().map(|(number, endpoint)| {
-        Ok::<_, Infallible>(Change::Insert(number, endpoint))
-    });
+    let changes = endpoints
+        .into_iter()
+        .enumerate()
+        .map(|(number, endpoint)| Ok::<_, Infallible>(Change::Insert(number, endpoint)));
     (breakers, Balance::new(stream::iter(changes)))
 }
 

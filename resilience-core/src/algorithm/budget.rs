@@ -18,7 +18,7 @@ const ATTEMPT: f64 = 100.0;
 const PRESUMED_RECENT: f64 = 10_000.0;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Terms {
+pub(crate) struct BudgetTerms {
     /// What a call earns.
     pub(crate) percent: u32,
     /// The attempts that it keeps however few calls there are.
@@ -51,7 +51,7 @@ impl Budget {
         self.calls.total(|calls| calls)
     }
 
-    pub(crate) fn try_withdraw(&self, terms: Terms) -> bool {
+    pub(crate) fn try_withdraw(&self, terms: BudgetTerms) -> bool {
         let mut bucket = self.updated(terms);
         let has_one = bucket.level >= ATTEMPT;
         if has_one {
@@ -70,11 +70,11 @@ impl Budget {
     }
 
     /// Dates the calls so far, which would otherwise be [presumed recent](PRESUMED_RECENT).
-    pub(crate) fn catch_up(&self, terms: Terms) {
+    pub(crate) fn catch_up(&self, terms: BudgetTerms) {
         drop(self.updated(terms));
     }
 
-    fn updated(&self, terms: Terms) -> impl DerefMut<Target = Bucket> {
+    fn updated(&self, terms: BudgetTerms) -> impl DerefMut<Target = Bucket> {
         let (calls, now) = (self.calls(), self.clock.now());
         let mut bucket = self.bucket.lock();
         *bucket = bucket.updated(calls, now, terms);
@@ -83,7 +83,7 @@ impl Budget {
 
     /// Changes nothing, so that being watched does not alter what it pays for.
     #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "it rounds down")]
-    pub(crate) fn left(&self, terms: Terms) -> u32 {
+    pub(crate) fn left(&self, terms: BudgetTerms) -> u32 {
         let (calls, now) = (self.calls(), self.clock.now());
         (self.bucket.lock().updated(calls, now, terms).level / ATTEMPT) as u32
     }
@@ -99,7 +99,7 @@ struct Bucket {
 
 impl Bucket {
     #[allow(clippy::cast_precision_loss, reason = "the count of new calls need not be exact")]
-    fn updated(&self, calls: u64, now: Nanos, terms: Terms) -> Self {
+    fn updated(&self, calls: u64, now: Nanos, terms: BudgetTerms) -> Self {
         // Another thread may have brought later readings first.
         let (calls, now) = (calls.max(self.calls), now.max(self.updated));
         let new_calls = (calls - self.calls) as f64;
@@ -114,5 +114,47 @@ impl Bucket {
         let refilled = (self.level + refill).min(reserve).max(self.level);
         let level = (refilled + new_calls * share).min(reserve + recent_calls * share);
         Self { level, recent_calls, calls, updated: now }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ATTEMPT, Bucket, BudgetTerms};
+    use crate::util::clock::SECOND;
+
+    const TERMS: BudgetTerms =
+        BudgetTerms { percent: 20, reserve: 10.0, refill_in_a_second: 1.0, recent_seconds: 10.0 };
+    const EMPTY: Bucket = Bucket { level: 0.0, recent_calls: 0.0, calls: 0, updated: 0 };
+
+    #[track_caller]
+    fn assert_holds(bucket: &Bucket, attempts: f64) {
+        assert!((bucket.level / ATTEMPT - attempts).abs() < 0.01, "{}", bucket.level / ATTEMPT);
+    }
+
+    #[test]
+    fn each_call_earns_its_share() {
+        assert_holds(&EMPTY.updated(500, 0, TERMS), 100.0);
+    }
+
+    #[test]
+    fn time_alone_refills_only_the_reserve() {
+        assert_holds(&EMPTY.updated(0, 3 * SECOND, TERMS), 3.0);
+        assert_holds(&EMPTY.updated(0, 3600 * SECOND, TERMS), 10.0);
+    }
+
+    #[test]
+    fn what_old_calls_earned_fades() {
+        assert_holds(&EMPTY.updated(5000, 0, TERMS).updated(5000, 600 * SECOND, TERMS), 10.0);
+    }
+
+    #[test]
+    fn a_long_busy_time_pays_only_for_its_last_seconds() {
+        // An hour at 10,000 calls a second counts as ten seconds of them.
+        assert_holds(&EMPTY.updated(36_000_000, 3600 * SECOND, TERMS), 10.0 + 20_000.0);
+    }
+
+    #[test]
+    fn older_readings_from_another_thread_change_nothing() {
+        assert_holds(&EMPTY.updated(500, SECOND, TERMS).updated(400, 0, TERMS), 101.0);
     }
 }

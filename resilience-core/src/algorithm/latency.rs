@@ -1,6 +1,6 @@
 //! How long calls usually take, learnt from a sample of them.
 //!
-//! Timing every call would cost two clock reads and a lock. A [`Stride`] picks the calls to time: all
+//! Timing every call would cost two clock reads and a lock. A [`SamplingInterval`] picks the calls to time: all
 //! of them in light traffic, where that costs nothing, and few in heavy traffic, where few are enough.
 
 use crate::util::clock::{Nanos, SECOND};
@@ -63,12 +63,12 @@ pub(crate) fn toward(mean: u64, value: u64, count: u32) -> u64 {
 /// It is earned anew in each period, as a small share of the calls that have ended in it. So when
 /// traffic stops or hangs, only that share goes unseen.
 #[derive(Default)]
-pub(crate) struct Stride {
+pub(crate) struct SamplingInterval {
     period_ends: Private,
     ended_before_period: Private,
 }
 
-impl Stride {
+impl SamplingInterval {
     const PERIOD: Nanos = SECOND / 4;
     const SHARE: u64 = 32;
     const LONGEST: u64 = 255;
@@ -80,5 +80,39 @@ impl Stride {
             self.ended_before_period.set(ended);
         }
         ((ended - self.ended_before_period.get()) / Self::SHARE).min(Self::LONGEST)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Latency, MINUTE, SamplingInterval};
+    use crate::util::clock::SECOND;
+
+    #[test]
+    fn the_usual_latency_is_a_mean_that_forgets() {
+        let mut latency = Latency::default();
+        for seconds in [1, 2, 6] {
+            latency.learn(seconds * SECOND, 0);
+        }
+        assert_eq!(latency.usual(), 3 * SECOND);
+        (0..5000).for_each(|_| latency.learn(SECOND, 0));
+        assert_eq!(latency.usual() / 1_000_000, 1000);
+    }
+
+    #[test]
+    fn the_slowest_call_is_kept_for_two_minutes_that_have_calls() {
+        let mut latency = Latency::default();
+        latency.learn(9 * SECOND, 0);
+        latency.learn(SECOND, 60 * MINUTE);
+        assert_eq!(latency.slowest(), 9 * SECOND);
+        latency.learn(SECOND, 61 * MINUTE);
+        assert_eq!(latency.slowest(), SECOND);
+    }
+
+    #[test]
+    fn calls_go_untimed_only_while_traffic_is_heavy() {
+        let interval = SamplingInterval::default();
+        assert_eq!([0, 31, 320, 1_000_000].map(|ended| interval.next(ended, 0)), [0, 0, 10, 255]);
+        assert_eq!(interval.next(1_000_001, SECOND), 0);
     }
 }

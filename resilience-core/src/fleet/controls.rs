@@ -9,12 +9,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use super::board::CONTROLS_STAMP;
 use super::error::FleetError;
-use super::keys::Keys;
+use super::keys::KeyNames;
 use super::record;
-use super::server::{Batch, Fields, Slot};
-use super::time::{Reading, Time};
+use super::server::{Batch, Fields, ReplySlot};
+use super::shared_state::CONTROLS_STAMP;
+use super::time::{ClockReading, Time};
 use crate::policy::circuit_breaker;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::state::Mode;
@@ -28,7 +28,7 @@ const RECHECK: Duration = Duration::from_secs(10);
 
 /// A control or a reset. The later one is the greater.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Order {
+pub(super) struct FleetOrder {
     at: Time,
     replica: String,
     /// `None` for a reset.
@@ -47,7 +47,7 @@ enum StoredMode {
     MetricsOnly,
 }
 
-impl Order {
+impl FleetOrder {
     pub(super) fn of(control: Option<&Control>, at: Time, replica: &str) -> Self {
         Self {
             at,
@@ -85,19 +85,19 @@ impl Order {
 }
 
 struct Known {
-    order: Order,
+    order: FleetOrder,
     /// Not while this replica has no such breaker.
     is_applied: bool,
 }
 
-pub(super) struct Controls {
+pub(super) struct FleetControls {
     known: BTreeMap<String, Known>,
     joined: Instant,
-    /// When the server was last known to have them all, and the board's stamp then.
+    /// When the server was last known to have them all, and the shared state's stamp then.
     in_step: Option<(Instant, String)>,
 }
 
-impl Controls {
+impl FleetControls {
     pub(super) fn new(joined: Instant) -> Self {
         Self { known: BTreeMap::new(), joined, in_step: None }
     }
@@ -111,14 +111,14 @@ impl Controls {
     }
 
     /// Takes in what is newer on the server.
-    pub(super) fn learn(&mut self, keys: &Keys, stored: &Fields) -> Result<(), FleetError> {
+    pub(super) fn learn(&mut self, keys: &KeyNames, stored: &Fields) -> Result<(), FleetError> {
         let key = keys.controls();
         for (field, value) in stored.iter().filter(|(field, _)| *field != TRIAL) {
-            let order: Order = record::read(&key, value)?;
+            let order: FleetOrder = record::read(&key, value)?;
             let breaker = field.split_once(':').map(|(_, breaker)| breaker);
             let breaker = breaker.filter(|breaker| order.field(breaker) == *field);
             let breaker =
-                breaker.ok_or_else(|| FleetError::junk(&key, "a field that is no version"))?;
+                breaker.ok_or_else(|| FleetError::corrupt(&key, "a field that is no version"))?;
             if self.known.get(breaker).is_none_or(|known| known.order < order) {
                 self.known.insert(breaker.into(), Known { order, is_applied: false });
             }
@@ -127,7 +127,7 @@ impl Controls {
     }
 
     /// Adds a new order, which follows all that are known even if the server's clock has gone back.
-    pub(super) fn give(&mut self, breaker: &str, mut order: Order) {
+    pub(super) fn give(&mut self, breaker: &str, mut order: FleetOrder) {
         if let Some(known) = self.known.get(breaker) {
             order.at = order.at.max(known.order.at + Duration::from_millis(1));
         }
@@ -136,7 +136,7 @@ impl Controls {
     }
 
     /// Adds the commands that bring the server from `stored`, which has been learnt, to what is known.
-    pub(super) fn write_back(&self, batch: &mut Batch, keys: &Keys, stored: &Fields) {
+    pub(super) fn write_back(&self, batch: &mut Batch, keys: &KeyNames, stored: &Fields) {
         let newest: BTreeMap<_, _> = self
             .known
             .iter()
@@ -146,7 +146,7 @@ impl Controls {
         let lacking: Vec<_> = lacking.map(|(field, order)| (field, record::write(order))).collect();
         if !lacking.is_empty() {
             batch.add("HSET", &keys.controls(), lacking);
-            batch.add("HSET", &keys.board(), (CONTROLS_STAMP, fastrand::u64(..)));
+            batch.add("HSET", &keys.shared_state(), (CONTROLS_STAMP, fastrand::u64(..)));
         }
         let outdated: Vec<_> = stored.keys().filter(|field| !newest.contains_key(*field)).collect();
         if !outdated.is_empty() {
@@ -156,15 +156,15 @@ impl Controls {
 }
 
 /// Adds commands that change nothing, and fail unless a control could be stored. The slot has all that are.
-pub(super) fn try_write(batch: &mut Batch, keys: &Keys) -> Slot {
+pub(super) fn try_write(batch: &mut Batch, keys: &KeyNames) -> ReplySlot {
     batch.add("HSET", &keys.controls(), (TRIAL, 1));
     batch.add("HDEL", &keys.controls(), TRIAL);
-    batch.add("HGET", &keys.board(), CONTROLS_STAMP);
+    batch.add("HGET", &keys.shared_state(), CONTROLS_STAMP);
     batch.get("HGETALL", &keys.controls())
 }
 
 /// Gives each breaker the order that it has not had.
-pub(super) fn apply(controls: &Mutex<Controls>, registry: &Registry, clock: Reading) {
+pub(super) fn apply(controls: &Mutex<FleetControls>, registry: &Registry, clock: ClockReading) {
     let mut due = Vec::new();
     let mut locked = controls.lock();
     let joined = clock.at(locked.joined);

@@ -1,3 +1,5 @@
+//! The error of the fleet's public methods and background tasks.
+
 use std::fmt;
 
 /// Why a [`Fleet`](crate::Fleet) cannot be made, or its server did not do what was asked. It never holds
@@ -6,17 +8,17 @@ use std::fmt;
 pub struct FleetError {
     message: String,
     /// The server answered, and what it holds is wrong.
-    pub(super) is_junk: bool,
+    pub(super) is_corrupt: bool,
 }
 
 impl FleetError {
     pub(super) fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), is_junk: false }
+        Self { message: message.to_string(), is_corrupt: false }
     }
 
-    pub(super) fn junk(key: &str, problem: impl fmt::Display) -> Self {
+    pub(super) fn corrupt(key: &str, problem: impl fmt::Display) -> Self {
         let message = format!("the key `{key}` holds what no replica wrote ({problem}); delete it");
-        Self { message, is_junk: true }
+        Self { message, is_corrupt: true }
     }
 }
 

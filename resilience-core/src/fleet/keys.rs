@@ -26,11 +26,11 @@ impl Subject {
 }
 
 #[derive(Debug)]
-pub(super) struct Keys {
+pub(super) struct KeyNames {
     pub(super) fleet: String,
 }
 
-impl Keys {
+impl KeyNames {
     pub(super) fn subject(&self, Asker { name, key }: &Asker) -> Subject {
         let Some(key) = key else { return Subject(format!("{}:{name}", Subject::WHOLE)) };
         let digest = Sha256::digest(format!("{}\0{name}\0{key}", self.fleet));
@@ -46,7 +46,7 @@ impl Keys {
         format!("resilience:{{{}}}:formats", self.fleet)
     }
 
-    pub(super) fn board(&self) -> String {
+    pub(super) fn shared_state(&self) -> String {
         self.key(format_args!("board"))
     }
 

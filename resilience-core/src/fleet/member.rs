@@ -1,17 +1,19 @@
-//! What a replica's tasks, and its handle, all know of the fleet.
+//! What a replica knows of its fleet: the connection, the server's clock and the number of replicas.
+//!
+//! Both background tasks and the public handle share one [`Member`]. Each change is passed on to the policies.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::controls::Controls;
+use super::controls::FleetControls;
 use super::error::FleetError;
-use super::keys::Keys;
+use super::keys::KeyNames;
 use super::options::Fleet;
 use super::server::{Batch, Replies};
 use super::status::FleetStatus;
-use super::time::Reading;
+use super::time::ClockReading;
 use crate::observe::event::Bus;
 use crate::policy::link::{Link, Standing};
 use crate::util::sync::Mutex;
@@ -25,16 +27,16 @@ const PROBLEM_LASTS: Duration = Duration::from_secs(15);
 
 pub(super) struct Member {
     pub(super) fleet: Fleet,
-    pub(super) keys: Keys,
+    pub(super) keys: KeyNames,
     bus: Arc<Bus>,
-    view: Mutex<View>,
-    pub(super) controls: Mutex<Controls>,
+    view: Mutex<MemberView>,
+    pub(super) controls: Mutex<FleetControls>,
 }
 
 #[derive(Clone, Default)]
-pub(super) struct View {
+pub(super) struct MemberView {
     /// `None` before the first exchange.
-    pub(super) clock: Option<Reading>,
+    pub(super) clock: Option<ClockReading>,
     /// It changes when the server loses its data.
     pub(super) epoch: Option<String>,
     pub(super) replicas: u32,
@@ -56,7 +58,7 @@ enum Connection {
     Left,
 }
 
-impl View {
+impl MemberView {
     pub(super) fn is_connected(&self) -> bool {
         self.connection == Connection::Up
     }
@@ -77,10 +79,15 @@ impl View {
 
 impl Member {
     pub(super) fn new(fleet: Fleet, bus: Arc<Bus>) -> Self {
-        let view = Mutex::new(View { replicas: fleet.replicas, ..View::default() });
-        let keys = Keys { fleet: fleet.name.clone() };
-        let member =
-            Self { fleet, keys, bus, view, controls: Mutex::new(Controls::new(Instant::now())) };
+        let view = Mutex::new(MemberView { replicas: fleet.replicas, ..MemberView::default() });
+        let keys = KeyNames { fleet: fleet.name.clone() };
+        let member = Self {
+            fleet,
+            keys,
+            bus,
+            view,
+            controls: Mutex::new(FleetControls::new(Instant::now())),
+        };
         member.change(|_| ());
         member
     }
@@ -89,7 +96,7 @@ impl Member {
         &self.bus.link
     }
 
-    pub(super) fn view(&self) -> View {
+    pub(super) fn view(&self) -> MemberView {
         self.view.lock().clone()
     }
 
@@ -97,7 +104,7 @@ impl Member {
         batch.send(&*self.fleet.server).await
     }
 
-    pub(super) fn set_clock(&self, reading: Reading) {
+    pub(super) fn set_clock(&self, reading: ClockReading) {
         self.view.lock().clock = Some(reading);
     }
 
@@ -186,7 +193,7 @@ impl Member {
     }
 
     /// Changes the view, and tells the policies. Once it has left, the link may be another's.
-    fn change<R>(&self, change: impl FnOnce(&mut View) -> R) -> R {
+    fn change<R>(&self, change: impl FnOnce(&mut MemberView) -> R) -> R {
         let mut view = self.view.lock();
         if view.has_left() {
             return change(&mut view.clone());

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio::sync::oneshot;
 
-use super::controls::{self, Order};
+use super::controls::{self, FleetOrder};
 use super::error::FleetError;
 use super::member::Member;
 use super::options::Fleet;
@@ -126,7 +126,7 @@ impl Membership {
         let mut batch = Batch::default();
         {
             let mut controls = member.controls.lock();
-            controls.give(breaker, Order::of(control, clock.now(), &member.fleet.id));
+            controls.give(breaker, FleetOrder::of(control, clock.now(), &member.fleet.id));
             controls.write_back(&mut batch, &member.keys, &stored);
         }
         controls::apply(&member.controls, &registry, clock);

@@ -1,15 +1,17 @@
 //! Replicas that share outages, rates and controls through a Redis or Valkey server.
 //!
-//! The server only stores what replicas write, and tells the time. Every decision is made here, by pure
-//! parts that are handed that time: `outage::{vote, follower}`, `quota::{ledger, lessee}` and
-//! `controls`. Two tasks carry their words to and fro: `rounds` and `quota`.
+//! The server only stores what replicas write, and tells the time. Each replica makes its own decisions,
+//! in parts that do no I/O: `outage::{vote, follower}`, `quota::{ledger, client}` and `controls`.
+//!
+//! Two background tasks talk to the server. `rounds` reads the shared state and keeps the breakers and
+//! controls in step with it. `quota` leases tokens for the shared rate limits.
 
-mod board;
 mod controls;
 mod error;
 mod keys;
 mod member;
 mod membership;
+mod notice;
 mod options;
 mod outage;
 mod presence;
@@ -17,6 +19,7 @@ mod quota;
 mod record;
 mod rounds;
 mod server;
+mod shared_state;
 #[cfg(test)]
 mod simulation;
 mod status;

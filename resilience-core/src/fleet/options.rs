@@ -1,3 +1,5 @@
+//! The builder that describes a fleet before a registry joins it.
+
 use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! Who is in the fleet.
+//! Tracks which replicas are in the fleet. Each one announces itself regularly, and counts the others.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -10,7 +10,7 @@ use super::error::FleetError;
 use super::keys::FORMAT;
 use super::member::Member;
 use super::record;
-use super::server::{Batch, Replies, Slot};
+use super::server::{Batch, Replies, ReplySlot};
 use super::status::Replica;
 use super::time::{Time, millis};
 use crate::policy::circuit_breaker::state::State;
@@ -58,8 +58,8 @@ pub(super) struct Presence {
 
 pub(super) struct Asked {
     /// The replicas, and those of them that are not silent.
-    counts: Option<[Slot; 2]>,
-    formats: Option<Slot>,
+    counts: Option<[ReplySlot; 2]>,
+    formats: Option<ReplySlot>,
 }
 
 impl Presence {
@@ -96,7 +96,7 @@ impl Presence {
             batch.add("ZREMRANGEBYSCORE", &replicas, ("-inf", ago(KEYS_LAST)));
             batch.add("ZADD", &formats, (now.0, FORMAT));
             asked.formats = Some(batch.add("ZRANGEBYSCORE", &formats, (ago(GONE_AFTER), "+inf")));
-            for key in [&replicas, &formats, &keys.board()] {
+            for key in [&replicas, &formats, &keys.shared_state()] {
                 batch.expire(key, KEYS_LAST);
             }
         }

@@ -1,24 +1,27 @@
-//! The task that keeps a replica in touch: four times a second it reads the board, and answers it.
+//! The task that keeps a replica in step with its fleet.
+//!
+//! Four times a second it reads the shared state. It then writes this replica's presence, applies the
+//! controls, and does what the followers of shared breakers ask for.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
 
-use super::board::{self, Board, EPOCH};
 use super::controls;
 use super::error::FleetError;
 use super::member::Member;
 use super::outage::{Outages, ROUND};
 use super::presence::{Presence, Profile};
 use super::server::Batch;
-use super::time::Reading;
+use super::shared_state::{self, EPOCH, SharedState};
+use super::time::ClockReading;
 use crate::policy::circuit_breaker::CircuitBreakerSettings;
 use crate::registry::{Registry, WeakRegistry};
 
-/// The pause after a round that failed. Junk can be large, and stays until someone deletes it.
+/// The pause after a round that failed. Corrupt data can be large, and stays until someone deletes it.
 const AFTER_FAILURE: Duration = Duration::from_millis(500);
-const AFTER_JUNK: Duration = Duration::from_secs(5);
+const AFTER_CORRUPTION: Duration = Duration::from_secs(5);
 
 struct Rounds {
     member: Arc<Member>,
@@ -39,7 +42,7 @@ pub(super) async fn run(member: Arc<Member>, registry: WeakRegistry, tried: ones
             Ok(()) => ROUND,
             Err(error) => {
                 rounds.presence = Presence::default();
-                if error.is_junk { AFTER_JUNK } else { AFTER_FAILURE }
+                if error.is_corrupt { AFTER_CORRUPTION } else { AFTER_FAILURE }
             }
         };
         rounds.member.note_connection(outcome);
@@ -52,18 +55,19 @@ impl Rounds {
     async fn round(&mut self, registry: &Registry) -> Result<(), FleetError> {
         let read = self.read().await;
         self.outages.take_requests(registry, &self.member);
-        let (clock, board) = read?;
+        let (clock, shared_state) = read?;
         let (member, keys, now) = (&*self.member, &self.member.keys, clock.now());
 
-        // A breaker's own keys go in a batch apart, so that junk there costs only that breaker its fleet.
+        // A breaker's own keys go in a batch apart, so that corrupt data there costs only that breaker its fleet.
         let (mut batch, mut for_breakers) = (Batch::default(), Batch::default());
-        let mut questions = self.outages.step(registry, member, &board, now, &mut for_breakers);
+        let mut questions =
+            self.outages.step(registry, member, &shared_state, now, &mut for_breakers);
         let profile = self.profile(registry);
         let presence = self.presence.write(&mut batch, member, profile, now);
-        let is_in_step = member.controls.lock().is_in_step(&board.controls_stamp);
+        let is_in_step = member.controls.lock().is_in_step(&shared_state.controls_stamp);
         let stored = (!is_in_step).then(|| batch.get("HGETALL", &keys.controls()));
-        if !board.outdated.is_empty() {
-            batch.add("HDEL", &keys.board(), &board.outdated);
+        if !shared_state.outdated.is_empty() {
+            batch.add("HDEL", &keys.shared_state(), &shared_state.outdated);
         }
         if member.view().has_left() {
             return Ok(());
@@ -78,7 +82,7 @@ impl Rounds {
             controls.learn(keys, &stored)?;
             controls.write_back(&mut repairs, keys, &stored);
             // Any write changes the stamp, so it is checked again in the next round.
-            controls.set_in_step(repairs.is_empty().then_some(board.controls_stamp));
+            controls.set_in_step(repairs.is_empty().then_some(shared_state.controls_stamp));
         }
         controls::apply(&member.controls, registry, clock);
         member.send(repairs).await?.check_all()?;
@@ -90,9 +94,9 @@ impl Rounds {
         Ok(())
     }
 
-    /// Reads the board, and begins a new one if the server has none.
-    async fn read(&mut self) -> Result<(Reading, Board), FleetError> {
-        let (member, key) = (&self.member, self.member.keys.board());
+    /// Reads the shared state, and begins a new one if the server has none.
+    async fn read(&mut self) -> Result<(ClockReading, SharedState), FleetError> {
+        let (member, key) = (&self.member, self.member.keys.shared_state());
         let mut batch = Batch::default();
         let known = member.view().clock.filter(|_| !self.presence.is_due());
         let time = known.ok_or_else(|| batch.time());
@@ -100,9 +104,9 @@ impl Rounds {
         let mut replies = member.send(batch).await?;
         let clock =
             time.or_else(|slot| replies.reading(slot).inspect(|&clock| member.set_clock(clock)))?;
-        let board = Board::read(&key, replies.take(fields)?, clock.now(), self.grace)?;
+        let shared_state = SharedState::read(&key, replies.take(fields)?, clock.now(), self.grace)?;
 
-        let epoch = if let Some(epoch) = &board.epoch {
+        let epoch = if let Some(epoch) = &shared_state.epoch {
             epoch.clone()
         } else {
             let mut batch = Batch::default();
@@ -110,7 +114,7 @@ impl Rounds {
             let epoch = batch.add("HGET", &key, EPOCH);
             let mut replies = member.send(batch).await?;
             replies.check_all()?;
-            board::token(&key, &replies.take::<Vec<u8>>(epoch)?)?
+            shared_state::token(&key, &replies.take::<Vec<u8>>(epoch)?)?
         };
         if member.note_epoch(&epoch) {
             self.presence = Presence::default();
@@ -119,7 +123,7 @@ impl Rounds {
         if member.view().is_recounting() {
             self.presence.hurry();
         }
-        Ok((clock, board))
+        Ok((clock, shared_state))
     }
 
     fn profile(&self, registry: &Registry) -> Profile {

@@ -11,19 +11,20 @@ use redis::{
 use tokio::time::Instant;
 
 use super::error::FleetError;
-use super::time::{Reading, Time};
+use super::time::{ClockReading, Time};
 use crate::outcome::failure_text::of_display;
 use crate::util::sync::Mutex;
 
 /// How long an exchange may take.
 pub(super) const PATIENCE: Duration = Duration::from_secs(1);
 
-pub(super) type Answer<'a> = Pin<Box<dyn Future<Output = RedisResult<Vec<Value>>> + Send + 'a>>;
+pub(super) type PendingReply<'a> =
+    Pin<Box<dyn Future<Output = RedisResult<Vec<Value>>> + Send + 'a>>;
 
 /// A real server, or the simulation's.
 pub(super) trait Server: Send + Sync {
     /// Gives one value for each command.
-    fn run<'a>(&'a self, commands: &'a Pipeline) -> Answer<'a>;
+    fn run<'a>(&'a self, commands: &'a Pipeline) -> PendingReply<'a>;
 
     /// Gives up a connection that has stopped answering, which the system would keep for minutes.
     fn hang_up(&self) {}
@@ -55,7 +56,7 @@ impl Redis {
 }
 
 impl Server for Redis {
-    fn run<'a>(&'a self, commands: &'a Pipeline) -> Answer<'a> {
+    fn run<'a>(&'a self, commands: &'a Pipeline) -> PendingReply<'a> {
         Box::pin(async {
             self.connection()?.req_packed_commands(commands, 0, commands.len()).await
         })
@@ -76,27 +77,32 @@ pub(super) struct Batch {
 
 /// A command's place in its batch.
 #[derive(Clone, Copy)]
-pub(super) struct Slot(usize);
+pub(super) struct ReplySlot(usize);
 
 impl Batch {
-    pub(super) fn add(&mut self, command: &str, key: &str, arguments: impl ToRedisArgs) -> Slot {
+    pub(super) fn add(
+        &mut self,
+        command: &str,
+        key: &str,
+        arguments: impl ToRedisArgs,
+    ) -> ReplySlot {
         self.commands.cmd(command).arg(key).arg(arguments);
         self.keys.push(key.into());
-        Slot(self.keys.len() - 1)
+        ReplySlot(self.keys.len() - 1)
     }
 
     /// A command that takes only its key.
-    pub(super) fn get(&mut self, command: &str, key: &str) -> Slot {
+    pub(super) fn get(&mut self, command: &str, key: &str) -> ReplySlot {
         self.add(command, key, None::<u8>)
     }
 
-    pub(super) fn time(&mut self) -> Slot {
+    pub(super) fn time(&mut self) -> ReplySlot {
         self.commands.cmd("TIME");
         self.keys.push(String::new());
-        Slot(self.keys.len() - 1)
+        ReplySlot(self.keys.len() - 1)
     }
 
-    pub(super) fn expire(&mut self, key: &str, after: Duration) -> Slot {
+    pub(super) fn expire(&mut self, key: &str, after: Duration) -> ReplySlot {
         self.add("PEXPIRE", key, super::time::millis(after))
     }
 
@@ -143,23 +149,23 @@ pub(super) struct Replies {
 pub(super) type Fields = BTreeMap<String, Vec<u8>>;
 
 impl Replies {
-    pub(super) fn take<T: FromRedisValue>(&mut self, slot: Slot) -> Result<T, FleetError> {
+    pub(super) fn take<T: FromRedisValue>(&mut self, slot: ReplySlot) -> Result<T, FleetError> {
         self.check(slot)?;
         let value = self.values.get_mut(slot.0).map(std::mem::take).unwrap_or_default();
         T::from_redis_value(value)
-            .map_err(|_| FleetError::junk(&self.keys[slot.0], "unreadable data"))
+            .map_err(|_| FleetError::corrupt(&self.keys[slot.0], "unreadable data"))
     }
 
-    pub(super) fn reading(&mut self, slot: Slot) -> Result<Reading, FleetError> {
+    pub(super) fn reading(&mut self, slot: ReplySlot) -> Result<ClockReading, FleetError> {
         let (seconds, micros): (u64, u64) = self.take(slot)?;
         let time = Time::try_from(seconds.saturating_mul(1000).saturating_add(micros / 1000));
-        Ok(Reading { sent: self.sent, time: time.map_err(FleetError::new)? })
+        Ok(ClockReading { sent: self.sent, time: time.map_err(FleetError::new)? })
     }
 
-    pub(super) fn check(&self, Slot(index): Slot) -> Result<(), FleetError> {
+    pub(super) fn check(&self, ReplySlot(index): ReplySlot) -> Result<(), FleetError> {
         match self.values.get(index) {
             Some(Value::ServerError(error)) if error.code() == "WRONGTYPE" => {
-                Err(FleetError::junk(&self.keys[index], "another type"))
+                Err(FleetError::corrupt(&self.keys[index], "another type"))
             }
             Some(Value::ServerError(error)) => {
                 let details = of_display(&error.details().unwrap_or_default());
@@ -171,6 +177,6 @@ impl Replies {
 
     /// The first command that the server refused, if any.
     pub(super) fn check_all(&self) -> Result<(), FleetError> {
-        (0..self.keys.len()).try_for_each(|index| self.check(Slot(index)))
+        (0..self.keys.len()).try_for_each(|index| self.check(ReplySlot(index)))
     }
 }

@@ -1,3 +1,5 @@
+//! The public descriptions of a fleet and its replicas.
+
 use std::collections::BTreeMap;
 
 use crate::policy::circuit_breaker::state::State;

@@ -53,15 +53,15 @@ pub(super) fn millis(duration: Duration) -> u64 {
 }
 
 /// One reading of the server's clock. It was made after its request was `sent`, so the times that
-/// follow from it are never early: a turn is never dated before it was spent.
+/// follow from it are never early: a token is never dated before it was spent.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Reading {
+pub(super) struct ClockReading {
     pub(super) sent: Instant,
     /// Rounded down.
     pub(super) time: Time,
 }
 
-impl Reading {
+impl ClockReading {
     pub(super) fn at(self, moment: Instant) -> Time {
         let time = self.time + Duration::from_millis(1) + (moment - self.sent);
         Time(time.0.saturating_sub(millis(self.sent - moment).saturating_sub(1)))

@@ -107,7 +107,7 @@ impl Unavailable {
         self.origin.name
     }
 
-    /// The wait that is left, where known: a breaker's cooldown, or a rate limit's next turn.
+    /// The wait that is left, where known: a breaker's cooldown, or a rate limit's next token.
     pub fn retry_after(&self) -> Option<Duration> {
         let wait = self.details & !MAY_HAVE_RUN;
         (wait != UNKNOWN).then(|| Duration::from_nanos(wait))

@@ -14,7 +14,7 @@ use crate::util::sync::{AtomicU64, Mutex};
 pub(crate) struct Standing {
     /// As last known, itself included.
     pub(crate) replicas: u32,
-    /// Whether rate limits get their turns from the server.
+    /// Whether rate limits get their tokens from the server.
     pub(crate) is_leasing: bool,
 }
 
@@ -31,7 +31,7 @@ pub(crate) struct Link {
     standing: AtomicU64,
     /// Shared breakers that have begun to fail.
     pub(crate) breakers: Requests,
-    /// Shared rate limits that need turns.
+    /// Shared rate limits that need tokens.
     pub(crate) rate_limits: Requests,
 }
 

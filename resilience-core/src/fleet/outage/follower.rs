@@ -8,13 +8,13 @@
 
 use std::time::Duration;
 
-use super::notice::{Evidence, Notice, Notices, Opening, Recovery, Vote};
-use super::vote::{self, Recent, Report, Rule};
+use super::vote::{self, Recent, VoteReport, VoteRule};
+use crate::fleet::notice::{Evidence, Notice, Notices, Opening, Recovery, Vote};
 use crate::fleet::time::Time;
 use crate::policy::circuit_breaker::state::Reason;
 use crate::policy::circuit_breaker::{Directive, Observation, Phase};
 
-/// The pause between two readings of the board.
+/// The pause between two readings of the shared state.
 pub(in crate::fleet) const ROUND: Duration = Duration::from_millis(250);
 /// Replicas have this long to hear of a vote and report, or the first voters would be all that is known.
 const ROLL_CALL: Duration = Duration::from_millis(750);
@@ -36,12 +36,12 @@ const FIRST_COOLDOWN: Duration = Duration::from_millis(500);
 pub(super) struct Plan {
     pub(super) directive: Option<Directive>,
     pub(super) notice: Option<Notice>,
-    pub(super) report: Option<Report>,
-    pub(super) request: Option<Request>,
+    pub(super) report: Option<VoteReport>,
+    pub(super) request: Option<FollowerRequest>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Request {
+pub(super) enum FollowerRequest {
     /// To be the one who counts the votes in this round. If all did, the load would grow with the square
     /// of their number.
     Count,
@@ -58,14 +58,14 @@ pub(super) struct Follower {
     reported_at: Time,
     wanted_at: Time,
     tripped_since: Option<Time>,
-    outage: Option<Part>,
+    outage: Option<OutageRole>,
     /// As last seen.
     observation: Option<Observation>,
 }
 
 /// Its part in the fleet's outage.
 #[derive(Debug)]
-struct Part {
+struct OutageRole {
     began: Time,
     /// It was in trouble before the others, so its failures may be its own.
     is_suspect: bool,
@@ -99,7 +99,7 @@ impl Follower {
         let has_recovered = was_tripped && seen.phase == (Phase::Closed { by_answers: true });
         let was_reset =
             |opening: Opening| seen.reset_ago.is_some_and(|ago| ago < now - opening.began);
-        // This replica's own word of a recovery may not have reached the board.
+        // This replica's own word of a recovery may not have reached the shared state.
         match notices.opening().filter(|opening| opening.began > self.recovered_at) {
             Some(opening) if has_recovered || was_reset(opening) => self.recover(opening, now),
             Some(opening) => self.in_outage(seen, opening, now),
@@ -126,14 +126,14 @@ impl Follower {
             (plan.report, self.reported_at) = (Some(report), now);
         }
         let is_complete = now - vote.since.max(notices.recovered_at) >= ROLL_CALL;
-        plan.request = (votes && is_complete).then_some(Request::Count);
+        plan.request = (votes && is_complete).then_some(FollowerRequest::Count);
         plan
     }
 
     /// The opening to post, if the reports call for one.
     pub(super) fn hear_reports(
         &self,
-        reports: &[Report],
+        reports: &[VoteReport],
         recovered_at: Time,
         now: Time,
     ) -> Option<Notice> {
@@ -150,7 +150,7 @@ impl Follower {
         let Opening { began, evidence, probe_at, .. } = opening;
         let Some(part) = self.outage.as_mut().filter(|part| part.began == began) else {
             let is_suspect = self.tripped_since.is_some_and(|since| since + OLDER < began);
-            self.outage = Some(Part { began, is_suspect, turn: None, set_probe_at: None });
+            self.outage = Some(OutageRole { began, is_suspect, turn: None, set_probe_at: None });
             let reason = Reason::Fleet { voters: evidence.voters, replicas: evidence.replicas };
             let directive = Directive::Open { reason, age: now - began, hold: HOLD };
             return Plan { directive: Some(directive), ..Plan::default() };
@@ -158,7 +158,7 @@ impl Follower {
         let mut plan = Plan { directive: Some(Directive::Hold(HOLD)), ..Plan::default() };
         match (seen.phase, part.turn) {
             (Phase::HalfOpen { is_probing: true }, Some(turn)) => {
-                plan.request = Some(Request::KeepTurn(turn));
+                plan.request = Some(FollowerRequest::KeepTurn(turn));
             }
             (Phase::Open { cooldown_left }, Some(_)) => {
                 part.turn = None;
@@ -174,7 +174,7 @@ impl Follower {
                 if now - probe_at >= seen.settings.max_cooldown.max(TURN) {
                     (part.turn, plan.directive) = (Some(probe_at), Some(Directive::Probe));
                 } else if now >= probe_at + if has_handicap { HANDICAP } else { Duration::ZERO } {
-                    plan.request = Some(Request::Turn(probe_at));
+                    plan.request = Some(FollowerRequest::Turn(probe_at));
                 }
             }
             _ => {}
@@ -212,8 +212,8 @@ impl Follower {
     }
 }
 
-fn rule(Observation { settings, .. }: Observation) -> Rule {
-    Rule { min_calls: settings.min_calls, failure_rate: settings.failure_rate }
+fn rule(Observation { settings, .. }: Observation) -> VoteRule {
+    VoteRule { min_calls: settings.min_calls, failure_rate: settings.failure_rate }
 }
 
 fn opening(began: Time, evidence: Evidence, probe_at: Time) -> Notice {

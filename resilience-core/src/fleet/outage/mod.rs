@@ -1,7 +1,9 @@
-//! Shared breakers: who is followed, and the commands for what each follower plans.
+//! Shares the outages of breakers with the fleet.
+//!
+//! A breaker gets a `follower` when it fails here, or when the shared state has a notice about it. In each
+//! round the follower makes a plan, and this module turns that plan into commands for the server.
 
 mod follower;
-mod notice;
 mod vote;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,16 +11,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(super) use follower::ROUND;
-use follower::{Follower, Request, TURN};
-pub(super) use notice::{Notice, Notices};
+use follower::{Follower, FollowerRequest, TURN};
 use vote::REPORT_LASTS;
 
-use super::board::{self, Board};
 use super::error::FleetError;
 use super::keys::Subject;
 use super::member::Member;
+use super::notice::Notices;
 use super::record;
-use super::server::{Batch, Fields, Replies, Slot};
+use super::server::{Batch, Fields, Replies, ReplySlot};
+use super::shared_state::{self, SharedState};
 use super::time::{Time, millis};
 use crate::policy::circuit_breaker::state::State;
 use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Directive};
@@ -27,7 +29,7 @@ use crate::registry::{Instance, Registry};
 
 /// Beyond so many, a failing key is this replica's own affair.
 const MOST_KEYS: usize = 1000;
-/// How often a name's keys are searched for one that is on the board, which has only its hash.
+/// How often a name's keys are searched for one that is in the shared state, which has only its hash.
 const SEARCH: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
@@ -65,15 +67,15 @@ impl Drop for Followed {
 
 pub(super) struct Question {
     subject: Subject,
-    request: Request,
-    slot: Slot,
+    request: FollowerRequest,
+    slot: ReplySlot,
     recovered_at: Time,
 }
 
 impl Question {
     fn ask(
         subject: &Subject,
-        request: Request,
+        request: FollowerRequest,
         recovered_at: Time,
         member: &Member,
         now: Time,
@@ -81,12 +83,12 @@ impl Question {
     ) -> Self {
         let (keys, claim) = (&member.keys, (&member.fleet.id, "NX", "PX", millis(TURN)));
         let slot = match request {
-            Request::Count => {
+            FollowerRequest::Count => {
                 batch.add("SET", &keys.counter(subject, now.round_up(ROUND).0), claim)
             }
-            Request::Reports => batch.get("HGETALL", &keys.reports(subject)),
-            Request::Turn(due) => batch.add("SET", &keys.turn(subject, due.0), claim),
-            Request::KeepTurn(due) => batch.expire(&keys.turn(subject, due.0), TURN),
+            FollowerRequest::Reports => batch.get("HGETALL", &keys.reports(subject)),
+            FollowerRequest::Turn(due) => batch.add("SET", &keys.turn(subject, due.0), claim),
+            FollowerRequest::KeepTurn(due) => batch.expire(&keys.turn(subject, due.0), TURN),
         };
         Self { subject: subject.clone(), request, slot, recovered_at }
     }
@@ -104,20 +106,21 @@ impl Outages {
         &mut self,
         registry: &Registry,
         member: &Member,
-        board: &Board,
+        shared_state: &SharedState,
         now: Time,
         batch: &mut Batch,
     ) -> Vec<Question> {
-        for asker in self.search(registry, member, board, now) {
+        for asker in self.search(registry, member, shared_state, now) {
             self.follow(registry, member, asker);
         }
         let (keys, id, mut questions) = (&member.keys, &member.fleet.id, Vec::new());
         self.followed.retain(|subject, followed| {
             let Some(Some(seen)) = followed.with(Breaker::observe) else { return false };
-            let notices = board.notices.get(subject).copied().unwrap_or_default();
+            let notices = shared_state.notices.get(subject).copied().unwrap_or_default();
             let plan = followed.follower.step(seen, &notices, now);
             plan.directive.inspect(|&directive| followed.direct(directive));
-            plan.notice.inspect(|notice| board::post(batch, &keys.board(), subject, notice));
+            plan.notice
+                .inspect(|notice| shared_state::post(batch, &keys.shared_state(), subject, notice));
             if let Some(report) = plan.report {
                 batch.add("HSET", &keys.reports(subject), (id, record::write(&report)));
                 batch.expire(&keys.reports(subject), 2 * REPORT_LASTS);
@@ -158,12 +161,18 @@ impl Outages {
     ) -> Result<Option<Question>, FleetError> {
         let Some(followed) = self.followed.get_mut(subject) else { return Ok(None) };
         match *request {
-            Request::Count if replies.take::<Option<String>>(*slot)?.is_some() => {
-                let next =
-                    Question::ask(subject, Request::Reports, *recovered_at, member, now, batch);
+            FollowerRequest::Count if replies.take::<Option<String>>(*slot)?.is_some() => {
+                let next = Question::ask(
+                    subject,
+                    FollowerRequest::Reports,
+                    *recovered_at,
+                    member,
+                    now,
+                    batch,
+                );
                 return Ok(Some(next));
             }
-            Request::Reports => {
+            FollowerRequest::Reports => {
                 let (key, stored) = (member.keys.reports(subject), replies.take::<Fields>(*slot)?);
                 let reports: Vec<_> = stored
                     .values()
@@ -171,13 +180,13 @@ impl Outages {
                     .collect::<Result<_, _>>()?;
                 if let Some(opening) = followed.follower.hear_reports(&reports, *recovered_at, now)
                 {
-                    board::post(batch, &member.keys.board(), subject, &opening);
+                    shared_state::post(batch, &member.keys.shared_state(), subject, &opening);
                 }
             }
-            Request::Turn(due) if replies.take::<Option<String>>(*slot)?.is_some() => {
+            FollowerRequest::Turn(due) if replies.take::<Option<String>>(*slot)?.is_some() => {
                 followed.follower.get_turn(due).inspect(|&directive| followed.direct(directive));
             }
-            Request::Count | Request::Turn(_) | Request::KeepTurn(_) => {}
+            FollowerRequest::Count | FollowerRequest::Turn(_) | FollowerRequest::KeepTurn(_) => {}
         }
         Ok(None)
     }
@@ -198,16 +207,18 @@ impl Outages {
         &mut self,
         registry: &Registry,
         member: &Member,
-        board: &Board,
+        shared_state: &SharedState,
         now: Time,
     ) -> Vec<Asker> {
         let is_sought = |subject: &Subject| {
-            board.notices.get(subject).is_some_and(Notices::is_trouble)
+            shared_state.notices.get(subject).is_some_and(Notices::is_trouble)
                 && !self.followed.contains_key(subject)
         };
         let may_search_keys = now - self.searched_at >= SEARCH;
-        let sought =
-            board.notices.keys().filter(|it| is_sought(it) && (may_search_keys || !it.has_key()));
+        let sought = shared_state
+            .notices
+            .keys()
+            .filter(|it| is_sought(it) && (may_search_keys || !it.has_key()));
         let names: BTreeSet<_> = sought.map(Subject::name).collect();
         let mut askers = Vec::new();
         for instance in

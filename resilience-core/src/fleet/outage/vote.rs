@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::notice::Evidence;
+use crate::fleet::notice::Evidence;
 use crate::fleet::time::Time;
 
 /// The fleet is judged on the shortest of these in which it made `min_calls`.
@@ -17,7 +17,7 @@ const TRAFFIC: Duration = Duration::from_secs(10);
 pub(super) const REPORT_LASTS: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Rule {
+pub(super) struct VoteRule {
     pub(super) min_calls: u32,
     pub(super) failure_rate: u32,
 }
@@ -36,7 +36,7 @@ impl Calls {
         }
     }
 
-    fn reach(self, rule: Rule) -> bool {
+    fn reach(self, rule: VoteRule) -> bool {
         self.failed > 0
             && u64::from(self.failed) * 100 >= u64::from(self.all) * u64::from(rule.failure_rate)
     }
@@ -84,19 +84,19 @@ impl Recent {
         is_succeeding: bool,
         recovered_at: Time,
         now: Time,
-    ) -> Report {
+    ) -> VoteReport {
         let within = |span| {
             let calls = self.calls.iter().rev().take_while(|&&(at, _)| now - at < span);
             let calls = calls.fold(Calls::default(), |sum, &(_, calls)| sum.plus(calls));
             if is_succeeding { Calls { failed: 0, ..calls } } else { calls }
         };
         let has_traffic = now < self.traffic_until;
-        Report { at: now, recovered_at, is_tripped, has_traffic, spans: SPANS.map(within) }
+        VoteReport { at: now, recovered_at, is_tripped, has_traffic, spans: SPANS.map(within) }
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Report {
+pub(super) struct VoteReport {
     at: Time,
     /// The latest recovery that it knows of. Calls from before that say nothing.
     recovered_at: Time,
@@ -106,23 +106,23 @@ pub(super) struct Report {
     spans: [Calls; SPANS.len()],
 }
 
-impl Report {
+impl VoteReport {
     pub(super) fn is_empty(&self) -> bool {
         !self.is_tripped && !self.has_traffic && self.spans.iter().all(|calls| calls.all == 0)
     }
 
     /// Whether its latest calls reach the rate, however few they are.
-    pub(super) fn votes(&self, rule: Rule) -> bool {
+    pub(super) fn votes(&self, rule: VoteRule) -> bool {
         self.votes_from(0, rule)
     }
 
-    fn votes_from(&self, span: usize, rule: Rule) -> bool {
+    fn votes_from(&self, span: usize, rule: VoteRule) -> bool {
         let mut spans = (span..SPANS.len()).map(|span| self.calls(span, rule));
         spans.find(|calls| calls.all > 0).is_some_and(|calls| calls.reach(rule))
     }
 
     /// One that has tripped makes hardly any calls, so it stands for those that it took to trip.
-    fn calls(&self, span: usize, rule: Rule) -> Calls {
+    fn calls(&self, span: usize, rule: VoteRule) -> Calls {
         if self.is_tripped {
             Calls { all: rule.min_calls, failed: rule.min_calls }
         } else {
@@ -134,8 +134,8 @@ impl Report {
 /// It opens if the pooled calls meet the rule, and at least two replicas vote, who are more than half of
 /// those with traffic.
 pub(super) fn tally(
-    reports: &[Report],
-    rule: Rule,
+    reports: &[VoteReport],
+    rule: VoteRule,
     recovered_at: Time,
     now: Time,
 ) -> Option<Evidence> {

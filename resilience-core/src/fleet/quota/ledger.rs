@@ -1,6 +1,6 @@
 //! What each replica has spent or leased of one rate, and how much that leaves.
 //!
-//! A replica first writes its whole ledger, with the turns that it hopes for, and then reads all. Of two that
+//! A replica first writes its whole ledger, with the tokens that it hopes for, and then reads all. Of two that
 //! do so at once, at least one sees the other, so together they never take more than is free. Writing
 //! a ledger again does no harm, which makes a lost reply or a server that lost its data simple cases.
 
@@ -14,24 +14,24 @@ use crate::fleet::record;
 use crate::fleet::server::Fields;
 use crate::fleet::time::Time;
 
-/// Turns that come back within the same such part of `per` share an entry.
+/// Tokens that come back within the same such part of `per` share an entry.
 const PARTS: u32 = 64;
 
-/// So many turns count until each time, earliest first.
+/// So many tokens count until each time, earliest first.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Ledger(Vec<(Time, u32)>);
 
 impl Ledger {
-    /// From the turns that were spent, or may be, by each time.
-    pub(super) fn of(turns: impl Iterator<Item = (Time, u64)>, per: Duration) -> Self {
+    /// From the tokens that were spent, or may be, by each time.
+    pub(super) fn of(tokens: impl Iterator<Item = (Time, u64)>, per: Duration) -> Self {
         let mut entries = BTreeMap::<Time, u64>::new();
-        for (time, turns) in turns.filter(|&(_, turns)| turns > 0) {
-            *entries.entry((time + per).round_up(per / PARTS)).or_default() += turns;
+        for (time, tokens) in tokens.filter(|&(_, tokens)| tokens > 0) {
+            *entries.entry((time + per).round_up(per / PARTS)).or_default() += tokens;
         }
         Self(
             entries
                 .into_iter()
-                .map(|(until, turns)| (until, turns.try_into().unwrap_or(u32::MAX)))
+                .map(|(until, tokens)| (until, tokens.try_into().unwrap_or(u32::MAX)))
                 .collect(),
         )
     }
@@ -51,8 +51,8 @@ pub(super) fn field(replica: &str, serial: u64) -> String {
 pub(super) struct Others {
     /// Those that have any.
     pub(super) replicas: u64,
-    turns: Vec<(Time, u32)>,
-    /// When the last turn of all comes back.
+    tokens: Vec<(Time, u32)>,
+    /// When the last token of all comes back.
     pub(super) last: Time,
     /// The fields that no longer count.
     pub(super) outdated: Vec<String>,
@@ -72,7 +72,7 @@ impl Others {
                 .split_once('.')
                 .and_then(|(replica, serial)| Some((replica, serial.parse().ok()?)));
             let (replica, serial) =
-                parts.ok_or_else(|| FleetError::junk(key, "a field that is no ledger"))?;
+                parts.ok_or_else(|| FleetError::corrupt(key, "a field that is no ledger"))?;
             let kept = newest.entry(replica).or_insert((serial, field));
             if kept.1 != field {
                 others.outdated.push((*kept).min((serial, field)).1.into());
@@ -81,39 +81,39 @@ impl Others {
         }
         for (_, field) in newest.into_values().filter(|&(_, field)| field != own) {
             let (ledger, before) =
-                (record::read::<Ledger>(key, &stored[field])?, others.turns.len());
-            others.turns.extend(ledger.counting(now));
-            if others.turns.len() > before {
+                (record::read::<Ledger>(key, &stored[field])?, others.tokens.len());
+            others.tokens.extend(ledger.counting(now));
+            if others.tokens.len() > before {
                 others.replicas += 1;
             } else {
                 others.outdated.push(field.into());
             }
         }
-        others.last = others.turns.iter().map(|&(until, _)| until).max().unwrap_or(now);
+        others.last = others.tokens.iter().map(|&(until, _)| until).max().unwrap_or(now);
         Ok(others)
     }
 
-    /// The turns of `rate` that neither they nor `own` account for.
+    /// The tokens of `rate` that neither they nor `own` account for.
     pub(super) fn free(&self, own: &Ledger, rate: u64, now: Time) -> u64 {
-        rate.saturating_sub(self.with(own, now).map(|(_, turns)| u64::from(turns)).sum())
+        rate.saturating_sub(self.with(own, now).map(|(_, tokens)| u64::from(tokens)).sum())
     }
 
-    /// When so many turns will be free, if nobody takes more.
+    /// When so many tokens will be free, if nobody takes more.
     pub(super) fn free_at(&self, own: &Ledger, rate: u64, wanted: u64, now: Time) -> Time {
         let mut all: Vec<_> = self.with(own, now).collect();
         all.sort_unstable();
-        let mut counted: u64 = all.iter().map(|&(_, turns)| u64::from(turns)).sum();
+        let mut counted: u64 = all.iter().map(|&(_, tokens)| u64::from(tokens)).sum();
         let mut time = now;
-        for (until, turns) in all {
+        for (until, tokens) in all {
             if counted + wanted <= rate {
                 break;
             }
-            (time, counted) = (until, counted - u64::from(turns));
+            (time, counted) = (until, counted - u64::from(tokens));
         }
         time
     }
 
     fn with<'a>(&'a self, own: &'a Ledger, now: Time) -> impl Iterator<Item = (Time, u32)> + 'a {
-        self.turns.iter().copied().chain(own.counting(now))
+        self.tokens.iter().copied().chain(own.counting(now))
     }
 }

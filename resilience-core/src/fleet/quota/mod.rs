@@ -1,39 +1,42 @@
-//! The task that leases the turns of shared rate limits.
+//! The task that leases the tokens of shared rate limits.
+//!
+//! It keeps an account for each limit in use. In one exchange with the server it writes the `ledger` of each
+//! account that is due, reads those of the other replicas, and grants the tokens that were free.
 
+mod client;
 mod ledger;
-mod lessee;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use client::{LeaseClient, LeaseRequest};
 use ledger::Others;
-use lessee::{Bid, Lessee};
 use tokio::time::Instant;
 
-use super::board::EPOCH;
 use super::error::FleetError;
-use super::member::{Member, RESETTLING, View};
+use super::member::{Member, MemberView, RESETTLING};
 use super::outage::ROUND;
 use super::record;
-use super::server::{Batch, Replies, Slot};
-use super::time::Reading;
+use super::server::{Batch, Replies, ReplySlot};
+use super::shared_state::EPOCH;
+use super::time::ClockReading;
 use crate::policy::link::Asker;
 use crate::policy::rate_limit::RateLimitSettings;
 use crate::registry::{Lease, Registry, WeakRegistry};
 
 /// The most limits in one exchange, so that it ends in good time.
 const MOST_AT_ONCE: usize = 200;
-/// How long a limit whose key holds junk goes on alone before it looks again.
-const AFTER_JUNK: Duration = Duration::from_secs(5);
-/// A key outlasts its turns by this much, whichever replica set its expiry last.
+/// How long a limit whose key holds corrupt data goes on alone before it looks again.
+const AFTER_CORRUPTION: Duration = Duration::from_secs(5);
+/// A key outlasts its tokens by this much, whichever replica set its expiry last.
 const SPARE: Duration = Duration::from_secs(10);
 
-/// A limit that has spent turns which still count, or wants some.
+/// A limit that has spent tokens which still count, or wants some.
 struct Account {
     limiter: Lease<RateLimitSettings>,
     key: String,
-    lessee: Lessee,
+    client: LeaseClient,
     /// The field of its ledger on the server, if it has written one.
     field: Option<String>,
     due: Option<Instant>,
@@ -47,7 +50,7 @@ impl Drop for Account {
     }
 }
 
-struct Quotas {
+struct LeaseTask {
     member: Arc<Member>,
     accounts: BTreeMap<Asker, Account>,
     /// Of the ledgers that it has written.
@@ -57,7 +60,7 @@ struct Quotas {
 }
 
 pub(super) async fn run(member: Arc<Member>, registry: WeakRegistry) {
-    let mut quotas = Quotas {
+    let mut quotas = LeaseTask {
         member,
         accounts: BTreeMap::new(),
         serial: 0,
@@ -88,8 +91,8 @@ pub(super) async fn run(member: Arc<Member>, registry: WeakRegistry) {
     }
 }
 
-impl Quotas {
-    fn take_requests(&mut self, registry: &Registry, view: &View) {
+impl LeaseTask {
+    fn take_requests(&mut self, registry: &Registry, view: &MemberView) {
         let now = Instant::now();
         if now - self.swept >= RESETTLING {
             self.swept = now;
@@ -106,7 +109,7 @@ impl Quotas {
                     .as_deref()
                     .map_or_else(|| instance.main.clone(), |key| instance.lease(key)),
                 key: self.member.keys.ledgers(&self.member.keys.subject(asker)),
-                lessee: Lessee::default(),
+                client: LeaseClient::default(),
                 field: None,
                 due: None,
                 not_before: now,
@@ -119,9 +122,9 @@ impl Quotas {
     }
 
     /// Writes the ledger of each limit that is due, reads the others', and then takes back what was not free.
-    async fn exchange(&mut self, view: &View, clock: Reading) -> Result<(), FleetError> {
+    async fn exchange(&mut self, view: &MemberView, clock: ClockReading) -> Result<(), FleetError> {
         let (member, now) = (&self.member, Instant::now());
-        let (mut batch, mut bids) = (Batch::default(), Vec::new());
+        let (mut batch, mut requests) = (Batch::default(), Vec::new());
         let mut due: Vec<_> =
             self.accounts.values_mut().filter(|it| it.due.is_some_and(|due| due <= now)).collect();
         if due.is_empty() {
@@ -135,38 +138,38 @@ impl Quotas {
         };
         for account in due.into_iter().take(MOST_AT_ONCE) {
             account.due = None;
-            let Some(statement) = account.limiter.statement() else { continue };
-            let bid = account.lessee.bid(statement, clock, now);
-            let written = account.write(&mut batch, next_field(), &bid, bid.turns());
-            batch.expire(&account.key, bid.counts_until() - clock.at(now) + SPARE);
+            let Some(usage) = account.limiter.usage() else { continue };
+            let request = account.client.request(usage, clock, now);
+            let written = account.write(&mut batch, next_field(), &request, request.tokens());
+            batch.expire(&account.key, request.counts_until() - clock.at(now) + SPARE);
             let stored = batch.get("HGETALL", &account.key);
-            bids.push((account, bid, [written, stored]));
+            requests.push((account, request, [written, stored]));
         }
-        let epoch = batch.add("HGET", &member.keys.board(), EPOCH);
+        let epoch = batch.add("HGET", &member.keys.shared_state(), EPOCH);
         let mut replies = member.send(batch).await?;
         let reading = replies.reading(time)?;
         member.set_clock(reading);
         let has_data = replies.take::<Option<String>>(epoch)? == view.epoch;
 
         let mut corrections = Batch::default();
-        for (account, bid, slots) in bids {
+        for (account, request, slots) in requests {
             let others = account.read(&mut replies, slots, reading);
             let others = others.inspect_err(|problem| member.note_problem(problem));
             let (Ok(others), true) = (&others, has_data) else {
-                let pause = if others.is_ok() { RESETTLING } else { AFTER_JUNK };
+                let pause = if others.is_ok() { RESETTLING } else { AFTER_CORRUPTION };
                 account.not_before = Instant::now() + pause;
                 account.limiter.go_alone(pause);
                 continue;
             };
-            let turns = account.settle(&bid, others, view, reading);
-            if turns < bid.turns() {
-                account.write(&mut corrections, next_field(), &bid, turns);
+            let tokens = account.settle(&request, others, view, reading);
+            if tokens < request.tokens() {
+                account.write(&mut corrections, next_field(), &request, tokens);
             }
             if !others.outdated.is_empty() {
                 corrections.add("HDEL", &account.key, &others.outdated);
             }
             // Another replica has a longer `per`.
-            if others.last > bid.counts_until() + SPARE / 2 {
+            if others.last > request.counts_until() + SPARE / 2 {
                 corrections.expire(&account.key, others.last - reading.time + SPARE);
             }
         }
@@ -175,8 +178,15 @@ impl Quotas {
 }
 
 impl Account {
-    fn write(&mut self, batch: &mut Batch, field: String, bid: &Bid, turns: u64) -> Slot {
-        let written = batch.add("HSET", &self.key, (&field, record::write(&bid.ledger(turns))));
+    fn write(
+        &mut self,
+        batch: &mut Batch,
+        field: String,
+        request: &LeaseRequest,
+        tokens: u64,
+    ) -> ReplySlot {
+        let written =
+            batch.add("HSET", &self.key, (&field, record::write(&request.ledger(tokens))));
         if let Some(earlier) = self.field.replace(field) {
             batch.add("HDEL", &self.key, earlier);
         }
@@ -186,8 +196,8 @@ impl Account {
     fn read(
         &self,
         replies: &mut Replies,
-        [written, stored]: [Slot; 2],
-        reading: Reading,
+        [written, stored]: [ReplySlot; 2],
+        reading: ClockReading,
     ) -> Result<Others, FleetError> {
         replies.check(written)?;
         Others::read(
@@ -198,20 +208,26 @@ impl Account {
         )
     }
 
-    /// Hands the limiter what its bid has won, and gives the number of turns.
-    fn settle(&mut self, bid: &Bid, others: &Others, view: &View, reading: Reading) -> u64 {
-        let (now, whole) = (Instant::now(), u64::from(bid.statement().settings.rate));
+    /// Hands the limiter the grant for its request, and gives the number of tokens.
+    fn settle(
+        &mut self,
+        request: &LeaseRequest,
+        others: &Others,
+        view: &MemberView,
+        reading: ClockReading,
+    ) -> u64 {
+        let (now, whole) = (Instant::now(), u64::from(request.usage().settings.rate));
         let kept_free = whole * u64::from(view.silent) / u64::from(view.replicas);
-        let rate = if bid.is_dated_rightly(reading.time, now) {
+        let rate = if request.is_dated_rightly(reading.time, now) {
             whole.saturating_sub(kept_free)
         } else {
             0
         };
-        let grant = self.lessee.settle(bid, others, rate, reading.time, now);
+        let grant = self.client.settle(request, others, rate, reading.time, now);
         // When the lease ends, what is left goes back, and what was spent gets its true date.
-        let has_stock = grant.turns + bid.statement().stock.unwrap_or(0) > 0;
+        let has_stock = grant.tokens + request.usage().stock.unwrap_or(0) > 0;
         (self.due, self.not_before) = (has_stock.then_some(grant.until), grant.next_exchange);
         self.limiter.receive(grant);
-        grant.turns
+        grant.tokens
     }
 }

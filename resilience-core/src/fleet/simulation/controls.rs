@@ -1,8 +1,8 @@
-//! Controls that reach the fleet.
+//! Tests of controls that reach the fleet.
 
 use tokio::time::sleep;
 
-use super::{BAD, GOOD, Node, ms, play};
+use super::{BAD, GOOD, SimulatedReplica, ms, play};
 use crate::State::{Closed, Disabled, ForcedOpen, MetricsOnly};
 use crate::{CircuitBreaker, Control, Holder, Mode, State};
 
@@ -10,7 +10,7 @@ fn breaker() -> CircuitBreaker {
     CircuitBreaker::builder("payment").register().unwrap()
 }
 
-fn states(nodes: &[Node<CircuitBreaker>]) -> Vec<State> {
+fn states(nodes: &[SimulatedReplica<CircuitBreaker>]) -> Vec<State> {
     nodes.iter().map(|node| node.handle.state()).collect()
 }
 

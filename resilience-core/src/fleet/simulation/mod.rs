@@ -10,10 +10,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use redis::{Arg, Pipeline};
-use store::Store;
+use store::MemoryStore;
 use tokio::time::{Instant, sleep};
 
-use super::server::{Answer, Server};
+use super::server::{PendingReply, Server};
 use super::{Fleet, Membership};
 use crate::{Registry, registry, testing};
 
@@ -35,7 +35,7 @@ const BAD: Network = Network { delay: 40, mishaps: 5 };
 
 struct World {
     network: Network,
-    store: Mutex<Store>,
+    store: Mutex<MemoryStore>,
     began: Instant,
 }
 
@@ -45,7 +45,7 @@ struct Wire {
 }
 
 impl Server for Wire {
-    fn run<'a>(&'a self, pipeline: &'a Pipeline) -> Answer<'a> {
+    fn run<'a>(&'a self, pipeline: &'a Pipeline) -> PendingReply<'a> {
         let text = |argument| match argument {
             Arg::Simple(bytes) => String::from_utf8_lossy(bytes).into_owned(),
             _ => unreachable!("nothing scans"),
@@ -72,14 +72,14 @@ impl Server for Wire {
 }
 
 /// One replica, with the handle that it has declared.
-struct Node<H> {
+struct SimulatedReplica<H> {
     handle: H,
     fleet: Membership,
     wire: Arc<Wire>,
     registry: Registry,
 }
 
-impl<H> Node<H> {
+impl<H> SimulatedReplica<H> {
     fn set_cut(&self, is_cut: bool) {
         self.wire.is_cut.store(is_cut, Relaxed);
     }
@@ -109,7 +109,7 @@ impl World {
         counts.map(|(_, count)| count).sum()
     }
 
-    async fn node<H>(self: &Arc<Self>, declare: impl Fn() -> H) -> Node<H> {
+    async fn node<H>(self: &Arc<Self>, declare: impl Fn() -> H) -> SimulatedReplica<H> {
         let isolation = testing::isolate();
         let (handle, registry) = (declare(), registry());
         drop(isolation);
@@ -117,11 +117,15 @@ impl World {
         let fleet = Fleet::on("simulated".into(), Arc::clone(&wire) as _, "shop");
         let fleet =
             registry.join(Fleet { id: format!("{:016x}", fastrand::u64(..)), ..fleet }).await;
-        Node { handle, fleet, wire, registry }
+        SimulatedReplica { handle, fleet, wire, registry }
     }
 
     /// They have all counted each other when this returns.
-    async fn nodes<H>(self: &Arc<Self>, count: usize, declare: impl Fn() -> H) -> Vec<Node<H>> {
+    async fn nodes<H>(
+        self: &Arc<Self>,
+        count: usize,
+        declare: impl Fn() -> H,
+    ) -> Vec<SimulatedReplica<H>> {
         let mut nodes = Vec::new();
         for _ in 0..count {
             nodes.push(self.node(&declare).await);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use tokio::time::sleep;
 
-use super::{BAD, GOOD, Node, SLOW, World, ms, play};
+use super::{BAD, GOOD, SLOW, SimulatedReplica, World, ms, play};
 use crate::{CircuitBreaker, Control, Mode, Reason, State};
 
 /// The dependency, as one replica reaches it.
@@ -47,17 +47,17 @@ fn breaker(is_shared: bool) -> CircuitBreaker {
     CircuitBreaker::builder("payment").shared(is_shared).register().unwrap()
 }
 
-fn set_down(nodes: &[Node<Caller>], is_down: bool) {
+fn set_down(nodes: &[SimulatedReplica<Caller>], is_down: bool) {
     for node in nodes {
         node.handle.path.is_down.store(is_down, Relaxed);
     }
 }
 
-fn failed(nodes: &[Node<Caller>]) -> u64 {
+fn failed(nodes: &[SimulatedReplica<Caller>]) -> u64 {
     nodes.iter().map(|node| node.handle.path.failed.load(Relaxed)).sum()
 }
 
-fn closed(nodes: &[Node<Caller>]) -> usize {
+fn closed(nodes: &[SimulatedReplica<Caller>]) -> usize {
     nodes.iter().filter(|node| node.handle.breaker.state() == State::Closed).count()
 }
 
@@ -188,7 +188,7 @@ fn one_voter_in_a_round_reads_the_reports() {
         sleep(ms(3000)).await;
         let before = world.count(&["HGETALL"]);
         sleep(ms(10_000)).await;
-        // In each of 40 rounds, all read the board and one the reports; once, all read the controls.
+        // In each of 40 rounds, all read the shared state and one the reports; once, all read the controls.
         assert!(world.count(&["HGETALL"]) - before <= 40 * (11 + 1) + 11 + 12);
     });
 }

@@ -5,20 +5,20 @@ use std::sync::{Arc, Mutex};
 
 use tokio::time::sleep;
 
-use super::{BAD, FAR, GOOD, Node, SLOW, World, ms, play};
+use super::{BAD, FAR, GOOD, SLOW, SimulatedReplica, World, ms, play};
 use crate::RateLimit;
 
 const RATE: u32 = 1000;
 
 #[derive(Default)]
-struct Tally {
-    /// When each turn was spent, in order.
+struct Admissions {
+    /// When each token was spent, in order.
     starts: Mutex<Vec<u64>>,
     calls: AtomicU64,
 }
 
-impl Tally {
-    /// The most turns in any second that begins in this range.
+impl Admissions {
+    /// The most tokens in any second that begins in this range.
     fn most(&self, range: std::ops::Range<u64>) -> usize {
         let starts = self.starts.lock().unwrap();
         let from =
@@ -44,11 +44,11 @@ fn limit(wait: u64) -> RateLimit {
 /// Has each node make so many calls a second, at random moments, with costs up to `dearest`.
 fn drive(
     world: &Arc<World>,
-    nodes: &[Node<RateLimit>],
+    nodes: &[SimulatedReplica<RateLimit>],
     paces: &[u32],
     dearest: usize,
-) -> Arc<Tally> {
-    let tally = Arc::<Tally>::default();
+) -> Arc<Admissions> {
+    let tally = Arc::<Admissions>::default();
     for (node, &pace) in nodes.iter().zip(paces) {
         let (world, limit, tally) = (Arc::clone(world), node.handle.clone(), Arc::clone(&tally));
         tokio::spawn(async move {
@@ -82,7 +82,7 @@ fn a_busy_rate_is_never_exceeded_nearly_all_used_and_leased_in_batches() {
             let nodes = world.nodes(paces.len(), || limit(wait)).await;
             let (began, tally) = (world.now(), drive(&world, &nodes, paces, 1));
             sleep(ms(12_000)).await;
-            // Only an exchange for turns ends with one.
+            // Only an exchange for tokens ends with one.
             let exchanges = 100 * world.count(&["HGET"]) / tally.calls.load(Relaxed);
             let (most, mean) = (tally.most(0..u64::MAX), tally.mean(began + 2000..began + 12_000));
             println!(
@@ -191,9 +191,9 @@ fn alone_a_refusal_is_prompt_and_does_not_send_its_caller_away_for_long() {
         let node = world.nodes(2, || daily().register().unwrap()).await.remove(0);
         node.set_cut(true);
         sleep(ms(1500)).await;
-        let dear = tokio::time::timeout(ms(1), node.handle.cost(5).acquire()).await.unwrap();
+        let expensive = tokio::time::timeout(ms(1), node.handle.cost(5).acquire()).await.unwrap();
         node.handle.cost(4).acquire().await.unwrap();
-        for refusal in [dear.unwrap_err(), node.handle.try_acquire().unwrap_err()] {
+        for refusal in [expensive.unwrap_err(), node.handle.try_acquire().unwrap_err()] {
             assert_eq!(refusal.retry_after(), Some(ms(5000)));
         }
     });

@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use redis::Value;
 
 #[derive(Default)]
-struct Entry {
+struct StoredValue {
     /// A hash's fields, a sorted set's members with their scores, or a string under the empty name.
     fields: BTreeMap<String, String>,
     expires: Option<u64>,
 }
 
 #[derive(Default)]
-pub(super) struct Store {
-    entries: BTreeMap<String, Entry>,
+pub(super) struct MemoryStore {
+    entries: BTreeMap<String, StoredValue>,
     /// How often each command has run.
     pub(super) counts: BTreeMap<String, u64>,
 }
@@ -22,7 +22,7 @@ fn text(text: impl Into<String>) -> Value {
     Value::BulkString(text.into().into_bytes())
 }
 
-impl Store {
+impl MemoryStore {
     pub(super) fn flush(&mut self) {
         self.entries.clear();
     }
@@ -44,7 +44,7 @@ impl Store {
                 text((now % 1000 * 1000).to_string()),
             ]);
         };
-        let is_over = |entry: &Entry| entry.expires.is_some_and(|expires| expires <= now);
+        let is_over = |entry: &StoredValue| entry.expires.is_some_and(|expires| expires <= now);
         let mut entry =
             self.entries.remove(key).filter(|entry| !is_over(entry)).unwrap_or_default();
         let value = entry.run(name, arguments, now);
@@ -55,7 +55,7 @@ impl Store {
     }
 }
 
-impl Entry {
+impl StoredValue {
     fn run(&mut self, command: &str, arguments: &[String], now: u64) -> Value {
         let number = |text: &String| text.parse::<f64>().unwrap();
         let is_within = |score: &String| {

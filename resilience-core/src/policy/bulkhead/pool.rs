@@ -6,9 +6,9 @@ use std::task::Waker;
 
 use tokio::time::Instant;
 
-use super::BulkheadSettings;
 use super::adaptive::Governor;
 use super::permits::Permits;
+use super::settings::BulkheadSettings;
 use crate::algorithm::waiters::{Place, Wait, Waiter, WaiterId, Waiters};
 use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind;
@@ -22,7 +22,7 @@ use crate::util::sync::{AtomicU64, Mutex};
 const ALL: u64 = u64::MAX;
 
 #[derive(Default)]
-struct Counts {
+struct BulkheadCounts {
     admitted: Counter,
     rejected: Counter,
 }
@@ -53,7 +53,7 @@ pub struct Pool {
     clock: Clock,
     key: Option<Arc<str>>,
     reporter: Arc<Reporter>,
-    counters: Counters<Counts>,
+    counters: Counters<BulkheadCounts>,
     queue: Mutex<Queue>,
 }
 
@@ -190,7 +190,7 @@ impl Pool {
         settings: &BulkheadSettings,
         key: Option<Arc<str>>,
         reporter: Arc<Reporter>,
-        counters: Counters<Counts>,
+        counters: Counters<BulkheadCounts>,
     ) -> Self {
         Self {
             permits: Permits::new(settings.max.into()),

@@ -14,14 +14,14 @@
 //!   enough.
 //!
 //! The automatic window need not be exact about time, so there a thread looks at the clock only once
-//! in a [`Stride`]. The same goes for timing a call that is pending.
+//! in a [`SamplingInterval`]. The same goes for timing a call that is pending.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::machine::Machine;
 use super::permit::Permit;
-use crate::algorithm::latency::Stride;
+use crate::algorithm::latency::SamplingInterval;
 use crate::util::clock::{Clock, Nanos};
 use crate::util::counters::{Counter, Private};
 use crate::util::per_thread::PerThread;
@@ -47,7 +47,7 @@ struct Shard {
     other_answers: Private,
     /// All answers, as of the latest call that was timed.
     answers_seen: Private,
-    stride: Stride,
+    stride: SamplingInterval,
     /// Whether successes are dated by strides.
     is_approximate: AtomicBool,
 }

@@ -3,7 +3,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::HedgeSettings;
-use crate::algorithm::budget::{Budget, Terms};
+use crate::algorithm::budget::{Budget, BudgetTerms};
 use crate::algorithm::histogram::Histogram;
 use crate::observe::event::EventKind;
 use crate::observe::reporter::Reporter;
@@ -115,9 +115,9 @@ impl Hedger {
 
     /// Hedges come when a dependency slows down, so little may be saved up for that moment. But most of
     /// what a call earns must last until those that began with it are due.
-    fn terms(&self, settings: &HedgeSettings) -> Option<Terms> {
+    fn terms(&self, settings: &HedgeSettings) -> Option<BudgetTerms> {
         let after = self.after().map_or(1.0, |after| after.max(SHORTEST_WAIT).as_secs_f64());
-        Some(Terms {
+        Some(BudgetTerms {
             percent: settings.budget?,
             reserve: RESERVE,
             refill_in_a_second: 0.0,

@@ -4,7 +4,7 @@ use std::task::Waker;
 use std::time::Duration;
 
 use super::limiter::Limiter;
-use super::schedule::{Answer, Request, Turn};
+use super::schedule::{Turn, WaitAnswer, WaitRequest};
 use crate::algorithm::waiters::{Place, Wait};
 use crate::outcome::error::Unavailable;
 
@@ -17,7 +17,7 @@ pub(crate) struct Charge<'a> {
 }
 
 impl Charge<'_> {
-    /// Takes the turns if there are enough that no waiter needs.
+    /// Takes the tokens if there are enough that no waiter needs.
     #[inline]
     pub(crate) fn try_take(self, turn: Turn) -> bool {
         let Self { limiter, cost } = self;
@@ -32,7 +32,7 @@ impl Charge<'_> {
         is_taken
     }
 
-    /// Logs turns that were taken with [`Turn::Hold`]. Those must come here or to
+    /// Logs tokens that were taken with [`Turn::Hold`]. Those must come here or to
     /// [`Self::give_back`], exactly once.
     #[inline]
     pub(crate) fn spend_held(self) {
@@ -47,7 +47,7 @@ impl Charge<'_> {
         self.limiter.update(|schedule, now| schedule.give_back(self.cost, now));
     }
 
-    /// Queues for the turns, as far as the settings and the `time_left` allow, or asks whether they
+    /// Queues for the tokens, as far as the settings and the `time_left` allow, or asks whether they
     /// have come.
     pub(crate) fn wait(
         self,
@@ -60,18 +60,23 @@ impl Charge<'_> {
         let mut waker = Some(waker.clone());
         let ((answer, _old_waker), to_wake) = limiter.lock(|schedule, now| {
             let old_waker = place.id.and_then(|id| schedule.take_waker(id));
-            (schedule.wait(Request { turn, cost, time_left }, place, &mut waker, now), old_waker)
+            (
+                schedule.wait(WaitRequest { turn, cost, time_left }, place, &mut waker, now),
+                old_waker,
+            )
         });
         to_wake.into_iter().for_each(Waker::wake);
         match answer {
-            Answer::Admitted => {
+            WaitAnswer::Admitted => {
                 if turn == Turn::Spend {
                     limiter.count_admission();
                 }
                 Wait::Admitted
             }
-            Answer::AskAgainAt(moment) => Wait::Until(limiter.clock.instant(moment)),
-            Answer::Refused(retry_after) => Wait::Refused(limiter.announce_refusal(retry_after)),
+            WaitAnswer::AskAgainAt(moment) => Wait::Until(limiter.clock.instant(moment)),
+            WaitAnswer::Refused(retry_after) => {
+                Wait::Refused(limiter.announce_refusal(retry_after))
+            }
         }
     }
 
@@ -83,6 +88,6 @@ impl Charge<'_> {
     /// Refuses a call that will not wait.
     pub(crate) fn refuse(self) -> Unavailable {
         let Self { limiter, cost } = self;
-        limiter.announce_refusal(limiter.update(|schedule, now| schedule.turn_away(cost, now)))
+        limiter.announce_refusal(limiter.update(|schedule, now| schedule.refuse(cost, now)))
     }
 }

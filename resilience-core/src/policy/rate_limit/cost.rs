@@ -1,13 +1,15 @@
-/// An integer that says how many turns of a rate limit a call spends.
+//! Converts the value of `cost = …` into a number of tokens.
+
+/// An integer that says how many tokens of a rate limit a call spends.
 ///
 /// Zero counts as one. A cost that is negative or above the `rate` is refused at once, as
 /// [`InvalidCost`](crate::UnavailableKind::InvalidCost).
 #[diagnostic::on_unimplemented(
     message = "a `cost` must be an integer, not `{Self}`",
-    label = "expected a number of turns, such as `text.len()` or `tokens as u32`"
+    label = "expected a number of tokens, such as `text.len()` or `tokens as u32`"
 )]
 pub trait Cost {
-    /// The turns, or for a cost that no limit can admit, `u64::MAX`.
+    /// The tokens, or for a cost that no limit can admit, `u64::MAX`.
     fn turns(self) -> u64;
 }
 
@@ -17,7 +19,7 @@ macro_rules! integers {
         impl Cost for $Integer {
             #[inline]
             fn turns(self) -> u64 {
-                u64::try_from(self).map_or(u64::MAX, |turns| turns.max(1))
+                u64::try_from(self).map_or(u64::MAX, |cost| cost.max(1))
             }
         }
 

@@ -1,7 +1,7 @@
-//! The turns that calls can take without the lock, at a high rate.
+//! The tokens that calls can take without the lock, at a high rate.
 //!
-//! All turns of one slice share an entry of the log, so only their number matters. While nobody
-//! waits, the free turns are lent to one atomic word until the slice ends. Whoever takes the lock
+//! All tokens of one slice share an entry of the log, so only their number matters. While nobody
+//! waits, the free tokens are lent to one atomic word until the slice ends. Whoever takes the lock
 //! next closes the credit, and logs what was spent at the slice's end, or now if that is sooner.
 
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -9,22 +9,22 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use crate::util::clock::{Clock, Nanos};
 use crate::util::sync::AtomicU64;
 
-// The word holds the free turns, and the held ones above them. It is zero while the credit is closed.
+// The word holds the free tokens, and the held ones above them. It is zero while the credit is closed.
 const FIELD: u64 = 0xFFFF_FFFF;
 const HELD: u32 = 32;
 
 pub(super) struct Credit {
     word: AtomicU64,
-    /// The last moment at which a turn may be spent.
+    /// The last moment at which a token may be spent.
     until: AtomicU64,
 }
 
-/// The turns that an open credit began with, free and held.
+/// The tokens that an open credit began with, free and held.
 #[derive(Clone, Copy)]
-pub(super) struct Loan(u64);
+pub(super) struct CreditLoan(u64);
 
-/// What became of a [`Loan`].
-pub(super) struct Used {
+/// What became of a [`CreditLoan`].
+pub(super) struct CreditUse {
     pub(super) held: u64,
     pub(super) spent: u64,
     /// None was spent later than this.
@@ -41,7 +41,7 @@ impl Credit {
         self.subtract_in_time(cost, 0, clock)
     }
 
-    /// A held turn has no date, so it can be taken even after the slice has ended.
+    /// A held token has no date, so it can be taken even after the slice has ended.
     #[inline]
     pub(super) fn hold(&self, cost: u64) -> bool {
         let hold = |word| (word & FIELD >= cost).then(|| word - cost + (cost << HELD));
@@ -53,7 +53,7 @@ impl Credit {
         self.subtract_in_time(cost, HELD, clock)
     }
 
-    /// The time is read before the word that is changed. If that is a later loan's by then, the turn
+    /// The time is read before the word that is changed. If that is a later loan's by then, the token
     /// is dated later than it was spent, which is safe.
     #[inline]
     fn subtract_in_time(&self, cost: u64, shift: u32, clock: &Clock) -> bool {
@@ -69,18 +69,18 @@ impl Credit {
     }
 
     /// Called under the lock, on a closed credit. `free + held` is at most the rate, so it fits.
-    pub(super) fn open(&self, free: u64, held: u64, until: Nanos) -> Option<Loan> {
+    pub(super) fn open(&self, free: u64, held: u64, until: Nanos) -> Option<CreditLoan> {
         (free > 0).then(|| {
             self.until.store(until, Relaxed);
             self.word.store((held << HELD) | free, Release);
-            Loan(free + held)
+            CreditLoan(free + held)
         })
     }
 
     /// Called under the lock.
-    pub(super) fn close(&self, Loan(lent): Loan) -> Used {
+    pub(super) fn close(&self, CreditLoan(lent): CreditLoan) -> CreditUse {
         let word = self.word.swap(0, AcqRel);
         let (free, held) = (word & FIELD, word >> HELD);
-        Used { held, spent: lent - free - held, until: self.until.load(Relaxed) }
+        CreditUse { held, spent: lent - free - held, until: self.until.load(Relaxed) }
     }
 }

@@ -1,35 +1,37 @@
-//! What the fleet asks of a shared rate limit, and tells it.
+//! The methods that the fleet's task calls on a shared rate limit.
+//!
+//! The task reads the limit's usage, asks the server for tokens, and hands back the grant.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::RateLimitSettings;
 use super::limiter::Limiter;
+use super::settings::RateLimitSettings;
 use super::share::{Demand, Grant};
 
-/// A limit's books, as an exchange begins.
-pub(crate) struct Statement {
+/// What a limit has spent and what it needs, as an exchange begins.
+pub(crate) struct LocalUsage {
     pub(crate) settings: RateLimitSettings,
-    /// The turns of the last `per`, oldest first.
+    /// The tokens of the last `per`, oldest first.
     pub(crate) spent: Vec<(Instant, u64)>,
-    /// The turns that it has leased and not spent. `None` while it does not lease.
+    /// The tokens that it has leased and not spent. `None` while it does not lease.
     pub(crate) stock: Option<u64>,
-    /// The turns that calls hold or wait for.
+    /// The tokens that calls hold or wait for.
     pub(crate) wanted: u64,
-    /// Since the last statement.
+    /// The calls since the last exchange began.
     pub(crate) demand: Demand,
 }
 
 impl Limiter {
     /// `None` if it is not shared.
-    pub(crate) fn statement(&self) -> Option<Statement> {
+    pub(crate) fn usage(&self) -> Option<LocalUsage> {
         self.update(|schedule, now| {
             schedule.advance(now);
             let wanted = schedule.wanted();
             let share = schedule.share.as_mut()?;
-            let spent = schedule.log.entries().map(|(at, turns)| (self.clock.instant(at), turns));
-            Some(Statement {
+            let spent = schedule.log.entries().map(|(at, tokens)| (self.clock.instant(at), tokens));
+            Some(LocalUsage {
                 settings: schedule.settings,
                 spent: spent.collect(),
                 stock: share.stock(),
@@ -40,12 +42,12 @@ impl Limiter {
     }
 
     pub(crate) fn receive(&self, grant: Grant<Instant>) {
-        let Grant { turns, until, low, next_exchange, free_at } = grant;
+        let Grant { tokens, until, low, next_exchange, free_at } = grant;
         let [until, next_exchange, free_at] =
             [until, next_exchange, free_at].map(|at| self.clock.moment(at));
         self.update(|schedule, now| {
             if let Some(share) = &mut schedule.share {
-                share.receive(Grant { turns, until, low, next_exchange, free_at });
+                share.receive(Grant { tokens, until, low, next_exchange, free_at });
             }
             // A grant that is late has lapsed already.
             schedule.follow(self.standing(), now);
@@ -65,7 +67,7 @@ impl Limiter {
         });
     }
 
-    /// Lets the fleet forget it, unless turns that it spent still count or calls wait. Tells
+    /// Lets the fleet forget it, unless tokens that it spent still count or calls wait. Tells
     /// whether it did. It asks again with its next call.
     pub(crate) fn dismiss(&self, even_if_in_use: bool) -> bool {
         self.update(|schedule, now| {

@@ -1,4 +1,7 @@
-//! The schedule under a lock, with the turns that need no lock lent out in front of it.
+//! One rate limit, or one key of it: the schedule under a lock, and its counters.
+//!
+//! All access goes through [`Limiter::lock`]. It first takes back the credit that calls spend without the
+//! lock, so the schedule is always complete while it is read or changed.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,10 +10,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::RateLimitSettings;
-use super::credit::{Credit, Loan};
+use super::credit::{Credit, CreditLoan};
 use super::log::Log;
 use super::schedule::{Schedule, Turn};
+use super::settings::RateLimitSettings;
 use crate::algorithm::waiters::Place;
 use crate::observe::reporter::Reporter;
 use crate::outcome::error::{Unavailable, UnavailableKind};
@@ -21,7 +24,7 @@ use crate::util::counters::{Counter, Counters};
 use crate::util::sync::{AtomicU64, Mutex};
 
 #[derive(Default)]
-struct Counts {
+struct RateLimitCounts {
     admitted: Counter,
     rejected: Counter,
 }
@@ -30,12 +33,12 @@ struct Counts {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct RateLimitStats {
-    /// The turns that could be spent now; for a keyed name, those of the busiest key in recent
+    /// The tokens that could be spent now; for a keyed name, those of the busiest key in recent
     /// use. A shared limit counts only what this replica has spent.
     pub available: u64,
-    /// The calls waiting for a turn.
+    /// The calls waiting for a token.
     pub waiting: u64,
-    /// All calls that spent their turns.
+    /// All calls that spent their tokens.
     pub admitted: u64,
     /// All calls that were refused.
     pub rejected: u64,
@@ -52,14 +55,14 @@ pub struct Limiter {
     is_overflow: bool,
     key: Option<Arc<str>>,
     reporter: Arc<Reporter>,
-    counters: Counters<Counts>,
-    books: Mutex<Books>,
+    counters: Counters<RateLimitCounts>,
+    state: Mutex<LimiterState>,
 }
 
-struct Books {
+struct LimiterState {
     schedule: Schedule,
     /// What the credit was given, while it is open.
-    loan: Option<Loan>,
+    loan: Option<CreditLoan>,
 }
 
 impl Limiter {
@@ -71,7 +74,7 @@ impl Limiter {
         self.per.load(Relaxed)
     }
 
-    /// Gives up waiting, which spends no turn.
+    /// Gives up waiting, which spends no token.
     pub(crate) fn leave(&self, place: &mut Place) {
         let Some(id) = place.id.take() else { return };
         let _waker = self.update(|schedule, now| {
@@ -124,7 +127,7 @@ impl Limiter {
 
     /// A limiter with nothing spent, and the same settings, clock and counters.
     fn sibling(&self) -> Self {
-        let schedule = Schedule::new(&self.books.lock().schedule.settings);
+        let schedule = Schedule::new(&self.state.lock().schedule.settings);
         Self {
             credit: Credit::new(),
             per: AtomicU64::new(self.per()),
@@ -134,7 +137,7 @@ impl Limiter {
             key: None,
             reporter: Arc::clone(&self.reporter),
             counters: self.counters.clone(),
-            books: Mutex::new(Books { schedule, loan: None }),
+            state: Mutex::new(LimiterState { schedule, loan: None }),
         }
     }
 
@@ -168,9 +171,9 @@ impl Limiter {
         &self,
         change: impl FnOnce(&mut Schedule, Nanos) -> R,
     ) -> (R, Vec<Waker>) {
-        let Books { schedule, loan } = &mut *self.books.lock();
+        let LimiterState { schedule, loan } = &mut *self.state.lock();
         let used = loan.take().map(|loan| self.credit.close(loan));
-        // Read under the lock and after the credit is closed, so that no turn is dated too early.
+        // Read under the lock and after the credit is closed, so that no token is dated too early.
         let now = self.clock.now();
         if let Some(used) = used {
             schedule.held = used.held;
@@ -226,7 +229,7 @@ impl Core<RateLimitSettings> for Limiter {
             key: None,
             reporter,
             counters: Counters::default(),
-            books: Mutex::new(Books { schedule, loan: None }),
+            state: Mutex::new(LimiterState { schedule, loan: None }),
         }
     }
 
@@ -245,7 +248,7 @@ impl Core<RateLimitSettings> for Limiter {
         let limiters = || keys.iter().copied().chain([self]);
         RateLimitStats {
             available: limiters().map(Self::available).min().unwrap_or_default(),
-            waiting: limiters().map(|limiter| limiter.books.lock().schedule.waiting()).sum(),
+            waiting: limiters().map(|limiter| limiter.state.lock().schedule.waiting()).sum(),
             admitted: self.counters.total(|counts| &counts.admitted),
             rejected: self.counters.total(|counts| &counts.rejected),
         }
@@ -268,7 +271,7 @@ impl Core<RateLimitSettings> for Limiter {
     }
 
     fn unpack(&mut self, packed: Packed) {
-        self.books.lock().schedule.log.unpack(packed);
+        self.state.lock().schedule.log.unpack(packed);
     }
 
     fn has_expired(&self, packed: &Packed, now: Instant) -> bool {
@@ -280,10 +283,10 @@ impl Core<RateLimitSettings> for Limiter {
         Some(Self { is_overflow: true, ..self.sibling() })
     }
 
-    /// Nobody knows which of the shared turns were this key's, so it takes them all.
+    /// Nobody knows which of the shared tokens were this key's, so it takes them all.
     fn inherit(&mut self, shared: &Self) {
-        if let Some((turns, time)) = shared.read_log(Log::spent) {
-            self.books.lock().schedule.log.spend(turns, time);
+        if let Some((tokens, time)) = shared.read_log(Log::spent) {
+            self.state.lock().schedule.log.spend(tokens, time);
         }
     }
 }

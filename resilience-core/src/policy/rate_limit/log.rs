@@ -1,15 +1,18 @@
-//! When the recent turns were spent.
+//! A sliding-window log: when each of the recent tokens was spent.
 //!
 //! A token bucket would admit up to twice `rate` in one stretch: a full bucket, and its refill. Only
 //! a log keeps the promise for every stretch.
+//!
+//! Each entry holds a time and the running total of tokens spent by then, and both only grow. So a binary
+//! search finds when any token comes back. An entry is never dated before its tokens were spent.
 
 use std::collections::VecDeque;
 
 use crate::policy::{LogEntry as Entry, Packed};
 use crate::util::clock::Nanos;
 
-/// Up to this rate each moment has its own entry. Above it, the turns of each such fraction of
-/// `per`, a *slice*, share one, dated by the last of them: memory is bounded, and no turn is early.
+/// Up to this rate each moment has its own entry. Above it, the tokens of each such fraction of
+/// `per`, a *slice*, share one, dated by the last of them: memory is bounded, and no token is early.
 const ENTRIES: u32 = 1024;
 
 /// A log of up to this many entries can be packed, so it grows by one entry at a time.
@@ -21,11 +24,11 @@ pub(super) struct Log {
     per: Nanos,
     /// The length of a slice, or zero if the rate needs none.
     slice: Nanos,
-    /// The last moment whose turns go into the newest entry.
+    /// The last moment whose tokens go into the newest entry.
     slice_end: Nanos,
     /// Oldest first.
     entries: VecDeque<Entry>,
-    /// All turns ever spent, and those of them that have come back.
+    /// All tokens ever spent, and those of them that have come back.
     total: u64,
     returned: u64,
 }
@@ -43,7 +46,7 @@ impl Log {
         self.entries.reserve_exact(capacity.saturating_sub(self.entries.len()));
     }
 
-    /// Takes back the turns that are `per` old. The answers below are as of the last such moment.
+    /// Takes back the tokens that are `per` old. The answers below are as of the last such moment.
     pub(super) fn expire(&mut self, now: Nanos) {
         while let Some(entry) = self.entries.front()
             && entry.time.saturating_add(self.per) <= now
@@ -61,9 +64,9 @@ impl Log {
         self.rate.saturating_sub(self.total - self.returned)
     }
 
-    /// The earliest moment at which there is a turn, after `ahead` others have been spent.
-    pub(super) fn turn(&self, ahead: u64, now: Nanos) -> Nanos {
-        // Each of the `rate` turns comes round again every `per`.
+    /// The earliest moment at which there is a token, after `ahead` others have been spent.
+    pub(super) fn ready_at(&self, ahead: u64, now: Nanos) -> Nanos {
+        // Each of the `rate` tokens comes round again every `per`.
         let (rounds, place) = (ahead / self.rate, ahead % self.rate);
         let must_return = (self.total + place + 1).saturating_sub(self.rate);
         let first_round = if must_return <= self.returned {
@@ -75,8 +78,8 @@ impl Log {
         first_round.saturating_add(rounds.saturating_mul(self.per))
     }
 
-    pub(super) fn spend(&mut self, turns: u64, time: Nanos) {
-        self.total += turns;
+    pub(super) fn spend(&mut self, tokens: u64, time: Nanos) {
+        self.total += tokens;
         match self.entries.back_mut() {
             Some(newest) if time <= self.slice_end.max(newest.time) => {
                 *newest = Entry { time: time.max(newest.time), total: self.total };
@@ -118,22 +121,73 @@ impl Log {
         (now < self.slice_end).then_some(self.slice_end)
     }
 
-    /// The turns that have not come back, and when the newest was spent.
+    /// The tokens that have not come back, and when the newest was spent.
     pub(super) fn spent(&self) -> Option<(u64, Nanos)> {
         self.entries.back().map(|newest| (self.total - self.returned, newest.time))
     }
 
-    /// The same turns, each with its time.
-    #[cfg(feature = "fleet")]
+    /// The same tokens, each with its time.
     pub(super) fn entries(&self) -> impl Iterator<Item = (Nanos, u64)> {
-        let turns = |before: &mut u64, entry: &Entry| {
+        let tokens = |before: &mut u64, entry: &Entry| {
             Some((entry.time, entry.total - std::mem::replace(before, entry.total)))
         };
-        self.entries.iter().scan(self.returned, turns)
+        self.entries.iter().scan(self.returned, tokens)
     }
 
-    /// When the newest turn comes back.
+    /// When the newest token comes back.
     pub(super) fn spent_until(&self) -> Option<Nanos> {
         self.entries.back().map(|entry| entry.time.saturating_add(self.per))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{ENTRIES, Log};
+
+    fn log(rate: u32, per: u64) -> Log {
+        let mut log = Log::default();
+        log.set_limit(rate, per);
+        log
+    }
+
+    #[test]
+    fn a_token_comes_back_exactly_one_period_after_it_was_spent() {
+        let mut log = log(3, 100);
+        log.spend(2, 10);
+        log.spend(1, 50);
+        let unspent = [109, 110, 149, 150].map(|now| {
+            log.expire(now);
+            log.unspent()
+        });
+        assert_eq!(unspent, [0, 2, 2, 3]);
+    }
+
+    #[test]
+    fn waiters_get_the_tokens_in_the_order_that_they_come_back() {
+        let mut log = log(3, 100);
+        log.spend(1, 10);
+        log.spend(1, 50);
+        assert_eq!([0, 1, 2, 3, 4].map(|ahead| log.ready_at(ahead, 60)), [60, 110, 150, 160, 210]);
+    }
+
+    #[test]
+    fn a_high_rate_needs_few_entries_and_returns_no_token_early() {
+        let (mut log, per) = (log(100_000, 100_000), 100_000);
+        (1..=per).for_each(|now| log.spend(1, now));
+        assert!(log.entries.len() <= ENTRIES as usize + 2);
+        for age in (0..per).step_by(37) {
+            log.expire(per + age);
+            assert!((age.saturating_sub(per / 1000)..=age).contains(&log.unspent()), "at {age}");
+        }
+    }
+
+    #[test]
+    fn packing_keeps_the_tokens_that_still_count() {
+        let (mut old, mut new) = (log(5, 100), log(5, 100));
+        old.spend(3, 10);
+        old.spend(2, 50);
+        old.expire(120);
+        new.unpack(old.pack().unwrap());
+        assert_eq!((new.unspent(), new.spent_until()), (3, Some(150)));
     }
 }

@@ -14,7 +14,7 @@ impl Metrics for RateLimitSettings {
         },
         Metric {
             name: "resilience_ratelimiter_waiting_threads",
-            help: "Calls waiting for a turn.",
+            help: "Calls waiting for a token.",
             values: Gauge(|limit| one(limit.waiting)),
         },
         Metric {

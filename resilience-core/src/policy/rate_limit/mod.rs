@@ -1,4 +1,12 @@
-//! The rate limit: a log of recent admissions, and the calls waiting for a turn.
+//! The rate limit: at most `rate` tokens are spent in any stretch of length `per`.
+//!
+//! It is a sliding-window log. A call spends as many tokens as it costs, and each token comes back `per`
+//! after it was spent.
+//!
+//! - `log` records when tokens were spent.
+//! - `schedule` adds the calls that wait, and the tokens that are held for calls at a later gate.
+//! - `limiter` puts the schedule under a lock. `credit` lets calls skip that lock at high rates.
+//! - `share` and `leasing` cap the tokens at this replica's part of a rate that a fleet shares.
 
 mod charge;
 mod cost;
@@ -6,11 +14,13 @@ mod credit;
 #[cfg(feature = "fleet")]
 mod leasing;
 mod limiter;
+#[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "only a fleet reads every entry"))]
 mod log;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod metrics;
 mod schedule;
 mod settings;
+#[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
 mod share;
 #[cfg(feature = "admin")]
 mod status_text;
@@ -18,7 +28,7 @@ mod status_text;
 pub(crate) use charge::Charge;
 pub use cost::Cost;
 #[cfg(feature = "fleet")]
-pub(crate) use leasing::Statement;
+pub(crate) use leasing::LocalUsage;
 pub use limiter::{Limiter, RateLimitStats};
 pub(crate) use schedule::Turn;
 pub use settings::{RateLimitSettings, names};

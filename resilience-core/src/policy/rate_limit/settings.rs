@@ -1,3 +1,5 @@
+//! The settings of a rate limit, with their defaults and ranges.
+
 use std::time::Duration;
 
 use crate::settings::{BuiltIn, Range, Rule, SettingValue, settings};
@@ -10,7 +12,7 @@ settings! {
         rate(u32): u32 = BuiltIn::Required, Range::COUNT;
         /// The length of that stretch.
         per(Duration): Duration = BuiltIn::millis(1000), Range::TIME;
-        /// How long a call may wait for its turn.
+        /// How long a call may wait for its token.
         wait(Duration): Duration = BuiltIn::millis(0), Range::TIME_OR_ZERO;
         /// The most keys that have a limit of their own.
         max_keys(u32): u32 = BuiltIn::number(1_000_000), Range::COUNT;

@@ -18,7 +18,7 @@ impl HasStatusText for RateLimitSettings {
         let (stats, [refused], gauge) = (case.stats, case.trends(), gauge(case));
         let refusals = refused.told("Refused");
         let queue = (stats.waiting > 0)
-            .then(|| format!("{} waiting for a turn.", plural(stats.waiting, "call")));
+            .then(|| format!("{} waiting for a token.", plural(stats.waiting, "call")));
         match refused.course_of_refusals(stats.available == 0) {
             Course::Calm => StatusText::calm(case.minute, gauge),
             Course::Ongoing => {

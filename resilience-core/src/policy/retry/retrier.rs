@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::RetrySettings;
-use crate::algorithm::budget::{Budget, Terms};
+use crate::algorithm::budget::{Budget, BudgetTerms};
 use crate::observe::event::{EventKind, GiveUp, Withheld};
 use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind;
@@ -17,8 +17,8 @@ use crate::util::sync::{AtomicBool, AtomicU32, Mutex};
 
 const RESERVE: f64 = 100.0;
 
-fn terms(percent: u32) -> Terms {
-    Terms { percent, reserve: RESERVE, refill_in_a_second: 1.0, recent_seconds: 10.0 }
+fn terms(percent: u32) -> BudgetTerms {
+    BudgetTerms { percent, reserve: RESERVE, refill_in_a_second: 1.0, recent_seconds: 10.0 }
 }
 
 #[derive(Default)]

@@ -4,7 +4,7 @@ use super::baseline::Baseline;
 use super::ending::Ending;
 use super::throttle::Throttle;
 use super::watch::Watch;
-use crate::algorithm::latency::Stride;
+use crate::algorithm::latency::SamplingInterval;
 use crate::outcome::OutcomeKind;
 use crate::util::clock::Nanos;
 
@@ -14,7 +14,7 @@ pub(crate) struct Governor {
     phase: Phase,
     /// Whether it guards a server, where remote clients decide how long calls take.
     is_inbound: bool,
-    stride: Stride,
+    stride: SamplingInterval,
     /// The calls that were timed or let pass.
     seen: u64,
     /// Whether a timed call has ended since the latest began.
@@ -32,7 +32,7 @@ impl Governor {
             baseline: Baseline::default(),
             phase: Phase::Watching(Watch::after(now)),
             is_inbound: false,
-            stride: Stride::default(),
+            stride: SamplingInterval::default(),
             seen: 0,
             has_heard: false,
         }

@@ -1,26 +1,28 @@
-//! The calls that wait for their turns.
+//! The calls that wait for tokens: how they join the queue, when they ask again, and when they give up.
+//!
+//! A call whose tokens cannot come within its `wait` is refused on arrival.
 
 use std::task::Waker;
 use std::time::Duration;
 
-use super::turns::{Claim, Schedule, Turn};
+use super::tokens::{Claim, Schedule, Turn};
 use crate::algorithm::waiters::{Place, WaiterId};
 use crate::policy::rate_limit::share::EXCHANGE;
 use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// A call that is willing to wait.
 #[derive(Clone, Copy)]
-pub(crate) struct Request {
+pub(crate) struct WaitRequest {
     pub(crate) turn: Turn,
     pub(crate) cost: u64,
     /// Until its deadline.
     pub(crate) time_left: Option<Duration>,
 }
 
-pub(crate) enum Answer {
+pub(crate) enum WaitAnswer {
     Admitted,
     AskAgainAt(Nanos),
-    /// With the wait for its turns, unless they can never come.
+    /// With the wait for its tokens, unless they can never come.
     Refused(Option<Duration>),
 }
 
@@ -33,15 +35,15 @@ impl Schedule {
     /// If the call is to ask again, `waker` is kept.
     pub(crate) fn wait(
         &mut self,
-        request: Request,
+        request: WaitRequest,
         place: &mut Place,
         waker: &mut Option<Waker>,
         now: Nanos,
-    ) -> Answer {
-        let Request { turn, cost, .. } = request;
+    ) -> WaitAnswer {
+        let WaitRequest { turn, cost, .. } = request;
         let Some(id) = place.id else { return self.arrive(request, place, waker, now) };
         if let Some(offer) = self.offers.get_mut(&id) {
-            // However late it is, nobody else has come for the turn.
+            // However late it is, nobody else has come for the token.
             offer.lapse = Nanos::MAX;
         } else if self.queue.get_mut(id).is_none() {
             self.queue.rejoin(id, Claim { cost, first_at: self.departures });
@@ -54,13 +56,13 @@ impl Schedule {
         place.id = None;
         self.take(turn, cost, now);
         self.make_offers(now);
-        Answer::Admitted
+        WaitAnswer::Admitted
     }
 
     /// Refuses a call that will not wait, and gives its `retry_after`.
-    pub(crate) fn turn_away(&mut self, cost: u64, now: Nanos) -> Option<Duration> {
+    pub(crate) fn refuse(&mut self, cost: u64, now: Nanos) -> Option<Duration> {
         self.advance(now);
-        let retry_after = self.retry_after(cost, self.turn(self.queued, cost, now), now)?;
+        let retry_after = self.retry_after(cost, self.ready_at(self.queued, cost, now), now)?;
         self.share.iter_mut().for_each(|share| share.note_miss(cost));
         Some(retry_after)
     }
@@ -81,21 +83,21 @@ impl Schedule {
 
     fn arrive(
         &mut self,
-        Request { turn, cost, time_left }: Request,
+        WaitRequest { turn, cost, time_left }: WaitRequest,
         place: &mut Place,
         waker: &mut Option<Waker>,
         now: Nanos,
-    ) -> Answer {
+    ) -> WaitAnswer {
         if self.try_take(turn, cost, now) {
-            return Answer::Admitted;
+            return WaitAnswer::Admitted;
         }
-        let due = self.turn(self.queued, cost, now);
+        let due = self.ready_at(self.queued, cost, now);
         let needed = Duration::from_nanos(due - now);
         let is_in_time = needed <= self.settings.wait && time_left.is_none_or(|left| needed < left);
         if due == Nanos::MAX || !is_in_time {
-            return Answer::Refused(self.retry_after(cost, due, now));
+            return WaitAnswer::Refused(self.retry_after(cost, due, now));
         }
-        // A turn that is held for a moment, or shares a slice, comes back a little after its time.
+        // A token that is held for a moment, or shares a slice, comes back a little after its time.
         let wait = nanos(self.settings.wait);
         let patience = wait.saturating_add(wait / 8 + SECOND / 100);
         let id = self.queue.join(Claim { cost, first_at: self.departures + self.queued });
@@ -114,39 +116,39 @@ impl Schedule {
         place: &mut Place,
         waker: &mut Option<Waker>,
         now: Nanos,
-    ) -> Answer {
+    ) -> WaitAnswer {
         let Some(Claim { cost, first_at }) = self.queue.get_mut(id).map(|waiter| waiter.note)
         else {
             // It has been made an offer already.
-            return Answer::AskAgainAt(now);
+            return WaitAnswer::AskAgainAt(now);
         };
         let is_first = self.queue.first() == Some(id);
         let others = if is_first { 0 } else { self.queued - cost };
-        let turn = self.turn(first_at.saturating_sub(self.departures).min(others), cost, now);
-        // Only the first can be sure that its turn will come no sooner.
-        let earliest = if is_first && self.offers.is_empty() { turn } else { now };
-        let turns = self.held + self.offered + others + cost;
+        let due = self.ready_at(first_at.saturating_sub(self.departures).min(others), cost, now);
+        // Only the first can be sure that its token will come no sooner.
+        let earliest = if is_first && self.offers.is_empty() { due } else { now };
+        let tokens = self.held + self.offered + others + cost;
         let awaits_exchange =
-            self.share.as_ref().is_some_and(|share| share.awaits_exchange(turns, now));
+            self.share.as_ref().is_some_and(|share| share.awaits_exchange(tokens, now));
         let deadline =
             place.deadline.saturating_add(self.idle + if awaits_exchange { EXCHANGE } else { 0 });
         // New settings, or the loss of the fleet, can lower the rate below a waiter's cost.
-        if earliest >= deadline || turn == Nanos::MAX {
+        if earliest >= deadline || due == Nanos::MAX {
             place.id = None;
             self.leave(id, now);
-            return Answer::Refused(self.retry_after(cost, turn, now));
+            return WaitAnswer::Refused(self.retry_after(cost, due, now));
         }
         if let Some(waiter) = self.queue.get_mut(id) {
             waiter.waker = waker.take();
         }
         let lapse = self.next_lapse().filter(|&lapse| is_first || self.appoint_lookout(lapse, id));
-        // A turn that seems due depends on something that will wake it.
-        let turn = if turn > now { turn } else { deadline };
-        Answer::AskAgainAt(turn.min(deadline).min(lapse.unwrap_or(Nanos::MAX)))
+        // A token that seems due depends on something that will wake it.
+        let due = if due > now { due } else { deadline };
+        WaitAnswer::AskAgainAt(due.min(deadline).min(lapse.unwrap_or(Nanos::MAX)))
     }
 
     /// Whether this waiter is to watch an offer lapse, in case the first is no longer polled either.
-    /// If all did, they would wake together, find the next offer open, and so on until their turn.
+    /// If all did, they would wake together, find the next offer open, and so on until their token.
     fn appoint_lookout(&mut self, lapse: Nanos, id: WaiterId) -> bool {
         self.lookout.take_if(|(watched, _)| *watched != lapse);
         self.lookout.get_or_insert((lapse, id)).1 == id

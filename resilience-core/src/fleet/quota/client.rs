@@ -1,32 +1,32 @@
-//! How many turns one replica asks for, for how long, and when it asks again. It is handed the time.
+//! Decides how many tokens one replica asks for, for how long, and when it asks again.
 //!
-//! A leased turn is lost to the others until it is spent or given back, and each exchange costs I/O. So a lease
-//! is just long enough for a small batch of calls at the present pace.
+//! A leased token is lost to the others until it is spent or given back, and each exchange costs I/O. So a
+//! lease is just long enough for a small batch of calls at the present pace.
 
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::ledger::{Ledger, Others};
-use crate::fleet::time::{Reading, Time};
-use crate::policy::rate_limit::{Demand, Grant, Statement};
+use crate::fleet::time::{ClockReading, Time};
+use crate::policy::rate_limit::{Demand, Grant, LocalUsage};
 
 /// The calls that a lease should serve.
 const BATCH: f64 = 16.0;
 const SHORTEST: Duration = Duration::from_millis(20);
 const LONGEST: Duration = Duration::from_secs(1);
-/// How long turns are kept at hand for a call that cannot wait.
+/// How long tokens are kept at hand for a call that cannot wait.
 const STANDBY: Duration = Duration::from_secs(30);
 /// All replicas together keep at most one such part of the rate for that.
 const STANDBY_PART: u64 = 10;
 
 #[derive(Debug, Default)]
-pub(super) struct Lessee {
-    /// Calls and turns in a second.
+pub(super) struct LeaseClient {
+    /// Calls and tokens in a second.
     pace: (f64, f64),
-    last_bid: Option<Instant>,
+    last_request: Option<Instant>,
     /// The other replicas that use this rate, as last seen.
-    rivals: u64,
+    peers: u64,
     /// How long its exchanges take, at the worst of late.
     round_trip: Duration,
     /// The cost of the calls that cannot wait for an exchange, for as long as calls keep coming.
@@ -34,12 +34,12 @@ pub(super) struct Lessee {
     last_call: Option<Instant>,
 }
 
-/// One request for turns.
-pub(super) struct Bid {
-    statement: Statement,
-    clock: Reading,
+/// One request for tokens.
+pub(super) struct LeaseRequest {
+    usage: LocalUsage,
+    clock: ClockReading,
     /// Beyond those at hand.
-    turns: u64,
+    tokens: u64,
     /// More are asked for when so few are left.
     low: u64,
     made: Instant,
@@ -53,17 +53,22 @@ pub(super) struct Bid {
     clippy::cast_sign_loss,
     reason = "an estimate"
 )]
-impl Lessee {
-    pub(super) fn bid(&mut self, statement: Statement, clock: Reading, now: Instant) -> Bid {
-        let (rate, per) = (u64::from(statement.settings.rate), statement.settings.per);
+impl LeaseClient {
+    pub(super) fn request(
+        &mut self,
+        usage: LocalUsage,
+        clock: ClockReading,
+        now: Instant,
+    ) -> LeaseRequest {
+        let (rate, per) = (u64::from(usage.settings.rate), usage.settings.per);
         let [shortest, longest] = [per / 20, per / 2].map(|length| length.clamp(SHORTEST, LONGEST));
-        let Demand { calls, turns, missed } = statement.demand;
-        if let Some(last) = self.last_bid.replace(now) {
+        let Demand { calls, tokens, missed } = usage.demand;
+        if let Some(last) = self.last_request.replace(now) {
             // The longer the time that a count spans, the more it is believed.
             let seconds = (now - last).max(Duration::from_millis(1)).as_secs_f64();
             let weight = (seconds / longest.as_secs_f64()).min(1.0);
             let toward = |pace: f64, count: u64| pace + (count as f64 / seconds - pace) * weight;
-            self.pace = (toward(self.pace.0, calls), toward(self.pace.1, turns));
+            self.pace = (toward(self.pace.0, calls), toward(self.pace.1, tokens));
         }
         let length =
             Duration::from_secs_f64((BATCH / self.pace.0).min(longest.as_secs_f64())).max(shortest);
@@ -71,45 +76,50 @@ impl Lessee {
         let delay = self.round_trip * 2;
         let expected =
             |time: Duration| if calls == 0 { 0 } else { (self.pace.1 * time.as_secs_f64()) as u64 };
-        let fraction = rate / (self.rivals + 1);
+        let fraction = rate / (self.peers + 1);
         let ahead = expected(length + delay).min(fraction / 2);
         let low = (ahead / 8).max(expected(delay).min(ahead));
 
-        // Where turns are scarce, one is fetched for the call that missed it, and none is kept.
+        // Where tokens are scarce, one is fetched for the call that missed it, and none is kept.
         let most = fraction / STANDBY_PART;
         self.last_call = if calls > 0 { Some(now) } else { self.last_call };
         let keeps_standby =
             self.standby <= most && self.last_call.is_some_and(|last| now - last < STANDBY);
         self.standby = missed.max(if keeps_standby { self.standby } else { 0 });
         let stands_by = (ahead + 1..=most).contains(&self.standby);
-        let goal = (statement.wanted + ahead.max(self.standby)).min(rate);
-        let turns = statement.stock.map_or(0, |stock| goal.saturating_sub(stock));
+        let goal = (usage.wanted + ahead.max(self.standby)).min(rate);
+        let tokens = usage.stock.map_or(0, |stock| goal.saturating_sub(stock));
         // Half as long again, so that chance rarely lets it lapse unspent.
         let until = now + delay + if stands_by { STANDBY } else { length * 3 / 2 };
-        Bid { statement, clock, turns, low, made: now, length, until }
+        LeaseRequest { usage, clock, tokens, low, made: now, length, until }
     }
 
-    /// What a bid has won, when the fleet's rate is `rate` and the server's clock read `time`.
+    /// The grant for a request, when the fleet's rate is `rate` and the server's clock read `time`.
     pub(super) fn settle(
         &mut self,
-        bid: &Bid,
+        request: &LeaseRequest,
         others: &Others,
         rate: u64,
         time: Time,
         now: Instant,
     ) -> Grant<Instant> {
-        self.rivals = others.replicas;
-        self.round_trip = (now - bid.made).max(self.round_trip * 7 / 8);
-        let turns = bid.turns.min(others.free(&bid.ledger(0), rate, time));
-        let mut grant =
-            Grant { turns, until: bid.until, low: bid.low, next_exchange: now, free_at: now };
-        let leaves_calls_waiting = bid.statement.stock.unwrap_or(0) + turns < bid.statement.wanted;
-        if turns < bid.turns || leaves_calls_waiting {
-            let cost = bid.statement.demand.turns / bid.statement.demand.calls.max(1);
+        self.peers = others.replicas;
+        self.round_trip = (now - request.made).max(self.round_trip * 7 / 8);
+        let tokens = request.tokens.min(others.free(&request.ledger(0), rate, time));
+        let mut grant = Grant {
+            tokens,
+            until: request.until,
+            low: request.low,
+            next_exchange: now,
+            free_at: now,
+        };
+        let leaves_calls_waiting = request.usage.stock.unwrap_or(0) + tokens < request.usage.wanted;
+        if tokens < request.tokens || leaves_calls_waiting {
+            let cost = request.usage.demand.tokens / request.usage.demand.calls.max(1);
             let free_at =
-                now + (others.free_at(&bid.ledger(turns), rate, cost.max(1), time) - time);
-            // It looks again before long, as others may give turns back.
-            let pause = bid.length.min(bid.statement.settings.per / 4);
+                now + (others.free_at(&request.ledger(tokens), rate, cost.max(1), time) - time);
+            // It looks again before long, as others may give tokens back.
+            let pause = request.length.min(request.usage.settings.per / 4);
             grant.next_exchange = free_at.min(now + LONGEST).max(now + pause);
             grant.free_at = free_at.max(grant.next_exchange);
         }
@@ -117,30 +127,30 @@ impl Lessee {
     }
 }
 
-impl Bid {
-    pub(super) fn turns(&self) -> u64 {
-        self.turns
+impl LeaseRequest {
+    pub(super) fn tokens(&self) -> u64 {
+        self.tokens
     }
 
-    pub(super) fn statement(&self) -> &Statement {
-        &self.statement
+    pub(super) fn usage(&self) -> &LocalUsage {
+        &self.usage
     }
 
-    /// The replica's ledger, if it gets so many more turns.
+    /// The replica's ledger, if it gets so many more tokens.
     pub(super) fn ledger(&self, more: u64) -> Ledger {
-        let Statement { spent, stock, settings, .. } = &self.statement;
-        let turns = spent.iter().copied().chain([(self.until, stock.unwrap_or(0) + more)]);
-        Ledger::of(turns.map(|(at, turns)| (self.clock.at(at), turns)), settings.per)
+        let LocalUsage { spent, stock, settings, .. } = &self.usage;
+        let tokens = spent.iter().copied().chain([(self.until, stock.unwrap_or(0) + more)]);
+        Ledger::of(tokens.map(|(at, tokens)| (self.clock.at(at), tokens)), settings.per)
     }
 
-    /// When the last turn of that ledger comes back, or a little later.
+    /// When the last token of that ledger comes back, or a little later.
     pub(super) fn counts_until(&self) -> Time {
-        let per = self.statement.settings.per;
+        let per = self.usage.settings.per;
         self.clock.at(self.until) + per + per / 16
     }
 
     /// Whether the ledger's times hold, now that the server's clock has been read again. If that has
-    /// jumped ahead, its turns would come back too soon.
+    /// jumped ahead, its tokens would come back too soon.
     pub(super) fn is_dated_rightly(&self, time: Time, now: Instant) -> bool {
         time <= self.clock.at(now) + Duration::from_millis(5)
     }

@@ -1,4 +1,7 @@
-//! The turns: free, offered, held and spent.
+//! Counts the tokens that are free, offered, held and spent, and offers free ones to the waiters.
+//!
+//! The invariant is that a token is taken or offered only while the offered, the held and those spent in
+//! the last `per` are together fewer than `rate`.
 
 use std::task::Waker;
 use std::time::Duration;
@@ -7,15 +10,15 @@ use hashlink::LinkedHashMap;
 
 use crate::algorithm::waiters::{WaiterId, Waiters};
 use crate::policy::link::Standing;
-use crate::policy::rate_limit::RateLimitSettings;
 use crate::policy::rate_limit::log::Log;
+use crate::policy::rate_limit::settings::RateLimitSettings;
 use crate::policy::rate_limit::share::{LOOK_AGAIN, Share};
 use crate::util::clock::{Nanos, SECOND, nanos};
 
-/// How long a turn is kept for a waiter that has been woken.
+/// How long a token is kept for a waiter that has been woken.
 const OFFER: Nanos = SECOND / 10;
 
-/// How a call takes its turn.
+/// How a call takes its token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Turn {
     /// Its body starts now.
@@ -32,7 +35,7 @@ pub(super) struct Claim {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Offer {
+pub(super) struct TokenOffer {
     pub(super) cost: u64,
     pub(super) lapse: Nanos,
 }
@@ -48,16 +51,16 @@ pub(crate) struct Schedule {
     /// To be woken once the lock is released.
     pub(crate) to_wake: Vec<Waker>,
     pub(super) queue: Waiters<Claim>,
-    /// The turns that those in the queue want.
+    /// The tokens that those in the queue want.
     pub(super) queued: u64,
-    /// The turns of those that have left the queue from its front.
+    /// The tokens of those that have left the queue from its front.
     pub(super) departures: u64,
     /// The earliest to lapse is first.
-    pub(super) offers: LinkedHashMap<WaiterId, Offer>,
+    pub(super) offers: LinkedHashMap<WaiterId, TokenOffer>,
     pub(super) offered: u64,
     /// The lapse that a waiter behind the first has set its alarm for, and that waiter.
     pub(super) lookout: Option<(Nanos, WaiterId)>,
-    /// For how long, in all, a turn was there and its waiter had not come for it. Timers are late by
+    /// For how long, in all, a token was there and its waiter had not come for it. Timers are late by
     /// up to a millisecond for each waiter ahead, so this time is not counted against a `wait`.
     pub(super) idle: Nanos,
     /// When such a time begins, unless a waiter comes.
@@ -93,7 +96,7 @@ impl Schedule {
         self.review(now);
     }
 
-    /// Lets the waiters see that there are other turns than they counted on.
+    /// Lets the waiters see that there are other tokens than they counted on.
     pub(crate) fn review(&mut self, now: Nanos) {
         self.log.expire(now);
         self.make_offers(now);
@@ -120,7 +123,7 @@ impl Schedule {
         self.share.as_mut().is_some_and(|share| share.take_request(claimed, queued))
     }
 
-    /// A part of less than one turn is one turn in a longer time.
+    /// A part of less than one token is one token in a longer time.
     fn limit_log(&mut self) {
         let RateLimitSettings { rate, per, .. } = self.settings;
         match rate / self.divisor {
@@ -131,7 +134,7 @@ impl Schedule {
         }
     }
 
-    /// Brings the turns and the offers up to `now`.
+    /// Brings the tokens and the offers up to `now`.
     pub(crate) fn advance(&mut self, now: Nanos) {
         self.log.expire(now);
         if self.waiting() == 0 {
@@ -150,7 +153,7 @@ impl Schedule {
         self.queue.len() + self.offers.len() as u64
     }
 
-    /// The turns that nobody has a claim to.
+    /// The tokens that nobody has a claim to.
     pub(crate) fn available(&self) -> u64 {
         if self.queue.is_empty() { self.unclaimed() } else { 0 }
     }
@@ -160,15 +163,15 @@ impl Schedule {
         self.log.unspent().saturating_sub(self.wanted())
     }
 
-    /// The turns that calls hold or wait for.
+    /// The tokens that calls hold or wait for.
     pub(crate) fn wanted(&self) -> u64 {
         self.held + self.offered + self.queued
     }
 
-    /// The `retry_after` of a call whose turns come at that moment, unless they never can.
-    pub(super) fn retry_after(&self, cost: u64, turn: Nanos, now: Nanos) -> Option<Duration> {
+    /// The `retry_after` of a call whose tokens come at that moment, unless they never can.
+    pub(super) fn retry_after(&self, cost: u64, due: Nanos, now: Nanos) -> Option<Duration> {
         let longest = if self.divisor > 1 { LOOK_AGAIN } else { Duration::MAX };
-        (!self.settings.is_exceeded_by(cost)).then(|| Duration::from_nanos(turn - now).min(longest))
+        (!self.settings.is_exceeded_by(cost)).then(|| Duration::from_nanos(due - now).min(longest))
     }
 
     pub(crate) fn try_take(&mut self, turn: Turn, cost: u64, now: Nanos) -> bool {
@@ -206,7 +209,7 @@ impl Schedule {
         let departures = self.departures;
         while let Some((id, cost)) = self.first().filter(|&(_, cost)| cost <= self.unclaimed()) {
             self.to_wake.extend(self.queue.remove(id).and_then(|waiter| waiter.waker));
-            self.offers.insert(id, Offer { cost, lapse: now.saturating_add(OFFER) });
+            self.offers.insert(id, TokenOffer { cost, lapse: now.saturating_add(OFFER) });
             self.queued -= cost;
             self.offered += cost;
             self.departures += cost;
@@ -216,7 +219,7 @@ impl Schedule {
         }
         self.idle_from = match self.first() {
             _ if !self.offers.is_empty() => now,
-            Some((_, cost)) => self.turn(0, cost, now),
+            Some((_, cost)) => self.ready_at(0, cost, now),
             None => Nanos::MAX,
         };
     }
@@ -237,14 +240,14 @@ impl Schedule {
         self.to_wake.extend(waker);
     }
 
-    /// When `cost` turns are there behind `ahead` queued ones, if all that are claimed were spent at once.
-    pub(super) fn turn(&self, ahead: u64, cost: u64, now: Nanos) -> Nanos {
+    /// When `cost` tokens are there behind `ahead` queued ones, if all that are claimed were spent at once.
+    pub(super) fn ready_at(&self, ahead: u64, cost: u64, now: Nanos) -> Nanos {
         if cost > self.log.rate() {
             return Nanos::MAX;
         }
-        let turns = self.held + self.offered + ahead + cost;
-        let leased = self.share.as_ref().map_or(now, |share| share.turn(turns, now));
-        self.log.turn(turns - 1, now).max(leased)
+        let tokens = self.held + self.offered + ahead + cost;
+        let leased = self.share.as_ref().map_or(now, |share| share.ready_at(tokens, now));
+        self.log.ready_at(tokens - 1, now).max(leased)
     }
 
     fn unclaimed(&self) -> u64 {

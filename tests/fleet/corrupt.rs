@@ -9,16 +9,17 @@ use crate::support::{log, ms, until};
 const SECRET: &str = "someone else's secret";
 
 #[derive(Clone, Copy, Debug)]
-enum Junk {
+enum Corruption {
     WrongType,
     UnknownField,
     NoRecord,
     Oversized,
 }
 
-const ALL: [Junk; 4] = [Junk::WrongType, Junk::UnknownField, Junk::NoRecord, Junk::Oversized];
+const ALL: [Corruption; 4] =
+    [Corruption::WrongType, Corruption::UnknownField, Corruption::NoRecord, Corruption::Oversized];
 
-impl Junk {
+impl Corruption {
     /// `field` is one that a replica could have written, or `None` in a sorted set.
     fn plant(self, server: &Server, key: &str, field: Option<&str>) {
         let value = if let Self::Oversized = self { SECRET.repeat(50_000) } else { SECRET.into() };
@@ -44,21 +45,21 @@ fn until_one_names(replicas: &[Replica], key: &str) {
 
 #[test]
 #[ignore = "needs a server"]
-fn junk_under_a_key_of_the_whole_fleet_leaves_each_alone_until_it_is_deleted() {
+fn corruption_under_a_key_of_the_whole_fleet_leaves_each_alone_until_it_is_deleted() {
     let server = Server::start();
     let places = [
         ("1:board", Some("epoch"), &ALL[..]),
         ("1:board", Some("vote:-:payment"), &ALL[2..]),
         ("1:controls", Some("1-a:search"), &ALL),
-        ("formats", None, &[Junk::WrongType, Junk::NoRecord, Junk::Oversized]),
-        ("1:replicas", None, &[Junk::WrongType]),
+        ("formats", None, &[Corruption::WrongType, Corruption::NoRecord, Corruption::Oversized]),
+        ("1:replicas", None, &[Corruption::WrongType]),
     ];
     let mut cases = Vec::new();
     for (place, field, kinds) in places {
-        for junk in kinds {
+        for corruption in kinds {
             let fleet = format!("whole{}", cases.len());
             let key = format!("resilience:{{{fleet}}}:{place}");
-            junk.plant(&server, &key, field);
+            corruption.plant(&server, &key, field);
             cases.push((key, [Replica::with(&server.url(), &fleet, "")]));
         }
     }
@@ -78,22 +79,22 @@ fn junk_under_a_key_of_the_whole_fleet_leaves_each_alone_until_it_is_deleted() {
 
 #[test]
 #[ignore = "needs a server"]
-fn junk_under_a_key_of_one_name_costs_only_that_name_its_fleet() {
+fn corruption_under_a_key_of_one_name_costs_only_that_name_its_fleet() {
     let server = Server::start();
-    for junk in ALL {
+    for corruption in ALL {
         let join = |fleet: &str| [(); 2].map(|()| Replica::with(&server.url(), fleet, ""));
-        let [for_rate, for_reports] = ["rate", "reports"].map(|it| format!("{it}{junk:?}"));
+        let [for_rate, for_reports] = ["rate", "reports"].map(|it| format!("{it}{corruption:?}"));
         let [posting, charging] = [join(&for_rate), join(&for_reports)];
         until(|| are_together(&posting) && are_together(&charging));
 
         let key = format!("resilience:{{{for_rate}}}:1:rate:-:letters");
-        junk.plant(&server, &key, Some("a.1"));
+        corruption.plant(&server, &key, Some("a.1"));
         until(|| posting[0].post(50));
         assert!(!posting[0].post(1), "it has half of the rate");
         until_one_names(&posting, &key);
 
         let key = format!("resilience:{{{for_reports}}}:1:reports:-:payment");
-        junk.plant(&server, &key, Some("a"));
+        corruption.plant(&server, &key, Some("a"));
         set_down(&charging, true);
         for replica in &charging {
             replica.charge_every(ms(10));
@@ -110,10 +111,10 @@ fn junk_under_a_key_of_one_name_costs_only_that_name_its_fleet() {
 
 #[test]
 #[ignore = "needs a server"]
-fn junk_among_the_replicas_is_not_counted_and_in_a_profile_is_an_error_of_the_list() {
+fn corruption_among_the_replicas_is_not_counted_and_in_a_profile_is_an_error_of_the_list() {
     let server = Server::start();
-    for junk in [Junk::NoRecord, Junk::Oversized] {
-        junk.plant(&server, "resilience:{shop}:1:replicas", None);
+    for corruption in [Corruption::NoRecord, Corruption::Oversized] {
+        corruption.plant(&server, "resilience:{shop}:1:replicas", None);
     }
     let replica = Replica::several(&server.url(), 1).remove(0);
     assert_eq!(replica.list().unwrap().len(), 1);
@@ -131,14 +132,14 @@ fn junk_among_the_replicas_is_not_counted_and_in_a_profile_is_an_error_of_the_li
 
 #[test]
 #[ignore = "needs a server"]
-fn junk_in_place_of_a_claim_only_delays_the_count_or_the_probe() {
+fn corruption_in_place_of_a_claim_only_delays_the_count_or_the_probe() {
     let server = Server::start();
     let settings = "circuit_breaker.payment.max_cooldown = '2s'";
     let replicas = [(); 3].map(|()| Replica::with(&server.url(), "shop", settings));
     let now = server.now();
     for round in (now / 250..now / 250 + 8).map(|round| round * 250) {
         let key = format!("resilience:{{shop}}:1:counter:{round}:-:payment");
-        Junk::WrongType.plant(&server, &key, None);
+        Corruption::WrongType.plant(&server, &key, None);
     }
     set_down(&replicas, true);
     for replica in &replicas[..2] {
@@ -155,7 +156,11 @@ fn junk_in_place_of_a_claim_only_delays_the_count_or_the_probe() {
         now + 60_000
     );
     server.run(&["HSET", "resilience:{stuck}:1:board", "opening:-:payment", &opening]);
-    Junk::WrongType.plant(&server, &format!("resilience:{{stuck}}:1:turn:{now}:-:payment"), None);
+    Corruption::WrongType.plant(
+        &server,
+        &format!("resilience:{{stuck}}:1:turn:{now}:-:payment"),
+        None,
+    );
     let stuck = Replica::with(&server.url(), "stuck", settings);
     until(|| !stuck.is_closed());
     stuck.charge_every(ms(10));

@@ -1,11 +1,14 @@
-//! The one hash that every replica reads in each round. In a healthy fleet it has two small fields.
+//! The shared state: the one Redis hash that every replica reads in each round.
+//!
+//! In a healthy fleet it has two small fields, the epoch and the stamp of the controls. A breaker in
+//! trouble adds its notices. The stored key is named `board`.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::error::FleetError;
 use super::keys::Subject;
-use super::outage::{Notice, Notices};
+use super::notice::{Notice, Notices};
 use super::record;
 use super::server::{Batch, Fields};
 use super::time::Time;
@@ -16,7 +19,7 @@ pub(super) const EPOCH: &str = "epoch";
 pub(super) const CONTROLS_STAMP: &str = "controls";
 
 #[derive(Default)]
-pub(super) struct Board {
+pub(super) struct SharedState {
     pub(super) epoch: Option<String>,
     pub(super) controls_stamp: String,
     pub(super) notices: BTreeMap<Subject, Notices>,
@@ -24,30 +27,34 @@ pub(super) struct Board {
     pub(super) outdated: Vec<String>,
 }
 
-impl Board {
+impl SharedState {
     pub(super) fn read(
         key: &str,
         fields: Fields,
         now: Time,
         grace: Duration,
     ) -> Result<Self, FleetError> {
-        let mut board = Self::default();
+        let mut shared_state = Self::default();
         for (field, value) in fields {
             match (&*field, field.split_once(':')) {
-                (EPOCH, _) => board.epoch = Some(token(key, &value)?),
-                (CONTROLS_STAMP, _) => board.controls_stamp = token(key, &value)?,
+                (EPOCH, _) => shared_state.epoch = Some(token(key, &value)?),
+                (CONTROLS_STAMP, _) => shared_state.controls_stamp = token(key, &value)?,
                 (_, Some((_, subject))) => {
                     let notice: Notice = record::read(key, &value)?;
                     if now < notice.until() {
-                        board.notices.entry(Subject(subject.into())).or_default().add(notice);
+                        shared_state
+                            .notices
+                            .entry(Subject(subject.into()))
+                            .or_default()
+                            .add(notice);
                     } else if now >= notice.until() + grace {
-                        board.outdated.push(field);
+                        shared_state.outdated.push(field);
                     }
                 }
-                _ => return Err(FleetError::junk(key, "an unknown field")),
+                _ => return Err(FleetError::corrupt(key, "an unknown field")),
             }
         }
-        Ok(board)
+        Ok(shared_state)
     }
 }
 

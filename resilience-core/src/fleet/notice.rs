@@ -1,12 +1,14 @@
-//! What the board says about one breaker.
+//! The notices that replicas post in the shared state about one breaker: a vote, an opening or a recovery.
+//!
+//! Each notice carries the time at which it ends, so none outlives a replica that crashed.
 
 use serde::{Deserialize, Serialize};
 
-use crate::fleet::time::Time;
+use super::time::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(in crate::fleet) enum Notice {
+pub(super) enum Notice {
     Vote(Vote),
     Opening(Opening),
     Recovery(Recovery),
@@ -14,14 +16,14 @@ pub(in crate::fleet) enum Notice {
 
 /// Some replica votes, so all that have traffic are to report it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::fleet) struct Vote {
+pub(super) struct Vote {
     pub(super) since: Time,
     pub(super) until: Time,
 }
 
 /// The breaker is open everywhere.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::fleet) struct Opening {
+pub(super) struct Opening {
     /// It tells one outage from another.
     pub(super) began: Time,
     pub(super) evidence: Evidence,
@@ -39,13 +41,13 @@ pub(super) struct Evidence {
 
 /// A trial has passed. It voids any outage that began earlier, however late that is posted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(in crate::fleet) struct Recovery {
+pub(super) struct Recovery {
     pub(super) at: Time,
     pub(super) until: Time,
 }
 
 impl Notice {
-    pub(in crate::fleet) fn kind(&self) -> &'static str {
+    pub(super) fn kind(&self) -> &'static str {
         match self {
             Self::Vote(_) => "vote",
             Self::Opening(_) => "opening",
@@ -53,7 +55,7 @@ impl Notice {
         }
     }
 
-    pub(in crate::fleet) fn until(&self) -> Time {
+    pub(super) fn until(&self) -> Time {
         match self {
             Self::Vote(Vote { until, .. })
             | Self::Opening(Opening { until, .. })
@@ -64,7 +66,7 @@ impl Notice {
 
 /// Those that have not ended.
 #[derive(Clone, Copy, Debug, Default)]
-pub(in crate::fleet) struct Notices {
+pub(super) struct Notices {
     pub(super) vote: Option<Vote>,
     opening: Option<Opening>,
     /// Zero if there is none.
@@ -72,7 +74,7 @@ pub(in crate::fleet) struct Notices {
 }
 
 impl Notices {
-    pub(in crate::fleet) fn add(&mut self, notice: Notice) {
+    pub(super) fn add(&mut self, notice: Notice) {
         match notice {
             Notice::Vote(vote) => self.vote = Some(vote),
             Notice::Opening(opening) => self.opening = Some(opening),
