@@ -48,8 +48,8 @@
 //!
 //! - A server or a proxy does the work, and then answers 503. Envoy does so when the server behind it
 //!   resets the connection.
-//! - The server redirects after a write, and the next page answers 503 or cannot be reached. Turn
-//!   redirects off in a client that writes.
+//! - The server redirects after a write, and the next page is turned away (408, 429, 503) or cannot be
+//!   reached. Turn redirects off in a client that writes.
 //! - The body sends two requests, and the second is turned away. Give each its own function.
 //!
 //! Only an idempotency key that the server checks makes a write safe in all cases.
