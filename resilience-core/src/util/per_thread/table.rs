@@ -1,6 +1,6 @@
 //! Values by slot, and the slots that are free.
 //!
-//! A slot has one thread at a time, so that thread can count with a plain load and store. ThreadSlots pass
+//! A slot has one thread at a time, so that thread can count with a plain load and store. Slots pass
 //! from one thread to the next through a lock, which shows the next all that the last has counted.
 
 use std::sync::atomic::Ordering::Relaxed;
