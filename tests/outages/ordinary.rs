@@ -67,6 +67,10 @@ pub const CASES: &[Case] = cases![
     },
     "a poison job from start-up": |it| beside(it.good(2.0, NUISANCE), it.poison()).await,
     "a poison job from start-up, quiet": |it| beside(it.good(0.5, NUISANCE), it.poison()).await,
+    "a poison job after a start in an outage": |it| {
+        it.offer(0.5, CALM, || (it.guard)(answer(QUICK, false))).await;
+        beside(it.good(0.5, NUISANCE), it.poison()).await
+    },
     "a poison job as night falls": |it| {
         it.good(20.0, CALM).await;
         beside(it.good(0.5, NUISANCE), it.poison()).await

@@ -93,6 +93,11 @@ async fn a_slow_opening_is_slow() {
 
 #[tokio::test(start_paused = true)]
 async fn a_few_failed_openings_among_endless_streams_do_not_open_it_but_an_outage_does() {
+    // With a written rate, the successes that go on do not keep it closed.
+    #[circuit_breaker(failure_rate = 50, stream)]
+    async fn watch(opening: Reply, items: Vec<Reply>) -> Result<impl Stream<Item = Result>> {
+        open(opening, items).await
+    }
     let _test = Test::begin();
     let mut running = Vec::new();
     for index in 0..2000 {

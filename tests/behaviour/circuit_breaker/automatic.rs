@@ -34,21 +34,13 @@ fn cooldown() -> Duration {
     automatic().snapshot().cooldown_left.expect("it should be open")
 }
 
-/// Makes failing calls until it is open, and counts them.
-async fn fail_trial() -> u32 {
-    let mut calls = 0;
-    while automatic().state() != Open {
-        play("F", call).await;
-        calls += 1;
-    }
-    calls
-}
-
 /// Fails every trial for so long, and gives the cooldown that follows.
 async fn stay_down(millis: u64) -> Duration {
     while automatic().snapshot().since < ms(millis) {
         tokio::time::sleep(cooldown()).await;
-        fail_trial().await;
+        while automatic().state() != Open {
+            play("F", call).await;
+        }
     }
     cooldown()
 }
@@ -148,18 +140,6 @@ async fn failures_from_ten_days_ago_are_forgotten() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn calls_are_forgotten_after_ten_minutes_only_if_a_success_has_followed() {
-    let _test = Test::begin();
-    play("FFFFSFF", call).await;
-    wait(10 * MINUTE - SECOND).await;
-    assert_eq!(automatic().snapshot().window_failures, 6);
-    wait(SECOND).await;
-    assert_eq!(automatic().snapshot().window_failures, 2);
-    play("S", call).await;
-    assert_eq!(automatic().snapshot().window_calls, 1);
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_time_window_reaches_back_unless_min_calls_is_written() {
     let _test = Test::begin();
     let builder = |name| CircuitBreaker::builder(name).window(ms(10 * SECOND));
@@ -183,29 +163,6 @@ async fn an_outage_of_two_seconds_is_over_after_about_two() {
     let _test = Test::begin();
     traffic(100, 20, DOWN).await;
     assert!(traffic(100, 20, OK).await >= 75);
-}
-
-#[tokio::test(start_paused = true)]
-async fn the_cooldown_is_about_a_sixteenth_of_the_outage_within_its_bounds() {
-    let _test = Test::begin();
-    play(&"F".repeat(20), call).await;
-    assert_eq!([cooldown(), stay_down(5 * SECOND).await], [ms(500); 2]);
-
-    let later = stay_down(160 * SECOND).await;
-    assert!((ms(8 * SECOND)..ms(11 * SECOND)).contains(&later), "{later:?}");
-    let longest = [stay_down(HOUR).await, stay_down(2 * HOUR).await];
-    assert!(longest.iter().all(|cooldown| (ms(24 * SECOND)..=ms(30 * SECOND)).contains(cooldown)));
-    assert_ne!(longest[0], longest[1], "there is no jitter");
-}
-
-#[tokio::test(start_paused = true)]
-async fn a_low_max_cooldown_lowers_the_floor() {
-    let _test = Test::begin();
-    registry()
-        .configure(Config::from_toml("circuit_breaker.automatic.max_cooldown = '50ms'").unwrap())
-        .unwrap();
-    play(&"F".repeat(20), call).await;
-    assert_eq!([cooldown(), stay_down(10 * SECOND).await], [ms(50); 2]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -296,18 +253,6 @@ async fn long_calls_of_which_most_fail_open_it_within_two_minutes() {
         }
         assert!(automatic().snapshot().opened_by_errors > 0, "seed {seed}");
     }
-}
-
-#[tokio::test(start_paused = true)]
-async fn with_no_success_trials_grow_with_the_outage_up_to_half_a_cooldown() {
-    let _test = Test::begin();
-    play(&"F".repeat(20), call).await;
-    let mut probes = Vec::new();
-    for age in [0, 160 * SECOND, HOUR] {
-        tokio::time::sleep(stay_down(age).await).await;
-        probes.push(fail_trial().await);
-    }
-    assert!(matches!(probes[..], [2, 500..600, 1500]), "{probes:?}");
 }
 
 #[tokio::test(start_paused = true)]

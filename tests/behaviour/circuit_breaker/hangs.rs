@@ -283,21 +283,19 @@ async fn hang_can_be_written_or_turned_off_and_each_key_has_its_own() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_automatic_lease_follows_the_latency_once_that_is_known() {
-    for (is_warm, lease) in [(true, 5 * SECOND), (false, 60 * SECOND)] {
-        let _test = Test::begin();
-        let breaker = CircuitBreaker::builder("leased").window(1).probes(1).hang(Timing::Off);
-        let breaker = breaker.register().unwrap();
-        if is_warm {
-            breaker.try_acquire().unwrap().success();
+async fn each_hang_of_a_crash_loop_is_found_as_soon_as_the_first() {
+    let test = Test::begin();
+    let mut sent = Vec::new();
+    for _ in 0..5 {
+        let mut before = 0;
+        for (calls, reply) in [(400, OK.after(5)), (600, HANG)] {
+            before = test.bodies();
+            for _ in 0..calls {
+                start(tokio::time::timeout(ms(SECOND), call(reply.clone()))).await;
+                wait(50).await;
+            }
         }
-        breaker.try_acquire().unwrap().failure();
-        wait(500).await;
-        let _hung = breaker.try_acquire().unwrap();
-
-        wait(lease - 1).await;
-        assert!(breaker.try_acquire().is_err());
-        wait(1).await;
-        assert!(breaker.try_acquire().is_ok());
+        sent.push(test.bodies() - before);
     }
+    assert!(sent.iter().all(|&calls| calls <= sent[0] * 3 / 2), "{sent:?}");
 }

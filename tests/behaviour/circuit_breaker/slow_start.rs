@@ -55,17 +55,6 @@ async fn after_a_large_one_they_are_let_in_as_fast_as_they_are_answered() {
     assert_eq!(limit(), None);
 }
 
-#[tokio::test(start_paused = true)]
-async fn slow_answers_lower_the_limit_but_not_below_six() {
-    let _test = Test::begin();
-    recover(&breaker("ramp"), 200).await;
-    for _ in 0..4 {
-        herd(10).await;
-    }
-    assert!(limit() > Some(12));
-    assert_eq!([herd(100).await, herd(100).await].map(|served| served == 6), [false, true]);
-}
-
 /// The calls that are refused of 200 a second, over 20 s.
 async fn refused_in_steady_traffic(takes: impl Fn(u32) -> u64) -> u64 {
     let before = breaker("ramp").snapshot().rejected;

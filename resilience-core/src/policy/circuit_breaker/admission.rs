@@ -9,7 +9,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::automatic::hang::Watch;
-use super::automatic::slow_start::SLOW_START_REFUSALS;
+use super::automatic::tuning::SLOW_START_REFUSALS;
 use super::breaker::Breaker;
 use super::machine::{Ending, Machine, Timed};
 use super::permit::Permit;

@@ -58,3 +58,27 @@ settings! {
     /// If not, failures alone prove no outage: successes must stay away too.
     is_failure_rate_written = is_written(failure_rate);
 }
+
+#[cfg(test)]
+impl CircuitBreakerSettings {
+    /// The settings of a bare `#[circuit_breaker]`.
+    pub(super) const AUTOMATIC: Self = Self {
+        failure_rate: 50,
+        window: Window::Auto,
+        min_calls: 20,
+        slow_call: None,
+        slow_call_rate: 50,
+        consecutive_failures: None,
+        cooldown: Timing::Auto,
+        max_cooldown: Duration::from_secs(30),
+        probes: 3,
+        probe_lease: Timing::Auto,
+        hang: Timing::Auto,
+        ramp_up: Some(Duration::from_secs(30)),
+        mode: Mode::Auto,
+        max_keys: 10_000,
+        shared: false,
+        is_min_calls_written: false,
+        is_failure_rate_written: false,
+    };
+}

@@ -1,7 +1,10 @@
-//! What a breaker has learnt of its traffic: the latency, and the calls in flight.
+//! The latency statistics of a breaker: how long its successes take, and how many calls run at once.
+//!
+//! It learns from the calls that are timed. The hang threshold and slow start are both sized from it.
 
+use super::tuning;
 use crate::algorithm::latency::{Latency, toward};
-use crate::util::clock::{Nanos, SECOND};
+use crate::util::clock::Nanos;
 
 /// The usual concurrency is kept in such parts of a call.
 const PARTS: u64 = 1 << 16;
@@ -32,10 +35,8 @@ impl LatencyStats {
 
     /// How long it is worth waiting for the calls that are running now to succeed.
     pub(crate) fn time_to_succeed(&self) -> Nanos {
-        match self.latency.samples() {
-            0 => self.latency.hopeless(),
-            _ => self.latency.slowest().saturating_mul(2).clamp(SECOND, 30 * SECOND),
-        }
+        let (least, most) = tuning::IN_FLIGHT_WAIT.into_inner();
+        self.latency.slowest().saturating_mul(tuning::IN_FLIGHT_FACTOR).clamp(least, most)
     }
 
     pub(crate) fn note_success(&mut self) {

@@ -1,4 +1,4 @@
-//! Streams that have opened and have no verdict yet.
+//! Counts the streams that have opened and have no outcome yet.
 //!
 //! A failed opening is recorded at once, and a good stream only when it ends, perhaps hours later. So
 //! the window alone would hold nothing but failures. This estimates how many good streams have opened
@@ -23,10 +23,8 @@ impl OpenStreams {
     }
 
     /// A call has joined a window of `calls`, and pushed as large a share of the streams out of it.
-    /// No more are kept than hold off `rate`, so that a long calm does not hide an outage.
-    pub(crate) fn age(&mut self, calls: u64, rate: u32) {
-        let calls = calls as f32;
-        self.0 = self.0.min(calls * 100.0 / rate as f32) * (1.0 - 1.0 / calls);
+    pub(crate) fn age(&mut self, calls: u64) {
+        self.0 *= 1.0 - 1.0 / calls as f32;
     }
 
     pub(crate) fn count(self) -> u64 {

@@ -1,4 +1,5 @@
-//! What the latest failures asked for, with `Retry-After` or the like.
+//! Remembers the delays that the latest failures asked for, with `Retry-After` or the like. If most of
+//! the failures behind an opening asked for one, the shortest becomes the cooldown.
 
 use crate::util::clock::Nanos;
 

@@ -10,28 +10,13 @@
 
 use std::time::Duration;
 
+use super::tuning;
 use crate::util::clock::{Nanos, SECOND};
 
 /// Successes that are closer than this are dated together.
 const BATCH: Nanos = SECOND / 10;
 
-// The other times are in seconds.
-
-/// The mean gap is that of about this time, or of about ten successes if those take longer.
-const MEMORY: f64 = 120.0;
-/// The longest gap is kept for one to two periods of this much traffic.
-const PERIOD: f32 = 30.0;
-/// One gap teaches at most this multiple of the longest so far, as a single long one may be an outage.
-const GROWTH: f32 = 8.0;
-/// But it may always teach this, or a whole period while little is known.
-const PLAUSIBLE_GAP: f32 = 2.0;
-const LONGEST_GAP: f32 = 3600.0;
-/// Failures that stop for this much traffic were an outage, and not one caller's own trouble.
-const RECOVERED: f32 = 5.0;
-/// Streams that all break at once cancel only this many successes.
-const MOST_CANCELLED: i32 = 10;
-
-/// It is handed the time. Successes can be counted without it, and dated later.
+/// Its floats are in seconds. Successes can be counted without it, and dated later.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct SuccessRate {
     /// Recent successes and the time that they took to come. Both decay.
@@ -76,10 +61,10 @@ impl SuccessRate {
 
     /// Takes a success back, for a stream that opened and then failed.
     pub(crate) fn cancel_one(&mut self) {
-        self.undated = (self.undated - 1).max(-MOST_CANCELLED);
+        self.undated = (self.undated - 1).max(-tuning::MOST_CANCELLED);
     }
 
-    /// A call has failed or hung.
+    /// A call has failed, or the breaker has opened.
     pub(crate) fn note_failure(&mut self) {
         self.clean_traffic = -1.0;
     }
@@ -89,11 +74,11 @@ impl SuccessRate {
         self.gap_began = self.gap_began.saturating_add(time);
     }
 
-    /// No success is late until `latency` after now, as calls are only just let in again.
-    pub(crate) fn restart(&mut self, now: Nanos, latency: Nanos) {
+    /// Sets the lateness to zero, because calls are only now let in again. The current gap goes on.
+    pub(crate) fn restart(&mut self, now: Nanos) {
         self.update(now);
         self.gap_began = self.gap_began.min(now);
-        self.backlog = -seconds((now - self.gap_began).saturating_add(latency));
+        self.backlog = -seconds(now - self.gap_began);
     }
 
     /// Dates the successes that were only counted.
@@ -108,17 +93,17 @@ impl SuccessRate {
     fn date(&mut self, now: Nanos) {
         let (successes, ended) = (std::mem::take(&mut self.undated), self.undated_until.min(now));
         // The time before the first call is no gap.
-        let is_first_call = self.total == 0 && !self.has_failures();
-        let elapsed = if is_first_call { 0 } else { ended.saturating_sub(self.gap_began) };
-        let least = if self.has_several() { PLAUSIBLE_GAP } else { PERIOD };
-        let most = (GROWTH * self.longest_gap()).clamp(least, LONGEST_GAP);
+        let elapsed = if self.total == 0 { 0 } else { ended.saturating_sub(self.gap_began) };
+        let (least, most) = tuning::GAP_BOUNDS.into_inner();
+        let most = (tuning::GAP_GROWTH * self.longest_gap()).clamp(least, most);
         let gap = (seconds(elapsed) / successes as f32).min(most);
         let span = gap * successes as f32;
         self.gap_began = ended;
         self.total = self.total.saturating_add(successes.try_into().unwrap_or(u8::MAX));
-        self.backlog = (self.backlog + span - 2.0 * self.mean_gap() * successes as f32).max(0.0);
+        let allowed = tuning::BACKLOG_ABOVE * self.mean_gap() * successes as f32;
+        self.backlog = (self.backlog + span - allowed).max(0.0);
 
-        let kept = 1.0 - (f64::from(span) / MEMORY).min(0.1);
+        let kept = 1.0 - (f64::from(span) / tuning::RATE_MEMORY).min(tuning::RATE_STEP);
         self.count = self.count * kept + f64::from(successes);
         self.span = self.span * kept + f64::from(span);
         self.learn_gap(gap, span.min(1.0));
@@ -130,9 +115,9 @@ impl SuccessRate {
         self.clean_traffic = if has_failures { 0.0 } else { self.clean_traffic + traffic };
         self.period_traffic += traffic;
         // If outages were learnt as usual gaps, each would be found later than the one before.
-        if self.may_be_outage && self.clean_traffic >= RECOVERED {
+        if self.may_be_outage && self.clean_traffic >= tuning::RECOVERED_AFTER {
             (self.longest_gaps, self.may_be_outage) = ([0.0; 2], false);
-        } else if self.period_traffic >= PERIOD {
+        } else if self.period_traffic >= tuning::GAP_PERIOD {
             (self.longest_gaps, self.period_traffic) = ([0.0, self.longest_gaps[0]], 0.0);
         }
         self.longest_gaps[0] = self.longest_gaps[0].max(gap);
@@ -140,17 +125,17 @@ impl SuccessRate {
 
     /// Whether successes have come for long enough to have a rate.
     pub(crate) fn is_known(&self) -> bool {
-        self.span >= 1.0
+        self.span >= tuning::RATE_KNOWN_AFTER
     }
 
     /// Whether there were enough successes to say how long a call should take.
     pub(crate) fn has_several(&self) -> bool {
-        self.total >= 10
+        self.total >= tuning::SUCCESSES_BEFORE_HANG
     }
 
     /// A wait for the next success that is seldom exceeded.
     pub(crate) fn usual_wait(&self) -> Nanos {
-        let wait = (3.0 * self.mean_gap()).max(self.longest_gap());
+        let wait = (tuning::PROBING_MEAN_GAPS * self.mean_gap()).max(self.longest_gap());
         crate::util::clock::nanos(Duration::from_secs_f32(wait))
     }
 
@@ -161,7 +146,9 @@ impl SuccessRate {
 
     /// Whether they have stayed away for so long that it is hardly chance.
     pub(crate) fn is_overdue(&self, now: Nanos) -> bool {
-        self.lateness(now) >= (10.0 * self.mean_gap()).max(2.0 * self.longest_gap()).max(1.0)
+        let by_mean = tuning::OVERDUE_MEAN_GAPS * self.mean_gap();
+        let by_longest = tuning::OVERDUE_LONGEST_GAPS * self.longest_gap();
+        self.lateness(now) >= by_mean.max(by_longest).max(tuning::OVERDUE_AT_LEAST)
     }
 
     /// Whether calls have failed in the current gap.
@@ -195,12 +182,12 @@ mod tests {
     const MS: Nanos = SECOND / 1000;
 
     #[derive(Default)]
-    struct Traffic {
+    struct Successes {
         rate: SuccessRate,
         now: Nanos,
     }
 
-    impl Traffic {
+    impl Successes {
         fn succeed(&mut self, calls: u32, gap: Nanos) {
             for _ in 0..calls {
                 self.now += gap;
@@ -219,7 +206,7 @@ mod tests {
     #[test]
     fn ten_missing_successes_are_overdue_but_never_within_a_second() {
         for (gap, tenths) in [(MS, 10), (500 * MS, 50), (60 * SECOND, 6000)] {
-            let mut traffic = Traffic::default();
+            let mut traffic = Successes::default();
             traffic.succeed(2000, gap);
             assert_eq!(traffic.tenths_to_overdue(), tenths);
         }
@@ -228,7 +215,7 @@ mod tests {
     #[test]
     fn a_rate_that_falls_below_half_is_overdue_until_it_is_the_usual_one() {
         for (gap, is_overdue) in [(18 * MS, false), (30 * MS, true)] {
-            let mut traffic = Traffic::default();
+            let mut traffic = Successes::default();
             traffic.succeed(30_000, 10 * MS);
             traffic.succeed(300, gap);
             assert_eq!(traffic.rate.is_overdue(traffic.now), is_overdue);
@@ -239,7 +226,7 @@ mod tests {
 
     #[test]
     fn the_gap_between_bursts_is_learnt() {
-        let mut traffic = Traffic::default();
+        let mut traffic = Successes::default();
         for _ in 0..10 {
             traffic.succeed(1, 60 * SECOND);
             traffic.succeed(200, MS);
@@ -249,7 +236,7 @@ mod tests {
 
     #[test]
     fn an_outage_is_not_learnt_as_a_usual_gap() {
-        let mut traffic = Traffic::default();
+        let mut traffic = Successes::default();
         for _ in 0..10 {
             traffic.rate.note_failure();
             traffic.succeed(1, 20 * SECOND);
@@ -259,8 +246,26 @@ mod tests {
     }
 
     #[test]
+    fn an_idle_night_does_not_hide_an_outage_in_the_morning() {
+        let mut traffic = Successes::default();
+        traffic.succeed(10_000, 10 * MS);
+        traffic.succeed(1, 8 * 3600 * SECOND);
+        traffic.succeed(1000, 10 * MS);
+        assert_eq!(traffic.tenths_to_overdue(), 40);
+    }
+
+    #[test]
+    fn a_single_pause_is_forgotten() {
+        let mut traffic = Successes::default();
+        traffic.succeed(1000, 10 * MS);
+        traffic.succeed(1, 2 * SECOND);
+        traffic.succeed(7000, 10 * MS);
+        assert_eq!(traffic.tenths_to_overdue(), 10);
+    }
+
+    #[test]
     fn successes_that_are_dated_together_teach_the_same_rate() {
-        let mut traffic = Traffic::default();
+        let mut traffic = Successes::default();
         for _ in 0..200 {
             traffic.now += 5 * SECOND;
             traffic.rate.count(10, Nanos::MAX);

@@ -81,10 +81,6 @@ impl Machine {
                 // A few slow calls, or an outage of minutes ago, must not cost the next burst its calls.
                 let is_stale = self.settings.cooldown == Timing::Auto && probing.is_stale(now);
                 probing.take_slot(id, now, is_suspected_hang || is_stale);
-                if is_stale {
-                    // Nobody has been waiting, so there is no herd to hold back.
-                    self.outage.refused = 0;
-                }
                 true
             }
             (_, Some(slow_start)) => slow_start.take_slot(now),
@@ -175,12 +171,9 @@ impl Machine {
             return;
         }
         self.note_failure(ending, false);
-        if has_hung {
-            self.successes.note_failure();
-        }
         if let Some(probing) = &mut self.probing {
             probing.unanswered += u32::from(has_hung && held_probing_slot);
-            return self.record_probe(permit, ending.recorded(), now());
+            return self.record_probe(ending.recorded(), now());
         }
         if let Some(timed) = timed.filter(|timed| timed.watch == Watch::Closely) {
             self.hangs.end(timed.began);
@@ -194,10 +187,10 @@ impl Machine {
         }
     }
 
-    pub(super) fn record_probe(&mut self, permit: Permit, call: Option<Tally>, now: Nanos) {
+    pub(super) fn record_probe(&mut self, call: Option<Tally>, now: Nanos) {
         let length = self.probing_length(now);
         if let (Some(probing), Some(call)) = (&mut self.probing, call) {
-            probing.record(permit.serial(), call, now, length);
+            probing.record(call, now, length);
         }
         self.judge_probing(now);
     }
@@ -271,7 +264,7 @@ impl Machine {
         }
         if self.open_streams.count() > 0 {
             let calls = self.tally().calls.max(self.settings.min_calls.into());
-            self.open_streams.age(calls, self.settings.failure_rate);
+            self.open_streams.age(calls);
         }
         // A dropped call neither extends nor breaks a run of failures.
         if call.failures > 0 {
@@ -280,8 +273,7 @@ impl Machine {
             self.failures_in_a_row = 0;
         }
         if !call.is_clean() || !was_judged || self.is_exact() {
-            let may_overtake = !self.is_exact() && outcome != OutcomeKind::TimedOut;
-            let overtaken = if may_overtake { self.overtaken(was_breached, now()) } else { 0 };
+            let overtaken = if self.is_exact() { 0 } else { self.overtaken(was_breached, now()) };
             self.judge_window(overtaken, now);
         }
     }

@@ -1,32 +1,21 @@
-//! The probes of one half-open period.
+//! Half-open probing: who may probe, for how long, and what the results decide.
 //!
-//! One caller whose calls always fail could make all the probes. So an automatic trial has a *length*:
-//! the time in which other callers would have had a success. Until that is over, a failed probe is set
-//! aside and gives its slot back. A good probe counts at once, and starts the length again.
+//! There are `probes` slots. A probe keeps its slot until it ends or its lease runs out, and a result
+//! that counts uses the slot up.
+//!
+//! One caller whose calls always fail could make all the probes. So automatic probing has a *length*: the
+//! time in which other callers would have had a success. Until that is over, a failed probe is set aside
+//! and gives its slot back. A good probe counts at once, and starts the length again.
 
 use std::collections::VecDeque;
 
 use crate::policy::circuit_breaker::automatic::hang::{HangThreshold, Watch};
+use crate::policy::circuit_breaker::automatic::tuning;
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::state::Reason;
 use crate::policy::circuit_breaker::window::Tally;
 use crate::settings::Timing;
-use crate::util::clock::{Nanos, SECOND, nanos};
-
-/// The automatic lease, while nothing is known of the latency.
-const BLIND_LEASE: Nanos = 60 * SECOND;
-/// How long remote clients may keep all the slots to themselves.
-const INBOUND_LEASE: Nanos = SECOND;
-/// The automatic lease of a stream whose first item proves nothing.
-const PROBATION: Nanos = 30 * SECOND;
-/// While the evidence is weak, all calls pass for this long after a probe has begun.
-const BENEFIT_OF_DOUBT: Nanos = SECOND;
-/// Each failure counts as this much of a trial's length, which bounds the calls that a trial wastes.
-const FAILURE_TIME: Nanos = SECOND / 100;
-/// After so long without a probe, the rest of them may never come, and the evidence is old.
-const LAPSE: Nanos = 60 * SECOND;
-/// After so long, the outage itself says nothing any more.
-const FORGOTTEN: Nanos = 3600 * SECOND;
+use crate::util::clock::{Nanos, nanos};
 
 #[derive(Debug)]
 struct Probe {
@@ -71,7 +60,7 @@ impl Probing {
 
     /// Whether no probe has begun for so long that the outage may be long over.
     pub(super) fn is_stale(&self, now: Nanos) -> bool {
-        now.saturating_sub(self.last_start) >= LAPSE
+        now.saturating_sub(self.last_start) >= tuning::LAPSE
     }
 
     pub(super) fn running(&self) -> u64 {
@@ -85,7 +74,7 @@ impl Probing {
         self.waiting_since.get_or_insert(now);
         self.last_start = now;
         if is_evidence_weak {
-            self.lenient_until = now + BENEFIT_OF_DOUBT;
+            self.lenient_until = now + tuning::LENIENCY;
         }
     }
 
@@ -100,7 +89,7 @@ impl Probing {
         let Some(index) = self.position(id) else { return false };
         let probe = &mut self.running[index];
         (probe.watch, probe.stream_lease) =
-            (None, Some(if is_on_probation { PROBATION } else { 0 }));
+            (None, Some(if is_on_probation { tuning::PROBATION } else { 0 }));
         true
     }
 
@@ -113,47 +102,42 @@ impl Probing {
         self.running.binary_search_by_key(&id, |probe| probe.id).ok()
     }
 
-    /// Takes the result of probe `id`, which has freed its slot. An exact trial has no `length`.
-    pub(super) fn record(&mut self, id: u64, call: Tally, now: Nanos, length: Option<Nanos>) {
+    /// Takes the result of a probe that has freed its slot. With no `length`, a failure counts at once.
+    pub(super) fn record(&mut self, call: Tally, now: Nanos, length: Option<Nanos>) {
         if call.is_clean() {
             (self.waiting_since, self.set_aside) = (Some(now), 0);
-        } else {
-            self.lenient_until = 0;
         }
         if length.is_none() || call != Tally::of(1, true, false) {
             return self.results.add(call);
         }
         self.set_aside += 1;
-        // Errors tend to come sooner than successes, so an older probe may yet succeed.
-        let is_oldest = self.running.front().is_none_or(|oldest| oldest.id > id);
-        if is_oldest && self.has_lasted(now, length) {
+        if self.has_lasted(now, length) {
             self.results.add(Tally::of(std::mem::take(&mut self.set_aside), true, false));
         }
     }
 
     fn has_lasted(&self, now: Nanos, length: Option<Nanos>) -> bool {
         let waited = self.waiting_since.map_or(0, |since| now.saturating_sub(since));
-        length.is_none_or(|length| waited.max(self.set_aside * FAILURE_TIME) >= length)
+        length.is_none_or(|length| waited.max(self.set_aside * tuning::FAILURE_TIME) >= length)
     }
 
     /// Frees the slots whose lease has run out, and tells when the last that had hung did.
-    /// `hopeless` is the wait beyond any seen, if any was.
     pub(super) fn end_leases(
         &mut self,
         now: Nanos,
         settings: &CircuitBreakerSettings,
         hang_threshold: HangThreshold,
-        hopeless: Option<Nanos>,
     ) -> Option<Nanos> {
         let mut hung = None;
         while let Some(&Probe { began, watch, stream_lease, .. }) = self.running.front() {
             let (from, lease) = match (settings.probe_lease, watch) {
                 (Timing::Fixed(lease), _) => (began, nanos(lease)),
-                (_, Some(Watch::Within(timeout))) => (began, timeout.saturating_add(SECOND)),
-                // From the trial's start, or a client could renew its requests for ever.
-                (_, Some(Watch::Never)) => (self.first_start.unwrap_or(began), INBOUND_LEASE),
+                // From the first probe's start, or a client could renew its requests for ever.
+                (_, Some(Watch::Never)) => {
+                    (self.first_start.unwrap_or(began), tuning::INBOUND_LEASE)
+                }
                 _ => {
-                    let lease = hang_threshold.running.or(hopeless).unwrap_or(BLIND_LEASE);
+                    let lease = hang_threshold.running.unwrap_or(tuning::DEFAULT_LEASE);
                     (began, lease.max(stream_lease.unwrap_or(0)))
                 }
             };
@@ -212,12 +196,101 @@ impl Probing {
         let is_clean = self.results.is_clean() && self.set_aside == 0;
         let has_only_good = is_clean && self.results.calls > 0 && self.unanswered == 0;
         let (reason, after) = match settings.cooldown {
-            _ if is_suspected_hang && is_clean => (Reason::Lapsed, LAPSE),
-            Timing::Auto if has_only_good => (Reason::ProbesPassed, LAPSE),
-            Timing::Auto => (Reason::Lapsed, FORGOTTEN),
+            _ if is_suspected_hang && is_clean => (Reason::Lapsed, tuning::LAPSE),
+            Timing::Auto if has_only_good => (Reason::ProbesPassed, tuning::LAPSE),
+            Timing::Auto => (Reason::Lapsed, tuning::FORGET_AFTER),
             _ => return None,
         };
         let lapses = self.last_start.saturating_add(after);
         (self.running.is_empty() && now >= lapses).then_some((reason, lapses))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::algorithm::latency::Latency;
+    use crate::util::clock::SECOND;
+
+    const AUTO: &CircuitBreakerSettings = &CircuitBreakerSettings::AUTOMATIC;
+
+    /// Plays one probe for each letter, all at time zero: `S` succeeds and `F` fails.
+    fn play(letters: &str, length: Option<Nanos>) -> Probing {
+        let mut probing = Probing::begin(0);
+        for (id, letter) in (1..).zip(letters.chars()) {
+            assert!(probing.has_room(AUTO));
+            probing.take_slot(id, 0, false);
+            assert!(probing.free_slot(id));
+            probing.record(Tally::of(1, letter == 'F', false), 0, length);
+        }
+        probing
+    }
+
+    fn passes(probing: &Probing, settings: &CircuitBreakerSettings) -> Option<bool> {
+        probing.decision(0, None, settings).map(|decision| decision.is_ok())
+    }
+
+    #[test]
+    fn it_decides_as_soon_as_the_result_is_certain_unless_the_cooldown_is_written() {
+        let written = CircuitBreakerSettings { cooldown: Duration::from_secs(1).into(), ..*AUTO };
+        for (letters, automatic, exact) in [
+            ("SS", Some(true), None),
+            ("FF", Some(false), None),
+            ("SF", None, None),
+            ("SFS", Some(true), Some(true)),
+            ("FSF", Some(false), Some(false)),
+        ] {
+            let probing = play(letters, None);
+            assert_eq!([passes(&probing, AUTO), passes(&probing, &written)], [automatic, exact]);
+        }
+    }
+
+    #[test]
+    fn failures_are_set_aside_until_the_length_is_over() {
+        let mut probing = play("FFFFF", Some(SECOND));
+        assert_eq!(passes(&probing, AUTO), None);
+        probing.record(Tally::of(1, true, false), SECOND, Some(SECOND));
+        assert_eq!(probing.results, Tally::of(6, true, false));
+    }
+
+    #[test]
+    fn a_hundred_failures_count_as_a_second_and_a_success_starts_again() {
+        let failures = "F".repeat(99);
+        for (rest, decision) in [("", None), ("F", Some(false)), ("SF", None), ("SS", Some(true))] {
+            assert_eq!(passes(&play(&(failures.clone() + rest), Some(SECOND)), AUTO), decision);
+        }
+    }
+
+    #[test]
+    fn a_lease_lasts_as_long_as_the_hang_threshold_or_else_a_minute() {
+        let latency = Latency::default();
+        for (latency, watch, seconds, hung) in [
+            (Some(&latency), Watch::Closely, 5, 1),
+            (None, Watch::Closely, 60, 0),
+            (Some(&latency), Watch::Never, 1, 0),
+        ] {
+            let (mut probing, threshold) = (Probing::begin(0), HangThreshold::of(AUTO, latency));
+            probing.take_slot(1, 0, false);
+            probing.watch(1, watch);
+            probing.end_leases(seconds * SECOND - 1, AUTO, threshold);
+            assert_eq!(probing.running(), 1);
+            probing.end_leases(seconds * SECOND, AUTO, threshold);
+            assert_eq!((probing.running(), probing.unanswered), (0, hung));
+        }
+    }
+
+    #[test]
+    fn with_no_more_probes_it_closes_after_a_minute_if_all_were_good_or_else_after_an_hour() {
+        for (letters, reason, seconds) in [
+            ("S", Reason::ProbesPassed, 60),
+            ("SF", Reason::Lapsed, 3600),
+            ("", Reason::Lapsed, 3600),
+        ] {
+            let (probing, end) = (play(letters, None), seconds * SECOND);
+            assert_eq!(probing.lapse(end - 1, AUTO, false), None);
+            assert_eq!(probing.lapse(end, AUTO, false), Some((reason, end)));
+        }
     }
 }

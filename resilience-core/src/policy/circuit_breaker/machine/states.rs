@@ -13,8 +13,9 @@ use crate::policy::circuit_breaker::automatic::hang::{HangDetector, HangThreshol
 use crate::policy::circuit_breaker::automatic::latency_stats::LatencyStats;
 use crate::policy::circuit_breaker::automatic::open_streams::OpenStreams;
 use crate::policy::circuit_breaker::automatic::outage::Outage;
-use crate::policy::circuit_breaker::automatic::slow_start::{SLOW_START_REFUSALS, SlowStart};
+use crate::policy::circuit_breaker::automatic::slow_start::SlowStart;
 use crate::policy::circuit_breaker::automatic::success_rate::SuccessRate;
+use crate::policy::circuit_breaker::automatic::tuning;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::controls::{Controls, held_state};
 use crate::policy::circuit_breaker::permit::Permit;
@@ -28,8 +29,6 @@ use crate::util::clock::{Nanos, SECOND, nanos};
 pub(super) const WANTED_AFTER_CALL: Nanos = 600 * SECOND;
 /// Shorter, as the refusals that follow one opening say nothing new of the dependency.
 const WANTED_AFTER_REFUSAL: Nanos = 300 * SECOND;
-/// For this long into an outage, the rate of successes from before it is enough to size a trial.
-const RATE_HOLDS: Nanos = 60 * SECOND;
 
 #[derive(Debug)]
 pub(crate) struct Machine {
@@ -232,11 +231,10 @@ impl Machine {
     }
 
     fn advance_probing(&mut self, now: Nanos) {
-        let (hang_threshold, hopeless) =
-            (self.hang_threshold(), self.latency_stats.latency().map(Latency::hopeless));
+        let hang_threshold = self.hang_threshold();
         let Some(probing) = &mut self.probing else { return };
         // With little traffic it is long ago that they hung, and the cooldown may be over.
-        let hung = probing.end_leases(now, &self.settings, hang_threshold, hopeless);
+        let hung = probing.end_leases(now, &self.settings, hang_threshold);
         self.judge_probing(hung.unwrap_or(now));
         if self.state == State::Open {
             self.advance(now);
@@ -244,15 +242,13 @@ impl Machine {
             && let Some((reason, lapsed)) =
                 probing.lapse(now, &self.settings, self.is_suspected_hang())
         {
-            // Nobody has been waiting, so there is no herd to hold back.
-            self.outage.refused = 0;
             self.close(reason, lapsed);
         }
     }
 
     /// How long a trial waits for a success before it fails. `None` if written settings make it exact.
     pub(super) fn probing_length(&self, now: Nanos) -> Option<Nanos> {
-        let grace = if self.successes.is_known() { RATE_HOLDS } else { 0 };
+        let grace = if self.successes.is_known() { tuning::RATE_HOLDS } else { 0 };
         let by_age = self.outage.shortest_probing(now, grace, &self.settings);
         (self.settings.cooldown == Timing::Auto && !self.settings.is_failure_rate_written)
             .then(|| by_age.max(self.successes.usual_wait()))
@@ -282,6 +278,7 @@ impl Machine {
         self.enter(State::Open, reason, now);
         let cooldown = self.outage.cooldown(now, rested, requested, &self.settings);
         self.successes.skip(cooldown);
+        // Hung calls are no failures, but their outage must not be learnt as a usual gap either.
         self.successes.note_failure();
         self.open_until = now.saturating_add(cooldown);
         if self.settings.shared {
@@ -291,12 +288,9 @@ impl Machine {
     }
 
     pub(super) fn close(&mut self, reason: Reason, now: Nanos) {
-        // A suspicion that comes to nothing was no outage, and leaves the dependency warm.
-        let was_open = !self.is_suspected_hang();
         self.enter(State::Closed, reason, now);
         self.outage.close(now);
-        if was_open && self.outage.refused >= SLOW_START_REFUSALS && self.settings.ramp_up.is_some()
-        {
+        if self.outage.refused >= tuning::SLOW_START_REFUSALS && self.settings.ramp_up.is_some() {
             let usual = self.latency_stats.latency().map_or(0, Latency::usual);
             self.slow_start =
                 Some(Box::new(SlowStart::begin(now, usual, self.latency_stats.concurrency())));
@@ -338,7 +332,7 @@ impl Machine {
             (_, false) => {
                 self.window.clear();
                 self.breached = 0..0;
-                self.successes.restart(now, self.latency_stats.latency().map_or(0, Latency::usual));
+                self.successes.restart(now);
                 self.last_failures = LastFailures::default();
                 self.open_streams = OpenStreams::default();
                 self.history = History { since: now, reason: Some(reason), trip: None };

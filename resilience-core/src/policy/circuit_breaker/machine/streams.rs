@@ -22,12 +22,11 @@ impl Machine {
         match &mut self.probing {
             _ if !is_current => {}
             Some(probing) => {
-                // Streams have passed a trial on their first item, and broken after it.
-                let is_on_probation =
-                    self.outage.has_recurred && self.last_failures.is_broken_stream();
+                // If streams break after an item, a first item proves nothing.
+                let is_on_probation = self.last_failures.is_broken_stream();
                 if !probing.await_stream(permit.serial(), is_on_probation) {
                     // Its lease is over, so it passes.
-                    self.record_probe(permit, Some(Tally::of(1, false, false)), now());
+                    self.record_probe(Some(Tally::of(1, false, false)), now());
                 } else if !is_on_probation {
                     return permit;
                 }
@@ -57,7 +56,7 @@ impl Machine {
         }
         if let Some(probing) = &mut self.probing {
             let held_slot = probing.free_slot(permit.serial());
-            return self.record_probe(permit, ending.recorded().filter(|_| held_slot), now());
+            return self.record_probe(ending.recorded().filter(|_| held_slot), now());
         }
         self.open_streams.end();
         if let Some(call) = ending.recorded() {

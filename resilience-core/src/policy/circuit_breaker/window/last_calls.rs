@@ -1,64 +1,48 @@
-//! The last so many calls, as runs of calls that ended alike. Any run of successes is one step.
+//! A window of the last N calls.
+//!
+//! Calls that ended alike are stored together, as one run. So any number of successes is added in one
+//! step, and a healthy window never allocates.
 
 use std::collections::VecDeque;
 
 use super::tally::Tally;
+use crate::policy::circuit_breaker::automatic::tuning;
 use crate::util::clock::{Nanos, SECOND};
 
-/// In seconds: a call this old says nothing any more, if a success has followed it.
-const OUTLIVED: u32 = 600;
-/// After this long without a call, none says anything.
-const IDLE: u32 = 3600;
-/// A run ends with its period, so that its first calls do not stay young with its last. Successes
-/// that linger a little do no harm, and fewer runs keep a key small.
-const BAD_PERIOD: u32 = 10;
-const CLEAN_PERIOD: u32 = 150;
-/// The most runs that successes alone can make.
-const HEALTHY_RUNS: usize = (OUTLIVED / CLEAN_PERIOD) as usize + 2;
-
 #[derive(Clone, Copy, Debug)]
-struct Run {
+struct CallRun {
     calls: u32,
-    /// The second of its last call.
-    ended: u32,
     failed: bool,
     slow: bool,
-}
-
-impl Run {
-    fn is_clean(self) -> bool {
-        !self.failed && !self.slow
-    }
 }
 
 #[derive(Debug)]
 pub(super) struct LastCalls {
     size: u32,
-    /// Oldest first.
-    runs: VecDeque<Run>,
-    clean_runs: u32,
+    /// Oldest first. Their sum is always `tally`.
+    runs: VecDeque<CallRun>,
+    /// The second in which the latest call ended.
+    latest: u32,
     tally: Tally,
 }
 
 impl LastCalls {
-    /// One that is never told the time makes a single run of all successes.
-    pub(super) fn new(size: u32, is_dated: bool) -> Self {
-        let runs = VecDeque::with_capacity(if is_dated { HEALTHY_RUNS } else { 1 });
-        Self { size, runs, clean_runs: 0, tally: Tally::default() }
+    pub(super) fn new(size: u32) -> Self {
+        Self { size, runs: VecDeque::with_capacity(1), latest: 0, tally: Tally::default() }
     }
 
     pub(super) fn tally(&self) -> Tally {
         self.tally
     }
 
-    /// Rounded down to a second.
+    /// When the latest call ended, rounded down to a second.
     pub(super) fn latest(&self) -> Option<Nanos> {
-        self.runs.back().map(|run| Nanos::from(run.ended) * SECOND)
+        (!self.runs.is_empty()).then_some(Nanos::from(self.latest) * SECOND)
     }
 
     pub(super) fn clear(&mut self) {
         self.runs.clear();
-        (self.clean_runs, self.tally) = (0, Tally::default());
+        self.tally = Tally::default();
     }
 
     pub(super) fn resize(&mut self, size: u32) {
@@ -69,36 +53,20 @@ impl LastCalls {
     /// Adds calls that all ended alike.
     pub(super) fn record(&mut self, alike: Tally, now: Nanos) {
         let calls = u32::try_from(alike.calls).unwrap_or(u32::MAX).min(self.size);
-        let new =
-            Run { calls, ended: seconds(now), failed: alike.failures > 0, slow: alike.slow > 0 };
+        let new = CallRun { calls, failed: alike.failures > 0, slow: alike.slow > 0 };
+        self.latest = self.latest.max(u32::try_from(now / SECOND).unwrap_or(u32::MAX));
         self.forget((self.tally.calls + u64::from(calls)).saturating_sub(self.size.into()));
         self.tally.add(Tally::of(calls.into(), new.failed, new.slow));
-        let period = if new.is_clean() { CLEAN_PERIOD } else { BAD_PERIOD };
         match self.runs.back_mut() {
-            Some(run)
-                if (run.failed, run.slow) == (new.failed, new.slow)
-                    && run.ended / period >= new.ended / period =>
-            {
-                (run.calls, run.ended) = (run.calls + calls, run.ended.max(new.ended));
-            }
-            _ => {
-                self.runs.push_back(new);
-                self.clean_runs += u32::from(new.is_clean());
-            }
+            Some(run) if (run.failed, run.slow) == (new.failed, new.slow) => run.calls += calls,
+            _ => self.runs.push_back(new),
         }
     }
 
-    /// Forgets the calls that are too old to say anything.
+    /// Forgets all calls, if there has been none for a long time.
     pub(super) fn expire(&mut self, now: Nanos) {
-        let age = |run: &Run| seconds(now).saturating_sub(run.ended);
-        if self.runs.back().is_some_and(|last| age(last) >= IDLE) {
+        if self.latest().is_some_and(|latest| now.saturating_sub(latest) >= tuning::FORGET_AFTER) {
             self.clear();
-        }
-        while let Some(&oldest) = self.runs.front()
-            && age(&oldest) >= OUTLIVED
-            && self.clean_runs > u32::from(oldest.is_clean())
-        {
-            self.forget(oldest.calls.into());
         }
     }
 
@@ -111,13 +79,46 @@ impl LastCalls {
             calls -= u64::from(part);
             oldest.calls -= part;
             if oldest.calls == 0 {
-                self.clean_runs -= u32::from(oldest.is_clean());
                 self.runs.pop_front();
             }
         }
     }
 }
 
-fn seconds(moment: Nanos) -> u32 {
-    u32::try_from(moment / SECOND).unwrap_or(u32::MAX)
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_a_plain_list_of_calls() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let (mut window, mut list, mut size) = (LastCalls::new(10), Vec::new(), 10);
+        for _ in 0..2000 {
+            if random.u8(..20) == 0 {
+                size = random.u8(1..20);
+                window.resize(size.into());
+            } else {
+                let (calls, failed, slow) = (random.u8(1..15), random.bool(), random.bool());
+                window.record(Tally::of(calls.into(), failed, slow), 0);
+                list.extend((0..calls).map(|_| Tally::of(1, failed, slow)));
+            }
+            list.drain(..list.len().saturating_sub(size.into()));
+            let mut expected = Tally::default();
+            for &call in &list {
+                expected.add(call);
+            }
+            assert_eq!(window.tally(), expected);
+        }
+    }
+
+    #[test]
+    fn calls_are_forgotten_an_hour_after_the_latest() {
+        let mut window = LastCalls::new(10);
+        window.record(Tally::of(3, true, false), 0);
+        window.record(Tally::of(1, false, false), 3000 * SECOND);
+        window.expire(6600 * SECOND - 1);
+        assert_eq!(window.tally().calls, 4);
+        window.expire(6600 * SECOND);
+        assert_eq!((window.tally(), window.latest()), (Tally::default(), None));
+    }
 }

@@ -1,4 +1,6 @@
-//! The calls of the current slice of time, and of so many before it.
+//! A window of time: the calls of the current slice, and of a fixed number of slices before it.
+//!
+//! Only slices that had calls are stored. Their sum is kept up to date, so reading it takes one step.
 
 use std::collections::VecDeque;
 
@@ -90,5 +92,35 @@ impl LastSlices {
             self.tally.subtract(oldest.tally());
             self.slices.pop_front();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slice_leaves_the_window_as_a_whole() {
+        let mut window = LastSlices::new(10, 3, false);
+        for (now, failed) in [(0, true), (9, true), (10, false)] {
+            window.expire(now);
+            window.record(Tally::of(1, failed, false));
+        }
+        for (now, calls, failures) in [(29, 3, 2), (30, 1, 0), (40, 0, 0)] {
+            window.expire(now);
+            assert_eq!(window.tally(), Tally { calls, failures, slow: 0 });
+        }
+    }
+
+    #[test]
+    fn late_successes_join_their_own_slice_unless_that_has_left() {
+        let mut window = LastSlices::new(10, 3, false);
+        window.record(Tally::of(1, false, false));
+        window.expire(25);
+        window.record_earlier(Tally::of(5, false, false), 9);
+        assert_eq!(window.tally().calls, 6);
+        window.expire(30);
+        window.record_earlier(Tally::of(5, false, false), 9);
+        assert_eq!(window.tally().calls, 0);
     }
 }

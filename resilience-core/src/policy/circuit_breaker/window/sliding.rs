@@ -6,13 +6,10 @@
 use super::last_calls::LastCalls;
 use super::last_slices::LastSlices;
 use super::tally::Tally;
+use crate::policy::circuit_breaker::automatic::tuning;
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::settings::Window;
 use crate::util::clock::{Nanos, SECOND};
-
-/// The automatic window: the current half second, and the three before it.
-const AUTO_SLICE: Nanos = SECOND / 2;
-const AUTO_SLICES: u64 = 4;
 
 #[derive(Debug)]
 pub(crate) struct SlidingWindow {
@@ -24,13 +21,14 @@ impl SlidingWindow {
     /// A keyed breaker's time window grows with use, as most keys make few calls.
     pub(crate) fn new(settings: &CircuitBreakerSettings, is_keyed: bool) -> Self {
         let mut window = match settings.window {
-            Window::Calls(size) => Self { calls: Some(LastCalls::new(size, false)), time: None },
+            Window::Calls(size) => Self { calls: Some(LastCalls::new(size)), time: None },
             Window::Time(time) => {
                 Self { calls: None, time: Some(LastSlices::new(SECOND, time.as_secs(), !is_keyed)) }
             }
-            Window::Auto => {
-                Self { calls: None, time: Some(LastSlices::new(AUTO_SLICE, AUTO_SLICES, true)) }
-            }
+            Window::Auto => Self {
+                calls: None,
+                time: Some(LastSlices::new(tuning::WINDOW_SLICE, tuning::WINDOW_SLICES, true)),
+            },
         };
         window.set_reach(settings);
         window
@@ -42,7 +40,7 @@ impl SlidingWindow {
         match settings.window {
             Window::Calls(_) => {}
             Window::Time(_) if settings.is_min_calls_written => self.calls = None,
-            _ => self.calls.get_or_insert_with(|| LastCalls::new(size, true)).resize(size),
+            _ => self.calls.get_or_insert_with(|| LastCalls::new(size)).resize(size),
         }
     }
 
@@ -80,8 +78,6 @@ impl SlidingWindow {
         if let Some(calls) = &mut self.calls {
             calls.record(call, now);
         }
-        // This call may be the success that the old ones were waiting for.
-        self.expire(now);
     }
 
     /// Adds a run of successes that ended while [`Self::next_expiry`] gave `expiry`.
@@ -103,5 +99,44 @@ impl SlidingWindow {
         if let Some(calls) = &mut self.calls {
             calls.expire(now);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    const AUTO: CircuitBreakerSettings = CircuitBreakerSettings::AUTOMATIC;
+
+    /// The calls in the window after a hundred, with this gap between them.
+    fn calls_held(settings: &CircuitBreakerSettings, gap: Nanos) -> u64 {
+        let mut window = SlidingWindow::new(settings, false);
+        (0..100).for_each(|call| window.record(Tally::of(1, false, false), || call * gap));
+        window.tally().calls
+    }
+
+    #[test]
+    fn the_automatic_window_holds_two_seconds_or_min_calls_whichever_is_more() {
+        assert_eq!([0, SECOND / 20, SECOND].map(|gap| calls_held(&AUTO, gap)), [100, 40, 20]);
+    }
+
+    #[test]
+    fn a_time_window_reaches_back_unless_min_calls_is_written() {
+        let window = Window::Time(Duration::from_secs(5));
+        for (is_min_calls_written, calls) in [(false, 20), (true, 5)] {
+            let settings = CircuitBreakerSettings { window, is_min_calls_written, ..AUTO };
+            assert_eq!(calls_held(&settings, SECOND), calls);
+        }
+    }
+
+    #[test]
+    fn a_count_window_neither_reads_the_clock_nor_ages() {
+        let settings = CircuitBreakerSettings { window: Window::Calls(5), ..AUTO };
+        let mut window = SlidingWindow::new(&settings, false);
+        window.record(Tally::of(1, true, false), || unreachable!());
+        window.expire(Nanos::MAX);
+        assert_eq!((window.tally().failures, window.next_expiry()), (1, Nanos::MAX));
     }
 }
