@@ -80,6 +80,25 @@ pub const CASES: &[Case] = cases![
         beside(it.good(0.5, NUISANCE), it.impatient_client()).await
     },
     "an impatient client after an outage": |it| it.after_outage(2.0, it.impatient_client()).await,
+    "busy long polls after an outage": |it| {
+        let poll = || async {
+            loop {
+                let began = Instant::now();
+                let _ = given_up(1.0, (it.guard)(answer(30.0, true))).await;
+                sleep_until(began + seconds(0.1)).await;
+            }
+        };
+        it.after_outage(2.0, async { tokio::join!(poll(), poll(), poll()) }).await
+    },
+    "eight slow poison jobs after an outage": |it| {
+        let worker = |_| async move {
+            loop {
+                let _ = (it.guard)(answer(5.0, false)).await;
+                sleep(seconds(0.1)).await;
+            }
+        };
+        it.after_outage(2.0, async { (0..8).map(worker).collect::<JoinSet<()>>().join_all().await }).await
+    },
     "three poison jobs beside slow calls": |it| {
         let slow = |length| it.offer(2.0, length, || (it.guard)(answer(5.0, true)));
         slow(CALM).await;

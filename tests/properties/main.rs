@@ -10,5 +10,6 @@ mod caller;
 mod callers;
 mod cases;
 mod keys;
+mod nesting;
 mod quotas;
 mod rate_limit;

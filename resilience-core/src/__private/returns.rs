@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
 use super::abilities::Errors;
-use crate::call::{Call, Policies};
+use crate::call::{Call, Gate, Policies};
 use crate::outcome::Outcome;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::policy::fallback::Responder;
@@ -74,10 +74,10 @@ impl<R, T, E> Witness<R, T, E> {
 
     /// Lets a failure through if the fallback may not answer it with a value.
     #[inline]
-    pub fn unless_withheld<P: Policies>(
+    pub fn unless_withheld<P: Policies, G: Gate>(
         self,
         cause: Cause<T, E>,
-        call: &mut Call<P>,
+        call: &mut Call<P, G>,
         responder: &Responder,
         convert: impl FnOnce(Unavailable) -> E,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {

@@ -14,7 +14,7 @@ use crate::outcome::error::Unavailable;
 use crate::util::clock::Nanos;
 
 /// A gate's answer to a call that is willing to wait.
-pub(crate) enum Wait {
+pub enum Wait {
     /// The call is through, and no longer queued.
     Admitted,
     /// Ask again when woken, or at this moment at the latest.

@@ -4,7 +4,9 @@
 //! `grpc-timeout` on the tonic server layer. A timeout's `after` is none. It reaches the calls whose
 //! [callers](crate#calls-inside-calls) have it, and below it:
 //!
-//! - no guarded async body starts once it has passed;
+//! - no guarded body starts once it has passed. Where the owner of the deadline cannot drop the call, as in
+//!   another task or thread, the call gives `TimedOut`. A function with only a retry, a hedge or a fallback
+//!   has no such error, and runs there;
 //! - a rate limit whose turn would come too late refuses at once;
 //! - a retry whose delay would pass it gives its last result;
 //! - the tonic client layer sends what is left to the next server;
@@ -30,17 +32,15 @@
 //! # }
 //! ```
 //!
-//! A spawned task has no callers. To hand it the deadline, read [`remaining`] and wrap the task's
-//! future in [`within`].
+//! A spawned task has no callers. Hand it the deadline with [`context::carry`](crate::context::carry).
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use once_cell::sync::Lazy;
-
-use crate::call::{self, Alarm, Deadline};
-use crate::outcome::error::{Origins, Unavailable, UnavailableKind};
+use super::alarm::Alarm;
+use super::context::{self as call_context, Deadline, Facts};
+use crate::outcome::error::Unavailable;
 
 /// Runs `future` for at most `duration` from now, and then drops it. With zero, it is never polled.
 ///
@@ -48,7 +48,7 @@ use crate::outcome::error::{Origins, Unavailable, UnavailableKind};
 ///
 /// # Errors
 ///
-/// The time is up: [`TimedOut`](UnavailableKind::TimedOut), with the name `deadline`.
+/// The time is up: [`TimedOut`](crate::UnavailableKind::TimedOut), with the name `deadline`.
 pub fn within<F: IntoFuture>(
     duration: Duration,
     future: F,
@@ -58,7 +58,7 @@ pub fn within<F: IntoFuture>(
 
 /// The least time that any deadline around this code has left, or `None` if there is none.
 pub fn remaining() -> Option<Duration> {
-    call::current_deadline().map(Deadline::remaining)
+    call_context::deadline().map(Deadline::remaining)
 }
 
 pin_project_lite::pin_project! {
@@ -120,8 +120,10 @@ impl<F> Within<F> {
 }
 
 fn timed_out(has_started: bool) -> Unavailable {
-    static ORIGINS: Lazy<Origins> = Lazy::new(|| Origins::of("deadline"));
-    call::note_timeout(ORIGINS.error(UnavailableKind::TimedOut, None), has_started)
+    if has_started {
+        call_context::tell(Facts::TIMED_OUT);
+    }
+    Deadline::error().after_running(has_started || call_context::is_repeating())
 }
 
 impl<F: Future> Future for Within<F> {

@@ -2,18 +2,21 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use super::alarm::Alarm;
-use super::cutoff::Deadline;
-use super::flow::Flow;
-use super::lineup::Policies;
-use super::progress::Progress;
+use super::attempt::Stage;
+use super::context::{self, Deadline};
+use super::gate::Gate;
+use super::policies::Policies;
+use super::state::CallState;
+use super::stream::flow::{Flow, StreamCall};
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::failure_text::{Describe, ErrorText};
 use crate::outcome::rules::Handling;
 use crate::outcome::{Outcome, OutcomeKind};
+use crate::policy::retry::Attempts;
 use crate::policy::timeout::Timer;
 
 /// One call. Each of its attempts is:
@@ -24,38 +27,30 @@ use crate::policy::timeout::Timer;
 ///
 /// Another follows while it [`is_repeating`](Self::is_repeating). Dropped at any point, it gives
 /// back what it holds.
-pub struct Call<P: Policies> {
-    policies: P,
-    progress: Progress,
+pub struct Call<P: Policies, G: Gate> {
+    pub(crate) policies: P,
+    /// Those of the current attempt. They hold nothing between two attempts.
+    pub(crate) gates: G,
+    pub(super) state: CallState,
 }
 
-impl<P: Policies> Call<P> {
+impl<P: Policies, G: Gate> Call<P, G> {
     /// A call that has passed no gate yet.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn new(policies: P) -> Self {
-        let total = policies.lineup().total.and_then(Timer::total);
-        Self::sharing(total.map(Deadline::after), policies)
-    }
-
-    /// The same, with a `total` that has begun already.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn sharing(deadline: Option<Deadline>, policies: P) -> Self {
-        Self { progress: Progress::new(policies.lineup(), deadline), policies }
-    }
-
-    /// When its `total` ends.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn deadline(&self) -> Option<Deadline> {
-        self.progress.deadline(self.policies.lineup())
+    pub fn new(policies: P, gates: G) -> Self {
+        let set = policies.set();
+        let total = set.timeout.and_then(Timer::total).map(Deadline::after);
+        Self { state: CallState::new(set.retry, total), policies, gates }
     }
 
     /// Gives the body's result, or `None` if it is refused or times out.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn run<F>(&mut self, body: F) -> Run<'_, P, F> {
+    pub fn run<F>(&mut self, body: F) -> Run<'_, P, G, F> {
         Run { body, alarm: Alarm::new(), call: self }
     }
 
-    /// One poll of [`Self::run`].
+    /// One poll of [`Self::run`]. An attempt that times out stays executing, so that it hears of the
+    /// critical calls that are dropped with its body.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn poll_run<F: Future + ?Sized>(
         &mut self,
@@ -63,26 +58,62 @@ impl<P: Policies> Call<P> {
         mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<Option<F::Output>> {
-        let _scope = self.deadline().map(Deadline::enter);
-        match self.progress.poll_resume(&self.policies, alarm.as_mut(), context) {
-            Poll::Ready(true) => {}
-            Poll::Ready(false) => return Poll::Ready(None),
-            Poll::Pending => return Poll::Pending,
-        }
-        #[cfg(feature = "chaos")]
-        if !std::task::ready!(self.progress.poll_drill(&self.policies, alarm.as_mut(), context)) {
+        let _scope = self.state.attempt.own_deadline(self.policies.set()).map(Deadline::enter);
+        if !ready!(self.poll_gates(alarm.as_mut(), context)) {
             return Poll::Ready(None);
         }
+        let Self { policies, gates, state: CallState { attempt, .. } } = self;
+        attempt.resume(policies.set(), gates);
         if let Poll::Ready(result) = body.poll(context) {
             return Poll::Ready(Some(result));
         }
-        match self.progress.poll_overdue(&self.policies, alarm, context) {
-            Poll::Ready(()) => Poll::Ready(None),
-            Poll::Pending => Poll::Pending,
+        if attempt.poll_timeout(policies.set(), alarm, context).is_ready() {
+            return Poll::Ready(None);
+        }
+        attempt.suspend(policies.set(), gates);
+        attempt.note_waiting(policies.set(), gates);
+        Poll::Pending
+    }
+
+    /// Tells whether the body may be polled now, or else that the attempt is refused or too late.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn poll_gates(&mut self, alarm: Pin<&mut Alarm>, context: &mut Context<'_>) -> Poll<bool> {
+        let Self { policies, gates, state: CallState { attempt, .. } } = self;
+        let is_through = match attempt.stage {
+            Stage::Outside if context::deadline().is_none() => {
+                attempt.enter(policies.set(), gates, true)
+            }
+            Stage::Suspended => true,
+            _ => false,
+        };
+        if is_through {
+            Poll::Ready(true)
+        } else {
+            attempt.poll_wait(&policies.set(), gates, alarm, context)
         }
     }
 
-    /// Judges and records the attempt, and decides whether another follows.
+    /// [`Self::run`] for synchronous code.
+    #[inline]
+    pub fn run_blocking<R>(&mut self, body: impl FnOnce() -> R) -> Option<R> {
+        let Self { policies, gates, state: CallState { attempt, .. } } = self;
+        let is_through = matches!(attempt.stage, Stage::Outside)
+            && context::deadline().is_none()
+            && attempt.enter(policies.set(), gates, true);
+        (is_through || attempt.block(&policies.set(), gates)).then(|| {
+            self.resume_unseen();
+            body()
+        })
+    }
+
+    /// Starts a body of which it cannot be seen whether it waits.
+    #[inline]
+    fn resume_unseen(&mut self) {
+        self.state.attempt.resume(self.policies.set(), &mut self.gates);
+        self.state.attempt.note_waiting(self.policies.set(), &mut self.gates);
+    }
+
+    /// Classifies and records the attempt, and decides whether another follows.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn finish<T, E>(
         &mut self,
@@ -90,36 +121,43 @@ impl<P: Policies> Call<P> {
         rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> Outcome<T, E> {
-        self.finish_judged(result.map(|result| Outcome::classify(result, rules)), rules, describe)
+        self.finish_classified(
+            result.map(|result| Outcome::classify(result, rules)),
+            rules,
+            describe,
+        )
     }
 
-    /// The same for a body whose result has been judged, as a race's has.
+    /// The same for a result that has been classified.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(crate) fn finish_judged<T, E>(
+    pub(crate) fn finish_classified<T, E>(
         &mut self,
         outcome: Option<Outcome<T, E>>,
         rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> Outcome<T, E> {
-        let Self { policies, progress } = self;
+        let Self { policies, gates, state } = self;
         match outcome {
             Some(Outcome::Success(value)) => {
-                progress.succeed(policies);
+                state.attempt.succeed(policies, gates);
+                state.account(policies.set(), OutcomeKind::Success);
                 Outcome::Success(value)
             }
-            // Most calls of an outage, which need no text.
-            None if policies.lineup().retry.is_none() && progress.is_refused() => {
-                let refusal = progress.unanswered(&policies.lineup());
-                progress.end(policies.lineup(), OutcomeKind::Refused);
-                Outcome::Failed(Cause::Unavailable(refusal))
+            // Most calls of an outage, which need no rules.
+            None if policies.set().retry.is_none() => {
+                let error = state.attempt.unanswered(&policies.set(), gates);
+                state.end(&policies.set(), gates, OutcomeKind::Refused);
+                Outcome::Failed(Cause::Unavailable(error))
             }
             // The outcome is only lent, or a success would pass through the memory that it comes back in.
             other => {
-                let (lineup, has_answer) = (policies.lineup(), other.is_some());
+                let (set, has_answer) = (policies.set(), other.is_some());
                 let unanswered =
-                    || Outcome::Failed(Cause::Unavailable(progress.unanswered(&lineup)));
+                    || Outcome::Failed(Cause::Unavailable(state.attempt.unanswered(&set, gates)));
                 let outcome = other.unwrap_or_else(unanswered);
-                progress.suffer(&lineup, &outcome, has_answer, rules, describe);
+                let handling =
+                    state.end_attempt(&set, gates, &outcome, has_answer, rules, describe);
+                state.repeat_or_end(&set, gates, &outcome, handling, rules, describe);
                 outcome
             }
         }
@@ -128,131 +166,90 @@ impl<P: Policies> Call<P> {
     /// Before an attempt: whether another could follow it.
     #[inline]
     pub fn may_repeat(&self) -> bool {
-        self.progress.may_repeat()
+        self.state.attempts.as_ref().is_some_and(Attempts::may_repeat)
     }
 
     /// After [`Self::finish`]: whether another attempt follows.
     #[inline]
     pub fn is_repeating(&self) -> bool {
-        self.progress.is_repeating()
+        matches!(self.state.attempt.stage, Stage::Delayed(_))
     }
 
     /// After a failure: whether the fallback may answer with a value. If not, the log says why.
     pub fn may_fall_back(&mut self) -> bool {
-        self.progress.may_fall_back(&self.policies.lineup())
-    }
-
-    /// [`Self::run`] for synchronous code.
-    #[inline]
-    pub fn run_blocking<R>(&mut self, body: impl FnOnce() -> R) -> Option<R> {
-        let may_start = self.progress.resume_blocking(&self.policies);
-        #[cfg(feature = "chaos")]
-        let may_start = may_start && self.progress.pass_drill(self.policies.lineup(), true);
-        may_start.then(body)
-    }
-
-    /// After [`Self::finish`], for a [`Streaming`](super::Streaming) call: its stream, if it has opened.
-    pub(crate) fn flow(&mut self) -> Option<Flow<'_>> {
-        self.progress.flow(self.policies.full_lineup())
-    }
-
-    #[cfg(all(feature = "tower", feature = "http"))]
-    pub(crate) fn policies(&self) -> &P {
-        &self.policies
+        self.state.may_fall_back(&self.policies.set())
     }
 
     /// Passes the gates for a body that runs elsewhere, and lasts until [`Self::report`] or a drop.
     pub(crate) async fn admit(mut self) -> Result<Self, Unavailable> {
         let mut alarm = pin!(Alarm::new());
-        let is_admitted =
-            poll_fn(|context| self.progress.poll_resume(&self.policies, alarm.as_mut(), context))
-                .await;
+        let is_admitted = poll_fn(|context| self.poll_gates(alarm.as_mut(), context)).await;
         self.into_admitted(is_admitted)
     }
 
     /// The same, without waiting.
     pub(crate) fn try_admit(mut self) -> Result<Self, Unavailable> {
-        let is_admitted = self.progress.try_resume(&self.policies);
+        let Self { policies, gates, state: CallState { attempt, .. } } = &mut self;
+        let is_admitted = attempt.enter(policies.set(), gates, false)
+            || matches!(attempt.stage, Stage::Queued)
+                && attempt.queue(&policies.set(), gates, None) == Ok(true);
         self.into_admitted(is_admitted)
-    }
-
-    /// The same for an attempt that nobody misses, so a limit that has no room counts no refusal.
-    pub(super) fn admit_if_free(mut self) -> Option<Self> {
-        self.progress.resume_if_free(&self.policies).then(|| self.into_admitted(true).ok())?
-    }
-
-    /// After [`Self::try_admit`]: ends the call if a drill makes it fail.
-    #[cfg(feature = "chaos")]
-    pub(crate) fn unless_drilled(mut self) -> Result<Self, Unavailable> {
-        let lineup = self.policies.lineup();
-        if self.progress.pass_drill(lineup, false) {
-            return Ok(self);
-        }
-        let error = self.progress.unanswered(&lineup);
-        self.progress.end(lineup, OutcomeKind::Failure);
-        Err(error)
     }
 
     fn into_admitted(mut self, is_admitted: bool) -> Result<Self, Unavailable> {
         if !is_admitted {
-            return Err(self.progress.unanswered(&self.policies.lineup()));
+            return Err(self.state.attempt.unanswered(&self.policies.set(), &mut self.gates));
         }
-        self.progress.suspend(&self.policies);
+        self.resume_unseen();
+        self.state.attempt.suspend(self.policies.set(), &mut self.gates);
         Ok(self)
     }
 
-    pub(super) fn is_waiting_in_body(&self) -> bool {
-        self.progress.is_waiting_in_body()
-    }
-
-    /// After a [`Self::run`] that was only a part of the body, which another is to go on with.
-    pub(super) fn suspend(&mut self) {
-        self.progress.suspend(&self.policies);
-    }
-
-    /// What a drop does.
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn end_early(&mut self) {
-        if !self.progress.is_over() {
-            self.abandon();
-        }
+    /// Ends a call whose body ran elsewhere.
+    pub(crate) fn report(mut self, outcome: OutcomeKind, text: Option<ErrorText<'_>>) {
+        let set = self.policies.set();
+        self.state.attempt.answered(&set, &mut self.gates, outcome, Handling::new(), text);
+        self.state.end(&set, &self.gates, outcome);
     }
 
     #[cold]
     fn abandon(&mut self) {
-        match self.flow() {
-            Some(flow) => flow.held.abandon(flow.lineup),
-            None => self.progress.abandon(&self.policies.lineup()),
+        if let Some(flow) = self.flow() {
+            return flow.abandon();
         }
-    }
-
-    /// Ends a call whose body ran elsewhere.
-    pub(crate) fn report(mut self, verdict: OutcomeKind, text: Option<ErrorText<'_>>) {
-        let lineup = self.policies.lineup();
-        self.progress.answered(&lineup, verdict, Handling::new(), text);
-        self.progress.end(lineup, verdict);
+        let set = self.policies.set();
+        self.state.attempt.abandon(&set, &mut self.gates);
+        self.state.end(&set, &self.gates, OutcomeKind::Dropped);
     }
 }
 
-impl<P: Policies> Drop for Call<P> {
+impl<P: Policies, G: Gate> StreamCall for Call<P, G> {
+    fn flow(&mut self) -> Option<Flow<'_>> {
+        Flow::of(&mut self.state.attempt, self.policies.set(), &mut self.gates)
+    }
+}
+
+impl<P: Policies, G: Gate> Drop for Call<P, G> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn drop(&mut self) {
-        self.end_early();
+        if !matches!(self.state.attempt.stage, Stage::Outside) {
+            self.abandon();
+        }
     }
 }
 
 pin_project_lite::pin_project! {
     /// The future of [`Call::run`]. Unlike that of an `async fn`, it holds the body once.
-    pub struct Run<'r, P: Policies, F> {
+    pub struct Run<'r, P: Policies, G: Gate, F> {
         #[pin]
         body: F,
         #[pin]
         alarm: Alarm,
-        call: &'r mut Call<P>,
+        call: &'r mut Call<P, G>,
     }
 }
 
-impl<P: Policies, F: Future> Future for Run<'_, P, F> {
+impl<P: Policies, G: Gate, F: Future> Future for Run<'_, P, G, F> {
     type Output = Option<F::Output>;
 
     #[cfg_attr(not(debug_assertions), inline(always))]

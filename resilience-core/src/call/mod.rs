@@ -1,12 +1,13 @@
-//! The one driver, which nests the policies:
-//! `fallback › retry › hedge › circuit_breaker › rate_limit › bulkhead › timeout › body`.
+//! The driver, which takes a call through its policies:
+//! `fallback › retry › hedge › gates › timeout › body`.
 //!
-//! The nesting is a sequence of steps on one [`Call`], not a stack of futures: nested futures would
-//! multiply the size of the body's. An attribute, a handle and the layer only say which
-//! [`Policies`] there are, and hand over a body and its rules.
+//! An attribute, a handle and the layer each make a [`Call`] from their [`Policies`] and their
+//! [gates](Gate), and hand it a body and its rules. The nesting is a sequence of steps on that one
+//! value. It is not a stack of futures, as those would multiply the size of the body's future.
 //!
-//! Inlining is forced only in release builds. A debug build obeys it too, and would compile every
-//! step again for each annotated function.
+//! The healthy path is inlined into the user's function, where the steps of absent policies are
+//! compiled away. All other steps take a `dyn Gate`, and are compiled once. Inlining is forced only in
+//! release builds, as a debug build would compile every step again for each function.
 #![allow(
     clippy::inline_always,
     reason = "the healthy path must become part of the user's function"
@@ -14,38 +15,25 @@
 
 mod alarm;
 mod attempt;
-mod callers;
-mod cutoff;
+pub mod context;
 pub mod deadline;
-#[cfg(feature = "chaos")]
-mod drilled;
 mod driver;
-#[cfg(feature = "chaos")]
-mod fate;
-mod flow;
-mod lineup;
+mod exit;
+pub(crate) mod gate;
+mod gate_lists;
 mod parker;
-mod progress;
+mod policies;
 mod queueing;
-mod quotas;
 mod race;
-mod repeat;
-mod riding;
-mod setback;
+mod reentrant;
+mod state;
 pub(crate) mod stream;
 mod upload;
 
 pub(crate) use alarm::Alarm;
-pub(crate) use callers::note_timeout;
-pub(crate) use cutoff::{Deadline, current as current_deadline};
 pub use driver::Call;
-pub use flow::Streaming;
-#[cfg(feature = "tower")]
-pub(crate) use lineup::Inbound;
-pub(crate) use lineup::Lineup;
-pub use lineup::{Idempotent, Policies};
-pub use quotas::Charges;
-pub use race::{Around, Race};
-pub use riding::Holds;
-#[cfg(feature = "tower")]
-pub(crate) use upload::Upload;
+pub use gate::Gate;
+pub use policies::{Idempotent, Inbound, Policies, PolicySet, Streaming};
+pub use race::Race;
+pub use reentrant::{BlockRetry, Reentrant};
+pub use upload::Upload;

@@ -1,54 +1,74 @@
-//! An attempt that cannot start at once: its delay, and its waits at the gates.
+//! An attempt that cannot start at once: its delay, its waits at the gates, and the deadline over both.
 
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 use std::thread;
+use std::time::Duration;
 
 use tokio::task::coop;
 use tokio::time::Instant;
 
 use super::alarm::Alarm;
 use super::attempt::{Attempt, Stage};
-use super::cutoff::{self, Deadline};
-use super::lineup::Lineup;
+use super::context::{self, Deadline};
+use super::gate::Gate;
 use super::parker;
-use crate::algorithm::waiters::{Place, Wait};
+use super::policies::PolicySet;
+use crate::algorithm::waiters::Wait;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::Remarks;
-use crate::policy::bulkhead::Pool;
-use crate::policy::rate_limit::Charge;
 use crate::util::clock;
 
 impl Attempt {
-    /// Waits where the attempt stands, and tells whether the body may start. If its call's `deadline`
-    /// passes first, it stays where it is.
+    /// Waits where the attempt stands, and tells whether the body may start.
     #[cold]
     pub(super) fn poll_wait(
         &mut self,
-        lineup: Lineup<'_>,
-        deadline: Option<Deadline>,
+        set: &PolicySet<'_>,
+        gates: &mut dyn Gate,
         mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<bool> {
         loop {
-            let is_admitted = match self.stage {
-                Stage::Refused(_) => return poll_refusal(context),
-                _ if deadline.is_some_and(Deadline::has_passed) => return Poll::Ready(false),
+            if self.is_too_late() {
+                if self.own_deadline(*set).is_some_and(Deadline::has_passed) {
+                    return Poll::Ready(false);
+                }
+                if self.defer(context.waker()) {
+                    return Poll::Pending;
+                }
+                self.refuse_as_too_late(set, gates);
+            }
+            let may_start = match self.stage {
+                Stage::Refused(_) | Stage::Failed(_) => {
+                    // Without this, a loop that is refused at once would never yield.
+                    ready!(coop::poll_proceed(context)).made_progress();
+                    return Poll::Ready(false);
+                }
+                Stage::Stalled(until) => {
+                    self.note_waiting(*set, gates);
+                    if self.due(*set).is_some_and(|due| due <= until) {
+                        return self.poll_timeout(*set, alarm, context).map(|()| false);
+                    }
+                    ready!(alarm.as_mut().poll_until(context, until));
+                    true
+                }
+                Stage::Outside => self.enter(*set, gates, true),
                 Stage::Delayed(delay) => {
                     ready!(alarm.as_mut().poll(context, || clock::now() + delay));
-                    self.enter(lineup)
+                    self.stage = Stage::Outside;
+                    false
                 }
-                _ => match self.queue(lineup, context.waker()) {
-                    Ok(is_admitted) => is_admitted,
+                _ => match self.queue(set, gates, Some(context.waker())) {
+                    Ok(may_start) => may_start,
                     Err(until) => {
-                        let until = deadline.map_or(until, |deadline| deadline.at.min(until));
                         ready!(alarm.as_mut().poll_until(context, until));
                         false
                     }
                 },
             };
-            if is_admitted {
+            if may_start {
                 alarm.clear();
                 return Poll::Ready(true);
             }
@@ -57,95 +77,83 @@ impl Attempt {
 
     /// [`Self::poll_wait`] for a thread that may block.
     #[cold]
-    pub(super) fn block(&mut self, lineup: Lineup<'_>) -> bool {
+    pub(super) fn block(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate) -> bool {
         let mut waker = None;
         loop {
-            let step = match self.stage {
-                Stage::Refused(_) => return false,
+            if self.is_too_late() {
+                self.refuse_as_too_late(set, gates);
+            }
+            let may_start = match self.stage {
+                Stage::Refused(_) | Stage::Failed(_) => return false,
+                Stage::Stalled(until) => {
+                    thread::sleep(until - clock::now());
+                    true
+                }
+                Stage::Outside => self.enter(*set, gates, true),
                 Stage::Delayed(delay) => {
                     thread::sleep(delay);
-                    Ok(self.enter(lineup))
+                    self.stage = Stage::Outside;
+                    false
                 }
-                _ => self.queue(lineup, waker.get_or_insert_with(parker::waker)),
+                _ => self
+                    .queue(set, gates, Some(waker.get_or_insert_with(parker::waker)))
+                    .unwrap_or_else(|until| {
+                        thread::park_timeout(until - clock::now());
+                        false
+                    }),
             };
-            match step {
-                Ok(true) => return true,
-                Ok(false) => {}
-                Err(until) => thread::park_timeout(until - clock::now()),
+            if may_start {
+                return true;
             }
         }
     }
 
-    /// Refuses an attempt that [`Self::enter`] left at a gate, for a caller that does not wait.
-    pub(super) fn give_up(&mut self, lineup: Lineup<'_>) {
-        let refusal = match self.stage {
-            Stage::AtRateLimit(passed, _) => lineup.quotas.get(passed).map(Charge::refuse),
-            Stage::AtBulkhead(_) => lineup.bulkhead.map(Pool::refuse),
-            _ => None,
-        };
-        if let Some(refusal) = refusal {
-            self.refuse(lineup, refusal);
-        }
-    }
-
-    /// One step in a queue: whether the body may start now, or the moment until which to wait. The
-    /// breaker is asked again, as it may have opened meanwhile.
-    fn queue(&mut self, lineup: Lineup<'_>, waker: &Waker) -> Result<bool, Instant> {
-        let passed =
-            if let Stage::AtRateLimit(passed, _) = self.stage { Some(passed) } else { None };
-        // Asked first, so that a call which the breaker refuses spends no turn.
-        if passed.is_some() && !self.ask_again(lineup) {
-            return Ok(false);
-        }
-        let wait = match &mut self.stage {
-            Stage::AtRateLimit(passed, place) => wait_for_turn(lineup, *passed, place, waker),
-            Stage::AtBulkhead(place) => lineup.bulkhead.map(|pool| pool.wait(place, waker)),
-            _ => None,
-        };
-        let wait = wait.expect("an attempt queues only at a gate that it has");
-        match (wait, passed) {
-            (Wait::Until(moment), _) => Err(moment),
-            (Wait::Refused(refusal), _) => Ok(self.refuse(lineup, refusal)),
-            (Wait::Admitted, Some(passed)) => Ok(self.enter_limits(lineup, passed + 1)),
-            (Wait::Admitted, None) => {
-                self.stage = Stage::Permitted;
-                Ok(self.ask_again(lineup) && self.start(lineup))
+    /// One step at the gates: whether the body may start now, or the moment until which to wait.
+    pub(super) fn queue(
+        &mut self,
+        set: &PolicySet<'_>,
+        gates: &mut dyn Gate,
+        waker: Option<&Waker>,
+    ) -> Result<bool, Instant> {
+        match gates.wait(true, waker) {
+            Wait::Admitted => Ok(self.start(*set, gates, waker.is_some())),
+            Wait::Until(until) => Err(context::deadline().map_or(until, |it| it.at.min(until))),
+            Wait::Refused(refusal) => {
+                self.refuse(set, gates, refusal);
+                Ok(false)
             }
         }
     }
 
-    fn ask_again(&mut self, lineup: Lineup<'_>) -> bool {
-        let admitted = lineup.circuit_breaker.map(|breaker| breaker.admit(&mut self.ticket));
-        let Some(Err(refusal)) = admitted else { return true };
-        self.refuse(lineup, refusal)
+    /// The owner of a deadline that has passed drops this call when its poll ends, and gives its own
+    /// error. But it may be in another task, or be blocked on this call, so its chances are limited.
+    fn defer(&mut self, waker: &Waker) -> bool {
+        let Some(deferrals) = self.deferrals.checked_add(1) else { return false };
+        self.deferrals = deferrals;
+        if matches!(self.stage, Stage::Outside) {
+            // So that a drop ends the call.
+            self.stage = Stage::Delayed(Duration::ZERO);
+        }
+        waker.wake_by_ref();
+        true
     }
 
-    fn refuse(&mut self, lineup: Lineup<'_>, refusal: Unavailable) -> bool {
-        self.leave(&lineup, OutcomeKind::Refused, Remarks::default());
+    /// Whether a deadline has passed before it got through the gates.
+    #[inline]
+    fn is_too_late(&self) -> bool {
+        matches!(self.stage, Stage::Outside | Stage::Delayed(_) | Stage::Queued)
+            && context::deadline().is_some_and(Deadline::has_passed)
+    }
+
+    /// A function with no gate and no timeout has no such error, and must go on.
+    fn refuse_as_too_late(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate) {
+        if gates.can_refuse() || set.timeout.is_some() {
+            self.refuse(set, gates, Deadline::error());
+        }
+    }
+
+    fn refuse(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate, refusal: Unavailable) {
+        self.exit(set, gates, OutcomeKind::Refused, Remarks::default());
         self.stage = Stage::Refused(refusal);
-        false
     }
-}
-
-fn wait_for_turn(
-    lineup: Lineup<'_>,
-    passed: u32,
-    place: &mut Place,
-    waker: &Waker,
-) -> Option<Wait> {
-    let mut later = lineup.quotas.iter().skip(passed as usize + 1);
-    if place.id.is_none()
-        && let Some(hopeless) = later.find(|charge| charge.exceeds_rate())
-    {
-        return Some(Wait::Refused(hopeless.refuse()));
-    }
-    let time_left = cutoff::current().map(Deadline::remaining);
-    Some(lineup.quotas.get(passed)?.wait(lineup.turn(), time_left, place, waker))
-}
-
-/// A refusal spends the task's budget, or a loop that is refused at once would never yield.
-#[cold]
-pub(super) fn poll_refusal(context: &mut Context<'_>) -> Poll<bool> {
-    ready!(coop::poll_proceed(context)).made_progress();
-    Poll::Ready(false)
 }

@@ -1,7 +1,7 @@
 //! The attempts of a hedged call, which run side by side.
 //!
-//! A race is the body of the call that has the retry and the fallback. Each runner is a call of its
-//! own, through the gates. The first lives here, so a call that needs no hedge allocates nothing.
+//! The first attempt is the call's own, so a call that needs no hedge allocates nothing. Each further
+//! one has gates of its own. The first success wins. To the retry, the whole race is one attempt.
 
 use std::future::poll_fn;
 use std::pin::Pin;
@@ -10,264 +10,283 @@ use std::task::{Context, Poll};
 use tokio::time::Instant;
 
 use super::alarm::Alarm;
-use super::callers;
-use super::cutoff::{self, Deadline};
+use super::attempt::Stage;
+use super::context::{self, Deadline};
 use super::driver::Call;
-use super::lineup::{Lineup, Policies};
-use crate::outcome::Outcome;
+use super::gate::Gate;
+use super::policies::Policies;
+use super::state::CallState;
 use crate::outcome::classifier::Classifier;
-use crate::outcome::failure_text::Describe;
-use crate::policy::bulkhead::Pool;
+use crate::outcome::error::Cause;
+use crate::outcome::failure_text::{Describe, Remarks};
+use crate::outcome::rules::Handling;
+use crate::outcome::{Outcome, OutcomeKind};
 use crate::policy::hedge::Hedger;
 use crate::util::clock;
 
-/// Gates that a race's runners pass, as the call around it knows them.
-pub struct Around<G>(pub G);
-
-impl<G: Policies> Policies for Around<G> {
-    #[inline]
-    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
-        let gates = self.0.lineup();
-        (lineup.runners_breaker, lineup.total) = (gates.circuit_breaker, gates.total);
-    }
-}
-
-/// One runner's gates. Only the first can ride on a caller, which holds one ticket, turn and permit.
-struct Lane<G> {
-    gates: G,
-    is_hedge: bool,
-}
-
-impl<G: Policies> Policies for Lane<G> {
-    #[inline]
-    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
-        lineup.is_full = self.is_hedge;
-        self.gates.join(lineup);
-        // The call around the race keeps that.
-        lineup.total = None;
-    }
-}
-
 pin_project_lite::pin_project! {
-    struct Runner<G: Policies, F> {
-        // Before `call`, so that it is dropped before its permit is freed. `None` before its start, and
-        // after its end.
+    struct Runner<F> {
+        // `None` before its start, and after its end.
         #[pin]
         body: Option<F>,
         #[pin]
         alarm: Alarm,
-        call: Call<Lane<G>>,
     }
 }
 
-impl<G: Policies, F: Future> Runner<G, F> {
-    fn new(call: Call<Lane<G>>) -> Self {
-        Self { body: None, alarm: Alarm::new(), call }
+impl<F: Future> Runner<F> {
+    fn new() -> Self {
+        Self { body: None, alarm: Alarm::new() }
     }
 
-    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<F::Output>> {
+    fn poll(
+        self: Pin<&mut Self>,
+        call: &mut Call<impl Policies, impl Gate>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<F::Output>> {
         let this = self.project();
         let Some(body) = this.body.as_pin_mut() else { return Poll::Pending };
-        this.call.poll_run(body, this.alarm, context)
+        call.poll_run(body, this.alarm, context)
     }
 
-    fn is_running(&self) -> bool {
-        self.body.is_some()
-    }
-
-    /// Drops a loser.
-    fn dismiss(self: Pin<&mut Self>) {
-        if self.is_running() {
-            let mut this = self.project();
-            this.body.set(None);
-            this.call.end_early();
-        }
+    /// Drops its body, and tells whether it had one.
+    fn stop(self: Pin<&mut Self>) -> bool {
+        let mut body = self.project().body;
+        let was_running = body.is_some();
+        body.set(None);
+        was_running
     }
 }
 
-/// What a race waits for.
-#[derive(Clone, Copy, PartialEq)]
-enum Next {
-    /// A body for its newest runner.
-    Body,
-    /// A result, or the time for a hedge.
-    Event,
-    /// The verdict on this runner. The first is zero.
-    OutcomeKind(usize),
-}
+/// A further attempt. Its body comes first, so that it is dropped before its permits are freed.
+type Rival<P, G, F> = (Pin<Box<Runner<F>>>, Call<P, G>);
 
 pin_project_lite::pin_project! {
     /// It is driven in a loop: [`start`](Self::start) a body if it [wants](Self::wants_body) one, wait
-    /// for the [`next`](Self::next) event, and have that [judged](Self::judge) with no `await` between.
-    pub struct Race<'a, G: Policies, F, T, E> {
+    /// for the [`next`](Self::next) event, and [`finish`](Self::finish) that with no `await` between.
+    pub struct Race<'a, P: Policies, G: Gate, M, F, T, E> {
         #[pin]
-        first: Runner<G, F>,
-        hedges: Vec<Pin<Box<Runner<G, F>>>>,
+        first: Runner<F>,
+        rivals: Vec<Rival<P, G, F>>,
         #[pin]
         alarm: Alarm,
         hedger: &'a Hedger,
-        gates: G,
-        deadline: Option<Deadline>,
-        next: Next,
+        make_gates: M,
+        wants_body: bool,
+        // The attempt that has just ended. The first is zero.
+        ended: usize,
         // When the first body began to wait.
         began: Option<Instant>,
-        // When the next hedge starts, if one may.
+        // When the next attempt starts, if one may.
         due: Option<Instant>,
-        first_failure: Option<Outcome<T, E>>,
+        // The answer if no attempt succeeds: an ignored error, or else the first attempt's failure.
+        otherwise: Option<(Outcome<T, E>, Handling)>,
     }
 }
 
-impl<'a, G: Policies + Copy, F: Future, T, E> Race<'a, G, F, T, E> {
-    /// For one attempt of `call`, whose policies are [`Around`] these `gates`.
-    pub fn new(hedger: &'a Hedger, gates: G, call: &Call<impl Policies>) -> Self {
-        let deadline = call.deadline();
+impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
+    /// For one attempt of a call. `make_gates` gives the gates of each further attempt.
+    pub fn new(hedger: &'a Hedger, make_gates: M) -> Self {
         hedger.begin();
         Self {
-            first: Runner::new(Call::sharing(deadline, Lane { gates, is_hedge: false })),
-            hedges: Vec::new(),
+            first: Runner::new(),
+            rivals: Vec::new(),
             alarm: Alarm::new(),
             hedger,
-            gates,
-            deadline,
-            next: Next::Body,
+            make_gates,
+            wants_body: true,
+            ended: 0,
             began: None,
             due: None,
-            first_failure: None,
+            otherwise: None,
         }
     }
 
     /// Whether an attempt is waiting for [`Self::start`].
     pub fn wants_body(&self) -> bool {
-        self.next == Next::Body
+        self.wants_body
     }
 
     /// Gives that attempt its body.
     pub fn start(self: Pin<&mut Self>, body: F) {
         let this = self.project();
-        let runner = this.hedges.last_mut().map_or(this.first, Pin::as_mut);
+        let runner = this.rivals.last_mut().map_or(this.first, |(runner, _)| runner.as_mut());
         runner.project().body.set(Some(body));
-        *this.next = Next::Event;
+        *this.wants_body = false;
     }
 
-    /// Waits until a runner ends, and gives its result if it has one. It also ends when a hedge is
-    /// admitted, or the `total` of the `call` around it is up.
-    pub async fn next(
+    /// Waits until an attempt ends, and gives its result if it has one. It also ends when a further
+    /// attempt is admitted.
+    pub fn next(
         mut self: Pin<&mut Self>,
-        call: &mut Call<impl Policies>,
-    ) -> Option<F::Output> {
-        call.run(poll_fn(|context| self.as_mut().poll_next(context))).await.flatten()
+        call: &mut Call<P, G>,
+    ) -> impl Future<Output = Option<F::Output>> {
+        poll_fn(move |context| self.as_mut().poll_next(call, context))
     }
 
-    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<F::Output>> {
-        let mut this = self.as_mut().project();
-        // Each attempt's work may have been done by another.
-        let is_repeating = !this.hedges.is_empty();
-        let runners =
-            std::iter::once(this.first.as_mut()).chain(this.hedges.iter_mut().map(Pin::as_mut));
-        for (index, runner) in runners.enumerate() {
-            if let Poll::Ready(result) =
-                callers::repeating_if(is_repeating, || runner.poll(context))
-            {
-                *this.next = Next::OutcomeKind(index);
+    fn poll_next(
+        mut self: Pin<&mut Self>,
+        call: &mut Call<P, G>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<F::Output>> {
+        let this = self.as_mut().project();
+        if let Poll::Ready(result) = this.first.poll(call, context) {
+            *this.ended = 0;
+            return Poll::Ready(result);
+        }
+        for (number, (runner, rival)) in (1..).zip(this.rivals) {
+            if let Poll::Ready(result) = runner.as_mut().poll(rival, context) {
+                *this.ended = number;
                 return Poll::Ready(result);
             }
         }
-        if this.began.is_none() && this.first.call.is_waiting_in_body() {
+        if this.began.is_none() && call.state.attempt.has_been_pending {
             this.hedger.note_waiting();
             let now = *this.began.insert(clock::now());
             *this.due = this.hedger.after().map(|after| now + after);
         }
         let is_due = this.due.is_some_and(|due| this.alarm.poll(context, || due).is_ready());
-        if is_due && self.admit_hedge() { Poll::Ready(None) } else { Poll::Pending }
+        if is_due && self.admit_rival(call) { Poll::Ready(None) } else { Poll::Pending }
     }
 
-    /// After one that is denied or refused, the call gets no other.
+    /// A further attempt never queues. After one that is denied or finds no room, the call gets no other.
     #[cold]
-    fn admit_hedge(self: Pin<&mut Self>) -> bool {
+    fn admit_rival(self: Pin<&mut Self>, call: &mut Call<P, G>) -> bool {
         let this = self.project();
         *this.due = None;
-        let attempt = u32::try_from(this.hedges.len() + 2).unwrap_or(u32::MAX);
-        let Lineup { circuit_breaker, bulkhead, .. } = this.gates.full_lineup();
-        if circuit_breaker.is_some_and(|breaker| !breaker.admits_all())
-            || bulkhead.is_some_and(Pool::is_limiting)
-            || cutoff::current().is_some_and(Deadline::has_passed)
-            || !this.hedger.allows(attempt)
+        let number = u32::try_from(this.rivals.len() + 2).unwrap_or(u32::MAX);
+        let deadline = call.state.attempt.deadline;
+        if call.gates.is_strained()
+            || deadline.into_iter().chain(context::deadline()).any(Deadline::has_passed)
+            || !this.hedger.allows(number)
         {
             return false;
         }
-        let lane = Lane { gates: *this.gates, is_hedge: true };
-        let Some(call) = Call::sharing(*this.deadline, lane).admit_if_free() else {
+        let state = CallState::new(None, deadline);
+        let mut rival = Call { policies: call.policies, gates: (this.make_gates)(), state };
+        let (set, attempt) = (rival.policies.set(), &mut rival.state.attempt);
+        if attempt.enter(set, &mut rival.gates, true) {
+            attempt.stage = Stage::Suspended;
+        } else if matches!(attempt.stage, Stage::Queued) {
+            attempt.exit(&set, &mut rival.gates, OutcomeKind::Refused, Remarks::default());
             this.hedger.refund();
             return false;
-        };
-        this.hedges.push(Box::pin(Runner::new(call)));
+        }
+        // Each attempt's work may have been done by another.
+        (attempt.is_repeated, call.state.attempt.is_repeated) = (true, true);
+        this.rivals.push((Box::pin(Runner::new()), rival));
         *this.due = this.hedger.after().map(|after| clock::now() + after);
-        *this.next = Next::Body;
-        this.hedger.announce(attempt);
+        *this.wants_body = true;
+        this.hedger.announce(number);
         true
     }
 
     /// Takes what [`Self::next`] gave. If that decides the race, it finishes the attempt of `call`.
-    pub fn judge(
-        mut self: Pin<&mut Self>,
-        call: &mut Call<impl Policies>,
-        result: Option<Result<T, E>>,
-        rules: &impl Classifier<T, E>,
-        describe: Describe<E>,
-    ) -> Option<Outcome<T, E>> {
-        let (is_too_late, outcome) = match self.next {
-            Next::OutcomeKind(index) => {
-                (false, self.as_mut().record(index, result, rules, describe))
-            }
-            next => (next == Next::Event, None),
-        };
-        if outcome.is_none() && !is_too_late {
-            call.suspend();
-            return None;
-        }
-        let this = self.project();
-        this.first.dismiss();
-        this.hedges.iter_mut().for_each(|hedge| hedge.as_mut().dismiss());
-        Some(call.finish_judged(outcome, rules, describe))
-    }
-
-    /// Records a runner that has ended, and gives the outcome of the race if that decides it.
-    fn record(
+    pub fn finish(
         self: Pin<&mut Self>,
-        index: usize,
+        call: &mut Call<P, G>,
         result: Option<Result<T, E>>,
         rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> Option<Outcome<T, E>> {
         let mut this = self.project();
-        *this.next = Next::Event;
-        let runner = match index.checked_sub(1) {
-            None => this.first.as_mut(),
-            Some(hedge) => this.hedges[hedge].as_mut(),
+        if *this.wants_body {
+            return None;
+        }
+        let is_first_running = this.first.body.is_some();
+        let (runner, ended) = match this.ended.checked_sub(1).map(|index| &mut this.rivals[index]) {
+            Some((runner, rival)) => (runner.as_mut(), rival),
+            None => (this.first.as_mut(), &mut *call),
         };
-        let mut runner = runner.project();
-        runner.body.set(None);
-        let outcome = runner.call.finish(result, rules, describe);
+        runner.stop();
+        let is_too_late =
+            result.is_none() && ended.state.attempt.deadline.is_some_and(Deadline::has_passed);
+        let (outcome, handling) = ended.end_attempt(result, rules, describe);
+        let heard = ended.state.attempt.listener.heard;
+        call.state.attempt.listener.heard |= heard;
 
-        if let Outcome::Failed(_) = outcome {
-            // A dependency that fails gets no more. Trying again is the retry's job.
-            *this.due = None;
-            if index == 0 {
-                // It has earned its share, and gives no sample that would date it.
-                if this.began.is_some() {
-                    this.hedger.date_calls();
-                }
-                *this.first_failure = Some(outcome);
+        let is_failure = matches!(outcome, Outcome::Failed(_));
+        match *this.began {
+            Some(began)
+                if is_first_running
+                    && !is_failure
+                    && (*this.ended == 0 || outcome.kind() == OutcomeKind::Success) =>
+            {
+                this.hedger.learn(clock::now() - began);
             }
-            let is_over = !this.hedges.iter().any(|hedge| hedge.is_running());
-            return this.first_failure.take_if(|_| is_over);
+            // It has earned its share, and gives no sample that would date it.
+            Some(_) if *this.ended == 0 => this.hedger.date_calls(),
+            _ => {}
         }
-        if let Some(began) = this.began.filter(|_| this.first_failure.is_none()) {
-            this.hedger.learn(clock::now() - began);
+        if outcome.kind() == OutcomeKind::Success {
+            if *this.ended > 0 {
+                this.hedger.count_win();
+            }
+            dismiss(this.first, this.rivals, call);
+            call.state.attempt.stage = Stage::Outside;
+            call.state.account(call.policies.set(), OutcomeKind::Success);
+            return Some(outcome);
         }
-        if index > 0 {
-            this.hedger.count_win();
+
+        // An ignored error does not win: "already exists" may be the work of an attempt that is about
+        // to succeed. But no further attempt starts, as trying again is the retry's job.
+        *this.due = None;
+        let has_ignored = matches!(this.otherwise, Some((Outcome::Ignored(_), _)));
+        if !has_ignored && (!is_failure || *this.ended == 0 || is_too_late) {
+            *this.otherwise = Some((outcome, handling));
         }
+        let is_running =
+            this.first.body.is_some() || this.rivals.iter().any(|(it, _)| it.body.is_some());
+        let (outcome, handling) = this.otherwise.take_if(|_| is_too_late || !is_running)?;
+        dismiss(this.first, this.rivals, call);
+        call.state.repeat_or_end(
+            &call.policies.set(),
+            &call.gates,
+            &outcome,
+            handling,
+            rules,
+            describe,
+        );
         Some(outcome)
+    }
+}
+
+/// Drops the attempts that are still running.
+fn dismiss<P: Policies, G: Gate, F: Future>(
+    first: Pin<&mut Runner<F>>,
+    rivals: &mut Vec<Rival<P, G, F>>,
+    call: &mut Call<P, G>,
+) {
+    if rivals.is_empty() {
+        return;
+    }
+    // The call must hear of the critical calls that are dropped with them.
+    let listener = &mut call.state.attempt.listener;
+    let (was_running, ()) = listener.hear(true, || (first.stop(), rivals.clear()));
+    if was_running {
+        call.state.attempt.abandon(&call.policies.set(), &mut call.gates);
+    }
+}
+
+impl<P: Policies, G: Gate> Call<P, G> {
+    /// Records an attempt of a race, and leaves open what becomes of the call.
+    fn end_attempt<T, E>(
+        &mut self,
+        result: Option<Result<T, E>>,
+        rules: &impl Classifier<T, E>,
+        describe: Describe<E>,
+    ) -> (Outcome<T, E>, Handling) {
+        let Self { policies, gates, state } = self;
+        let (set, has_answer) = (policies.set(), result.is_some());
+        let outcome = match result {
+            Some(result) => Outcome::classify(result, rules),
+            None => Outcome::Failed(Cause::Unavailable(state.attempt.unanswered(&set, gates))),
+        };
+        if let Outcome::Success(_) = outcome {
+            state.attempt.succeed(policies, gates);
+            return (outcome, Handling::new());
+        }
+        let handling = state.end_attempt(&set, gates, &outcome, has_answer, rules, describe);
+        (outcome, handling)
     }
 }

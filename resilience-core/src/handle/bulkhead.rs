@@ -3,9 +3,10 @@ use std::fmt;
 use super::guard::call_through;
 use super::named::Handle;
 use crate::call::Call;
+use crate::call::gate::gate;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
-use crate::policy::bulkhead::BulkheadSettings;
+use crate::policy::bulkhead::{BulkheadGate, BulkheadSettings};
 use crate::registry::{Lease, Registry};
 
 /// A bulkhead. [`bulkhead`](macro@crate::bulkhead) describes how it behaves.
@@ -39,7 +40,7 @@ impl Bulkhead {
         &self,
         body: impl Future<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, E>> {
-        call_through(self.core(), body)
+        call_through((), gate(self.core()), body)
     }
 
     /// Takes a permit, after queueing for one as far as `wait` allows.
@@ -48,7 +49,7 @@ impl Bulkhead {
     ///
     /// The queue is full, or the wait ran out.
     pub async fn acquire(&self) -> Result<BulkheadPermit, Unavailable> {
-        Call::new(self.core.clone()).admit().await.map(|call| BulkheadPermit(Some(call)))
+        Call::new((), gate(self.core.clone())).admit().await.map(|call| BulkheadPermit(Some(call)))
     }
 
     /// Takes a permit without waiting. It needs no runtime.
@@ -57,7 +58,7 @@ impl Bulkhead {
     ///
     /// None is free.
     pub fn try_acquire(&self) -> Result<BulkheadPermit, Unavailable> {
-        Call::new(self.core.clone()).try_admit().map(|call| BulkheadPermit(Some(call)))
+        Call::new((), gate(self.core.clone())).try_admit().map(|call| BulkheadPermit(Some(call)))
     }
 }
 
@@ -65,7 +66,7 @@ impl Bulkhead {
 /// stream or a response body. An adaptive bulkhead takes the time for which it is held as the call's
 /// latency.
 #[must_use = "the place is given back when this is dropped"]
-pub struct BulkheadPermit(Option<Call<Lease<BulkheadSettings>>>);
+pub struct BulkheadPermit(Option<Call<(), BulkheadGate<Lease<BulkheadSettings>>>>);
 
 impl Drop for BulkheadPermit {
     fn drop(&mut self) {

@@ -3,6 +3,7 @@ use std::fmt;
 use super::guard::call_through;
 use super::named::Handle;
 use crate::call::Call;
+use crate::call::gate::gate;
 use crate::outcome::OutcomeKind;
 use crate::outcome::classifier::Plain;
 use crate::outcome::error::Unavailable;
@@ -10,7 +11,7 @@ use crate::outcome::failure_text::{by_type, of_display};
 use crate::policy::Deferred;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::state::{Mode, State};
-use crate::policy::circuit_breaker::{CircuitBreakerSettings, Order};
+use crate::policy::circuit_breaker::{BreakerGate, CircuitBreakerSettings, Order};
 use crate::registry::{Lease, Registry};
 use crate::settings::Builder;
 
@@ -50,7 +51,7 @@ impl CircuitBreaker {
         &self,
         body: impl Future<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, E>> {
-        call_through(self.core(), body)
+        call_through((), gate(self.core()), body)
     }
 
     /// Like [`call`](Self::call), for synchronous code. It needs no runtime.
@@ -62,7 +63,7 @@ impl CircuitBreaker {
         &self,
         body: impl FnOnce() -> Result<T, E>,
     ) -> Result<T, E> {
-        let mut call = Call::new(self.core());
+        let mut call = Call::new((), gate(self.core()));
         let result = call.run_blocking(body);
         call.finish(result, &Plain, by_type).into_result(E::from)
     }
@@ -73,10 +74,7 @@ impl CircuitBreaker {
     ///
     /// The breaker is open, or every slot of its trial or its ramp is taken.
     pub fn try_acquire(&self) -> Result<CircuitBreakerPermit, Unavailable> {
-        let admitted = Call::new(self.core.clone()).try_admit();
-        #[cfg(feature = "chaos")]
-        let admitted = admitted.and_then(Call::unless_drilled);
-        admitted.map(CircuitBreakerPermit)
+        Call::new((), gate(self.core.clone())).try_admit().map(CircuitBreakerPermit)
     }
 
     /// Waits until a call would be admitted. It reserves nothing, so another caller may come first:
@@ -208,7 +206,7 @@ impl Builder<CircuitBreakerSettings> {
 /// Dropped without a report, it counts as a dropped call. That holds during a panic too, which may be
 /// that of any other part of its task.
 #[must_use = "report the outcome with `success`, `failure` or `ignore`"]
-pub struct CircuitBreakerPermit(Call<Lease<CircuitBreakerSettings>>);
+pub struct CircuitBreakerPermit(Call<(), BreakerGate<Lease<CircuitBreakerSettings>>>);
 
 impl CircuitBreakerPermit {
     /// Records a success.

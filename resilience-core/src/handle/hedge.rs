@@ -48,14 +48,14 @@ impl Hedge {
     where
         F: Future<Output = Result<T, E>>,
     {
-        let mut call = Call::new(());
-        let mut race = pin!(Race::new(self.core(), (), &call));
+        let mut call = Call::new(self.core(), ());
+        let mut race = pin!(Race::new(self.core(), || ()));
         loop {
             if race.wants_body() {
                 race.as_mut().start(attempt());
             }
             let result = race.as_mut().next(&mut call).await;
-            if let Some(outcome) = race.as_mut().judge(&mut call, result, &Plain, by_type) {
+            if let Some(outcome) = race.as_mut().finish(&mut call, result, &Plain, by_type) {
                 return outcome.into_result(|_| unreachable!("a hedge refuses nothing"));
             }
         }

@@ -50,6 +50,14 @@ impl<P: Policy> Handle<P> {
     }
 }
 
+#[cfg(feature = "tower")]
+impl<P: Policy> Handle<P> {
+    /// The state of a name without keys, for a call that outlasts this handle.
+    pub(crate) fn shared(&self) -> Arc<P::Core> {
+        self.core.shared()
+    }
+}
+
 impl<P: KeyedPolicy> Handle<P> {
     /// A handle whose calls use the state of `key`, which is not evicted while the handle lives.
     ///
@@ -71,7 +79,7 @@ impl<P: KeyedPolicy> Handle<P> {
     }
 
     /// A further hold on the state that this handle's calls use.
-    #[cfg(all(feature = "tower", feature = "http"))]
+    #[cfg(feature = "tower")]
     pub(crate) fn own_lease(&self) -> Lease<P> {
         self.core.clone()
     }

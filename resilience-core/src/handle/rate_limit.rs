@@ -1,8 +1,8 @@
 use super::guard::call_through;
 use super::named::Handle;
-use crate::call::{Call, Charges, Policies};
+use crate::call::{Call, Gate};
 use crate::outcome::error::Unavailable;
-use crate::policy::rate_limit::{Cost, RateLimitSettings};
+use crate::policy::rate_limit::{Cost, RateLimitSettings, rate_limits};
 use crate::registry::Registry;
 
 /// A rate limit. [`rate_limit`](macro@crate::rate_limit) describes how it behaves.
@@ -43,7 +43,7 @@ impl RateLimit {
         &self,
         body: impl Future<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, E>> {
-        call_through(self.charge(), body)
+        call_through((), self.gate(), body)
     }
 
     /// Takes a turn, after waiting for it as far as `wait` allows.
@@ -52,7 +52,7 @@ impl RateLimit {
     ///
     /// No turn comes in time.
     pub async fn acquire(&self) -> Result<(), Unavailable> {
-        Call::new(self.charge()).admit().await.map(drop)
+        Call::new((), self.gate()).admit().await.map(drop)
     }
 
     /// Takes a turn without waiting. It needs no runtime.
@@ -61,10 +61,10 @@ impl RateLimit {
     ///
     /// There is none now.
     pub fn try_acquire(&self) -> Result<(), Unavailable> {
-        Call::new(self.charge()).try_admit().map(drop)
+        Call::new((), self.gate()).try_admit().map(drop)
     }
 
-    fn charge(&self) -> impl Policies {
-        Charges::new([(self.core(), self.cost)])
+    fn gate(&self) -> impl Gate {
+        rate_limits([(self.core(), self.cost)])
     }
 }

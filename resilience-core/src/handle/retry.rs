@@ -97,8 +97,8 @@ impl Retry {
         }
     }
 
-    fn begin(&self) -> Call<impl Policies> {
-        Call::new((self.core(), self.is_idempotent.then_some(Idempotent)))
+    fn begin(&self) -> Call<impl Policies, ()> {
+        Call::new((self.core(), self.is_idempotent.then_some(Idempotent)), ())
     }
 }
 

@@ -36,6 +36,6 @@ impl Timeout {
         &self,
         body: impl Future<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, E>> {
-        call_through(self.core(), body)
+        call_through(self.core(), (), body)
     }
 }

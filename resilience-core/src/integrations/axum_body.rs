@@ -7,7 +7,7 @@ use axum::body::{Body, Bytes};
 use axum::http::Response;
 use http_body::{Frame, SizeHint};
 
-use crate::call::Policies;
+use crate::call::stream::StreamCall;
 use crate::call::stream::{Carrier, Guard, Guarded, Lasting, Same};
 use crate::outcome::error::Unavailable;
 
@@ -23,15 +23,15 @@ impl From<Unavailable> for axum::Error {
 #[diagnostic::do_not_recommend]
 impl Carrier<Same> for Body {
     type Item = Item;
-    type Guarded<P: Policies + Lasting, R: Lasting> = Self;
+    type Guarded<P: StreamCall + Lasting, R: Lasting> = Self;
 
-    fn guard<P: Policies + Lasting, R: Lasting>(
+    fn guard<P: StreamCall + Lasting, R: Lasting>(
         self,
         (mut call, reader): Guard<P, R, Item>,
     ) -> Self {
         // Nobody polls an empty body, so a probe would wait in vain for its verdict.
         if http_body::Body::is_end_stream(&self) {
-            if let Some(mut flow) = call.flow() {
+            if let Some(flow) = call.flow() {
                 flow.end();
             }
             return self;
@@ -43,9 +43,9 @@ impl Carrier<Same> for Body {
 #[diagnostic::do_not_recommend]
 impl<C: Carrier<Same>> Carrier<Same> for Response<C> {
     type Item = C::Item;
-    type Guarded<P: Policies + Lasting, R: Lasting> = Response<C::Guarded<P, R>>;
+    type Guarded<P: StreamCall + Lasting, R: Lasting> = Response<C::Guarded<P, R>>;
 
-    fn guard<P: Policies + Lasting, R: Lasting>(
+    fn guard<P: StreamCall + Lasting, R: Lasting>(
         self,
         guard: Guard<P, R, C::Item>,
     ) -> Self::Guarded<P, R> {
@@ -53,7 +53,7 @@ impl<C: Carrier<Same>> Carrier<Same> for Response<C> {
     }
 }
 
-impl<P: Policies, R> http_body::Body for Guarded<Body, P, R, Item> {
+impl<P: StreamCall, R> http_body::Body for Guarded<Body, P, R, Item> {
     type Data = Bytes;
     type Error = axum::Error;
 

@@ -43,7 +43,7 @@ impl OutcomeKind {
 
 impl Handling {
     /// What the gates make of a failure.
-    pub(crate) fn verdict(self) -> OutcomeKind {
+    pub(crate) fn outcome(self) -> OutcomeKind {
         if self.is_counted { OutcomeKind::Failure } else { OutcomeKind::Ignored }
     }
 }
@@ -60,7 +60,7 @@ impl<T, E> Outcome<T, E> {
     }
 
     #[inline]
-    pub(crate) fn verdict(&self) -> OutcomeKind {
+    pub(crate) fn kind(&self) -> OutcomeKind {
         match self {
             Self::Success(_) => OutcomeKind::Success,
             Self::Ignored(_) => OutcomeKind::Ignored,

@@ -79,8 +79,13 @@ impl Policy {
         self.parameters().iter().any(|parameter| parameter.role == Role::Key)
     }
 
-    /// Whether it stands in each attempt's way, and so can make a call `Unavailable`.
-    pub fn is_gate(self) -> bool {
+    /// Whether it can make a call `Unavailable`.
+    pub fn can_refuse(self) -> bool {
         !matches!(self, Self::Fallback | Self::Retry | Self::Hedge)
+    }
+
+    /// Whether each attempt must get a permit from it before its body starts.
+    pub fn is_gate(self) -> bool {
+        self.can_refuse() && self != Self::Timeout
     }
 }

@@ -7,109 +7,106 @@ use syn::Expr;
 
 use super::context::Expansion;
 use super::declaration;
-use crate::model::Attribute;
+use crate::model::{Attribute, ImplBlock};
 
 impl Expansion<'_> {
-    /// Takes hold of each key's state, and makes `call`. With a hedge it also makes `gates`.
+    /// Takes hold of each key's state, and makes `call`. With a hedge it also makes the closure `gates`.
     pub(super) fn call(&self) -> TokenStream {
         let (private, attributes) = (self.private(), self.attributes);
-        let mut held = attributes.block.as_ref().map_or_else(TokenStream::new, |block| {
-            let (block, count) = (&block.declarations, attributes.written.len() + usize::from(attributes.is_streaming()));
-            let stream = attributes.is_streaming().then(|| quote_spanned!(Span::mixed_site()=> holds.stream();));
-            quote_spanned!(Span::mixed_site()=> let mut holds = #private::Holds::<#count>::under(&#block); #stream)
-        });
+        let mut leases = TokenStream::new();
         // In one order, so that functions with the same policies share the driver's code.
         let gates: Vec<_> = (Policy::ALL.into_iter().filter(|policy| policy.is_gate()))
-            .filter_map(|policy| self.policy(policy, &mut held))
+            .filter_map(|policy| self.gate(policy, &mut leases))
+            .chain(self.block_retry())
             .collect();
+        let mut gates = pairs(gates);
+        if self.has(Policy::Hedge) {
+            leases.extend(quote_spanned!(Span::mixed_site()=> let gates = || #gates;));
+            gates = quote_spanned!(Span::mixed_site()=> gates());
+        }
         // A fallback that only words an error need not know what goes on in the body.
-        let fallback =
-            attributes.fakes_success().and_then(|_| self.policy(Policy::Fallback, &mut held));
-        let outer = fallback.into_iter().chain(self.policy(Policy::Retry, &mut held));
-        let gates = if self.has(Policy::Hedge) {
-            let gates = pairs(gates);
-            held.extend(quote_spanned!(Span::mixed_site()=> let gates = #gates;));
-            vec![quote_spanned!(Span::mixed_site()=> #private::Around(gates))]
-        } else {
-            gates
+        let is_needed = |&policy: &Policy| match policy {
+            Policy::Fallback => attributes.fakes_success().is_some(),
+            _ => self.has(policy) && !policy.is_gate(),
         };
         let marks = [
             attributes.idempotent.map(|_| quote!(#private::Idempotent)),
             attributes.is_streaming().then(|| quote!(#private::Streaming)),
         ];
-        let policies = pairs(outer.chain(gates).chain(marks.into_iter().flatten()));
+        let policies = Policy::ALL.into_iter().filter(is_needed).map(|policy| self.state(policy));
+        let policies = pairs(policies.chain(marks.into_iter().flatten()));
         quote_spanned! {Span::mixed_site()=>
-            #held
-            let mut call = #private::Call::new(#policies);
+            #leases
+            let mut call = #private::Call::new(#policies, #gates);
         }
     }
 
-    /// An expression that gives the policy, if the function has it. What that borrows goes into `held`.
-    fn policy(&self, policy: Policy, held: &mut TokenStream) -> Option<TokenStream> {
+    /// The state of a policy without keys. A stream takes the call with it, so that can borrow nothing.
+    fn state(&self, policy: Policy) -> TokenStream {
         let name = format_ident!("{}", policy.name(), span = Span::mixed_site());
-        // A stream takes the call with it, so that can borrow nothing.
-        let is_owned = self.attributes.is_streaming();
-        match self.attributes.all(policy).collect::<Vec<_>>()[..] {
-            [] => None,
-            [Attribute { key: None, cost: None, .. }] if is_owned => {
-                let shared = quote_spanned!(Span::mixed_site()=> instances.#name.shared());
-                Some(self.unless_ridden(policy, shared))
-            }
-            [Attribute { key: None, cost: None, .. }] => {
-                let core = quote_spanned!(Span::mixed_site()=> instances.#name.core());
-                Some(self.unless_ridden(policy, core))
-            }
+        if self.attributes.is_streaming() {
+            quote_spanned!(Span::mixed_site()=> instances.#name.shared())
+        } else {
+            quote_spanned!(Span::mixed_site()=> instances.#name.core())
+        }
+    }
+
+    /// An expression that gives the policy's gate, if the function has it. What that needs goes into `leases`.
+    fn gate(&self, policy: Policy, leases: &mut TokenStream) -> Option<TokenStream> {
+        let private = self.private();
+        let name = format_ident!("{}", policy.name(), span = Span::mixed_site());
+        // A hedge makes gates for each of its attempts.
+        let lease_here =
+            if self.has(Policy::Hedge) { quote!(#name.clone()) } else { quote!(#name) };
+        let state = match self.attributes.all(policy).collect::<Vec<_>>()[..] {
+            [] => return None,
+            [Attribute { key: None, cost: None, .. }] => self.state(policy),
             [only @ Attribute { cost: None, .. }] => {
                 let lease = self.lease(0, only);
-                held.extend(quote!(let #name = #lease;));
-                Some(
-                    self.unless_ridden(
-                        policy,
-                        if is_owned { quote!(#name) } else { quote!(&*#name) },
-                    ),
-                )
+                leases.extend(quote!(let #name = #lease;));
+                lease_here
             }
             ref limits => {
-                let charges = self.charges(limits);
-                held.extend(quote!(let #name = #charges;));
-                Some(if is_owned { quote!(#name) } else { quote!(&#name) })
+                let costs = self.costs(limits);
+                leases.extend(quote!(let #name = #costs;));
+                let each = self.under_block(quote_spanned!(Span::mixed_site()=> gate));
+                let each = (self.attributes.block.as_ref())
+                    .map(|_| quote_spanned!(Span::mixed_site()=> .map(|gate| #each)));
+                return Some(quote!(#private::rate_limits(#lease_here) #each));
             }
-        }
+        };
+        Some(self.under_block(quote!(#private::gate(#state))))
     }
 
-    /// Under a block, a call leaves an instance to a caller that holds it.
-    fn unless_ridden(&self, policy: Policy, instance: TokenStream) -> TokenStream {
-        match (&self.attributes.block, policy) {
-            (None, _) | (_, Policy::Fallback) => instance,
-            (Some(block), Policy::Retry) if block.has_retry => {
-                quote_spanned!(Span::mixed_site()=> holds.retry(#instance))
-            }
-            _ => quote_spanned!(Span::mixed_site()=> holds.policy(#instance)),
-        }
-    }
-
-    fn charges(&self, limits: &[&Attribute]) -> TokenStream {
+    fn under_block(&self, gate: TokenStream) -> TokenStream {
+        let Some(ImplBlock { declarations, .. }) = &self.attributes.block else { return gate };
         let private = self.private();
-        let charges = limits.iter().enumerate().map(|(position, limit)| {
+        quote!(#private::Reentrant::under(&#declarations, #gate))
+    }
+
+    fn block_retry(&self) -> Option<TokenStream> {
+        self.attributes.block.as_ref().filter(|block| block.has_retry)?;
+        let private = self.private();
+        let is_inherited = self.attributes.get(Policy::Retry).is_some_and(Attribute::is_inherited);
+        Some(self.under_block(quote!(#private::BlockRetry { is_inherited: #is_inherited })))
+    }
+
+    /// An array with each rate limit's state and cost.
+    fn costs(&self, limits: &[&Attribute]) -> TokenStream {
+        let costs = limits.iter().enumerate().map(|(position, limit)| {
             let cost = limit.cost.as_ref().map_or_else(
                 || quote!(1),
                 |cost| {
                     let (here, private) = (self.around(cost), self.private_at(self.around(cost)));
-                    let turns = self
+                    let tokens = self
                         .over_inputs(cost, &quote_spanned!(here=> #private::Cost::turns(#cost)));
-                    if self.is_needed_early(cost) { self.early(&turns) } else { turns }
+                    if self.is_needed_early(cost) { self.early(&tokens) } else { tokens }
                 },
             );
             let lease = self.lease(position, limit);
             quote!((#lease, #cost))
         });
-        let charges = quote!(#private::Charges::new([#(#charges),*]));
-        // No caller has paid a method's own `cost`.
-        let has_own_cost = limits.iter().any(|limit| limit.cost.is_some() && !limit.is_inherited());
-        if self.attributes.block.is_none() || has_own_cost {
-            return charges;
-        }
-        quote_spanned!(Span::mixed_site()=> holds.charges(#charges))
+        quote!([#(#costs),*])
     }
 
     fn lease(&self, position: usize, attribute: &Attribute) -> TokenStream {

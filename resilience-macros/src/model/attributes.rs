@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use proc_macro2::{Ident, Span};
+use quote::ToTokens;
 use resilience_grammar::{Parameter, Policy, Role, Word};
 use syn::{Expr, LitStr};
 
@@ -104,7 +105,7 @@ impl Attributes {
 
     /// Whether any policy can make a call `Unavailable`.
     pub fn can_refuse(&self) -> bool {
-        self.written.iter().any(|attribute| attribute.policy.is_gate())
+        self.written.iter().any(|attribute| attribute.policy.can_refuse())
     }
 
     pub fn is_streaming(&self) -> bool {
@@ -136,6 +137,15 @@ impl Attribute {
     /// Its `key` and its `cost`.
     pub fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
         self.key.iter().chain(&self.cost)
+    }
+
+    /// Whether this attribute of a method takes the place of the block's of the same policy. A rate limit
+    /// with another name adds to it.
+    pub fn replaces(&self, inherited: &Self) -> bool {
+        let written = |name: &Option<Expr>| name.to_token_stream().to_string();
+        self.policy != Policy::RateLimit
+            || self.name.is_none()
+            || written(&self.name) == written(&inherited.name)
     }
 
     pub fn is_inherited(&self) -> bool {

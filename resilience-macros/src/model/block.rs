@@ -80,7 +80,7 @@ impl Attributes {
 
         let mut inherited = Vec::new();
         for (position, mut attribute) in block.written.into_iter().enumerate() {
-            if !self.has(attribute.policy) {
+            if !self.all(attribute.policy).any(|own| own.replaces(&attribute)) {
                 (attribute.span, attribute.position_in_block) = (method, Some(position));
                 inherited.push(attribute);
             }

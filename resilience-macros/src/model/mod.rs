@@ -5,7 +5,7 @@ mod block;
 mod fallback;
 mod function;
 
-pub use attributes::{Attribute, Attributes, Literal, Retry, Rules, Setting};
+pub use attributes::{Attribute, Attributes, ImplBlock, Literal, Retry, Rules, Setting};
 pub use block::{Coverage, Inheritance};
 pub use fallback::{Answer, Fallback, Form, Stale};
 pub use function::{Function, Input, Passing, Reach, Running, last_async_block};

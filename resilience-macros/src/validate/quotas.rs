@@ -35,7 +35,7 @@ fn integer(expr: &Expr) -> Option<i128> {
 pub(super) fn validate(attributes: &Attributes) -> Result<()> {
     let limits: Vec<_> = attributes.all(Policy::RateLimit).collect();
     for (index, limit) in limits.iter().enumerate().filter(|_| limits.len() > 1) {
-        if limit.name.is_none() {
+        if limit.name.is_none() && !limit.is_inherited() {
             return reject(
                 limit.span,
                 "several rate limits on one function each need a name; write one, as in \

@@ -297,3 +297,34 @@ fn auto_can_be_written_in_an_attribute_a_builder_and_a_file() {
     assert_eq!(fixed.snapshot().settings, automatic().snapshot().settings);
     assert!(CircuitBreaker::builder("never").cooldown(Timing::Off).register().is_err());
 }
+
+#[tokio::test(start_paused = true)]
+async fn workers_that_keep_every_probe_slot_do_not_keep_it_open() {
+    let _test = Test::begin();
+    traffic(100, 500, OK).await;
+    traffic(100, 500, DOWN).await;
+    for _ in 0..3 {
+        tokio::spawn(async {
+            loop {
+                automatic().ready().await;
+                let _ = call(DOWN.after(SECOND)).await;
+            }
+        });
+    }
+    wait(5 * SECOND).await;
+    assert!(traffic(200, 500, OK).await >= 180);
+}
+
+#[tokio::test(start_paused = true)]
+async fn ignored_errors_show_that_the_dependency_works() {
+    #[circuit_breaker(name = "automatic", ignore = Error::is_not_found)]
+    async fn look_up(reply: Reply) -> Result {
+        answer(reply).await
+    }
+    let _test = Test::begin();
+    for _ in 0..600 {
+        play("NF", look_up).await;
+        wait(100).await;
+    }
+    assert_eq!(automatic().snapshot().opened_by_errors, 0);
+}

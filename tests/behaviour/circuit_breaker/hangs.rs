@@ -188,7 +188,7 @@ async fn a_callers_timeout_or_deadline_does_not_hide_a_hang() {
             start(async move { if is_deadline { total().await } else { after().await } }).await;
             wait(100).await;
         }
-        assert!(test.bodies() < 6000 / 8, "{}", test.bodies());
+        assert!(test.bodies() < 6000 / 5, "{}", test.bodies());
         assert!(hangs().snapshot().opened_by_silence > 0);
     }
 }

@@ -28,12 +28,11 @@ async fn race(replies: impl Into<Vec<Reply>>) -> (Result, Vec<u128>, u128) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_first_success_or_ignored_error_wins() {
+async fn the_first_success_wins() {
     assert_eq!(race([ok(1, 100)]).await, (Ok(1), vec![0], 100));
     assert_eq!(race([HANG, ok(2, 30)]).await, (Ok(2), vec![0, 100], 130));
     assert_eq!(race([ok(1, 150), HANG]).await, (Ok(1), vec![0, 100], 150));
     assert_eq!(race([HANG, HANG, ok(3, 900)]).await, (Ok(3), vec![0, 100, 200], 1100));
-    assert_eq!(race([HANG, NOT_FOUND]).await, (Err(Error::NotFound), vec![0, 100], 100));
 }
 
 #[tokio::test(start_paused = true)]
@@ -112,9 +111,9 @@ async fn total_ends_the_race_and_blames_only_the_attempt_that_had_half() {
 async fn a_refusal_further_in_says_that_another_attempt_may_have_run() {
     #[bulkhead(max = 1)]
     async fn inner() -> Result {
-        answer(HANG).await
+        answer(DOWN.after(5 * SECOND)).await
     }
-    #[hedge(idempotent, after = "1s", ignore = |_| true)]
+    #[hedge(idempotent, after = "1s", ignore = |error| *error != Error::Down)]
     async fn outer() -> Result {
         inner().await
     }
@@ -165,4 +164,16 @@ async fn a_handle_hedges_too() {
     let hedge = Hedge::builder("hedge.handle").after(ms(40)).register().unwrap();
     let script = Script::of([HANG, ok(2, 5)]);
     assert_eq!((hedge.call_idempotent(|| script.answer()).await, test.now()), (Ok(2), 45));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_ignored_error_does_not_beat_an_attempt_that_goes_on_to_succeed() {
+    #[hedge(idempotent, after = "10ms", budget = "off", ignore = Error::is_not_found)]
+    async fn create(script: &Script) -> Result {
+        script.answer().await
+    }
+    let _test = Test::begin();
+    assert_eq!(create(&Script::of([OK.after(50), NOT_FOUND])).await, Ok(1));
+    assert_eq!(create(&Script::of([NOT_FOUND.after(20), OK.after(50)])).await, Ok(1));
+    assert_eq!(create(&Script::of([DOWN.after(50), NOT_FOUND])).await, Err(Error::NotFound));
 }

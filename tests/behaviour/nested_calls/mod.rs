@@ -2,5 +2,8 @@
 
 mod callers;
 mod callers_through_handles;
+mod carried;
 mod not_reentrant;
 mod reentrant;
+mod siblings;
+mod streams;

@@ -1,4 +1,4 @@
-//! Work under an `impl` block that is more than its caller's one call, and so cannot ride on it.
+//! Streams and hedges under an `impl` block, which can outlast or outnumber their caller's permit.
 
 use futures_util::StreamExt;
 use futures_util::stream::{self, BoxStream};
@@ -50,26 +50,26 @@ fn counts() -> (u64, u64, u64) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_stream_that_outlives_its_caller_gets_a_permit_and_a_verdict() {
+async fn a_stream_that_outlives_its_caller_gets_a_permit() {
     let _test = Test::begin();
     Feed.start().await.unwrap();
     wait(500).await;
-    assert_eq!((refusal(Feed.start().await), counts()), (BulkheadFull, (1, 0, 1)));
+    assert_eq!((refusal(Feed.start().await), counts()), (BulkheadFull, (0, 0, 1)));
     wait(1000).await;
-    assert_eq!(counts(), (1, 1, 0));
+    assert_eq!(counts(), (0, 1, 0));
 }
 
 #[tokio::test(start_paused = true)]
-async fn one_that_its_caller_drains_or_passes_on_still_rides() {
+async fn one_that_its_caller_drains_or_passes_on_needs_no_permit_and_gives_one_outcome() {
     let _test = Test::begin();
-    assert_eq!((Feed.drain().await, counts()), (Ok(2), (1, 0, 0)));
+    assert_eq!((Feed.drain().await, counts()), (Ok(2), (0, 1, 0)));
     let mut items = Feed.relay().await.unwrap();
-    assert_eq!((items.next().await, counts()), (Some(Ok(1)), (1, 0, 1)));
-    assert_eq!((items.count().await, counts()), (1, (1, 1, 0)));
+    assert_eq!((items.next().await, counts()), (Some(Ok(1)), (0, 1, 1)));
+    assert_eq!((items.count().await, counts()), (1, (0, 2, 0)));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_hedge_of_a_call_that_rides_needs_its_own_permit() {
+async fn a_hedge_of_a_sibling_needs_its_own_permit() {
     let test = Test::begin();
     assert_eq!((Feed.wrap().await, test.bodies()), (Ok(1), 1));
 }

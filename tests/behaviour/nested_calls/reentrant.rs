@@ -2,7 +2,8 @@
 
 use resilience_core::UnavailableKind::{BulkheadFull, TimedOut};
 use resilience_core::{
-    bulkhead, circuit_breaker, fallback, hedge, rate_limit, retry, timeout, unguarded,
+    Config, bulkhead, circuit_breaker, context, fallback, hedge, rate_limit, registry, retry,
+    timeout, unguarded,
 };
 
 use crate::support::*;
@@ -29,6 +30,10 @@ impl Api {
 
     async fn spawning(&self) -> Result<Result> {
         Ok(tokio::spawn(Api.inner(OK)).await.unwrap())
+    }
+
+    async fn carrying(&self) -> Result<Result> {
+        Ok(context::carry(self.inner(OK)).await)
     }
 
     #[retry(attempts = 2, idempotent)]
@@ -76,7 +81,7 @@ impl Relay {
 }
 
 #[tokio::test(start_paused = true)]
-async fn it_takes_no_second_permit_or_turn_and_gives_no_second_verdict() {
+async fn nesting_costs_no_second_permit_or_token_and_gives_one_outcome() {
     let _test = Test::begin();
     for _ in 0..3 {
         assert_eq!(Api.outer(OK.after(10)).await, Ok(1));
@@ -86,28 +91,40 @@ async fn it_takes_no_second_permit_or_turn_and_gives_no_second_verdict() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn retries_do_not_multiply() {
+async fn the_blocks_retry_repeats_only_the_innermost_call() {
     let test = Test::begin();
     assert_eq!(Api.outer(DOWN).await, Err(Error::Down));
     assert_eq!((test.bodies(), breaker("riding").snapshot().failures), (3, 3));
-    wait(SECOND).await;
-    assert_eq!(Api.with_its_own_retry(2).await, Err(Error::Down));
-    assert_eq!(test.bodies(), 5);
 }
 
 #[tokio::test(start_paused = true)]
-async fn it_rides_through_a_call_of_another_block() {
+async fn a_methods_own_retry_repeats_it_with_its_siblings() {
+    let test = Test::begin();
+    configure_rate(100);
+    assert_eq!(Api.with_its_own_retry(1).await, Err(Error::Down));
+    assert_eq!(test.bodies(), 4);
+}
+
+fn configure_rate(rate: u32) {
+    let file = Config::from_toml(&format!("rate_limit.riding.rate = {rate}")).unwrap();
+    registry().configure(file).unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_loan_reaches_through_a_call_of_another_block() {
     let _test = Test::begin();
     assert_eq!(Api.through_another_block().await, Ok(1));
 }
 
 #[tokio::test(start_paused = true)]
-async fn siblings_and_spawned_calls_do_not_ride() {
+async fn calls_beside_it_and_spawned_calls_borrow_nothing() {
     let _test = Test::begin();
     let (first, second) = tokio::join!(Api.outer(OK.after(10)), Api.inner(OK));
     assert_eq!((first, refusal(second)), (Ok(1), BulkheadFull));
     wait(SECOND).await;
     assert_eq!(refusal(Api.spawning().await.unwrap()), BulkheadFull);
+    wait(SECOND).await;
+    assert_eq!(refusal(Api.carrying().await.unwrap()), BulkheadFull);
 }
 
 #[tokio::test(start_paused = true)]
@@ -143,7 +160,7 @@ async fn each_key_is_an_instance_of_its_own() {
 
     let _test = Test::begin();
     assert_eq!(Hosts.visit("a", &["b", "a", "b"], OK).await, Ok(1));
-    assert_eq!(breaker("riding_hosts").snapshot().successes, 2);
+    assert_eq!(breaker("riding_hosts").snapshot().successes, 2, "the innermost of each key");
 
     let _running = start(Hosts.visit("b", &[], HANG)).await;
     assert_eq!(refusal(Hosts.visit("a", &["b"], OK).await), BulkheadFull);
@@ -175,7 +192,7 @@ async fn a_critical_call_that_rides_is_neither_repeated_nor_covered_up() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn several_quotas_are_spent_once_but_a_methods_own_cost_always() {
+async fn a_sibling_pays_only_what_its_caller_has_not() {
     struct Model;
 
     #[rate_limit(name = "riding_calls", rate = 2)]
@@ -210,7 +227,8 @@ async fn several_quotas_are_spent_once_but_a_methods_own_cost_always() {
     assert_eq!(Model.relay(10).await, Ok(1));
     assert_eq!(unavailable(Model.relay(1).await).name(), "riding_tokens");
     wait(2 * SECOND).await;
-    assert_eq!(unavailable(Model.around_dear(1).await).name(), "riding_tokens");
+    assert_eq!(Model.around_dear(1).await, Ok(1));
+    assert_eq!(unavailable(Model.complete(1).await).name(), "riding_tokens");
 }
 
 #[tokio::test(start_paused = true)]

@@ -203,3 +203,29 @@ async fn a_file_can_turn_off_a_total_that_stands_alone() {
         .unwrap();
     assert_eq!(call().await, Ok(1));
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_body_of_a_fan_out_starts_after_the_deadline() {
+    use futures_util::{StreamExt, future::join_all, stream};
+
+    #[resilience_core::bulkhead(max = 50, wait = "1h", queue = 5000)]
+    async fn queued() -> Result {
+        answer(OK.after(100)).await
+    }
+    #[resilience_core::retry]
+    async fn ungated() -> Result {
+        answer(OK.after(100)).await
+    }
+    for fan_out in 0..3 {
+        let test = Test::begin();
+        let all = async {
+            match fan_out {
+                0 => join_all((0..5000).map(|_| queued())).await.len(),
+                1 => stream::repeat_with(queued).buffer_unordered(20).count().await,
+                _ => stream::repeat_with(ungated).buffer_unordered(20).count().await,
+            }
+        };
+        resilience_core::deadline::within(ms(SECOND), all).await.unwrap_err();
+        assert_eq!(test.starts().last(), Some(&900), "{fan_out}");
+    }
+}

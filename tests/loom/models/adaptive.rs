@@ -10,7 +10,7 @@ use super::{advance, bulkhead_settings, instance, model, race, reconfigure, spaw
 use crate::algorithm::waiters::{Place, Wait};
 use crate::outcome::OutcomeKind;
 use crate::policy::Core;
-use crate::policy::bulkhead::{BulkheadSettings, Pool};
+use crate::policy::bulkhead::{BulkheadSettings, pool::Pool};
 
 /// The calls that hang in [`stalling`].
 const HUNG: u64 = 20;
@@ -44,7 +44,7 @@ fn stalling(max: u64) -> (Arc<Pool>, Place, Instant) {
     advance(Duration::from_millis(250));
     while begin(&pool).is_some() {}
     let mut waiter = Place::default();
-    assert!(matches!(pool.wait(&mut waiter, Waker::noop()), Wait::Until(_)));
+    assert!(matches!(pool.wait(&mut waiter, Waker::noop(), false), Wait::Until(_)));
     assert_eq!(pool.stats(&[]).limit, HUNG);
     advance(Duration::from_millis(500));
     (pool, waiter, started)

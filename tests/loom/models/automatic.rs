@@ -6,11 +6,13 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{COOLDOWN, admit, advance, breaker_settings, call, instance, model, race, spawn};
+use crate::call::gate::Watch;
 use crate::outcome::OutcomeKind::{self, Dropped, Failure, Success};
 use crate::outcome::failure_text::Remarks;
 use crate::policy::Core;
+use crate::policy::circuit_breaker::permit::Permit;
 use crate::policy::circuit_breaker::state::State::{Closed, HalfOpen};
-use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Permit, Watch};
+use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings};
 use crate::settings::{Timing, Window};
 use crate::util::sync::{as_thread, locks_of};
 

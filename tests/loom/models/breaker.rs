@@ -6,12 +6,14 @@ use super::{
     COOLDOWN, PROBE_LEASE, admit, advance, breaker_settings, call, instance, model, race,
     set_by_hand, spawn,
 };
+use crate::call::gate::Watch;
 use crate::observe::event::{Bus, EventKind};
 use crate::outcome::OutcomeKind::{Dropped, Failure, Success};
 use crate::outcome::failure_text::Remarks;
+use crate::policy::circuit_breaker::Breaker;
+use crate::policy::circuit_breaker::permit::Permit;
 use crate::policy::circuit_breaker::state::Mode;
 use crate::policy::circuit_breaker::state::State::{self, Closed, ForcedOpen, HalfOpen, Open};
-use crate::policy::circuit_breaker::{Breaker, Permit, Watch};
 use crate::policy::{Core, Retention};
 
 /// A breaker that one failure opens.

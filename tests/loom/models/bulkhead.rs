@@ -8,7 +8,7 @@ use std::task::{Poll, Waker};
 use super::{block_on, bulkhead_settings, instance, model, race, reconfigure, spawn};
 use crate::algorithm::waiters::{Place, Wait};
 use crate::policy::Core;
-use crate::policy::bulkhead::Pool;
+use crate::policy::bulkhead::pool::Pool;
 use crate::util::sync::AtomicU32;
 
 fn pool(max: u32, taken: u32) -> Arc<Pool> {
@@ -27,7 +27,7 @@ fn acquire(pool: &Pool) {
 
 /// Waits until the permit comes. There is no alarm, so a lost wake-up hangs.
 fn wait_in(pool: &Pool, mut place: Place) {
-    block_on(poll_fn(|context| match pool.wait(&mut place, context.waker()) {
+    block_on(poll_fn(|context| match pool.wait(&mut place, context.waker(), false) {
         Wait::Admitted => Poll::Ready(()),
         Wait::Until(_) => Poll::Pending,
         Wait::Refused(refusal) => panic!("{refusal}"),
@@ -35,12 +35,12 @@ fn wait_in(pool: &Pool, mut place: Place) {
 }
 
 fn is_admitted(pool: &Pool, place: &mut Place) -> bool {
-    matches!(pool.wait(place, Waker::noop()), Wait::Admitted)
+    matches!(pool.wait(place, Waker::noop(), false), Wait::Admitted)
 }
 
 fn enqueue(pool: &Pool) -> Place {
     let mut place = Place::default();
-    assert!(matches!(pool.wait(&mut place, Waker::noop()), Wait::Until(_)));
+    assert!(matches!(pool.wait(&mut place, Waker::noop(), false), Wait::Until(_)));
     place
 }
 

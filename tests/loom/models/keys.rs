@@ -10,7 +10,7 @@ use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind::Failure;
 use crate::policy::bulkhead::BulkheadSettings;
 use crate::policy::circuit_breaker::state::{Mode, State};
-use crate::policy::rate_limit::Turn;
+use crate::policy::rate_limit::schedule::Turn;
 use crate::policy::{Deferred, Policy};
 
 struct Name<P: Policy> {

@@ -18,15 +18,18 @@ use std::time::Duration;
 use loom::sync::Notify;
 use loom::thread::JoinHandle;
 
+use crate::call::gate::Watch;
 use crate::observe::event::Bus;
 use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind;
 use crate::outcome::failure_text::Remarks;
 use crate::policy::bulkhead::BulkheadSettings;
 use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::permit::{Caller, Permit};
 use crate::policy::circuit_breaker::state::Mode;
-use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Order, Permit, Watch};
-use crate::policy::rate_limit::{Charge, Limiter, RateLimitSettings};
+use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Order};
+use crate::policy::rate_limit::charge::Charge;
+use crate::policy::rate_limit::{RateLimitSettings, limiter::Limiter};
 use crate::policy::{Core, Deferred, Policy};
 use crate::settings::{Timing, Window};
 use crate::util::sync::as_thread;
@@ -153,7 +156,7 @@ fn rate_limit_settings(rate: u32) -> RateLimitSettings {
 
 fn admit(breaker: &Breaker) -> Option<Permit> {
     let mut permit = Permit::NONE;
-    breaker.admit(&mut permit).ok().map(|()| permit)
+    breaker.admit(&mut permit, || Caller::None).ok().map(|()| permit)
 }
 
 /// Makes one call, and tells whether it was admitted.

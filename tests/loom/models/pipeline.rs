@@ -9,11 +9,12 @@ use super::{
     poll_once, race, spawn,
 };
 use crate::call::Call;
+use crate::call::gate::gate;
 use crate::outcome::OutcomeKind;
 use crate::outcome::classifier::Plain;
 use crate::policy::Core;
-use crate::policy::bulkhead::Pool;
-use crate::policy::circuit_breaker::Breaker;
+use crate::policy::bulkhead::{BulkheadGate, pool::Pool};
+use crate::policy::circuit_breaker::{Breaker, BreakerGate};
 
 /// A breaker that one failure opens, around a bulkhead of one.
 #[derive(Clone)]
@@ -30,14 +31,14 @@ impl Guards {
         }
     }
 
-    fn begin(&self) -> Call<(&Breaker, &Pool)> {
-        Call::new((&*self.breaker, &*self.pool))
+    fn begin(&self) -> Call<(), (BreakerGate<&Breaker>, BulkheadGate<&Pool>)> {
+        Call::new((), (gate(&*self.breaker), gate(&*self.pool)))
     }
 
     async fn call(&self, body: impl Future<Output = Result<(), ()>>) -> OutcomeKind {
         let mut call = self.begin();
         let result = call.run(body).await;
-        call.finish(result, &Plain, crate::outcome::failure_text::by_type).verdict()
+        call.finish(result, &Plain, crate::outcome::failure_text::by_type).kind()
     }
 }
 

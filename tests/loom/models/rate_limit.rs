@@ -8,8 +8,8 @@ use std::time::Duration;
 use super::{advance, block_on, instance, model, race, rate_limit_settings, reconfigure, spawn};
 use crate::algorithm::waiters::{Place, Wait};
 use crate::policy::Core;
-use crate::policy::rate_limit::Limiter;
-use crate::policy::rate_limit::Turn::{Hold, Spend};
+use crate::policy::rate_limit::limiter::Limiter;
+use crate::policy::rate_limit::schedule::Turn::{Hold, Spend};
 use crate::util::sync::locks_of;
 
 /// High enough for turns to be taken without the lock.

@@ -7,11 +7,12 @@ use std::time::Duration;
 use super::{
     admit, advance, breaker_settings, call, instance, model, race, reconfigure, set_by_hand, spawn,
 };
+use crate::call::gate::Watch;
 use crate::outcome::OutcomeKind::{Failure, Success};
 use crate::outcome::failure_text::Remarks;
 use crate::policy::Core;
 use crate::policy::circuit_breaker::state::State::{Closed, Open};
-use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Watch};
+use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings};
 use crate::settings::Window;
 use crate::util::sync::{AtomicBool, as_thread, locks_of};
 

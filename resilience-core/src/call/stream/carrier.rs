@@ -5,9 +5,9 @@ use std::pin::Pin;
 
 use futures_core::Stream;
 
+use super::flow::StreamCall;
 use super::guarded::Guarded;
 use super::items::{Reader, SameError};
-use crate::call::{Call, Policies};
 
 /// What can go wherever its stream goes.
 pub trait Lasting: Send + Sync + 'static {}
@@ -15,7 +15,7 @@ pub trait Lasting: Send + Sync + 'static {}
 impl<T: Send + Sync + 'static> Lasting for T {}
 
 /// A call, and how it reads the items.
-pub type Guard<P, R, Item> = (Call<P>, Reader<R, Item>);
+pub type Guard<P, R, Item> = (P, Reader<R, Item>);
 
 /// The `Way` of a written type, which must stay what it is.
 pub enum Same {}
@@ -35,10 +35,10 @@ pub trait Carrier<Way> {
     /// What the stream yields.
     type Item;
     /// This, with a guard in it.
-    type Guarded<P: Policies + Lasting, R: Lasting>;
+    type Guarded<P: StreamCall + Lasting, R: Lasting>;
 
     /// Puts the guard around the stream.
-    fn guard<P: Policies + Lasting, R: Lasting>(
+    fn guard<P: StreamCall + Lasting, R: Lasting>(
         self,
         guard: Guard<P, R, Self::Item>,
     ) -> Self::Guarded<P, R>;
@@ -47,9 +47,9 @@ pub trait Carrier<Way> {
 #[diagnostic::do_not_recommend]
 impl<S: Stream> Carrier<Opaque<Bare>> for S {
     type Item = S::Item;
-    type Guarded<P: Policies + Lasting, R: Lasting> = Guarded<S, P, R, S::Item>;
+    type Guarded<P: StreamCall + Lasting, R: Lasting> = Guarded<S, P, R, S::Item>;
 
-    fn guard<P: Policies + Lasting, R: Lasting>(
+    fn guard<P: StreamCall + Lasting, R: Lasting>(
         self,
         (call, reader): Guard<P, R, S::Item>,
     ) -> Self::Guarded<P, R> {
@@ -62,9 +62,9 @@ macro_rules! boxes {
         #[diagnostic::do_not_recommend]
         impl<'a, Item: 'a> Carrier<Same> for Pin<Box<dyn Stream<Item = Item> $(+ $Bound)* + 'a>> {
             type Item = Item;
-            type Guarded<P: Policies + Lasting, R: Lasting> = Self;
+            type Guarded<P: StreamCall + Lasting, R: Lasting> = Self;
 
-            fn guard<P: Policies + Lasting, R: Lasting>(self, (call, reader): Guard<P, R, Item>) -> Self {
+            fn guard<P: StreamCall + Lasting, R: Lasting>(self, (call, reader): Guard<P, R, Item>) -> Self {
                 Box::pin(Guarded::new(self, call, reader))
             }
         }
@@ -74,20 +74,20 @@ macro_rules! boxes {
 boxes!([] [Send] [Send Sync]);
 
 /// How a result's stream takes its guard. It comes with what `pick`s the reader of the items.
-pub struct Handover<C, P: Policies, R, Item, Guarded>(fn(C, Guard<P, R, Item>) -> Guarded);
+pub struct Handover<C, P: StreamCall, R, Item, Guarded>(fn(C, Guard<P, R, Item>) -> Guarded);
 
 /// The one place that asks for a `Carrier`, so that a misfit is reported once.
 #[allow(clippy::type_complexity, reason = "only generated code sees it")]
-pub fn handover<Way, Item, C: Carrier<Way, Item = Item>, E, P: Policies + Lasting, R: Lasting>(
+pub fn handover<Way, Item, C: Carrier<Way, Item = Item>, E, P: StreamCall + Lasting, R: Lasting>(
     _: PhantomData<(Way, Item)>,
     _: &Result<C, E>,
-    _: &Call<P>,
+    _: &P,
     _: &R,
 ) -> (Handover<C, P, R, Item, C::Guarded<P, R>>, SameError<R, Item, E>) {
     (Handover(C::guard), SameError::new())
 }
 
-impl<C, P: Policies, R, Item, Guarded> Handover<C, P, R, Item, Guarded> {
+impl<C, P: StreamCall, R, Item, Guarded> Handover<C, P, R, Item, Guarded> {
     /// Puts the guard in the result's stream.
     pub fn complete<E>(self, result: Result<C, E>, guard: Guard<P, R, Item>) -> Result<Guarded, E> {
         Ok(self.0(result?, guard))

@@ -5,23 +5,24 @@ use std::task::{Context, Poll, ready};
 
 use futures_core::Stream;
 
+use super::flow::StreamCall;
 use super::items::Reader;
-use crate::call::{Alarm, Call, Policies};
+use crate::call::alarm::Alarm;
 
 pin_project_lite::pin_project! {
-    pub struct Guarded<S, P: Policies, R, Item> {
+    pub struct Guarded<S, P: StreamCall, R, Item> {
         // Before `call`, so that it is dropped before its permit is freed. `None` after its end.
         #[pin]
         stream: Option<S>,
         #[pin]
         alarm: Alarm,
-        call: Call<P>,
+        call: P,
         reader: Reader<R, Item>,
     }
 }
 
-impl<S, P: Policies, R, Item> Guarded<S, P, R, Item> {
-    pub(crate) fn new(stream: S, call: Call<P>, reader: Reader<R, Item>) -> Self {
+impl<S, P: StreamCall, R, Item> Guarded<S, P, R, Item> {
+    pub(crate) fn new(stream: S, call: P, reader: Reader<R, Item>) -> Self {
         Self { stream: Some(stream), alarm: Alarm::new(), call, reader }
     }
 
@@ -39,12 +40,12 @@ impl<S, P: Policies, R, Item> Guarded<S, P, R, Item> {
         let Some(stream) = this.stream.as_mut().as_pin_mut() else { return Poll::Ready(None) };
         // A fallback's stream, or that of a failed response, has no call behind it.
         let Some(mut flow) = this.call.flow() else { return poll(stream, context) };
-        let (poll, failure, text) = (
+        let (poll, classify, text) = (
             |context: &mut Context<'_>| poll(stream, context),
-            |item: &Item| this.reader.failure(item),
+            |item: &Item| this.reader.classify(item),
             |item: &Item| this.reader.text(item),
         );
-        let timed_out = match ready!(flow.poll_item(this.alarm, context, poll, failure, text)) {
+        let timed_out = match ready!(flow.poll_item(this.alarm, context, poll, classify, text)) {
             Some(Ok(item)) => return Poll::Ready(Some(item)),
             Some(Err(timed_out)) => Some(timed_out),
             None => None,
@@ -55,7 +56,7 @@ impl<S, P: Policies, R, Item> Guarded<S, P, R, Item> {
     }
 }
 
-impl<S: Stream, P: Policies, R> Stream for Guarded<S, P, R, S::Item> {
+impl<S: Stream, P: StreamCall, R> Stream for Guarded<S, P, R, S::Item> {
     type Item = S::Item;
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<S::Item>> {

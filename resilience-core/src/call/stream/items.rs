@@ -5,6 +5,7 @@
 use std::marker::PhantomData;
 use std::ops::Deref;
 
+use super::flow::ItemOutcome;
 use crate::outcome::classifier::Part;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::{self, Describe};
@@ -13,14 +14,14 @@ use crate::outcome::rules::{Handling, Rules};
 /// Judges items by `R`, which is the function's `rules` and its `ignore`.
 pub struct Reader<R, Item> {
     rules: R,
-    failure: fn(&R, &Item) -> Option<Handling>,
+    classify: fn(&R, &Item) -> ItemOutcome,
     describe: Describe<Item>,
     cut_short: Option<fn(Unavailable) -> Item>,
 }
 
 impl<R, Item> Reader<R, Item> {
-    fn new(rules: R, failure: fn(&R, &Item) -> Option<Handling>) -> Self {
-        Self { rules, failure, describe: failure_text::by_type, cut_short: None }
+    fn new(rules: R, classify: fn(&R, &Item) -> ItemOutcome) -> Self {
+        Self { rules, classify, describe: failure_text::by_type, cut_short: None }
     }
 
     /// With the way to write the error in an item.
@@ -39,8 +40,8 @@ impl<R, Item> Reader<R, Item> {
         Self { cut_short: Some(cut_short), ..self }
     }
 
-    pub(super) fn failure(&self, item: &Item) -> Option<Handling> {
-        (self.failure)(&self.rules, item)
+    pub(super) fn classify(&self, item: &Item) -> ItemOutcome {
+        (self.classify)(&self.rules, item)
     }
 
     pub(super) fn may_cut_short(&self) -> bool {
@@ -104,9 +105,13 @@ impl<R, I: Part<E, bool>, T, E> SameError<(R, I), Result<T, E>, E> {
         R: Rules<E, Via>,
     {
         Reader::new(rules, |(rules, ignore), item| {
-            let error = item.as_ref().err()?;
+            let Err(error) = item else { return ItemOutcome::Good };
             let is_ignored = ignore.apply(error).unwrap_or_else(|| rules.ignore(error));
-            (!is_ignored).then(|| rules.on_error(error))
+            if is_ignored {
+                ItemOutcome::Ignored
+            } else {
+                ItemOutcome::Failed(rules.on_error(error))
+            }
         })
     }
 }
@@ -122,20 +127,26 @@ impl<R: Rules<Other, Via>, I, T, Other, E, Via> ByRules<(R, I), Result<T, Other>
 {
     fn pick(&self, rules: (R, I)) -> Reader<(R, I), Result<T, Other>> {
         Reader::new(rules, |(rules, _), item| {
-            let error = item.as_ref().err()?;
-            (!rules.ignore(error)).then(|| rules.on_error(error))
+            let Err(error) = item else { return ItemOutcome::Good };
+            if rules.ignore(error) {
+                ItemOutcome::Ignored
+            } else {
+                ItemOutcome::Failed(rules.on_error(error))
+            }
         })
     }
 }
 
 impl<R, T, Other, E> OtherError<R, Result<T, Other>, E> {
     pub fn pick(&self, rules: R) -> Reader<R, Result<T, Other>> {
-        Reader::new(rules, |_, item| item.is_err().then(Handling::new))
+        Reader::new(rules, |_, item| {
+            if item.is_ok() { ItemOutcome::Good } else { ItemOutcome::Failed(Handling::new()) }
+        })
     }
 }
 
 impl<R, Item, E> NoError<R, Item, E> {
     pub fn pick(&self, rules: R) -> Reader<R, Item> {
-        Reader::new(rules, |_, _| None)
+        Reader::new(rules, |_, _| ItemOutcome::Good)
     }
 }

@@ -2,7 +2,7 @@
 
 use tonic::Response;
 
-use crate::call::Policies;
+use crate::call::stream::StreamCall;
 use crate::call::stream::{Bare, Carrier, Guard, Lasting, Opaque, Same};
 
 pub enum InResponse {}
@@ -12,9 +12,9 @@ macro_rules! responses {
         #[diagnostic::do_not_recommend]
         impl<C: Carrier<$Inner>> Carrier<$Way> for Response<C> {
             type Item = C::Item;
-            type Guarded<P: Policies + Lasting, R: Lasting> = Response<C::Guarded<P, R>>;
+            type Guarded<P: StreamCall + Lasting, R: Lasting> = Response<C::Guarded<P, R>>;
 
-            fn guard<P: Policies + Lasting, R: Lasting>(
+            fn guard<P: StreamCall + Lasting, R: Lasting>(
                 self,
                 guard: Guard<P, R, C::Item>,
             ) -> Self::Guarded<P, R> {

@@ -4,8 +4,8 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::leased::{Extent, Leased};
-use crate::call::{Call, Upload};
+use super::leased::{Extent, LayerCall};
+use crate::call::Upload;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text;
 use crate::outcome::rules::Handling;
@@ -109,9 +109,6 @@ pub trait Delivers<Classified, E, Rules> {
     type Response;
 
     /// Hands the call over to the response's body, if it lasts so long. A deadline leaves none.
-    fn deliver(
-        response: Classified,
-        call: Option<Call<Leased>>,
-        rules: &Arc<Rules>,
-    ) -> Self::Response;
+    fn deliver(response: Classified, call: Option<LayerCall>, rules: &Arc<Rules>)
+    -> Self::Response;
 }

@@ -7,11 +7,12 @@ use std::task::{Context, Poll, ready};
 use tower_service::Service;
 
 use super::contract::Stamp;
-use super::leased::{Extent, Leased};
-use crate::call::{Alarm, Call, current_deadline};
+use super::leased::{Extent, LayerCall};
+use crate::call::Alarm;
+use crate::call::context::deadline as current_deadline;
 
 /// The call, which is yet to be finished, and the service's result if there is one.
-type Ending<Response, E> = (Call<Leased>, Option<Result<Response, E>>);
+type Ending<Response, E> = (LayerCall, Option<Result<Response, E>>);
 
 pin_project_lite::pin_project! {
     pub(super) struct Exchange<S: Service<Request>, Request> {
@@ -21,15 +22,18 @@ pin_project_lite::pin_project! {
         sent: Option<S::Future>,
         #[pin]
         alarm: Alarm,
-        call: Option<Call<Leased>>,
+        call: Option<LayerCall>,
         stamp: Option<Stamp<Request>>,
     }
 }
 
 impl<S: Service<Request>, Request> Exchange<S, Request> {
-    pub(super) fn new(gates: Leased, unsent: (S, Request), stamp: Option<Stamp<Request>>) -> Self {
-        let (alarm, call) = (Alarm::new(), Some(Call::new(gates)));
-        Self { unsent: Some(unsent), sent: None, alarm, call, stamp }
+    pub(super) fn new(
+        call: LayerCall,
+        unsent: (S, Request),
+        stamp: Option<Stamp<Request>>,
+    ) -> Self {
+        Self { unsent: Some(unsent), sent: None, alarm: Alarm::new(), call: Some(call), stamp }
     }
 
     pub(super) fn poll(

@@ -12,7 +12,7 @@ use super::contract::{Answers, Delivers, Patience};
 use super::exchange::Exchange;
 use super::rules::{LayerRules, Settled};
 use super::shared::Shared;
-use crate::call::Deadline;
+use crate::call::context::Deadline;
 use crate::call::deadline::Within;
 use crate::outcome::Outcome;
 use crate::outcome::classifier::{Classifier, Unset};
@@ -68,7 +68,7 @@ where
                 result.map(|result| Outcome::classify(result.map(Style::receive), &**rules));
             let settled = Settled::new(judged.as_ref(), &**rules, Style::identify);
             let judged = judged.map(|outcome| outcome.map_error(Style::pass_on));
-            Poll::Ready((call.finish_judged(judged, &settled, Style::write_error), call))
+            Poll::Ready((call.finish_classified(judged, &settled, Style::write_error), call))
         });
         // tonic's own timer gives `Cancelled`, and is due at the same moment.
         let in_time = ready!(in_time).and_then(|ended| match ended.0 {

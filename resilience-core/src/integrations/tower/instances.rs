@@ -3,11 +3,12 @@
 use std::cmp::Reverse;
 use std::fmt;
 
+use super::leased::LayerGates;
+use crate::call::gate::gate;
 use crate::handle::{Bulkhead, CircuitBreaker, Handle, RateLimit, Timeout};
-use crate::policy::Policy;
 use crate::policy::kind::PolicyKind;
+use crate::policy::{KeyedPolicy, Policy};
 use crate::registry::{InstanceSnapshot, Lease, registry};
-use crate::{BulkheadSettings, CircuitBreakerSettings, RateLimitSettings};
 
 /// Why a layer could not be built.
 #[derive(Clone, PartialEq, Eq)]
@@ -35,12 +36,6 @@ pub(super) struct Instances {
     pub(super) bulkhead: Option<Bulkhead>,
     pub(super) timeout: Option<Timeout>,
 }
-
-/// The states of one key.
-pub(super) type Leases = (
-    Option<Lease<CircuitBreakerSettings>>,
-    (Option<Lease<RateLimitSettings>>, Option<Lease<BulkheadSettings>>),
-);
 
 impl LayerError {
     pub(super) fn no_names() -> Self {
@@ -86,11 +81,16 @@ impl Instances {
         )))
     }
 
-    pub(super) fn lease(&self, key: &str) -> Leases {
-        let circuit_breaker = self.circuit_breaker.as_ref().map(|handle| handle.lease(key));
-        let rate_limit = self.rate_limit.as_ref().map(|handle| handle.lease(key));
-        (circuit_breaker, (rate_limit, self.bulkhead.as_ref().map(|handle| handle.lease(key))))
+    /// The gates of a request with this key, if it has one.
+    pub(super) fn gates(&self, key: Option<&str>) -> LayerGates {
+        let breaker = lease(self.circuit_breaker.as_ref(), key).map(gate);
+        let rate_limit = lease(self.rate_limit.as_ref(), key).map(gate);
+        ((breaker, rate_limit), lease(self.bulkhead.as_ref(), key).map(gate))
     }
+}
+
+fn lease<P: KeyedPolicy>(handle: Option<&Handle<P>>, key: Option<&str>) -> Option<Lease<P>> {
+    handle.map(|handle| key.map_or_else(|| handle.own_lease(), |key| handle.lease(key)))
 }
 
 struct Search<'a> {

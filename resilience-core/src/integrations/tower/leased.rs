@@ -1,42 +1,46 @@
-//! The gates of one request.
+//! The policies and the gates of one request.
 
 use std::sync::Arc;
 
-use super::instances::{Instances, Leases};
-use crate::call::{Inbound, Lineup, Policies, Streaming};
+use crate::call::{Call, Inbound, Policies, PolicySet, Streaming};
+use crate::policy::bulkhead::BulkheadGate;
+use crate::policy::circuit_breaker::BreakerGate;
+use crate::policy::rate_limit::RateLimitGate;
+use crate::policy::timeout::Timer;
+use crate::registry::Lease;
+use crate::{BulkheadSettings, CircuitBreakerSettings, RateLimitSettings};
 
 /// How much of a response belongs to the call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
     Head,
-    /// The verdict waits for them, but the permit and the timeout do not.
+    /// The outcome waits for them, but the permit and the timeout do not.
     Trailers,
     Body,
 }
 
-pub struct Leased {
-    pub(super) instances: Arc<Instances>,
-    /// If it has a key.
-    pub(super) leases: Option<Leases>,
+pub type LayerGates = (
+    (
+        Option<BreakerGate<Lease<CircuitBreakerSettings>>>,
+        Option<RateLimitGate<Lease<RateLimitSettings>>>,
+    ),
+    Option<BulkheadGate<Lease<BulkheadSettings>>>,
+);
+
+pub type LayerCall = Call<LayerPolicies, LayerGates>;
+
+pub struct LayerPolicies {
+    pub(super) timeout: Option<Arc<Timer>>,
     pub(super) inbound: Option<Inbound>,
     pub(super) extent: Extent,
 }
 
-impl Policies for Leased {
-    fn join<'a>(&'a self, lineup: &mut Lineup<'a>) {
-        let Instances { circuit_breaker, rate_limit, bulkhead, timeout } = &*self.instances;
-        circuit_breaker.join(lineup);
-        rate_limit.join(lineup);
-        bulkhead.join(lineup);
-        timeout.join(lineup);
-        // Each takes the place of its name's own state.
-        self.leases.join(lineup);
-        self.inbound.join(lineup);
-        // Only a breaker has a use for trailers.
-        if self.extent == Extent::Body
-            || self.extent == Extent::Trailers && circuit_breaker.is_some()
-        {
-            Streaming.join(lineup);
+impl Policies for LayerPolicies {
+    fn join<'a>(&'a self, set: &mut PolicySet<'a>) {
+        self.timeout.join(set);
+        self.inbound.join(set);
+        if self.extent != Extent::Head {
+            Streaming.join(set);
         }
     }
 }

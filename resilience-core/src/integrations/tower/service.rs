@@ -11,7 +11,7 @@ use super::contract::{Answers, Delivers, Takes};
 use super::exchange::Exchange;
 use super::future::ResponseFuture;
 use super::key::KeyOf;
-use super::leased::Leased;
+use super::leased::{Extent, LayerCall, LayerPolicies};
 use super::rules::LayerRules;
 use super::shared::Shared;
 use super::style::Boxed;
@@ -76,17 +76,22 @@ where
     fn call(&mut self, request: Request) -> Self::Future {
         self.skips_inner = false;
         let shared = Arc::clone(&self.layer.shared);
-        let instances = Arc::clone(&shared.instances);
-        let leases = shared.key.with_key(&request, |key| instances.lease(key));
+        let instances = &shared.instances;
+        let gates = shared.key.with_key(&request, |key| instances.gates(Some(key)));
+        let gates = gates.unwrap_or_else(|| instances.gates(None));
         let is_timed = instances.circuit_breaker.is_some() || instances.timeout.is_some();
         let patience = Style::patience(&request);
         let (request, upload) = Style::take(request, is_timed);
         let inbound = Style::IS_SERVER.then_some(Inbound(upload));
-        let gates = Leased { instances, leases, inbound, extent: Style::EXTENT };
+        let timeout = instances.timeout.as_ref().map(crate::Timeout::shared);
+        // Only a breaker has a use for trailers.
+        let is_useless = Style::EXTENT == Extent::Trailers && instances.circuit_breaker.is_none();
+        let extent = if is_useless { Extent::Head } else { Style::EXTENT };
+        let call = LayerCall::new(LayerPolicies { timeout, inbound, extent }, gates);
         // What `poll_ready` reserved goes with this request, and is freed if it is refused.
         let fresh = self.inner.clone();
         let unsent = (mem::replace(&mut self.inner, fresh), request);
-        let exchange = Exchange::new(gates, unsent, Style::STAMP);
+        let exchange = Exchange::new(call, unsent, Style::STAMP);
         ResponseFuture::new(shared, exchange, patience, Style::IS_SERVER)
     }
 }

@@ -95,12 +95,12 @@ impl Pool {
     }
 
     /// Queues for a permit after [`Self::try_take`] failed, as far as the settings allow, or asks
-    /// whether it has come.
-    pub(crate) fn wait(&self, place: &mut Place, waker: &Waker) -> Wait {
+    /// whether it has come. A call that `must_wait` queues whatever the settings say.
+    pub(crate) fn wait(&self, place: &mut Place, waker: &Waker, must_wait: bool) -> Wait {
         if place.id.is_some() {
             self.hold_back();
         }
-        let Some(id) = place.id.or_else(|| self.enqueue(place)) else {
+        let Some(id) = place.id.or_else(|| self.enqueue(place, must_wait)) else {
             return Wait::Refused(self.refuse());
         };
         let now = self.clock.now();
@@ -145,17 +145,19 @@ impl Pool {
     }
 
     /// Joins the queue, unless it is full or not in use.
-    fn enqueue(&self, place: &mut Place) -> Option<WaiterId> {
+    fn enqueue(&self, place: &mut Place, must_wait: bool) -> Option<WaiterId> {
         let mut queue = self.queue.lock();
         let BulkheadSettings { wait, queue: room, .. } = queue.settings;
         // Waiters whose permits are free, and only not handed over yet, take no room.
-        if wait.is_zero() || queue.waiters.len() >= u64::from(room) + self.permits.available() {
+        let is_full = queue.waiters.len() >= u64::from(room) + self.permits.available();
+        if !must_wait && (wait.is_zero() || is_full) {
             return None;
         }
+        let wait = if must_wait { Nanos::MAX } else { nanos(wait) };
         let id = queue.waiters.join(());
         let has_room = self.permits.mark_queued();
         drop(queue);
-        *place = Place { id: Some(id), deadline: self.clock.now().saturating_add(nanos(wait)) };
+        *place = Place { id: Some(id), deadline: self.clock.now().saturating_add(wait) };
         // A permit released before the flag was set has woken nobody.
         if has_room {
             self.hand_over();

@@ -8,13 +8,12 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::automatic::hang::Watch;
 use super::automatic::tuning::SLOW_START_REFUSALS;
 use super::breaker::Breaker;
 use super::machine::{Ending, Machine, Timed};
-use super::permit::Permit;
-use super::probe_scope;
+use super::permit::{Caller, Permit};
 use super::window::Tally;
+use crate::call::gate::Watch;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::{Unavailable, UnavailableKind};
 use crate::outcome::failure_text::{ErrorText, Remarks};
@@ -30,7 +29,11 @@ impl Breaker {
     /// Decides on a call, and replaces the permit that it holds, if any. The new one is in place
     /// before anyone's code can run, so that a panic there does not lose a probe's slot.
     #[inline]
-    pub(crate) fn admit(&self, permit: &mut Permit) -> Result<(), Unavailable> {
+    pub(crate) fn admit(
+        &self,
+        permit: &mut Permit,
+        caller: impl FnOnce() -> Caller,
+    ) -> Result<(), Unavailable> {
         let held = std::mem::replace(permit, self.free_permit());
         if permit.admits() {
             return Ok(());
@@ -42,7 +45,7 @@ impl Breaker {
                 }
                 Err(Some(left))
             }
-            None => self.ask_machine(held, permit),
+            None => self.ask_machine(held, permit, caller()),
         };
         admitted.map_err(|left| {
             self.counters.count(|counts| &counts.rejected);
@@ -51,26 +54,16 @@ impl Breaker {
     }
 
     #[cold]
-    fn ask_machine(&self, held: Permit, permit: &mut Permit) -> Result<(), Option<Nanos>> {
-        let within = probe_scope::innermost(self.address());
+    fn ask_machine(
+        &self,
+        held: Permit,
+        permit: &mut Permit,
+        caller: Caller,
+    ) -> Result<(), Option<Nanos>> {
         self.update(|machine| {
             machine.release(held);
-            machine.admit(self.clock.now(), within).map(|admitted| *permit = admitted)
+            machine.admit(self.clock.now(), caller).map(|admitted| *permit = admitted)
         })
-    }
-
-    /// Lets the calls made on this thread ride on `probe`, until [`Self::leave_probe`].
-    pub(crate) fn enter_probe(&self, probe: Permit) {
-        probe_scope::enter(self.address(), probe);
-    }
-
-    #[cold]
-    pub(crate) fn leave_probe() {
-        probe_scope::leave();
-    }
-
-    fn address(&self) -> usize {
-        std::ptr::from_ref(self).addr()
     }
 
     /// Hears that a call's body is pending for the first time, and tells whether it can leave it at
@@ -82,6 +75,7 @@ impl Breaker {
 
     /// Times a pending call, which gives the latency and finds hangs. It dates the call if nothing
     /// has, and marks its permit.
+    #[cold]
     pub(crate) fn watch(&self, permit: &mut Permit, started: &mut Option<Instant>, watch: Watch) {
         if !permit.is_counted() {
             return;

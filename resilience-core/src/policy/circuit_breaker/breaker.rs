@@ -13,6 +13,7 @@ use super::common::Common;
 use super::controls::Target;
 use super::fast_path::Shards;
 use super::machine::{Change, Machine};
+use super::permit::Permit;
 use super::stats::Counts;
 use super::{CircuitBreakerSettings, CircuitBreakerStats};
 use crate::observe::event::EventKind;
@@ -88,9 +89,14 @@ impl Breaker {
         })
     }
 
-    /// Whether it lets every call through.
-    pub(crate) fn admits_all(&self) -> bool {
-        self.free_permit().admits() || self.read(|machine, _| machine.free_permit().admits())
+    /// [`Self::free_permit`], but also under a control that ends, where none is published.
+    #[inline]
+    pub(super) fn ask_for_free_permit(&self) -> Permit {
+        let permit = self.free_permit();
+        if permit.admits() || self.open_until.load(Relaxed) != 0 {
+            return permit;
+        }
+        self.read(|machine, _| machine.free_permit())
     }
 
     /// Whether a call would be admitted now.

@@ -82,22 +82,3 @@ impl Breaker {
         true
     }
 }
-
-#[cfg(feature = "chaos")]
-impl Breaker {
-    /// Starts a drill on the whole name in place of any other, or with `None` only ends that.
-    pub(crate) fn set_drill(&self, drill: Option<crate::policy::circuit_breaker::drill::Drill>) {
-        self.common.drilling.replace(drill, &self.reporter);
-    }
-
-    /// What a drill does to a call that has been admitted, if anything.
-    #[inline]
-    pub(crate) fn drill_hit(&self, can_wait: bool) -> Option<super::Hit> {
-        let drilling = &self.common.drilling;
-        drilling.is_on().then(|| drilling.draw(can_wait, &self.reporter))?
-    }
-
-    pub(crate) fn drill_error(&self) -> crate::outcome::error::Unavailable {
-        self.reporter.origins.error(crate::outcome::error::UnavailableKind::Drill, None)
-    }
-}

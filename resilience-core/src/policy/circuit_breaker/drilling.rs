@@ -6,17 +6,13 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use crate::call::gate::Fault;
 use crate::observe::event::EventKind;
 use crate::observe::reporter::Reporter;
+use crate::outcome::error::UnavailableKind;
 use crate::policy::circuit_breaker::drill::Drill;
 use crate::util::clock;
 use crate::util::sync::Mutex;
-
-/// What happens to a call that is hit.
-pub(crate) enum Hit {
-    Fail,
-    Wait(Duration),
-}
 
 #[derive(Default)]
 pub(super) struct Drilling {
@@ -52,14 +48,16 @@ impl Drilling {
     }
 
     /// Draws one call's lot. One that cannot wait is not made to.
-    pub(super) fn draw(&self, can_wait: bool, reporter: &Reporter) -> Option<Hit> {
+    pub(super) fn draw(&self, can_wait: bool, reporter: &Reporter) -> Option<Fault> {
         self.as_of_now(reporter, |record, now| {
             let (drill, end) = record.running.as_ref()?;
             let is_hit =
                 fastrand::u32(0..100) < drill.percent() && (can_wait || drill.wait().is_none());
-            let hit = drill.wait().map_or(Hit::Fail, |wait| Hit::Wait(wait.min(*end - now)));
             record.hits += u64::from(is_hit);
-            is_hit.then_some(hit)
+            is_hit.then(|| match drill.wait() {
+                Some(wait) => Fault::Delay(wait.min(*end - now)),
+                None => Fault::Fail(reporter.origins.error(UnavailableKind::Drill, None)),
+            })
         })
     }
 

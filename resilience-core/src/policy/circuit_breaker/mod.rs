@@ -10,15 +10,19 @@ mod controls;
 #[cfg(feature = "chaos")]
 pub(crate) mod drill;
 #[cfg(feature = "chaos")]
+mod drill_gate;
+#[cfg(feature = "chaos")]
 mod drilling;
 mod fast_path;
 #[cfg(feature = "fleet")]
 mod fleet;
+mod gate;
 mod machine;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod metrics;
-mod permit;
-mod probe_scope;
+#[cfg(not(feature = "chaos"))]
+mod no_drills;
+pub(crate) mod permit;
 mod recent_latency;
 mod settings;
 pub(crate) mod state;
@@ -27,13 +31,10 @@ mod stats;
 mod status_text;
 mod window;
 
-pub(crate) use automatic::hang::Watch;
 pub use breaker::Breaker;
 pub(crate) use by_hand::Order;
-#[cfg(feature = "chaos")]
-pub(crate) use drilling::Hit;
+pub use gate::BreakerGate;
 #[cfg(feature = "fleet")]
 pub(crate) use machine::{Directive, Observation, Phase};
-pub(crate) use permit::Permit;
 pub use settings::{CircuitBreakerSettings, names};
 pub use stats::CircuitBreakerStats;

@@ -9,6 +9,16 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Permit(pub(super) u64);
 
+/// The probe of the same breaker from inside which a call is made.
+#[derive(Clone, Copy)]
+pub(crate) enum Caller {
+    None,
+    /// The call shares the probe's slot, and only the probe's own outcome counts.
+    Probing(Permit),
+    /// The call has the slot on loan, and its outcome counts in the probe's place.
+    Lending(Permit),
+}
+
 const VOID: u64 = 1;
 const PROBE: u64 = 2;
 const CRITICAL: u64 = 4;
@@ -22,7 +32,7 @@ impl Permit {
     /// Admitted by a disabled breaker: not even counted.
     pub(super) const UNCOUNTED: Self = Self::of_generation(1);
     /// Admitted from inside a probe. No generation matches it, so it is only counted.
-    pub(super) const RIDER: Self = Self::of_generation(2);
+    pub(super) const NESTED: Self = Self::of_generation(2);
     /// The first serial that leaves the constants above unambiguous.
     pub(super) const FIRST_SERIAL: u64 = 3;
 

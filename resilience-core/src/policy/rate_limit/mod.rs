@@ -8,29 +8,29 @@
 //! - `limiter` puts the schedule under a lock. `credit` lets calls skip that lock at high rates.
 //! - `share` and `leasing` cap the tokens at this replica's part of a rate that a fleet shares.
 
-mod charge;
+pub(crate) mod charge;
 mod cost;
 mod credit;
+mod gate;
 #[cfg(feature = "fleet")]
 mod leasing;
-mod limiter;
+pub(crate) mod limiter;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "only a fleet reads every entry"))]
 mod log;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod metrics;
-mod schedule;
+pub(crate) mod schedule;
 mod settings;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
 mod share;
 #[cfg(feature = "admin")]
 mod status_text;
 
-pub(crate) use charge::Charge;
 pub use cost::Cost;
+pub use gate::{RateLimitGate, rate_limits};
 #[cfg(feature = "fleet")]
 pub(crate) use leasing::LocalUsage;
-pub use limiter::{Limiter, RateLimitStats};
-pub(crate) use schedule::Turn;
+pub use limiter::RateLimitStats;
 pub use settings::{RateLimitSettings, names};
 #[cfg(feature = "fleet")]
 pub(crate) use share::{Demand, Grant};

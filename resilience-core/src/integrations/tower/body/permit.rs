@@ -7,20 +7,11 @@ use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep_until};
 
 use crate::BulkheadSettings;
-use crate::integrations::tower::leased::Leased;
 use crate::registry::Lease;
 use crate::util::clock;
 
 /// A permit that has left its call.
-pub(super) struct BodyPermit(Lease<BulkheadSettings>);
-
-impl BodyPermit {
-    /// Takes over the one that a call with these gates has disowned.
-    pub(super) fn adopt(gates: &Leased) -> Option<Self> {
-        let of_key = gates.leases.as_ref().and_then(|(_, (_, bulkhead))| bulkhead.clone());
-        of_key.or_else(|| Some(gates.instances.bulkhead.as_ref()?.own_lease())).map(Self)
-    }
-}
+pub(super) struct BodyPermit(pub(super) Lease<BulkheadSettings>);
 
 impl Drop for BodyPermit {
     fn drop(&mut self) {

@@ -8,12 +8,14 @@ use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
 
 use super::permit::{BodyPermit, Loan};
-use crate::call::{Alarm, Call};
+use crate::call::Alarm;
+use crate::call::stream::{ItemOutcome, StreamCall};
 use crate::integrations::tower::contract::BoxError;
-use crate::integrations::tower::leased::{Extent, Leased};
+use crate::integrations::tower::leased::{Extent, LayerCall};
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::{of_display, of_error, with_sources};
 use crate::outcome::rules::Handling;
+use crate::policy::bulkhead::BulkheadGate;
 
 const NO_STATUS: &str = "the response ended with no status";
 
@@ -67,16 +69,15 @@ pin_project_lite::pin_project! {
 /// What is left of the call.
 struct Rest {
     // Before `loan`, so that the call which gets the permit next finds the verdict recorded.
-    call: Call<Leased>,
+    call: LayerCall,
     loan: Option<Loan>,
 }
 
 impl Rest {
     /// `None` if the call ends with the response's head.
-    fn of(mut call: Call<Leased>, body: &impl Body, trailers: &impl Trailers) -> Option<Self> {
-        let Leased { instances, extent, .. } = call.policies();
-        let is_streamed = *extent == Extent::Body;
-        let idle = instances.timeout.as_ref().and_then(|timeout| timeout.core().idle());
+    fn of(mut call: LayerCall, body: &impl Body, trailers: &impl Trailers) -> Option<Self> {
+        let is_streamed = call.policies.extent == Extent::Body;
+        let idle = call.policies.timeout.as_ref().and_then(|timeout| timeout.idle());
         let mut flow = call.flow()?;
         // Nobody polls an empty body.
         if body.is_end_stream() || !is_streamed && !trailers.are_awaited() {
@@ -86,15 +87,15 @@ impl Rest {
             flow.end();
             return None;
         }
-        let is_disowned = (!is_streamed || idle.is_some()) && flow.disown_permit();
-        let permit = is_disowned.then(|| BodyPermit::adopt(call.policies())).flatten();
+        let bulkhead = call.gates.1.as_mut().filter(|_| !is_streamed || idle.is_some());
+        let permit = bulkhead.and_then(BulkheadGate::disown_permit).map(BodyPermit);
         let loan = permit.zip(idle.filter(|_| is_streamed));
         Some(Self { call, loan: loan.map(|(permit, idle)| Loan::new(permit, idle)) })
     }
 }
 
 impl<B: Body, T: Trailers> ResponseBody<B, T> {
-    pub(super) fn new(body: B, call: Option<Call<Leased>>, trailers: T) -> Self {
+    pub(super) fn new(body: B, call: Option<LayerCall>, trailers: T) -> Self {
         let rest = call.and_then(|call| Rest::of(call, &body, &trailers));
         Self { body: Some(body), alarm: Alarm::new(), rest, trailers }
     }
@@ -103,7 +104,7 @@ impl<B: Body, T: Trailers> ResponseBody<B, T> {
     #[cfg(any(feature = "axum", feature = "reqwest", feature = "tonic"))]
     pub(in crate::integrations::tower) fn boxed(
         body: B,
-        call: Option<Call<Leased>>,
+        call: Option<LayerCall>,
         trailers: T,
         wrap: fn(Self) -> B,
     ) -> B {
@@ -128,14 +129,13 @@ impl<B: Body<Error: Into<BoxError>>, T: Trailers> Body for ResponseBody<B, T> {
             return body.poll_frame(context).map_err(Into::into);
         };
         loan.as_ref().inspect(|loan| loan.renew());
-        let is_timed = call.policies().extent == Extent::Body;
+        let is_timed = call.policies.extent == Extent::Body;
         let mut flow = call.flow().expect("it is kept only while it flows");
-        if !is_timed {
-            flow.leave_untimed();
-        }
+        flow.is_timed = is_timed;
+        let classify = |step: &Step<_>| step.failure.map_or(ItemOutcome::Good, ItemOutcome::Failed);
         let poll = |context: &mut Context<'_>| Step::poll(body, this.trailers, context).map(Some);
         let text = |step: &Step<_>| step.text(this.trailers);
-        let step = ready!(flow.poll_item(this.alarm, context, poll, |step| step.failure, text));
+        let step = ready!(flow.poll_item(this.alarm, context, poll, classify, text));
         let frame = match step.expect("even the end is a step") {
             Ok(Step { frame, is_last: false, .. }) => return Poll::Ready(frame),
             Ok(Step { frame, .. }) => frame,

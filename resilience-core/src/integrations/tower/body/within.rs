@@ -5,20 +5,19 @@ use std::pin::Pin;
 use http_body::Body;
 
 use super::response::{NoTrailers, ResponseBody};
-use crate::call::Call;
-use crate::integrations::tower::leased::Leased;
+use crate::integrations::tower::leased::LayerCall;
 
 pub trait HasBody {
     type Guarded;
 
-    fn guard(self, call: Option<Call<Leased>>) -> Self::Guarded;
+    fn guard(self, call: Option<LayerCall>) -> Self::Guarded;
 }
 
 impl<B: Body> HasBody for http::Response<B> {
     // Readers expect a body to be `Unpin`, which its timer is not.
     type Guarded = http::Response<Pin<Box<ResponseBody<B>>>>;
 
-    fn guard(self, call: Option<Call<Leased>>) -> Self::Guarded {
+    fn guard(self, call: Option<LayerCall>) -> Self::Guarded {
         self.map(|body| Box::pin(ResponseBody::new(body, call, NoTrailers)))
     }
 }
@@ -27,7 +26,7 @@ impl<B: Body> HasBody for http::Response<B> {
 impl HasBody for reqwest::Response {
     type Guarded = Self;
 
-    fn guard(self, call: Option<Call<Leased>>) -> Self {
+    fn guard(self, call: Option<LayerCall>) -> Self {
         use reqwest::{Body, ResponseBuilderExt};
 
         // The conversions lose the URL, unless it travels as an extension that only a builder can add.

@@ -7,11 +7,11 @@ use axum::response::{IntoResponse, Response};
 use http::Request;
 
 use super::streamed::Streamed;
-use crate::call::{Call, Upload};
+use crate::call::Upload;
 use crate::integrations::http::ServerRules;
 use crate::integrations::tower::body::{NoTrailers, RequestBody, ResponseBody};
 use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
-use crate::integrations::tower::leased::{Extent, Leased};
+use crate::integrations::tower::leased::{Extent, LayerCall};
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::rules::{Handling, Rules as _, ValueRules};
@@ -83,7 +83,7 @@ impl<E> Classifier<Response, E> for Axum {
 impl<E, Rules> Delivers<Response, E, Rules> for Axum {
     type Response = Response;
 
-    fn deliver(response: Response, _: Option<Call<Leased>>, _: &Arc<Rules>) -> Response {
+    fn deliver(response: Response, _: Option<LayerCall>, _: &Arc<Rules>) -> Response {
         response
     }
 }
@@ -93,7 +93,7 @@ impl<E, Rules> Delivers<Response, E, Rules> for Streamed<Axum> {
 
     type Response = Response;
 
-    fn deliver(response: Response, call: Option<Call<Leased>>, _: &Arc<Rules>) -> Response {
+    fn deliver(response: Response, call: Option<LayerCall>, _: &Arc<Rules>) -> Response {
         response.map(|body| ResponseBody::boxed(body, call, NoTrailers, Body::new))
     }
 }

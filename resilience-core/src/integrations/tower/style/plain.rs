@@ -3,9 +3,9 @@
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
-use crate::call::{Call, Upload};
+use crate::call::Upload;
 use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
-use crate::integrations::tower::leased::Leased;
+use crate::integrations::tower::leased::LayerCall;
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::with_sources;
@@ -81,7 +81,7 @@ macro_rules! plain {
         impl<Response, E, Rules, $($F)?> Delivers<Response, E, Rules> for $Style$(<$F>)? {
             type Response = Response;
 
-            fn deliver(response: Response, _: Option<Call<Leased>>, _: &Arc<Rules>) -> Response {
+            fn deliver(response: Response, _: Option<LayerCall>, _: &Arc<Rules>) -> Response {
                 response
             }
         }

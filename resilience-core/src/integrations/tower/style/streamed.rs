@@ -4,10 +4,10 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use super::plain::{Boxed, RefuseWith};
-use crate::call::{Call, Upload};
+use crate::call::Upload;
 use crate::integrations::tower::body::HasBody;
 use crate::integrations::tower::contract::{Answers, Delivers, Patience, Restyle, Stamp, Takes};
-use crate::integrations::tower::leased::{Extent, Leased};
+use crate::integrations::tower::leased::{Extent, LayerCall};
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::rules::Handling;
@@ -90,7 +90,7 @@ macro_rules! streamed {
 
             type Response = T::Guarded;
 
-            fn deliver(response: T, call: Option<Call<Leased>>, _: &Arc<Rules>) -> T::Guarded {
+            fn deliver(response: T, call: Option<LayerCall>, _: &Arc<Rules>) -> T::Guarded {
                 response.guard(call)
             }
         }

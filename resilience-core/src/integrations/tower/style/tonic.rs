@@ -11,13 +11,13 @@ use tonic::Status;
 use tonic::body::Body;
 
 use super::streamed::Streamed;
-use crate::call::{Call, Upload};
+use crate::call::Upload;
 use crate::integrations::grpc::{Rules, ServerRules, timeout};
 use crate::integrations::tower::body::{RequestBody, ResponseBody, StatusTrailers};
 use crate::integrations::tower::contract::{
     Answers, BoxError, Delivers, Patience, Stamp, Takes, replaceable,
 };
-use crate::integrations::tower::leased::{Extent, Leased};
+use crate::integrations::tower::leased::{Extent, LayerCall};
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::failure_text::with_sources;
@@ -156,7 +156,7 @@ macro_rules! ends {
 
             type Response = Response<Body>;
 
-            fn deliver(response: Response<Body>, call: Option<Call<Leased>>, rules: &Arc<J>) -> Self::Response {
+            fn deliver(response: Response<Body>, call: Option<LayerCall>, rules: &Arc<J>) -> Self::Response {
                 let trailers = StatusTrailers::<J, E>::of(&response, rules);
                 response.map(|body| ResponseBody::boxed(body, call, trailers, Body::new))
             }

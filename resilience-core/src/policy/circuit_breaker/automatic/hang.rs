@@ -5,20 +5,10 @@
 
 use super::tuning;
 use crate::algorithm::latency::Latency;
+use crate::call::gate::Watch;
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::settings::Timing;
 use crate::util::clock::{Nanos, nanos};
-
-/// How a pending call may count as hung.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Watch {
-    /// While it runs, or when it is dropped.
-    Closely,
-    /// Only when it is dropped, as it has a timeout of this length.
-    Within(Nanos),
-    /// Not at all, as a remote client decides how long it takes.
-    Never,
-}
 
 /// How long calls must have waited to count as hung. `None` where they never do.
 #[derive(Clone, Copy, Default)]

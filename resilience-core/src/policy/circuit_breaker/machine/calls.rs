@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::states::{Machine, WANTED_AFTER_CALL};
+use crate::call::gate::Watch;
 use crate::outcome::OutcomeKind;
-use crate::policy::circuit_breaker::automatic::hang::Watch;
-use crate::policy::circuit_breaker::permit::Permit;
+use crate::policy::circuit_breaker::permit::{Caller, Permit};
 use crate::policy::circuit_breaker::state::{Reason, State};
 use crate::policy::circuit_breaker::window::Tally;
 use crate::settings::{Timing, Window};
@@ -68,15 +68,22 @@ impl Machine {
         permit.marked(self.is_critical, self.settings.slow_call.is_some())
     }
 
-    /// Admits a call, or refuses it with the wait that is left. `within` is the probe, if any,
-    /// from inside which the call is made. The calls of a ramp hold slots as probes do.
-    pub(crate) fn admit(&mut self, now: Nanos, within: Permit) -> Result<Permit, Option<Nanos>> {
+    /// Admits a call, or refuses it with the wait that is left. The calls of a slow start hold slots as
+    /// probes do.
+    pub(crate) fn admit(&mut self, now: Nanos, caller: Caller) -> Result<Permit, Option<Nanos>> {
         self.advance(now);
-        let (free, is_rider) = (self.free_permit(), self.holds_slot(within));
+        // A call with this permit holds no slot, and its outcome counts.
+        let slotless = self.mark(Permit::of_generation(self.generation));
+        match caller {
+            _ if self.free_permit().admits() => return Ok(self.free_permit()),
+            Caller::Probing(probe) if self.holds_slot(probe) => {
+                return Ok(self.mark(Permit::NESTED));
+            }
+            Caller::Lending(probe) if self.holds_slot(probe) => return Ok(slotless),
+            _ => {}
+        }
         let (id, is_suspected_hang) = (self.serial + 1, self.is_suspected_hang());
         let is_admitted = match (&mut self.probing, &mut self.slow_start) {
-            _ if free.admits() => return Ok(free),
-            _ if is_rider => return Ok(self.mark(Permit::RIDER)),
             (Some(probing), _) if probing.has_room(&self.settings) => {
                 // A few slow calls, or an outage of minutes ago, must not cost the next burst its calls.
                 let is_stale = self.settings.cooldown == Timing::Auto && probing.is_stale(now);
@@ -91,8 +98,11 @@ impl Machine {
             self.note_wanted(now.saturating_add(WANTED_AFTER_CALL));
             return Ok(self.mark(Permit::of_probe(id)));
         }
-        if self.probing.as_ref().is_some_and(|probing| probing.is_lenient(now)) {
-            return Ok(self.mark(Permit::of_generation(self.generation)));
+        let is_automatic = self.probing.is_some() && self.probing_length(now).is_some();
+        if let Some(probing) = &mut self.probing
+            && (probing.is_lenient(now) || is_automatic && probing.take_spare(now, &self.settings))
+        {
+            return Ok(slotless);
         }
         self.count_refusals(1, now);
         Err(self.open_until().map(|until| until - now))
@@ -219,6 +229,9 @@ impl Machine {
         let dated = (timed.is_some() || !self.is_exact()).then(&now);
         if outcome == OutcomeKind::Success {
             self.latency_stats.note_success();
+        }
+        // An error that is the caller's own shows just as well that the dependency works.
+        if matches!(outcome, OutcomeKind::Success | OutcomeKind::Ignored) {
             self.successes.record(dated);
         } else if let Some(now) = dated {
             self.successes.update(now);

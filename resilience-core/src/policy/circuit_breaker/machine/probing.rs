@@ -5,11 +5,13 @@
 //!
 //! One caller whose calls always fail could make all the probes. So automatic probing has a *length*: the
 //! time in which other callers would have had a success. Until that is over, a failed probe is set aside
-//! and gives its slot back. A good probe counts at once, and starts the length again.
+//! and gives its slot back. A good probe counts at once, and starts the length again. Such callers
+//! could also keep every slot by taking it again as it comes free, so a few calls pass without one.
 
 use std::collections::VecDeque;
 
-use crate::policy::circuit_breaker::automatic::hang::{HangThreshold, Watch};
+use crate::call::gate::Watch;
+use crate::policy::circuit_breaker::automatic::hang::HangThreshold;
 use crate::policy::circuit_breaker::automatic::tuning;
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::state::Reason;
@@ -36,6 +38,10 @@ pub(super) struct Probing {
     set_aside: u64,
     /// When the first probe began, or the latest good one ended.
     waiting_since: Option<Nanos>,
+    /// The probes that have begun.
+    begun: u32,
+    /// When the next call may pass without a slot.
+    next_spare: Nanos,
     /// Until then, calls that find no slot pass too.
     lenient_until: Nanos,
     /// The probes that have hung since any call was answered, whether they are still running or were dropped.
@@ -58,6 +64,15 @@ impl Probing {
         now < self.lenient_until
     }
 
+    /// Lets a call pass without a slot, if slots are being taken again and none has lately.
+    pub(super) fn take_spare(&mut self, now: Nanos, settings: &CircuitBreakerSettings) -> bool {
+        let is_due = self.begun > settings.probes && now >= self.next_spare;
+        if is_due {
+            self.next_spare = now + tuning::SPARE_INTERVAL;
+        }
+        is_due
+    }
+
     /// Whether no probe has begun for so long that the outage may be long over.
     pub(super) fn is_stale(&self, now: Nanos) -> bool {
         now.saturating_sub(self.last_start) >= tuning::LAPSE
@@ -70,6 +85,7 @@ impl Probing {
     /// Gives probe `id` a free slot. With `is_evidence_weak`, the calls just after it pass too.
     pub(super) fn take_slot(&mut self, id: u64, now: Nanos, is_evidence_weak: bool) {
         self.running.push_back(Probe { id, began: now, watch: None, stream_lease: None });
+        self.begun = self.begun.saturating_add(1);
         self.first_start.get_or_insert(now);
         self.waiting_since.get_or_insert(now);
         self.last_start = now;

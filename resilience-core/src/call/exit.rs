@@ -1,0 +1,164 @@
+//! The end of an attempt. Every end but a plain success goes through [`Attempt::exit`].
+
+use std::mem;
+use std::time::Duration;
+
+use super::attempt::{Attempt, Stage, StreamState};
+use super::context::{self, Deadline, Facts};
+use super::gate::{Gate, Reading};
+use super::policies::{Policies, PolicySet};
+use crate::outcome::OutcomeKind;
+use crate::outcome::error::Unavailable;
+use crate::outcome::failure_text::{ErrorText, Remarks};
+use crate::outcome::rules::Handling;
+
+/// Releases the gates when it is dropped, even if a `tracing` subscriber panics before that.
+pub(super) struct Release<'a>(pub(super) &'a mut dyn Gate);
+
+impl Drop for Release<'_> {
+    fn drop(&mut self) {
+        self.0.release();
+    }
+}
+
+impl Attempt {
+    /// Ends an attempt whose body has just succeeded.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn succeed(&mut self, policies: &impl Policies, gates: &mut impl Gate) {
+        let set = policies.set();
+        self.suspend(set, gates);
+        if set.listens {
+            self.listener.end_attempt();
+        }
+        if let Some(timer) = set.timeout {
+            timer.count_in_time(OutcomeKind::Success);
+        }
+        if set.is_streaming {
+            return self.open_stream(&policies.set(), gates);
+        }
+        if gates.try_succeed() {
+            gates.release();
+        } else {
+            self.exit(&policies.set(), gates, OutcomeKind::Success, Remarks::default());
+        }
+        self.stage = Stage::Outside;
+    }
+
+    fn open_stream(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate) {
+        self.deadline = self.deadline.into_iter().chain(context::deadline()).min_by_key(|it| it.at);
+        self.stage =
+            Stage::Streaming(StreamState { reading: Reading::NotBegun, is_polling: false });
+        gates.open_stream(&set.sample(OutcomeKind::Success, self.started, Remarks::default()));
+    }
+
+    /// Ends an attempt whose body has given any other answer.
+    #[cold]
+    pub(super) fn answered(
+        &mut self,
+        set: &PolicySet<'_>,
+        gates: &mut dyn Gate,
+        outcome: OutcomeKind,
+        handling: Handling,
+        text: Option<ErrorText<'_>>,
+    ) {
+        if let Some(timer) = set.timeout {
+            timer.count_in_time(outcome);
+        }
+        if handling.is_in_doubt {
+            context::tell(Facts::IN_DOUBT);
+        }
+        let outcome = if outcome == OutcomeKind::Failure { handling.outcome() } else { outcome };
+        self.exit(set, gates, outcome, Remarks { delay: handling.delay, text });
+    }
+
+    /// Ends an attempt that has no result, and tells why it has none.
+    #[cold]
+    pub(super) fn unanswered(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate) -> Unavailable {
+        let may_have_run = self.has_run || context::is_repeating();
+        match &self.stage {
+            Stage::Refused(_) => {
+                let Stage::Refused(refusal) =
+                    mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO))
+                else {
+                    unreachable!()
+                };
+                refusal.after_running(may_have_run)
+            }
+            Stage::Failed(error) => {
+                let error = error.clone().after_running(may_have_run);
+                let text = || error.to_string();
+                self.answered(set, gates, OutcomeKind::Failure, Handling::new(), Some(&text));
+                error
+            }
+            stage => {
+                let timer = set.timeout.expect("any other attempt without a result has timed out");
+                let timed_out = timer.expire().after_running(may_have_run);
+                let mut outcome = OutcomeKind::Refused;
+                if matches!(stage, Stage::Executing | Stage::Stalled(_)) {
+                    outcome = OutcomeKind::TimedOut;
+                    self.listener.heard |= Facts::TIMED_OUT;
+                    context::tell(Facts::TIMED_OUT);
+                }
+                self.exit(set, gates, outcome, Remarks::saying(&|| timed_out.to_string()));
+                timed_out
+            }
+        }
+    }
+
+    /// Ends an attempt that is being dropped.
+    pub(super) fn abandon(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate) {
+        if matches!(self.stage, Stage::Executing) {
+            let remarks = Remarks::saying(&|| "the call panicked".into());
+            self.exit(set, gates, OutcomeKind::Failure, remarks);
+        } else {
+            self.exit(set, gates, OutcomeKind::Dropped, Remarks::default());
+        }
+    }
+
+    /// Records the attempt, and then gives back all that it holds. So the call which gets its permit
+    /// next finds the breaker open.
+    #[cold]
+    pub(super) fn exit(
+        &mut self,
+        set: &PolicySet<'_>,
+        gates: &mut dyn Gate,
+        outcome: OutcomeKind,
+        remarks: Remarks<'_>,
+    ) {
+        if matches!(self.stage, Stage::Executing) {
+            self.suspend(*set, gates);
+        }
+        self.listener.end_attempt();
+        if outcome == OutcomeKind::Refused {
+            self.listener.recall_earlier();
+        }
+        let stage = mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO));
+        if matches!(stage, Stage::Outside | Stage::Delayed(_) | Stage::Refused(_)) {
+            return;
+        }
+        let outcome = self.blame(set, outcome);
+        self.has_been_pending = false;
+        Release(gates).0.record(&set.sample(outcome, self.started.take(), remarks));
+    }
+
+    /// What an outcome comes to if a deadline is passing. Only the call's own deadline can blame the
+    /// dependency, and only for an attempt that had at least half of it.
+    #[inline]
+    fn blame(&self, set: &PolicySet<'_>, outcome: OutcomeKind) -> OutcomeKind {
+        if !outcome.is_failure() && outcome != OutcomeKind::Dropped {
+            return outcome;
+        }
+        let had_half = |own: Deadline| {
+            set.own_start(self.started).is_some_and(|began| own.leaves_half_from(began))
+        };
+        match self.deadline.filter(|own| own.is_passing()) {
+            Some(own) if !had_half(own) => OutcomeKind::Dropped,
+            // When one attempt of a race times out, the others are dropped.
+            Some(own) if outcome == OutcomeKind::Dropped && own.has_passed() => {
+                OutcomeKind::TimedOut
+            }
+            None if context::deadline().is_some_and(Deadline::is_passing) => OutcomeKind::Dropped,
+            _ => outcome,
+        }
+    }
+}

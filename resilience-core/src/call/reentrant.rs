@@ -1,0 +1,198 @@
+//! Calls inside calls under one `impl` block, where the innermost calls count.
+//!
+//! Each call passes the block's gates by itself. To keep that from costing twice, or from waiting for
+//! its own caller, a call lends what it holds to its *siblings*: the calls of the block that it makes.
+//! A loan is moved and never copied, so no permit is lost or used twice, whatever is dropped first.
+
+use std::mem;
+use std::pin::Pin;
+use std::ptr;
+use std::sync::Arc;
+use std::task::{Context, Waker};
+use std::time::Duration;
+
+use tokio::sync::futures::OwnedNotified;
+use tokio::time::Instant;
+
+use super::context::held::{self, Held, HeldId};
+use super::gate::{Fault, Gate, Lender, Sample, Watch};
+use crate::algorithm::waiters::Wait;
+use crate::observe::event::GiveUp;
+use crate::outcome::OutcomeKind;
+
+/// A gate of a method in a guarded `impl` block.
+pub struct Reentrant<G> {
+    gate: G,
+    /// What it shows to its siblings.
+    held: Held,
+    is_streaming: bool,
+    /// Its place among the siblings that wait for the caller's loan. A drop passes a wake-up on.
+    turn: Option<Pin<Box<OwnedNotified>>>,
+}
+
+impl<G: Lender> Reentrant<G> {
+    /// For a call under the block that this static declares.
+    #[inline]
+    pub fn under<Block>(block: &'static Block, gate: G) -> Self {
+        let id = HeldId { block: ptr::from_ref(block).addr(), instance: gate.instance() };
+        Self { gate, held: Held::new(id, 0), is_streaming: false, turn: None }
+    }
+
+    fn repay(&mut self) {
+        let waiters = held::by_caller(self.held.id, |caller| {
+            self.gate.repay(&mut self.held.loan, &mut caller.loan);
+            caller.waiters.clone().filter(|_| caller.loan > 0)
+        });
+        if let Some(waiters) = waiters.flatten() {
+            waiters.notify_one();
+        }
+    }
+
+    fn wait_for_loan(&mut self, waker: &Waker) {
+        let mut context = Context::from_waker(waker);
+        while self.turn.as_mut().is_none_or(|turn| turn.as_mut().poll(&mut context).is_ready()) {
+            let waiters = |caller: &mut Held| Arc::clone(caller.waiters.get_or_insert_default());
+            self.turn =
+                held::by_caller(self.held.id, waiters).map(|it| Box::pin(it.notified_owned()));
+            if self.turn.is_none() {
+                return;
+            }
+        }
+    }
+}
+
+impl<G: Lender> Gate for Reentrant<G> {
+    fn try_acquire(&mut self, is_last: bool) -> bool {
+        held::by_caller(self.held.id, |caller| {
+            caller.has_sibling = true;
+            self.gate.borrow(&mut caller.loan);
+        });
+        self.gate.try_acquire(is_last)
+    }
+
+    fn wait(&mut self, is_last: bool, waker: Option<&Waker>) -> Wait {
+        self.try_acquire(is_last);
+        let wait = self.gate.wait(is_last, waker);
+        if let (Wait::Until(_), Some(waker)) = (&wait, waker) {
+            self.wait_for_loan(waker);
+        }
+        wait
+    }
+
+    fn release(&mut self) {
+        self.turn = None;
+        self.repay();
+        self.gate.take_back(mem::take(&mut self.held.loan));
+        self.gate.release();
+    }
+
+    fn start(&mut self) {
+        self.turn = None;
+        self.gate.start();
+        self.held = Held::new(self.held.id, self.gate.lend());
+    }
+
+    fn resume(&mut self, started: &mut Option<Instant>) {
+        if self.is_streaming && held::by_caller(self.held.id, |_| ()).is_none() {
+            self.gate.stand_alone(&mut self.held.loan);
+        }
+        self.gate.resume(started);
+        self.held.push();
+    }
+
+    fn suspend(&mut self) {
+        self.held.pop();
+        self.gate.suspend();
+    }
+
+    fn try_succeed(&mut self) -> bool {
+        !self.held.has_sibling && self.gate.try_succeed()
+    }
+
+    /// A call that has had a sibling adds only a failure that no sibling has recorded.
+    fn record(&mut self, sample: &Sample<'_>) {
+        let outcome = sample.outcome;
+        held::by_caller(self.held.id, |caller| {
+            caller.has_sibling = true;
+            // The caller will most likely pass a refusal on, which is no failure of the dependency.
+            caller.has_failed_sibling |= outcome.is_failure() || outcome == OutcomeKind::Refused;
+        });
+        let counts =
+            !self.held.has_sibling || outcome.is_failure() && !self.held.has_failed_sibling;
+        self.gate.record(&Sample {
+            outcome: if counts { outcome } else { OutcomeKind::Refused },
+            ..*sample
+        });
+    }
+
+    fn open_stream(&mut self, sample: &Sample<'_>) {
+        self.is_streaming = true;
+        self.gate.open_stream(sample);
+        self.repay();
+    }
+
+    fn note_first_item(&mut self) {
+        if !self.held.has_sibling {
+            self.gate.note_first_item();
+        }
+    }
+
+    fn forbids_retry(&self, delay: Duration) -> Option<GiveUp> {
+        let is_done = self.held.has_sibling && self.gate.leaves_retry_to_siblings();
+        is_done.then_some(GiveUp::Excluded).or_else(|| self.gate.forbids_retry(delay))
+    }
+
+    fn fault(&self, can_wait: bool) -> Option<Fault> {
+        self.gate.fault(can_wait)
+    }
+
+    fn watch(&mut self, started: &mut Option<Instant>, watch: Watch) {
+        self.gate.watch(started, watch);
+    }
+
+    fn can_refuse(&self) -> bool {
+        self.gate.can_refuse()
+    }
+
+    fn is_critical(&self) -> bool {
+        self.gate.is_critical()
+    }
+
+    fn is_strained(&self) -> bool {
+        self.gate.is_strained()
+    }
+}
+
+/// Stands for a block's retry among a method's gates. Each sibling is retried by itself, so repeating
+/// its caller would repeat the siblings that have succeeded.
+pub struct BlockRetry {
+    /// False if the method has a retry of its own, which does repeat it.
+    pub is_inherited: bool,
+}
+
+impl Gate for BlockRetry {
+    fn try_acquire(&mut self, _: bool) -> bool {
+        true
+    }
+
+    fn wait(&mut self, _: bool, _: Option<&Waker>) -> Wait {
+        Wait::Admitted
+    }
+
+    fn release(&mut self) {}
+
+    fn can_refuse(&self) -> bool {
+        false
+    }
+}
+
+impl Lender for BlockRetry {
+    /// No instance has this address.
+    fn instance(&self) -> usize {
+        0
+    }
+
+    fn leaves_retry_to_siblings(&self) -> bool {
+        self.is_inherited
+    }
+}

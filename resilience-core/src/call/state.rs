@@ -1,0 +1,178 @@
+//! What a call keeps from one attempt to the next, and whether another attempt follows.
+
+use std::mem;
+use std::time::Duration;
+
+use super::attempt::{Attempt, Stage};
+use super::context::{self, Deadline, Facts};
+use super::gate::Gate;
+use super::policies::PolicySet;
+use crate::observe::event::{GiveUp, Withheld};
+use crate::outcome::classifier::Classifier;
+use crate::outcome::error::{Cause, UnavailableKind};
+use crate::outcome::failure_text::{self, Describe, ErrorText};
+use crate::outcome::rules::Handling;
+use crate::outcome::{Outcome, OutcomeKind};
+use crate::policy::retry::{Attempts, Retrier};
+
+/// After any of these, only an `idempotent` retry runs the body again.
+const HAZARDS: [(Facts, Withheld); 3] = [
+    (Facts::CRITICAL_RAN, Withheld::RetryAfterCriticalCall),
+    (Facts::TIMED_OUT, Withheld::RetryAfterTimeout),
+    (Facts::IN_DOUBT, Withheld::RetryInDoubt),
+];
+
+pub(super) struct CallState {
+    pub(super) attempt: Attempt,
+    /// `None` without a retry.
+    pub(super) attempts: Option<Attempts>,
+    /// A fallback with two forms asks twice, and is announced once.
+    has_withheld: bool,
+}
+
+impl CallState {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn new(retry: Option<&Retrier>, deadline: Option<Deadline>) -> Self {
+        Self {
+            attempt: Attempt::new(deadline),
+            attempts: retry.map(Retrier::begin),
+            has_withheld: false,
+        }
+    }
+
+    /// Ends an attempt that has not succeeded. Gives what the rules make of its outcome.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn end_attempt<T, E>(
+        &mut self,
+        set: &PolicySet<'_>,
+        gates: &mut dyn Gate,
+        outcome: &Outcome<T, E>,
+        has_answer: bool,
+        rules: &impl Classifier<T, E>,
+        describe: Describe<E>,
+    ) -> Handling {
+        let kind = outcome.kind();
+        let Outcome::Failed(cause) = outcome else {
+            self.attempt.answered(set, gates, kind, Handling::new(), None);
+            return Handling::new();
+        };
+        let handling =
+            if kind == OutcomeKind::Failure { rules.handling(cause) } else { Handling::new() };
+        if has_answer {
+            let text = || failure_text::of_cause(cause, describe, |value| rules.describe(value));
+            self.attempt.answered(set, gates, kind, handling, Some(&text));
+        }
+        handling
+    }
+
+    /// After that attempt: schedules another, or ends the call.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn repeat_or_end<T, E>(
+        &mut self,
+        set: &PolicySet<'_>,
+        gates: &dyn Gate,
+        outcome: &Outcome<T, E>,
+        handling: Handling,
+        rules: &impl Classifier<T, E>,
+        describe: Describe<E>,
+    ) {
+        let kind = outcome.kind();
+        if let (Outcome::Failed(cause), Some(retrier), Some(attempts)) =
+            (outcome, set.retry, &self.attempts)
+        {
+            let text = &|| failure_text::of_cause(cause, describe, |value| rules.describe(value));
+            match cause {
+                Cause::Unavailable(refusal) if kind == OutcomeKind::Refused => {
+                    accept_refusal(retrier, attempts, refusal.kind(), text);
+                }
+                _ if !attempts.may_repeat() => retrier.give_up(attempts, GiveUp::Attempts, text),
+                _ if !rules.when(cause).unwrap_or(handling.is_retried) => {
+                    retrier.give_up(attempts, GiveUp::Excluded, text);
+                }
+                _ if self.repeat(set, gates, handling.delay, text) => return,
+                _ => {}
+            }
+        }
+        self.end(set, gates, kind);
+    }
+
+    /// Schedules another attempt, unless that could do harm or a limit forbids it. `requested` is the
+    /// delay that the server asked for.
+    fn repeat(
+        &mut self,
+        set: &PolicySet<'_>,
+        gates: &dyn Gate,
+        requested: Option<Duration>,
+        error: ErrorText<'_>,
+    ) -> bool {
+        let (Some(retrier), Some(attempts)) = (set.retry, &mut self.attempts) else { return false };
+        let delay = retrier.delay(attempts, requested);
+        let deadlines = self.attempt.deadline.into_iter().chain(context::deadline());
+        let time_left = deadlines.map(Deadline::remaining).min().unwrap_or(Duration::MAX);
+        let hazard = HAZARDS.into_iter().find(|&(fact, _)| self.attempt.listener.heard.has(fact));
+        let scheduled = if let Some(why) = gates.forbids_retry(delay.least) {
+            Err(why)
+        } else if time_left <= delay.least {
+            Err(GiveUp::Deadline)
+        } else if let (Some((_, why)), false) = (hazard, set.is_idempotent) {
+            retrier.withhold(why, error);
+            return false;
+        } else {
+            retrier.schedule(attempts, delay, time_left, error)
+        };
+        let Ok(delay) = scheduled.map_err(|why| retrier.give_up(attempts, why, error)) else {
+            return false;
+        };
+        self.attempt.listener.next_attempt();
+        (self.attempt.stage, self.attempt.is_repeated) = (Stage::Delayed(delay), true);
+        true
+    }
+
+    /// Ends a call whose last attempt is over, however it went.
+    pub(super) fn end(&mut self, set: &PolicySet<'_>, gates: &dyn Gate, outcome: OutcomeKind) {
+        self.attempt.stage = Stage::Outside;
+        self.account(*set, outcome);
+        if outcome != OutcomeKind::Success && gates.is_critical() {
+            context::tell(Facts::CRITICAL_FAILED);
+        }
+    }
+
+    /// Tells the retry and the callers how the call has ended.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn account(&self, set: PolicySet<'_>, outcome: OutcomeKind) {
+        if let (Some(retrier), Some(attempts)) = (set.retry, &self.attempts) {
+            retrier.end(attempts, outcome);
+        }
+        if set.listens {
+            self.attempt.listener.end_call(outcome == OutcomeKind::Success);
+        }
+    }
+
+    /// False if a value from the fallback would hide the failure of a critical call.
+    pub(super) fn may_fall_back(&mut self, set: &PolicySet<'_>) -> bool {
+        let would_fake = self.attempt.listener.heard.has(Facts::CRITICAL_FAILED);
+        let Some(responder) = set.fallback.filter(|_| would_fake) else { return true };
+        if !mem::replace(&mut self.has_withheld, true) {
+            responder.withhold();
+        }
+        false
+    }
+}
+
+/// Ends the retries at a refusal. That of a first attempt has said all that there is to say.
+fn accept_refusal(
+    retrier: &Retrier,
+    attempts: &Attempts,
+    by: UnavailableKind,
+    error: ErrorText<'_>,
+) {
+    let why =
+        if by == UnavailableKind::CircuitOpen { GiveUp::OpenBreaker } else { GiveUp::Refused };
+    if attempts.has_repeated() {
+        retrier.give_up(attempts, why, error);
+    } else {
+        retrier.count_give_up(why);
+    }
+}

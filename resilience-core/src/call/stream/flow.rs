@@ -1,0 +1,194 @@
+//! The rest of a call that has answered with a stream, or with a response whose body is to come.
+//!
+//! The stream keeps the attempt's gates. It reports to whoever polls it, as a plain call does.
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use crate::call::alarm::Alarm;
+use crate::call::attempt::{Attempt, Stage, StreamState};
+use crate::call::context::{self, Deadline, Facts};
+use crate::call::exit::Release;
+use crate::call::gate::{Gate, Reading, Sample};
+use crate::call::policies::PolicySet;
+use crate::outcome::OutcomeKind;
+use crate::outcome::error::Unavailable;
+use crate::outcome::failure_text::{ErrorText, Remarks};
+use crate::outcome::rules::Handling;
+use crate::util::clock;
+
+/// What a busy runtime may take.
+const LATE_WAKE_UP: Duration = Duration::from_millis(50);
+
+/// A call of any policies and gates.
+pub trait StreamCall {
+    /// After its last attempt: its stream, if that has opened and not ended.
+    fn flow(&mut self) -> Option<Flow<'_>>;
+}
+
+/// What the rules make of an item.
+#[derive(Clone, Copy)]
+pub enum ItemOutcome {
+    Good,
+    Ignored,
+    Failed(Handling),
+}
+
+/// A call whose stream is running. Dropping the call ends it.
+pub struct Flow<'a> {
+    attempt: &'a mut Attempt,
+    set: PolicySet<'a>,
+    gates: &'a mut dyn Gate,
+    /// Whether `idle` can end it.
+    pub(crate) is_timed: bool,
+}
+
+impl<'a> Flow<'a> {
+    pub(crate) fn of(
+        attempt: &'a mut Attempt,
+        set: PolicySet<'a>,
+        gates: &'a mut dyn Gate,
+    ) -> Option<Self> {
+        matches!(attempt.stage, Stage::Streaming(_)).then_some(Self {
+            attempt,
+            set,
+            gates,
+            is_timed: true,
+        })
+    }
+
+    fn state(&mut self) -> &mut StreamState {
+        let Stage::Streaming(state) = &mut self.attempt.stage else {
+            unreachable!("its end consumes it")
+        };
+        state
+    }
+
+    /// One step of the stream. `text` gives that of an item which is a failure.
+    ///
+    /// After `None`, or the `Err` that says that it has been idle for too long, drop the stream and
+    /// then call [`Self::end`].
+    pub(crate) fn poll_item<Item>(
+        &mut self,
+        mut alarm: Pin<&mut Alarm>,
+        context: &mut Context<'_>,
+        poll: impl FnOnce(&mut Context<'_>) -> Poll<Option<Item>>,
+        classify: impl FnOnce(&Item) -> ItemOutcome,
+        text: impl Fn(&Item) -> String,
+    ) -> Poll<Option<Result<Item, Unavailable>>> {
+        /// A consumer may catch the stream's panic, and keep the stream.
+        struct Suspend<'g>(&'g mut dyn Gate);
+        impl Drop for Suspend<'_> {
+            fn drop(&mut self) {
+                self.0.suspend();
+            }
+        }
+
+        let reading = self.state().reading.max(Reading::Waiting);
+        *self.state() = StreamState { reading, is_polling: true };
+        self.tell_if_critical(Facts::CRITICAL_RAN);
+        self.gates.resume(&mut self.attempt.started);
+        let suspend = Suspend(self.gates);
+        let poll = poll(context);
+        drop(suspend);
+        self.state().is_polling = false;
+
+        let Poll::Ready(item) = poll else {
+            return self.poll_idle(alarm, context).map(|timed_out| Some(Err(timed_out)));
+        };
+        alarm.as_mut().clear();
+        let Some(item) = item else { return Poll::Ready(None) };
+        match classify(&item) {
+            ItemOutcome::Failed(handling) => self.fail(handling, &|| text(&item)),
+            outcome => {
+                if matches!(outcome, ItemOutcome::Ignored) {
+                    self.tell_if_critical(Facts::CRITICAL_FAILED);
+                }
+                if reading == Reading::Waiting {
+                    self.state().reading = Reading::GotItem;
+                    self.gates.note_first_item();
+                }
+            }
+        }
+        Poll::Ready(Some(Ok(item)))
+    }
+
+    /// Records a failure. A server that was told the opening's deadline may end the stream by it, which
+    /// a slow consumer learns only much later.
+    pub(crate) fn fail(&mut self, handling: Handling, text: ErrorText<'_>) {
+        if handling.is_in_doubt {
+            context::tell(Facts::IN_DOUBT);
+        }
+        self.tell_if_critical(Facts::CRITICAL_FAILED);
+        let own = self.attempt.deadline.filter(|_| handling.may_be_deadline);
+        let is_too_late = own.into_iter().chain(context::deadline()).any(Deadline::is_passing);
+        let outcome = match handling.outcome() {
+            OutcomeKind::Failure if is_too_late => OutcomeKind::Dropped,
+            outcome => outcome,
+        };
+        let sample = self.sample(outcome, Remarks { delay: handling.delay, text: Some(text) });
+        self.gates.record(&sample);
+    }
+
+    /// The time counts only while the consumer waits, so a slow one is never cut off.
+    fn poll_idle(
+        &mut self,
+        mut alarm: Pin<&mut Alarm>,
+        context: &mut Context<'_>,
+    ) -> Poll<Unavailable> {
+        let timer = self.set.timeout.filter(|_| self.is_timed);
+        let Some((timer, idle)) = timer.and_then(|timer| Some((timer, timer.idle()?))) else {
+            return Poll::Pending;
+        };
+        // A consumer that waits is woken in time. One that comes late was busy, and may only now have let
+        // the stream go on.
+        if alarm.is_overdue_by((idle / 20).max(LATE_WAKE_UP)) {
+            alarm.as_mut().clear();
+        }
+        ready!(alarm.poll(context, || clock::now() + idle));
+        context::tell(Facts::TIMED_OUT);
+        self.tell_if_critical(Facts::CRITICAL_FAILED);
+        // A server that answers its client's messages has had less than `idle` since the last.
+        let is_clients = self.set.upload().is_some_and(|upload| upload.has_ended_wait_within(idle));
+        let outcome = if is_clients { OutcomeKind::Dropped } else { OutcomeKind::TimedOut };
+        let text = || format!("the stream was idle for {idle:?}");
+        let sample = self.sample(outcome, Remarks::saying(&text));
+        self.gates.record(&sample);
+        Poll::Ready(timer.expire().after_running(true))
+    }
+
+    /// The stream has ended. With no failure so far, it has succeeded.
+    pub(crate) fn end(mut self) {
+        self.state().reading = Reading::GotItem;
+        self.exit(OutcomeKind::Success);
+    }
+
+    /// The consumer has left, which is no fault of the dependency's.
+    pub(crate) fn abandon(mut self) {
+        self.tell_if_critical(Facts::CRITICAL_FAILED);
+        let outcome = match *self.state() {
+            StreamState { is_polling: true, .. } => OutcomeKind::Failure,
+            StreamState { reading: Reading::Waiting, .. } => OutcomeKind::Dropped,
+            _ => OutcomeKind::Success,
+        };
+        self.exit(outcome);
+    }
+
+    fn exit(mut self, outcome: OutcomeKind) {
+        // The only failure that comes with no item.
+        let sample = self.sample(outcome, Remarks::saying(&|| "the stream panicked".into()));
+        self.attempt.stage = Stage::Outside;
+        Release(self.gates).0.record(&sample);
+    }
+
+    fn sample<'r>(&mut self, outcome: OutcomeKind, remarks: Remarks<'r>) -> Sample<'r> {
+        Sample { reading: Some(self.state().reading), ..self.set.sample(outcome, None, remarks) }
+    }
+
+    fn tell_if_critical(&self, facts: Facts) {
+        if self.gates.is_critical() {
+            context::tell(facts);
+        }
+    }
+}

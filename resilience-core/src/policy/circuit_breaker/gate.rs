@@ -1,0 +1,212 @@
+//! The breaker as a gate. It never queues a call, and learns from the end of each.
+
+use std::mem;
+use std::ops::Deref;
+use std::task::Waker;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::breaker::Breaker;
+use super::permit::{Caller, Permit};
+use crate::algorithm::waiters::Wait;
+use crate::call::context::held::{self, Held, HeldId};
+use crate::call::context::{self, Facts};
+use crate::call::gate::{Fault, Gate, Gated, Lender, Reading, Sample, Watch};
+use crate::observe::event::GiveUp;
+use crate::outcome::OutcomeKind;
+use crate::outcome::failure_text::Remarks;
+use crate::util::clock;
+
+pub struct BreakerGate<P> {
+    breaker: P,
+    /// Void until the call is admitted, and once its outcome is recorded.
+    permit: Permit,
+    /// The probe that its caller has lent it, or zero.
+    borrowed: u64,
+    is_sibling: bool,
+    /// Whether the opening of its stream took longer than `slow_call`.
+    was_slow: bool,
+}
+
+impl Gated for Breaker {
+    type Gate<P: Deref<Target = Self>> = BreakerGate<P>;
+
+    #[inline]
+    fn gate<P: Deref<Target = Self>>(breaker: P) -> BreakerGate<P> {
+        BreakerGate {
+            breaker,
+            permit: Permit::NONE,
+            borrowed: 0,
+            is_sibling: false,
+            was_slow: false,
+        }
+    }
+}
+
+impl Breaker {
+    /// Under this id a probe shows itself to the calls in its body. Without that, `a()` calling `b()`
+    /// would be refused for want of the slot that `a()` holds, and could never close the breaker.
+    fn probe_id(&self) -> HeldId {
+        HeldId { block: 0, instance: std::ptr::from_ref(self).addr() }
+    }
+
+    #[cold]
+    fn resume_marked(&self, permit: Permit, started: &mut Option<Instant>) {
+        if permit.has_slow_call() {
+            started.get_or_insert_with(clock::now);
+        }
+        if permit.is_critical() {
+            context::tell(Facts::CRITICAL_RAN);
+        }
+        if permit.is_probe() {
+            Held::new(self.probe_id(), permit.0).push();
+        }
+    }
+}
+
+#[cold]
+fn leave_probe() {
+    Held::default().pop();
+}
+
+impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
+    #[inline]
+    fn try_acquire(&mut self, _: bool) -> bool {
+        if !self.permit.admits() {
+            self.permit = self.breaker.free_permit();
+        }
+        if !self.permit.admits() {
+            self.permit = self.breaker.ask_for_free_permit();
+        }
+        self.permit.admits()
+    }
+
+    #[inline]
+    fn wait(&mut self, _: bool, _: Option<&Waker>) -> Wait {
+        let caller = || {
+            if self.is_sibling {
+                return Caller::Lending(Permit(self.borrowed));
+            }
+            let probe = held::by_caller(self.breaker.probe_id(), |probe| Permit(probe.loan));
+            probe.map_or(Caller::None, Caller::Probing)
+        };
+        self.breaker.admit(&mut self.permit, caller).map_or_else(Wait::Refused, |()| Wait::Admitted)
+    }
+
+    /// Recording the outcome has freed its slot.
+    #[inline]
+    fn release(&mut self) {}
+
+    #[inline]
+    fn fault(&self, can_wait: bool) -> Option<Fault> {
+        self.breaker.drill_fault(can_wait)
+    }
+
+    #[inline]
+    fn resume(&mut self, started: &mut Option<Instant>) {
+        if self.permit.is_marked() {
+            self.breaker.resume_marked(self.permit, started);
+        }
+    }
+
+    #[inline]
+    fn suspend(&mut self) {
+        if self.permit.is_probe() {
+            leave_probe();
+        }
+    }
+
+    #[inline]
+    fn watch(&mut self, started: &mut Option<Instant>, watch: Watch) {
+        if !self.breaker.try_overlook(self.permit) {
+            self.breaker.watch(&mut self.permit, started, watch);
+        }
+    }
+
+    #[inline]
+    fn try_succeed(&mut self) -> bool {
+        let is_counted = self.breaker.try_succeed(self.permit);
+        if is_counted {
+            self.permit = Permit::NONE;
+        }
+        is_counted
+    }
+
+    #[inline]
+    fn record(&mut self, sample: &Sample<'_>) {
+        let permit = mem::replace(&mut self.permit, Permit::NONE);
+        let Sample { outcome, own_start, watch, remarks, reading, .. } = *sample;
+        let Some(reading) = reading else {
+            return self.breaker.finish(permit, outcome, own_start, watch, remarks);
+        };
+        // A probe that nobody has read has proved nothing.
+        let is_unread = permit.is_probe() && reading == Reading::NotBegun;
+        let outcome = if is_unread && outcome == OutcomeKind::Success {
+            OutcomeKind::Dropped
+        } else {
+            outcome
+        };
+        self.breaker.finish_stream(
+            permit,
+            outcome,
+            self.was_slow,
+            reading == Reading::GotItem,
+            remarks,
+        );
+    }
+
+    fn open_stream(&mut self, sample: &Sample<'_>) {
+        (self.permit, self.was_slow) =
+            self.breaker.open_stream(self.permit, sample.own_start, sample.watch);
+    }
+
+    fn note_first_item(&mut self) {
+        if self.permit.is_probe() {
+            let permit = mem::replace(&mut self.permit, Permit::NONE);
+            self.breaker.finish_stream(
+                permit,
+                OutcomeKind::Success,
+                self.was_slow,
+                true,
+                Remarks::default(),
+            );
+        }
+    }
+
+    fn is_critical(&self) -> bool {
+        self.breaker.free_permit().is_critical()
+    }
+
+    fn is_strained(&self) -> bool {
+        !self.breaker.ask_for_free_permit().admits()
+    }
+
+    fn forbids_retry(&self, delay: Duration) -> Option<GiveUp> {
+        self.breaker.open_for().filter(|&left| left > delay).map(|_| GiveUp::OpenBreaker)
+    }
+}
+
+/// The loan is a probe's slot. The caller keeps that, and the sibling's outcome counts as the probe's.
+impl<P: Deref<Target = Breaker>> Lender for BreakerGate<P> {
+    fn instance(&self) -> usize {
+        self.breaker.probe_id().instance
+    }
+
+    fn lend(&mut self) -> u64 {
+        if self.permit.is_probe() { self.permit.0 } else { self.borrowed }
+    }
+
+    fn borrow(&mut self, from: &mut u64) {
+        self.is_sibling = true;
+        if self.borrowed == 0 {
+            self.borrowed = mem::take(from);
+        }
+    }
+
+    fn repay(&mut self, _: &mut u64, to: &mut u64) {
+        if self.borrowed != 0 {
+            *to = mem::take(&mut self.borrowed);
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! A rate limit as a gate.
+//!
+//! Tokens count from the start of the body. If a later gate can delay or prevent that, they are only
+//! held until it starts.
+
+use std::cmp::Reverse;
+use std::mem;
+use std::ops::Deref;
+use std::task::Waker;
+
+use super::charge::Charge;
+use super::limiter::Limiter;
+use super::schedule::Turn;
+use crate::algorithm::waiters::{Place, Wait};
+use crate::call::context::{self, Deadline};
+use crate::call::gate::{Gate, Gated, Lender};
+
+pub struct RateLimitGate<P> {
+    limiter: P,
+    cost: u64,
+    /// The part of the cost that its caller has paid.
+    borrowed: u64,
+    place: Place,
+    tokens: Tokens,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Tokens {
+    None,
+    Awaited,
+    Held,
+    Spent,
+}
+
+impl Gated for Limiter {
+    type Gate<P: Deref<Target = Self>> = RateLimitGate<P>;
+
+    #[inline]
+    fn gate<P: Deref<Target = Self>>(limiter: P) -> RateLimitGate<P> {
+        RateLimitGate {
+            limiter,
+            cost: 1,
+            borrowed: 0,
+            place: Place::default(),
+            tokens: Tokens::None,
+        }
+    }
+}
+
+/// The gates of several rate limits, each with its cost.
+///
+/// All calls pass them in one order, so none holds tokens that another needs to free its own. The longest
+/// period is first: its refusal has the true wait, and tokens held there are least missed. Only a limit
+/// that no wait could satisfy comes before it.
+#[inline]
+pub fn rate_limits<P: Deref<Target = Limiter>, const N: usize>(
+    mut limits: [(P, u64); N],
+) -> [RateLimitGate<P>; N] {
+    limits.sort_unstable_by_key(|(limiter, cost)| {
+        let is_possible = *cost == 1 || !Charge { limiter, cost: *cost }.exceeds_rate();
+        (is_possible, Reverse(limiter.per()), limiter.name())
+    });
+    limits.map(|(limiter, cost)| RateLimitGate { cost, ..Limiter::gate(limiter) })
+}
+
+impl<P: Deref<Target = Limiter>> RateLimitGate<P> {
+    #[inline]
+    fn charge(&self) -> Charge<'_> {
+        Charge { limiter: &self.limiter, cost: self.cost - self.borrowed }
+    }
+}
+
+#[inline]
+fn taking(is_last: bool) -> (Turn, Tokens) {
+    if is_last { (Turn::Spend, Tokens::Spent) } else { (Turn::Hold, Tokens::Held) }
+}
+
+impl<P: Deref<Target = Limiter>> Gate for RateLimitGate<P> {
+    #[inline]
+    fn try_acquire(&mut self, is_last: bool) -> bool {
+        if self.tokens == Tokens::None {
+            let (turn, taken) = taking(is_last);
+            self.tokens = match self.charge() {
+                Charge { cost: 0, .. } => Tokens::Spent,
+                charge if charge.try_take(turn) => taken,
+                _ => Tokens::Awaited,
+            };
+        }
+        self.tokens != Tokens::Awaited
+    }
+
+    fn wait(&mut self, is_last: bool, waker: Option<&Waker>) -> Wait {
+        if self.tokens != Tokens::Awaited {
+            return Wait::Admitted;
+        }
+        let charge = Charge { limiter: &self.limiter, cost: self.cost - self.borrowed };
+        let Some(waker) = waker else { return Wait::Refused(charge.refuse()) };
+        let ((turn, taken), time_left) =
+            (taking(is_last), context::deadline().map(Deadline::remaining));
+        let wait = charge.wait(turn, time_left, &mut self.place, waker);
+        if matches!(wait, Wait::Admitted) {
+            self.tokens = taken;
+        }
+        wait
+    }
+
+    #[inline]
+    fn start(&mut self) {
+        if mem::replace(&mut self.tokens, Tokens::Spent) == Tokens::Held {
+            self.charge().spend_held();
+        }
+        self.borrowed = 0;
+    }
+
+    #[inline]
+    fn release(&mut self) {
+        match mem::replace(&mut self.tokens, Tokens::None) {
+            Tokens::Awaited => self.limiter.leave(&mut mem::take(&mut self.place)),
+            Tokens::Held => self.charge().give_back(),
+            Tokens::None | Tokens::Spent => {}
+        }
+        self.borrowed = 0;
+    }
+}
+
+/// The loan is the tokens that the call has spent. They pay for its first sibling.
+impl<P: Deref<Target = Limiter>> Lender for RateLimitGate<P> {
+    fn instance(&self) -> usize {
+        std::ptr::from_ref(&*self.limiter).addr()
+    }
+
+    fn lend(&mut self) -> u64 {
+        self.cost
+    }
+
+    fn borrow(&mut self, from: &mut u64) {
+        // A cost above the rate must be refused whole.
+        if self.tokens == Tokens::None
+            && *from > 0
+            && (*from >= self.cost || !self.charge().exceeds_rate())
+        {
+            self.borrowed = self.cost.min(*from);
+            *from -= self.borrowed;
+        }
+    }
+
+    /// Only what a body that never started has not used.
+    fn repay(&mut self, _: &mut u64, to: &mut u64) {
+        *to += self.borrowed;
+    }
+}
