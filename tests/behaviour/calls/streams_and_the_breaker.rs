@@ -146,3 +146,17 @@ async fn streams_that_all_break_at_once_can_reconnect_at_once() {
     assert_eq!(breaker("flow.auto").snapshot().failures, 600);
     assert_eq!(breaker("flow.auto").state(), Closed);
 }
+
+#[tokio::test(start_paused = true)]
+async fn old_streams_that_one_restart_breaks_are_back_after_one_cooldown() {
+    let _test = Test::begin();
+    for _ in 0..100 {
+        start(watch(OK, vec![OK, DOWN.after(600 * SECOND)]).await.unwrap().count()).await;
+    }
+    wait(600 * SECOND + 1).await;
+    assert_eq!(breaker("flow.auto").state(), Open);
+    wait(500).await;
+    for _ in 0..100 {
+        start(watch(OK, vec![OK, HANG]).await.unwrap().count()).await;
+    }
+}

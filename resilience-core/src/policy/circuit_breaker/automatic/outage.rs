@@ -15,6 +15,8 @@ pub(crate) struct Outage {
     forgiven: Nanos,
     closed: Option<Nanos>,
     failed_probings: u16,
+    /// Whether the breaker has closed lately, and has not stayed closed.
+    pub(crate) has_recurred: bool,
     /// The calls that were refused in it, or at least enough of them to call for a slow start.
     pub(crate) refused: u32,
 }
@@ -31,6 +33,7 @@ impl Outage {
             }
             None => *self = Self { began: now, ..Self::default() },
         }
+        self.has_recurred = spell.is_some_and(|spell| spell <= tuning::RECURRENCE);
     }
 
     pub(crate) fn fail_probing(&mut self) {

@@ -92,6 +92,9 @@ pub(crate) const DEFAULT_LEASE: Nanos = 60 * SECOND;
 pub(crate) const INBOUND_LEASE: Nanos = SECOND;
 /// How long a stream must last to pass as a probe, if streams have been breaking after an item.
 pub(crate) const PROBATION: Nanos = 30 * SECOND;
+/// That is asked only if the breaker opens again this soon after closing. One restart of a server breaks
+/// all of its streams, and they must be able to reconnect at once.
+pub(crate) const RECURRENCE: Nanos = 120 * SECOND;
 
 // The cooldown.
 

@@ -22,8 +22,9 @@ impl Machine {
         match &mut self.probing {
             _ if !is_current => {}
             Some(probing) => {
-                // If streams break after an item, a first item proves nothing.
-                let is_on_probation = self.last_failures.is_broken_stream();
+                // Streams have passed on their first item before, and have broken after it.
+                let is_on_probation =
+                    self.outage.has_recurred && self.last_failures.is_broken_stream();
                 if !probing.await_stream(permit.serial(), is_on_probation) {
                     // Its lease is over, so it passes.
                     self.record_probe(Some(Tally::of(1, false, false)), now());
