@@ -14,9 +14,9 @@ use tracing::field::DisplayValue;
 
 use super::audit;
 use super::auth::Operator;
-use super::receipts::{Attempt, Fate};
+use super::receipts::{AttemptQuery, Receipt};
 use super::refusal::Refusal;
-use super::shared::Shared;
+use super::shared::AdminState;
 use crate::admin::status_text::Text;
 use crate::registry::Registry;
 
@@ -50,9 +50,9 @@ pub(super) fn who(by: Option<&str>) -> &str {
 }
 
 pub(super) async fn serve<C: Command>(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<AdminState>>,
     _: Operator,
-    query: Result<Query<Attempt>, QueryRejection>,
+    query: Result<Query<AttemptQuery>, QueryRejection>,
     request: Request,
 ) -> Result<Json<Value>, Refusal> {
     let (attempt, peer) = (query?.attempt, audit::peer(request.extensions()));
@@ -81,18 +81,18 @@ pub(super) async fn serve<C: Command>(
 }
 
 pub(super) async fn withdraw(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<AdminState>>,
     _: Operator,
-    query: Result<Query<Attempt>, QueryRejection>,
+    query: Result<Query<AttemptQuery>, QueryRejection>,
 ) -> Result<Json<Value>, Refusal> {
     let missing = || Refusal::bad_request("say which `attempt` to withdraw");
     Ok(Json(receipt(shared.receipts.withdraw(query?.attempt.ok_or_else(missing)?))))
 }
 
-fn receipt(fate: Fate) -> Value {
+fn receipt(fate: Receipt) -> Value {
     match fate {
-        Fate::UnderWay => json!({ "fate": "under_way" }),
-        Fate::Applied(message) => json!({ "fate": "applied", "message": message }),
-        Fate::NotApplied => json!({ "fate": "not_applied" }),
+        Receipt::UnderWay => json!({ "fate": "under_way" }),
+        Receipt::Applied(message) => json!({ "fate": "applied", "message": message }),
+        Receipt::NotApplied => json!({ "fate": "not_applied" }),
     }
 }

@@ -10,14 +10,14 @@ use axum::response::{IntoResponse, Response};
 
 use super::access::Access;
 use super::refusal::Refusal;
-use super::shared::Shared;
+use super::shared::AdminState;
 
-impl FromRequestParts<Arc<Shared>> for Access {
+impl FromRequestParts<Arc<AdminState>> for Access {
     type Rejection = Unauthorized;
 
     async fn from_request_parts(
         request: &mut Parts,
-        shared: &Arc<Shared>,
+        shared: &Arc<AdminState>,
     ) -> Result<Self, Unauthorized> {
         match (&shared.token, bearer(&request.headers)) {
             (Some(token), Some(offered)) if token.matches(offered) => Ok(Self::Operator),
@@ -31,12 +31,12 @@ impl FromRequestParts<Arc<Shared>> for Access {
 /// Proof that the request has the token.
 pub(super) struct Operator;
 
-impl FromRequestParts<Arc<Shared>> for Operator {
+impl FromRequestParts<Arc<AdminState>> for Operator {
     type Rejection = Unauthorized;
 
     async fn from_request_parts(
         request: &mut Parts,
-        shared: &Arc<Shared>,
+        shared: &Arc<AdminState>,
     ) -> Result<Self, Unauthorized> {
         match Access::from_request_parts(request, shared).await? {
             Access::Operator => Ok(Self),
@@ -52,7 +52,7 @@ pub(super) enum Unauthorized {
 }
 
 impl Unauthorized {
-    fn logged(self, shared: &Shared, request: &Parts) -> Self {
+    fn logged(self, shared: &AdminState, request: &Parts) -> Self {
         shared.denials.write(request, self.cause());
         self
     }

@@ -9,18 +9,18 @@ use serde::Deserialize;
 
 use super::history::Excerpt;
 use super::refusal::Refusal;
-use super::shared::Shared;
+use super::shared::AdminState;
 
 #[derive(Deserialize)]
-pub(super) struct Range {
+pub(super) struct ChartQuery {
     /// The `last_step` that the client has already.
     #[serde(default)]
     after: usize,
 }
 
 pub(super) async fn serve(
-    State(shared): State<Arc<Shared>>,
-    range: Result<Query<Range>, QueryRejection>,
+    State(shared): State<Arc<AdminState>>,
+    range: Result<Query<ChartQuery>, QueryRejection>,
 ) -> Result<Json<Excerpt>, Refusal> {
     let after = range?.after;
     Ok(Json(shared.history.lock().after(after)))

@@ -17,7 +17,7 @@ use crate::{CircuitBreaker, Control, Mode, PolicyKind, Registry};
 /// and `%2F`. Unknown fields are refused, or a misspelt `key` would hit every key.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Order {
+pub(super) struct ControlRequest {
     name: String,
     action: Action,
     key: Option<String>,
@@ -49,7 +49,7 @@ impl Action {
     }
 }
 
-impl Command for Order {
+impl Command for ControlRequest {
     const SHAPE: &'static str = r#"{"name": …, "action": …}"#;
 
     async fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal> {
@@ -88,7 +88,7 @@ impl Command for Order {
     }
 }
 
-impl Order {
+impl ControlRequest {
     fn target(&self, registry: &Registry) -> Result<CircuitBreaker, Refusal> {
         let breaker = (registry.circuit_breaker(&self.name))
             .ok_or_else(|| Refusal::unknown(PolicyKind::CircuitBreaker, &self.name))?;

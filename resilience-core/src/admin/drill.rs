@@ -12,7 +12,7 @@ use crate::{Drill, PolicyKind, Registry};
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
-pub(super) enum Order {
+pub(super) enum DrillRequest {
     Start {
         name: String,
         percent: u32,
@@ -27,7 +27,7 @@ pub(super) enum Order {
     },
 }
 
-impl Command for Order {
+impl Command for DrillRequest {
     const SHAPE: &'static str = r#"{"name": …, "action": "start", "percent": …} or "stop""#;
 
     async fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal> {
@@ -60,7 +60,7 @@ impl Command for Order {
     }
 }
 
-impl Order {
+impl DrillRequest {
     /// The breaker's name, and the drill unless this stops one.
     fn into_parts(self) -> (String, Option<Drill>) {
         match self {

@@ -19,7 +19,7 @@ use tokio::time::sleep;
 use super::access::Access;
 use super::journal::{ChangeId, Journal, Unsent};
 use super::json;
-use super::shared::Shared;
+use super::shared::AdminState;
 use super::time::{millis, since_epoch};
 use super::traffic::InstanceId;
 use crate::observe::metrics::Metrics;
@@ -33,7 +33,7 @@ const LIFETIME: Duration = Duration::from_secs(20);
 const RECONNECT: Duration = Duration::from_millis(500);
 
 pub(super) async fn serve(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<AdminState>>,
     access: Access,
     headers: HeaderMap,
 ) -> impl IntoResponse {
@@ -71,7 +71,7 @@ struct Feed {
     registry: Registry,
     journal: Arc<Journal>,
     last_sent: ChangeId,
-    counted: Counts,
+    counted: EventCounts,
 }
 
 impl Feed {
@@ -102,17 +102,17 @@ impl Feed {
 }
 
 /// How often each type of event has happened to each instance.
-type Counts = BTreeMap<(InstanceId, &'static str), u64>;
+type EventCounts = BTreeMap<(InstanceId, &'static str), u64>;
 
-fn counts(registry: &Registry) -> Counts {
-    let mut counts = Counts::new();
+fn counts(registry: &Registry) -> EventCounts {
+    let mut counts = EventCounts::new();
     for kind in PolicyKind::all() {
         with_policy!(kind, P => add_counts::<P>(registry, &mut counts));
     }
     counts
 }
 
-fn add_counts<P: Metrics>(registry: &Registry, counts: &mut Counts) {
+fn add_counts<P: Metrics>(registry: &Registry, counts: &mut EventCounts) {
     for instance in registry.all::<P>() {
         // Keys share their name's counters, so none of them need be locked.
         for (kind, count) in P::events(&instance.main.stats(&[])) {

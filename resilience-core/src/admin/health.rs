@@ -5,12 +5,12 @@ use std::sync::Arc;
 use axum::{Json, extract};
 use serde_json::{Value, json};
 
-use super::shared::Shared;
+use super::shared::AdminState;
 use super::time::millis;
 use crate::{CircuitBreakerSettings, InstanceSnapshot, Snapshot, State};
 
 /// Always 200: a restart does not mend a dependency, and every replica would be taken out at once.
-pub(super) async fn serve(extract::State(shared): extract::State<Arc<Shared>>) -> Json<Value> {
+pub(super) async fn serve(extract::State(shared): extract::State<Arc<AdminState>>) -> Json<Value> {
     let snapshot = shared.registry.snapshot();
     let breakers = refusing(&snapshot).map(|breaker| {
         json!({
@@ -23,19 +23,19 @@ pub(super) async fn serve(extract::State(shared): extract::State<Arc<Shared>>) -
         })
     });
     Json(json!({
-        "status": verdict(&snapshot),
+        "status": word(&snapshot),
         "critical": refusing(&snapshot).any(|breaker| breaker.critical),
         "circuit_breakers": breakers.collect::<Value>(),
         "declaration_errors": snapshot.declaration_errors.len(),
     }))
 }
 
-pub(super) fn verdict(snapshot: &Snapshot) -> &'static str {
+pub(super) fn word(snapshot: &Snapshot) -> &'static str {
     let is_well = refusing(snapshot).next().is_none() && snapshot.declaration_errors.is_empty();
     if is_well { "ok" } else { "degraded" }
 }
 
-/// Half-open counts, or health would flap with every trial of a long outage.
+/// Half-open counts, or health would flap with every round of probes in a long outage.
 fn refusing(
     snapshot: &Snapshot,
 ) -> impl Iterator<Item = &InstanceSnapshot<CircuitBreakerSettings>> {

@@ -11,7 +11,7 @@ use tokio::time::{Instant, interval_at};
 
 use super::time::{millis, since_epoch};
 use super::tracker::{Look, Tracker};
-use super::traffic::{self, InstanceId, Reading};
+use super::traffic::{self, InstanceId, TrafficReading};
 use crate::admin::status_text::{Trend, words};
 use crate::observe::metrics::Traffic;
 use crate::util::sync::Mutex;
@@ -50,7 +50,7 @@ pub(super) struct Lately {
 }
 
 impl Series {
-    fn starting_at(Reading { total, watched, .. }: Reading) -> Self {
+    fn starting_at(TrafficReading { total, watched, .. }: TrafficReading) -> Self {
         let trackers = watched.into_iter().map(Tracker::starting_at).collect();
         Self { total, calls_seen: total.calls, trackers, ..Self::default() }
     }
@@ -61,7 +61,7 @@ impl Series {
         steps.fold(total.since(self.total), Traffic::plus)
     }
 
-    fn look_at(&mut self, reading: &Reading, step: usize, time: Instant) -> Look {
+    fn look_at(&mut self, reading: &TrafficReading, step: usize, time: Instant) -> Look {
         let calls = reading.total.calls.max(self.calls_seen);
         let new_calls = calls - std::mem::replace(&mut self.calls_seen, calls);
         let oldest_step = step.saturating_sub(STEPS_IN_A_MINUTE);

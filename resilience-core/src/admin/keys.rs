@@ -12,7 +12,7 @@ use super::access::Access;
 use super::auth::Operator;
 use super::json;
 use super::refusal::Refusal;
-use super::shared::Shared;
+use super::shared::AdminState;
 use crate::observe::metrics::{KeyRow, Metrics};
 use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::Registry;
@@ -20,7 +20,7 @@ use crate::registry::Registry;
 const MAX_LISTED: usize = 100;
 
 #[derive(Deserialize)]
-pub(super) struct Search {
+pub(super) struct KeyQuery {
     policy: String,
     name: String,
     /// Finds a key that is not among the worst.
@@ -29,11 +29,11 @@ pub(super) struct Search {
 }
 
 pub(super) async fn serve(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<AdminState>>,
     _: Operator,
-    search: Result<Query<Search>, QueryRejection>,
+    search: Result<Query<KeyQuery>, QueryRejection>,
 ) -> Result<Json<Value>, Refusal> {
-    let Query(Search { policy, name, contains }) = search?;
+    let Query(KeyQuery { policy, name, contains }) = search?;
     let kind = PolicyKind::named(&policy).ok_or_else(not_a_keyed_policy)?;
     let keys = with_policy!(kind, P => read::<P>(&shared.registry, &name))?;
     let keys = worst_first(keys, &contains);

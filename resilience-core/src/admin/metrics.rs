@@ -9,7 +9,7 @@ use mediatype::{MediaType, MediaTypeList, Name, ReadParams, names};
 use prometheus_client::encoding::{prometheus_text, text};
 use prometheus_client::registry::Registry;
 
-use super::shared::Shared;
+use super::shared::AdminState;
 use crate::observe::telemetry::PrometheusCollector;
 
 struct Format {
@@ -35,7 +35,7 @@ const PROMETHEUS_TEXT: Format = Format {
 };
 
 pub(super) async fn serve(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<AdminState>>,
     headers: HeaderMap,
 ) -> impl IntoResponse {
     let mut metrics = Registry::default();

@@ -17,12 +17,12 @@ const KEPT: usize = 256;
 
 /// The query that names an attempt.
 #[derive(Deserialize)]
-pub(super) struct Attempt {
+pub(super) struct AttemptQuery {
     pub(super) attempt: Option<u64>,
 }
 
 #[derive(Clone)]
-pub(super) enum Fate {
+pub(super) enum Receipt {
     UnderWay,
     /// With what it did.
     Applied(Text),
@@ -30,7 +30,7 @@ pub(super) enum Fate {
 }
 
 #[derive(Default)]
-pub(super) struct Receipts(Mutex<VecDeque<(u64, Fate)>>);
+pub(super) struct Receipts(Mutex<VecDeque<(u64, Receipt)>>);
 
 impl Receipts {
     /// Runs `act`, unless this attempt was made or withdrawn before. A browser repeats a request by
@@ -40,29 +40,29 @@ impl Receipts {
         &self,
         attempt: u64,
         act: impl Future<Output = Result<Text, Refusal>>,
-    ) -> Result<Fate, Refusal> {
-        match self.claim(attempt, Fate::UnderWay) {
+    ) -> Result<Receipt, Refusal> {
+        match self.claim(attempt, Receipt::UnderWay) {
             None => {}
-            Some(Fate::NotApplied) => {
+            Some(Receipt::NotApplied) => {
                 let cause = "this attempt was refused or withdrawn before";
                 return Err(Refusal(StatusCode::CONFLICT, cause.into()));
             }
             Some(earlier) => return Ok(earlier),
         }
         // It logs and announces, so it runs outside the lock.
-        let done = act.await.map(Fate::Applied);
+        let done = act.await.map(Receipt::Applied);
         if let Some((_, fate)) = self.0.lock().iter_mut().find(|(known, _)| *known == attempt) {
-            *fate = done.as_ref().map_or(Fate::NotApplied, Fate::clone);
+            *fate = done.as_ref().map_or(Receipt::NotApplied, Receipt::clone);
         }
         done
     }
 
-    pub(super) fn withdraw(&self, attempt: u64) -> Fate {
-        self.claim(attempt, Fate::NotApplied).unwrap_or(Fate::NotApplied)
+    pub(super) fn withdraw(&self, attempt: u64) -> Receipt {
+        self.claim(attempt, Receipt::NotApplied).unwrap_or(Receipt::NotApplied)
     }
 
     /// Gives the attempt this fate, unless it has one, which is then returned.
-    fn claim(&self, attempt: u64, fate: Fate) -> Option<Fate> {
+    fn claim(&self, attempt: u64, fate: Receipt) -> Option<Receipt> {
         let mut fates = self.0.lock();
         if let Some((_, earlier)) = fates.iter().find(|(known, _)| *known == attempt) {
             return Some(earlier.clone());

@@ -13,8 +13,8 @@ use crate::{FleetStatus, Membership, Registry, Replica, Snapshot};
 
 /// All readers share one list for this long, so that they cannot load the server.
 const FRESH: Duration = Duration::from_secs(1);
-/// For a server that has only just stopped answering. Well within the page's own patience.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// For a server that has only just stopped answering. Well within the page's own timeout.
+const LIST_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// The replicas, or why they could not be listed.
 type Listing = Result<Arc<[Replica]>, String>;
@@ -48,7 +48,7 @@ impl Roster {
         if let Some((_, listing)) = latest.as_ref().filter(|(at, _)| at.elapsed() < FRESH) {
             return listing.clone();
         }
-        let listing = match timeout(PATIENCE, fleet.replicas()).await {
+        let listing = match timeout(LIST_TIMEOUT, fleet.replicas()).await {
             Ok(answer) => answer.map(Arc::from).map_err(|error| error.to_string()),
             Err(_) => Err("the server did not list the replicas within half a second".into()),
         };

@@ -18,7 +18,7 @@ use super::history::History;
 use super::journal::Journal;
 use super::receipts::Receipts;
 use super::refusal::Refusal;
-use super::shared::Shared;
+use super::shared::AdminState;
 use super::token::{InvalidToken, Token};
 use super::{action, charts, control, events, health, keys, metrics, page, status, view};
 use crate::registry::Registry;
@@ -94,7 +94,7 @@ impl Admin {
             router = router.route(path, if token.is_some() { route } else { any(no_token_set) });
         }
         let (denials, receipts) = (DenialLog::default(), Receipts::default());
-        let shared = Shared {
+        let shared = AdminState {
             registry,
             token,
             denials,
@@ -119,13 +119,13 @@ impl fmt::Debug for Admin {
     }
 }
 
-fn routes_with_token() -> Vec<(&'static str, MethodRouter<Arc<Shared>>)> {
+fn routes_with_token() -> Vec<(&'static str, MethodRouter<Arc<AdminState>>)> {
     let limit = DefaultBodyLimit::max(action::MAX_BODY);
     vec![
         ("/keys", get(keys::serve)),
-        ("/control", post(action::serve::<control::Order>).layer(limit)),
+        ("/control", post(action::serve::<control::ControlRequest>).layer(limit)),
         #[cfg(feature = "chaos")]
-        ("/drill", post(action::serve::<super::drill::Order>).layer(limit)),
+        ("/drill", post(action::serve::<super::drill::DrillRequest>).layer(limit)),
         ("/withdraw", post(action::withdraw)),
     ]
 }

@@ -13,7 +13,7 @@ use super::token::Token;
 use crate::registry::Registry;
 use crate::util::sync::Mutex;
 
-pub(super) struct Shared {
+pub(super) struct AdminState {
     pub(super) registry: Registry,
     pub(super) token: Option<Token>,
     pub(super) denials: DenialLog,

@@ -13,7 +13,7 @@ use super::access::Access;
 use super::health;
 use super::history::Lately;
 use super::json;
-use super::shared::Shared;
+use super::shared::AdminState;
 use super::time::{millis, since_epoch};
 use super::traffic::InstanceId;
 use crate::observe::metrics::{Metrics, OwnLimit, Traffic};
@@ -22,14 +22,14 @@ use crate::registry::{EffectiveSetting, Listed, Snapshot};
 use crate::settings::Source;
 
 #[derive(Serialize)]
-pub(super) struct Report {
+pub(super) struct StatusReport {
     status: &'static str,
     time_ms: u64,
     has_controls: bool,
     config_error: Option<String>,
     unknown_names: Vec<String>,
     declaration_errors: Vec<String>,
-    instances: Vec<Instance>,
+    instances: Vec<InstanceStatus>,
     recent_changes: Vec<Value>,
     #[cfg(feature = "fleet")]
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -37,7 +37,7 @@ pub(super) struct Report {
 }
 
 #[derive(Serialize)]
-struct Instance {
+struct InstanceStatus {
     policy: &'static str,
     name: &'static str,
     critical: bool,
@@ -52,7 +52,10 @@ struct Instance {
     functions: Vec<&'static str>,
 }
 
-pub(super) async fn serve(State(shared): State<Arc<Shared>>, access: Access) -> Json<Report> {
+pub(super) async fn serve(
+    State(shared): State<Arc<AdminState>>,
+    access: Access,
+) -> Json<StatusReport> {
     #[cfg(feature = "fleet")]
     let fleet = shared.roster.look(&shared.registry).await;
     let snapshot = shared.registry.snapshot();
@@ -62,8 +65,8 @@ pub(super) async fn serve(State(shared): State<Arc<Shared>>, access: Access) -> 
         with_policy!(kind, P => instances.extend(describe::<P>(&snapshot, &recent, access)));
     }
     let changes = snapshot.recent_changes.iter().map(|event| json::change(event, access));
-    Json(Report {
-        status: health::verdict(&snapshot),
+    Json(StatusReport {
+        status: health::word(&snapshot),
         time_ms: millis(since_epoch(SystemTime::now())),
         has_controls: shared.token.is_some(),
         #[cfg(feature = "fleet")]
@@ -80,8 +83,8 @@ fn describe<P: Listed + Metrics>(
     snapshot: &Snapshot,
     lately: &HashMap<InstanceId, Lately>,
     access: Access,
-) -> impl Iterator<Item = Instance> {
-    P::listed(snapshot).iter().map(move |instance| Instance {
+) -> impl Iterator<Item = InstanceStatus> {
+    P::listed(snapshot).iter().map(move |instance| InstanceStatus {
         policy: P::KIND.as_str(),
         name: instance.name,
         critical: instance.critical,

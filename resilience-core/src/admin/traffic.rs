@@ -7,7 +7,7 @@ use crate::registry::{Listed, Snapshot};
 
 pub(super) type InstanceId = (PolicyKind, &'static str);
 
-pub(super) struct Reading {
+pub(super) struct TrafficReading {
     pub(super) id: InstanceId,
     /// Over its lifetime.
     pub(super) total: Traffic,
@@ -16,12 +16,12 @@ pub(super) struct Reading {
     pub(super) watched: Vec<u64>,
 }
 
-pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = Reading> {
+pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = TrafficReading> {
     PolicyKind::all().flat_map(|kind| with_policy!(kind, P => readings_of::<P>(snapshot)))
 }
 
-fn readings_of<P: Listed + HasStatusText>(snapshot: &Snapshot) -> Vec<Reading> {
-    let readings = P::listed(snapshot).iter().map(|instance| Reading {
+fn readings_of<P: Listed + HasStatusText>(snapshot: &Snapshot) -> Vec<TrafficReading> {
+    let readings = P::listed(snapshot).iter().map(|instance| TrafficReading {
         id: (P::KIND, instance.name),
         total: P::traffic(&instance.stats),
         own_limit: P::own_limit(instance.view()).map(|limit| limit.calls),

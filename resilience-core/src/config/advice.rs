@@ -4,10 +4,10 @@ use resilience_grammar::{Policy, nearest};
 
 use super::error::as_key;
 use super::table::{Table, position};
-use super::tree::{Item, Node};
+use super::tree::{Node, TreeItem};
 use crate::policy::kind::PolicyKind;
 
-pub(super) fn at_top_level(item: &Item) -> String {
+pub(super) fn at_top_level(item: &TreeItem) -> String {
     let Node::Table(items) = &item.node else {
         let kind = owner(&item.key).map_or("POLICY", PolicyKind::as_str);
         return format!("a setting needs a table; {}", headings(kind));
@@ -15,7 +15,8 @@ pub(super) fn at_top_level(item: &Item) -> String {
     if nearest(&item.key, ["defaults"]).is_some() {
         return "no such policy; did you mean `defaults`?".into();
     }
-    let is_policy = |item: &Item| PolicyKind::named(&item.key).is_some() || item.key == "defaults";
+    let is_policy =
+        |item: &TreeItem| PolicyKind::named(&item.key).is_some() || item.key == "defaults";
     if items.iter().any(is_policy) {
         return "a heading begins with the policy, as in `[circuit_breaker.NAME]`".into();
     }
@@ -27,7 +28,7 @@ pub(super) fn at_top_level(item: &Item) -> String {
     }
 }
 
-pub(super) fn under_defaults(item: &Item) -> String {
+pub(super) fn under_defaults(item: &TreeItem) -> String {
     match owner(&item.key) {
         Some(kind) => format!("a default belongs to one policy; put it under `[defaults.{kind}]`"),
         None => unknown_policy(&item.key),
@@ -35,7 +36,7 @@ pub(super) fn under_defaults(item: &Item) -> String {
 }
 
 /// A value where a name's table belongs.
-pub(super) fn under_policy(kind: PolicyKind, item: &Item) -> String {
+pub(super) fn under_policy(kind: PolicyKind, item: &TreeItem) -> String {
     if nearest(&item.key, settings(kind)).is_some() {
         format!("this setting is one level too high; {}", headings(kind.as_str()))
     } else {
@@ -43,7 +44,7 @@ pub(super) fn under_policy(kind: PolicyKind, item: &Item) -> String {
     }
 }
 
-pub(super) fn in_table(table: &Table, item: &Item) -> String {
+pub(super) fn in_table(table: &Table, item: &TreeItem) -> String {
     let (kind, key) = (table.kind, item.key.as_str());
     let spell = |name: &str| if table.is_variable { name.to_uppercase() } else { name.to_owned() };
     if let Node::Table(_) = item.node {

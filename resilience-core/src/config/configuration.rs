@@ -9,7 +9,7 @@ use super::draft::Draft;
 use super::error::ConfigError;
 use super::table::Table;
 use super::{file, plan, tree};
-use crate::registry::{Registry, Verdict};
+use crate::registry::{CheckedLayering, Registry};
 
 /// Settings that override those in the code, for [`Registry::configure`].
 ///
@@ -133,7 +133,7 @@ impl Draft {
         mistakes.into_result().map(|()| Config { file, tables, allows_unknown_names })
     }
 
-    pub(super) fn judge(&self, registry: &Registry) -> Verdict<ConfigError> {
+    pub(super) fn judge(&self, registry: &Registry) -> CheckedLayering<ConfigError> {
         registry.judge(|declared| plan::plan(self, declared))
     }
 }

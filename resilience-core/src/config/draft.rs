@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::error::{Mistakes, Origin};
+use super::error::{ConfigOrigin, Mistakes};
 use super::table::Table;
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ impl Draft {
     }
 
     /// The origin of what concerns no one line.
-    pub(super) fn whole(&self) -> Origin {
-        Origin { file: self.file.clone(), ..Origin::default() }
+    pub(super) fn whole(&self) -> ConfigOrigin {
+        ConfigOrigin { file: self.file.clone(), ..ConfigOrigin::default() }
     }
 }

@@ -10,14 +10,14 @@ const LONGEST_QUOTE: usize = 200;
 
 /// Where something was written, as far as that is known.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Origin {
+pub(super) struct ConfigOrigin {
     pub(super) file: Option<Arc<str>>,
     pub(super) line: Option<usize>,
     /// A dotted key, or the name of a variable.
     pub(super) key: String,
 }
 
-impl Origin {
+impl ConfigOrigin {
     pub(super) fn child(&self, key: &str, line: Option<usize>) -> Self {
         let dot = if self.key.is_empty() { "" } else { "." };
         Self { file: self.file.clone(), line, key: format!("{}{dot}{}", self.key, as_key(key)) }
@@ -73,7 +73,7 @@ pub(super) struct Mistakes {
 
 impl Mistakes {
     /// `text` is lazy, since finding the nearest name is wasted on a mistake that is only counted.
-    pub(super) fn add(&mut self, origin: &Origin, text: impl FnOnce() -> String) {
+    pub(super) fn add(&mut self, origin: &ConfigOrigin, text: impl FnOnce() -> String) {
         if self.listed.len() < MOST_MISTAKES {
             self.listed.push((origin.line, origin.message(text())));
         } else {

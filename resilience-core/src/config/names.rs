@@ -9,7 +9,7 @@ use super::table::Table;
 use crate::policy::kind::PolicyKind;
 use crate::registry::{Declared, as_variable, without_lifetimes};
 
-pub(super) enum Meaning {
+pub(super) enum NameMatch {
     Declared(&'static str),
     /// A variable that fits all of these.
     Ambiguous(Vec<&'static str>),
@@ -40,34 +40,34 @@ impl Names {
         Self { by_kind }
     }
 
-    pub(super) fn meaning(&self, table: &Table, written: &str) -> Meaning {
+    pub(super) fn meaning(&self, table: &Table, written: &str) -> NameMatch {
         match &self.fitting(table.kind, table, written)[..] {
-            [name] => Meaning::Declared(name),
-            [] if matches!(&*written.to_lowercase(), "default" | "defaults") => Meaning::Defaults,
+            [name] => NameMatch::Declared(name),
+            [] if matches!(&*written.to_lowercase(), "default" | "defaults") => NameMatch::Defaults,
             [] => {
                 let spelling = Spelling::of(written);
                 let missed = self.all(table.kind).find(|name| spelling.is_slip_for(&name.spelling));
-                missed.map_or(Meaning::Unknown, |name| Meaning::NearMiss(name.text))
+                missed.map_or(NameMatch::Unknown, |name| NameMatch::NearMiss(name.text))
             }
-            several => Meaning::Ambiguous(several.to_vec()),
+            several => NameMatch::Ambiguous(several.to_vec()),
         }
     }
 
     /// The message for a name that is refused.
-    pub(super) fn mistake(&self, table: &Table, written: &str, meaning: &Meaning) -> String {
+    pub(super) fn mistake(&self, table: &Table, written: &str, meaning: &NameMatch) -> String {
         let kind = table.kind;
         let nearest = match meaning {
-            Meaning::Ambiguous(names) => {
+            NameMatch::Ambiguous(names) => {
                 let names = advice::list(names.iter().map(|name| tidy(name)));
                 return format!(
                     "this fits several names: {names}; set it in the file, or rename one"
                 );
             }
-            Meaning::Defaults => {
+            NameMatch::Defaults => {
                 return format!("no {kind} has this name; defaults go under `[defaults.{kind}]`");
             }
-            Meaning::Declared(name) | Meaning::NearMiss(name) => Some(*name),
-            Meaning::Unknown => self.nearest(kind, written),
+            NameMatch::Declared(name) | NameMatch::NearMiss(name) => Some(*name),
+            NameMatch::Unknown => self.nearest(kind, written),
         };
         let spell = if table.is_variable { as_variable } else { as_key };
         let advice = nearest.map_or_else(

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::draft::Draft;
-use super::error::{ConfigError, Mistakes, Origin, tidy};
-use super::names::{Meaning, Names};
+use super::error::{ConfigError, ConfigOrigin, Mistakes, tidy};
+use super::names::{NameMatch, Names};
 use super::table::Table;
 use crate::policy::kind::PolicyKind;
-use crate::registry::{Awaited, Declared, Layering};
+use crate::registry::{AwaitedSettings, Declared, Layering};
 use crate::settings::{Layered, Rule, Schema, Source};
 
 /// If the earlier stages found a mistake, the plan fails too.
@@ -22,10 +22,10 @@ pub(super) fn plan(draft: &Draft, declared: &[Declared]) -> Result<Layering, Con
             continue;
         };
         match names.meaning(table, written) {
-            Meaning::Declared(name) => {
+            NameMatch::Declared(name) => {
                 tables.entry((table.kind, Some(name))).or_default().push(table);
             }
-            Meaning::Unknown if draft.allows_unknown_names => {
+            NameMatch::Unknown if draft.allows_unknown_names => {
                 // The file's come first, as the lower layer.
                 unknown.entry((table.is_variable, table.kind, written)).or_default().push(table);
             }
@@ -37,7 +37,7 @@ pub(super) fn plan(draft: &Draft, declared: &[Declared]) -> Result<Layering, Con
     let mut layering = Layering::default();
     for ((is_variable, kind, name), tables) in unknown {
         let origin = &tables[0].origin;
-        layering.awaited.push(Awaited {
+        layering.awaited.push(AwaitedSettings {
             kind,
             name: name.to_owned(),
             is_variable,
@@ -76,7 +76,7 @@ pub(super) fn plan(draft: &Draft, declared: &[Declared]) -> Result<Layering, Con
 struct Layers<'a> {
     values: Layered,
     /// The table and the place of each value.
-    origins: BTreeMap<usize, (&'a Table, &'a Origin)>,
+    origins: BTreeMap<usize, (&'a Table, &'a ConfigOrigin)>,
     has_gaps: bool,
 }
 

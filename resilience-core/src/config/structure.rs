@@ -1,9 +1,9 @@
 //! From a tree to tables of checked values.
 
 use super::draft::Draft;
-use super::error::Origin;
+use super::error::ConfigOrigin;
 use super::table::{Table, position};
-use super::tree::{Item, Node};
+use super::tree::{Node, TreeItem};
 use super::{advice, value};
 use crate::policy::kind::PolicyKind;
 
@@ -25,7 +25,7 @@ impl Draft {
         }
     }
 
-    fn read_defaults(&mut self, node: &Node, parent: &Origin) {
+    fn read_defaults(&mut self, node: &Node, parent: &ConfigOrigin) {
         for item in self.items_of(node, parent, "[defaults.circuit_breaker]") {
             let origin = parent.child(&item.key, item.line);
             match PolicyKind::named(&item.key) {
@@ -35,7 +35,7 @@ impl Draft {
         }
     }
 
-    fn read_names(&mut self, kind: PolicyKind, node: &Node, parent: &Origin) {
+    fn read_names(&mut self, kind: PolicyKind, node: &Node, parent: &ConfigOrigin) {
         for item in self.items_of(node, parent, &format!("[{kind}.NAME]")) {
             let origin = parent.child(&item.key, item.line);
             match &item.node {
@@ -54,13 +54,18 @@ impl Draft {
             self.read_setting(&mut table, item, origin);
         }
         // A heading that only leads to deeper ones is not a name.
-        let is_nested = |item: &Item| matches!(item.node, Node::Table(_));
+        let is_nested = |item: &TreeItem| matches!(item.node, Node::Table(_));
         if node.items().is_some_and(|items| items.is_empty() || !items.iter().all(is_nested)) {
             self.tables.push(table);
         }
     }
 
-    pub(super) fn read_setting(&mut self, table: &mut Table, item: &Item, origin: Origin) {
+    pub(super) fn read_setting(
+        &mut self,
+        table: &mut Table,
+        item: &TreeItem,
+        origin: ConfigOrigin,
+    ) {
         match (position(table.kind, &item.key), &item.node) {
             (_, Node::Garbled) => {}
             (None, _) => self.mistakes.add(&origin, || advice::in_table(table, item)),
@@ -79,7 +84,12 @@ impl Draft {
         table.is_whole = false;
     }
 
-    fn items_of<'a>(&mut self, node: &'a Node, origin: &Origin, example: &str) -> &'a [Item] {
+    fn items_of<'a>(
+        &mut self,
+        node: &'a Node,
+        origin: &ConfigOrigin,
+        example: &str,
+    ) -> &'a [TreeItem] {
         node.items().unwrap_or_else(|| {
             self.mistakes.add(origin, || format!("must be a table, as in `{example}`, not {node}"));
             &[]

@@ -7,9 +7,9 @@ use toml::de::{DeTable, DeValue};
 use toml_parser::lexer::TokenKind;
 
 use super::draft::Draft;
-use super::error::{Origin, tidy};
+use super::error::{ConfigOrigin, tidy};
 use super::file::{MOST_BYTES, TOO_LARGE};
-use super::tree::{Item, Node};
+use super::tree::{Node, TreeItem};
 
 /// A table this deep is a mistake whatever it holds, and following it could exhaust the stack.
 const DEEPEST: usize = 3;
@@ -24,7 +24,7 @@ impl Draft {
         if let Some(offset) = first_bracket_too_deep(text) {
             let mut draft = Self::empty(file);
             let line = Some(Document::new(text, &[]).line_at(offset));
-            draft.mistakes.add(&Origin { line, ..draft.whole() }, || {
+            draft.mistakes.add(&ConfigOrigin { line, ..draft.whole() }, || {
                 format!(
                     "brackets are nested more than {MOST_OPEN_BRACKETS} deep, which is the limit; \
                      close those before this one"
@@ -41,7 +41,7 @@ impl Draft {
             let written = line.map_or("", |line| document.lines[line - 1].1.trim_ascii());
             // After a broken heading, nobody knows which table the next keys belong to.
             tables_are_certain &= written.contains('=') && !written.starts_with('[');
-            draft.mistakes.add(&Origin { line, ..draft.whole() }, || {
+            draft.mistakes.add(&ConfigOrigin { line, ..draft.whole() }, || {
                 let what =
                     if written.is_empty() { "this".into() } else { format!("`{}`", tidy(written)) };
                 let fault = error.message();
@@ -85,7 +85,7 @@ impl<'a> Document<'a> {
             let line = Some(self.line_at(key.span().start));
             let is_garbled = self.errors.contains_key(&line);
             let node = if is_garbled { Node::Garbled } else { self.node(value.get_ref(), depth) };
-            Item { key: key.get_ref().to_string(), line, node }
+            TreeItem { key: key.get_ref().to_string(), line, node }
         });
         let mut items: Vec<_> = items.collect();
         items.sort_by_key(|item| item.line);

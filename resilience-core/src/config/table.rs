@@ -1,6 +1,6 @@
 //! What a configuration gives to one name.
 
-use super::error::Origin;
+use super::error::ConfigOrigin;
 use crate::policy::kind::PolicyKind;
 use crate::settings::SettingValue;
 
@@ -11,15 +11,15 @@ pub(super) struct Table {
     /// `None` for the defaults.
     pub(super) name: Option<String>,
     pub(super) is_variable: bool,
-    pub(super) origin: Origin,
+    pub(super) origin: ConfigOrigin,
     /// Each with its position in the schema.
-    pub(super) values: Vec<(usize, SettingValue, Origin)>,
+    pub(super) values: Vec<(usize, SettingValue, ConfigOrigin)>,
     /// False if a value was left out for a mistake, so that the rest must not be judged without it.
     pub(super) is_whole: bool,
 }
 
 impl Table {
-    pub(super) fn new(kind: PolicyKind, name: Option<&str>, origin: Origin) -> Self {
+    pub(super) fn new(kind: PolicyKind, name: Option<&str>, origin: ConfigOrigin) -> Self {
         let name = name.map(str::to_owned);
         Self { kind, name, is_variable: false, origin, values: Vec::new(), is_whole: true }
     }

@@ -7,7 +7,7 @@ use serde::de::{Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Vis
 use super::error::{quoted, tidy};
 
 pub(super) enum Node {
-    Table(Vec<Item>),
+    Table(Vec<TreeItem>),
     /// Digits, perhaps with a sign, a point or an exponent.
     Number(String),
     Text(String),
@@ -19,7 +19,7 @@ pub(super) enum Node {
     Garbled,
 }
 
-pub(super) struct Item {
+pub(super) struct TreeItem {
     pub(super) key: String,
     pub(super) line: Option<usize>,
     pub(super) node: Node,
@@ -27,7 +27,7 @@ pub(super) struct Item {
 
 impl Node {
     /// The items of a table. YAML reads a heading with nothing under it as null.
-    pub(super) fn items(&self) -> Option<&[Item]> {
+    pub(super) fn items(&self) -> Option<&[TreeItem]> {
         match self {
             Self::Table(items) => Some(items),
             Self::Null | Self::Garbled => Some(&[]),
@@ -104,7 +104,7 @@ impl<'de> Visitor<'de> for AnyNode {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
         let mut items = Vec::new();
         while let Some((key, node)) = map.next_entry()? {
-            items.push(Item { key, line: None, node });
+            items.push(TreeItem { key, line: None, node });
         }
         Ok(Node::Table(items))
     }

@@ -22,7 +22,7 @@ const CONFIRMATIONS: u32 = 2;
 /// At start-up there are no settings to lose yet, and the service is waiting.
 const FIRST_POLL: Duration = Duration::from_millis(25);
 /// How long content may keep changing before that is an error.
-const PATIENCE: Duration = Duration::from_secs(10);
+const LONGEST_UNSTEADY: Duration = Duration::from_secs(10);
 
 const RESTLESS: &str = "the file keeps changing, and has not stood still in 10 s; \
                         leave at least two seconds between saves";
@@ -84,7 +84,7 @@ struct Watched {
     worker: Worker,
 }
 
-struct Refusal {
+struct RefusedFile {
     error: ConfigError,
     /// The declarations that the file did not fit. `None` if it would fit none.
     against: Option<Revision>,
@@ -93,7 +93,7 @@ struct Refusal {
 impl Watched {
     async fn follow(self, first: Content) {
         let mut is_empty_in_force = is_empty(&first);
-        let (mut judged, mut refusal) = (first, None::<Refusal>);
+        let (mut judged, mut refusal) = (first, None::<RefusedFile>);
         loop {
             sleep(POLL).await;
             let content = self.read_steadily(POLL, Some(&judged)).await;
@@ -133,7 +133,7 @@ impl Watched {
         while confirmations < CONFIRMATIONS {
             sleep(pause).await;
             let again = self.read().await;
-            if again != content && start.elapsed() >= PATIENCE {
+            if again != content && start.elapsed() >= LONGEST_UNSTEADY {
                 return Err(RESTLESS.into());
             }
             confirmations = if again == content { confirmations + 1 } else { 0 };
@@ -147,8 +147,8 @@ impl Watched {
         self.worker.run(move || file::read(&path)).await
     }
 
-    /// The verdict is enacted by the task, which has the runtime's clock and ends with `stop`.
-    async fn apply(&self, content: Content) -> Result<(), Refusal> {
+    /// The result is enacted by the task, which has the runtime's clock and ends with `stop`.
+    async fn apply(&self, content: Content) -> Result<(), RefusedFile> {
         loop {
             let (registry, path, content) =
                 (self.registry.clone(), Arc::clone(&self.path), content.clone());
@@ -156,10 +156,10 @@ impl Watched {
                 let draft = Draft { allows_unknown_names: true, ..Draft::of_file(&path, &content) };
                 (draft.judge(&registry), draft.mistakes.count() == 0)
             });
-            let (verdict, is_well_formed) = judging.await;
-            let against = is_well_formed.then_some(verdict.revision);
-            if let Some(outcome) = self.registry.enact(verdict) {
-                return outcome.map_err(|error| Refusal { error, against });
+            let (checked, is_well_formed) = judging.await;
+            let against = is_well_formed.then_some(checked.revision);
+            if let Some(outcome) = self.registry.enact(checked) {
+                return outcome.map_err(|error| RefusedFile { error, against });
             }
         }
     }

@@ -67,25 +67,25 @@ pub(crate) enum Values<P: Policy> {
     FloatGauge(Read<P, f64>),
 }
 
-pub(crate) type Read<P, T> = fn(View<'_, P>) -> Vec<Sample<T>>;
+pub(crate) type Read<P, T> = fn(View<'_, P>) -> Vec<MetricSample<T>>;
 
-pub(crate) struct Sample<T> {
+pub(crate) struct MetricSample<T> {
     /// Keys are not `'static`, so none can become a label.
     pub(crate) labels: Vec<(&'static str, &'static str)>,
     pub(crate) value: T,
 }
 
 /// One sample, or none for `None`.
-pub(crate) fn one<T>(value: impl Into<Option<T>>) -> Vec<Sample<T>> {
-    value.into().map(|value| Sample { labels: Vec::new(), value }).into_iter().collect()
+pub(crate) fn one<T>(value: impl Into<Option<T>>) -> Vec<MetricSample<T>> {
+    value.into().map(|value| MetricSample { labels: Vec::new(), value }).into_iter().collect()
 }
 
 /// One sample for each value of `label`.
 pub(crate) fn by<T, const N: usize>(
     label: &'static str,
     cases: [(&'static str, T); N],
-) -> Vec<Sample<T>> {
-    cases.map(|(case, value)| Sample { labels: vec![(label, case)], value }).into()
+) -> Vec<MetricSample<T>> {
+    cases.map(|(case, value)| MetricSample { labels: vec![(label, case)], value }).into()
 }
 
 /// A field of the status, with its name.

@@ -9,7 +9,7 @@ pub(super) const MOST_REPORTED: usize = 100;
 
 /// What a table or a variable gives to a name that nothing declares.
 #[cfg_attr(not(feature = "config"), allow(dead_code, reason = "only a configuration has them"))]
-pub(crate) struct Awaited {
+pub(crate) struct AwaitedSettings {
     pub(crate) kind: PolicyKind,
     pub(crate) name: String,
     /// Whether `name` is spelt as in a variable.
@@ -22,7 +22,7 @@ pub(crate) struct Awaited {
 }
 
 /// Tells those that are meant for this name.
-pub(super) fn means(kind: PolicyKind, name: &str) -> impl Fn(&Awaited) -> bool {
+pub(super) fn means(kind: PolicyKind, name: &str) -> impl Fn(&AwaitedSettings) -> bool {
     let variable = as_variable(name);
     move |awaited| {
         awaited.kind == kind && awaited.name == if awaited.is_variable { &variable } else { name }

@@ -4,8 +4,8 @@ use std::any::Any;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use super::awaited::{self, Awaited, MOST_REPORTED};
-use super::declaration::{Attribute, Function, Place, Use, intern};
+use super::awaited::{self, AwaitedSettings, MOST_REPORTED};
+use super::declaration::{Attribute, DeclaredAt, Function, Use, intern};
 use super::entry::Entry;
 use super::instance::Instance;
 use super::mistake::DeclarationError;
@@ -21,7 +21,7 @@ pub(super) struct Catalog {
     /// The configuration's `[defaults.*]`, kept for the names that builders add later.
     pub(super) defaults: BTreeMap<PolicyKind, Layered>,
     /// Its settings for such names, the lower layers first.
-    pub(super) awaited: Vec<Awaited>,
+    pub(super) awaited: Vec<AwaitedSettings>,
     pub(super) config_error: Option<String>,
     /// How many uses builders have added.
     pub(super) builder_uses: u64,
@@ -106,7 +106,7 @@ impl Catalog {
 
     /// Each function without rules whose breaker has another use with them, as breaker, function and
     /// the place of that use.
-    pub(super) fn uses_without_rules(&self) -> Vec<(&'static str, &'static str, Place)> {
+    pub(super) fn uses_without_rules(&self) -> Vec<(&'static str, &'static str, DeclaredAt)> {
         let breakers = self.entries.get(&PolicyKind::CircuitBreaker).into_iter().flatten();
         breakers
             .filter_map(|(&name, entry)| {

@@ -124,7 +124,7 @@ pub(super) struct Use {
     pub(super) critical: bool,
     pub(super) has_rules: bool,
     pub(super) hazard: Option<Hazard>,
-    pub(super) place: Place,
+    pub(super) place: DeclaredAt,
     /// The id and path of the function, for an attribute on one.
     pub(super) function: Option<(usize, &'static str)>,
 }
@@ -135,14 +135,15 @@ impl Use {
         function: Option<(usize, &'static str)>,
     ) -> Self {
         let &Attribute { keyed, critical, has_rules, hazard, file, line, .. } = attribute;
-        let (written, place) = (attribute.settings.iter().copied().collect(), Place { file, line });
+        let (written, place) =
+            (attribute.settings.iter().copied().collect(), DeclaredAt { file, line });
         Self { written, keyed, critical, has_rules, hazard, place, function }
     }
 
     pub(super) fn of_builder<P>(builder: &Builder<P>, caller: &'static Location<'static>) -> Self {
         let &Builder { keyed, critical, .. } = builder;
         let written = builder.written.clone();
-        let place = Place { file: caller.file(), line: caller.line() };
+        let place = DeclaredAt { file: caller.file(), line: caller.line() };
         Self { written, keyed, critical, has_rules: false, hazard: None, place, function: None }
     }
 
@@ -153,12 +154,12 @@ impl Use {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct DeclaredAt {
     file: &'static str,
     line: u32,
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for DeclaredAt {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::declaration::Use;
 use super::instance::{About, AnyInstance};
-use super::mistake::Mistake;
+use super::mistake::DeclarationMistake;
 use crate::observe::event::Bus;
 use crate::policy::Deferred;
 use crate::policy::kind::PolicyKind;
@@ -28,7 +28,7 @@ impl Entry {
     }
 
     /// The effective settings, if the declarations and the configuration agree on them.
-    pub(super) fn resolve(&self) -> Result<Layered, Vec<Mistake>> {
+    pub(super) fn resolve(&self) -> Result<Layered, Vec<DeclarationMistake>> {
         let mistakes: Vec<_> = self.mixed_keys().into_iter().chain(self.conflicts()).collect();
         if !mistakes.is_empty() {
             return Err(mistakes);
@@ -36,15 +36,17 @@ impl Entry {
         let declaration = self.declaration();
         let place = declaration.place;
         if self.name.is_empty() {
-            return Err(vec![Mistake::EmptyName(place)]);
+            return Err(vec![DeclarationMistake::EmptyName(place)]);
         }
 
         let schema = self.kind.schema();
         let values = schema
             .settle(self.configured.with_code(&declaration.written), declaration.keyed)
-            .map_err(|problem| vec![Mistake::Invalid { problem, place }])?;
+            .map_err(|problem| vec![DeclarationMistake::Invalid { problem, place }])?;
         match schema.settings.iter().enumerate().find(|&(at, _)| values.get(at).is_none()) {
-            Some((_, setting)) => Err(vec![Mistake::Missing { setting: setting.name, place }]),
+            Some((_, setting)) => {
+                Err(vec![DeclarationMistake::Missing { setting: setting.name, place }])
+            }
             None => Ok(values),
         }
     }
@@ -70,7 +72,7 @@ impl Entry {
         if let Some(marked) = self.uses.iter().find(|other| other.critical) {
             mistakes.extend(self.uses.iter().filter_map(|other| {
                 let ((id, function), hazard) = (other.function?, other.hazard?);
-                let mistake = Mistake::Critical {
+                let mistake = DeclarationMistake::Critical {
                     hazard,
                     function,
                     place: other.place,
@@ -87,13 +89,13 @@ impl Entry {
         self.uses.iter().find(|other| other.declares()).unwrap_or(&self.uses[0])
     }
 
-    fn mixed_keys(&self) -> Option<Mistake> {
+    fn mixed_keys(&self) -> Option<DeclarationMistake> {
         let place = |keyed| Some(self.uses.iter().find(|other| other.keyed == keyed)?.place);
-        Some(Mistake::MixedKeys { with: place(true)?, without: place(false)? })
+        Some(DeclarationMistake::MixedKeys { with: place(true)?, without: place(false)? })
     }
 
     /// For each declaration that differs from the first, a setting that no later layer settles.
-    fn conflicts(&self) -> impl Iterator<Item = Mistake> {
+    fn conflicts(&self) -> impl Iterator<Item = DeclarationMistake> {
         let first = self.declaration();
         let settings = self.kind.schema().settings;
         self.uses.iter().filter(|other| other.declares()).filter_map(move |other| {
@@ -101,7 +103,7 @@ impl Entry {
                 first.written.get(&at) != other.written.get(&at)
                     && !self.configured.outranks_code(at)
             })?;
-            Some(Mistake::Conflict {
+            Some(DeclarationMistake::Conflict {
                 setting: settings[at].name,
                 sides: [first, other].map(|side| (side.written.get(&at).copied(), side.place)),
             })

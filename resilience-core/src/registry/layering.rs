@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 
-use super::awaited::{Awaited, MOST_REPORTED};
+use super::awaited::{AwaitedSettings, MOST_REPORTED};
 use super::catalog::Catalog;
-use super::declaration::Place;
+use super::declaration::DeclaredAt;
 use super::entry::Entry;
 use super::root::Registry;
 use crate::policy::Deferred;
@@ -18,7 +18,7 @@ pub(crate) struct Layering {
     pub(crate) defaults: BTreeMap<PolicyKind, Layered>,
     /// The values of every name, the defaults included.
     pub(crate) names: BTreeMap<(PolicyKind, &'static str), Layered>,
-    pub(crate) awaited: Vec<Awaited>,
+    pub(crate) awaited: Vec<AwaitedSettings>,
 }
 
 /// A name as the code declares it, to try a configuration on.
@@ -33,7 +33,7 @@ impl Declared {
         self.0.name
     }
 
-    pub(crate) fn place(&self) -> Place {
+    pub(crate) fn place(&self) -> DeclaredAt {
         self.0.declaration().place
     }
 
@@ -59,7 +59,7 @@ impl Declared {
 pub(crate) struct Revision(u64);
 
 /// What a configuration would do to the registry as it was.
-pub(crate) struct Verdict<E> {
+pub(crate) struct CheckedLayering<E> {
     pub(crate) revision: Revision,
     layerings: u64,
     outcome: Result<Layering, E>,
@@ -74,26 +74,26 @@ impl Registry {
     pub(crate) fn judge<E>(
         &self,
         plan: impl FnOnce(&[Declared]) -> Result<Layering, E>,
-    ) -> Verdict<E> {
+    ) -> CheckedLayering<E> {
         let catalog = self.0.catalog.lock();
         let entries = catalog.entries.values().flat_map(BTreeMap::values);
         let declared: Vec<_> = entries.cloned().map(Declared).collect();
         let (revision, layerings) = (Revision(catalog.builder_uses), catalog.layerings);
         drop(catalog);
-        Verdict { revision, layerings, outcome: plan(&declared) }
+        CheckedLayering { revision, layerings, outcome: plan(&declared) }
     }
 
     /// Applies a configuration, or keeps its error for snapshots. `None` if the registry has changed
-    /// since the verdict, which is then void.
-    pub(crate) fn enact<E: Display>(&self, verdict: Verdict<E>) -> Option<Result<(), E>> {
+    /// since the check, which is then void.
+    pub(crate) fn enact<E: Display>(&self, checked: CheckedLayering<E>) -> Option<Result<(), E>> {
         let mut deferred = Deferred::default();
         let mut catalog = self.0.catalog.lock();
-        if (verdict.revision.0, verdict.layerings) != (catalog.builder_uses, catalog.layerings) {
+        if (checked.revision.0, checked.layerings) != (catalog.builder_uses, catalog.layerings) {
             return None;
         }
-        catalog.config_error = verdict.outcome.as_ref().err().map(E::to_string);
+        catalog.config_error = checked.outcome.as_ref().err().map(E::to_string);
         let newly_unknown =
-            verdict.outcome.map(|layering| catalog.relayer(layering, &mut deferred));
+            checked.outcome.map(|layering| catalog.relayer(layering, &mut deferred));
         drop(catalog);
         deferred.run();
         for report in newly_unknown.iter().flatten() {

@@ -2,21 +2,21 @@
 
 use std::fmt;
 
-use super::declaration::{Hazard, Place};
+use super::declaration::{DeclaredAt, Hazard};
 use crate::settings::{Problem, SettingValue};
 
 /// Why a name has no valid settings, or a function may not use it.
 #[derive(Clone, Debug)]
-pub(crate) enum Mistake {
-    EmptyName(Place),
-    Conflict { setting: &'static str, sides: [(Option<SettingValue>, Place); 2] },
-    MixedKeys { with: Place, without: Place },
-    Missing { setting: &'static str, place: Place },
-    Invalid { problem: Problem, place: Place },
-    Critical { hazard: Hazard, function: &'static str, place: Place, marked: Place },
+pub(crate) enum DeclarationMistake {
+    EmptyName(DeclaredAt),
+    Conflict { setting: &'static str, sides: [(Option<SettingValue>, DeclaredAt); 2] },
+    MixedKeys { with: DeclaredAt, without: DeclaredAt },
+    Missing { setting: &'static str, place: DeclaredAt },
+    Invalid { problem: Problem, place: DeclaredAt },
+    Critical { hazard: Hazard, function: &'static str, place: DeclaredAt, marked: DeclaredAt },
 }
 
-impl fmt::Display for Mistake {
+impl fmt::Display for DeclarationMistake {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::EmptyName(place) => write!(f, "the name at {place} is empty"),

@@ -17,7 +17,7 @@ mod root;
 mod snapshot;
 
 #[cfg(feature = "config")]
-pub(crate) use awaited::Awaited;
+pub(crate) use awaited::AwaitedSettings;
 pub use current::registry;
 pub(crate) use current::{is_global_everywhere, isolated, leave, use_on_this_thread};
 pub use declaration::{Attribute, Function, Hazard, Linked, LinkedBlock};
@@ -25,7 +25,7 @@ pub(crate) use instance::Instance;
 pub use instance_snapshot::{EffectiveSetting, InstanceSnapshot};
 pub use keys::{Key, KeyStats, Lease};
 #[cfg(feature = "config")]
-pub(crate) use layering::{Declared, Layering, Revision, Verdict};
+pub(crate) use layering::{CheckedLayering, Declared, Layering, Revision};
 pub use mistake::DeclarationError;
 #[cfg(feature = "config")]
 pub(crate) use path::{as_variable, without_lifetimes};

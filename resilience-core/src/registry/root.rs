@@ -20,9 +20,9 @@ use crate::util::sync::Mutex;
 /// It is a cheap handle: clones share everything. Every instance that an attribute declares is here
 /// from the start, and a look-up never creates one.
 #[derive(Clone)]
-pub struct Registry(pub(super) Arc<Shared>);
+pub struct Registry(pub(super) Arc<RegistryState>);
 
-pub(super) struct Shared {
+pub(super) struct RegistryState {
     bus: Arc<Bus>,
     pub(super) catalog: Mutex<Catalog>,
     /// Its place in a fleet. The type is an edge's, which the registry does not know.
@@ -40,7 +40,7 @@ impl Registry {
         let (functions, blocks) =
             (declaration::linked_functions(), declaration::linked_block_names());
         let catalog = Mutex::new(Catalog::of(&functions, &blocks, Arc::clone(&bus)));
-        Self(Arc::new(Shared {
+        Self(Arc::new(RegistryState {
             #[cfg(feature = "fleet")]
             fleet: Mutex::default(),
             bus,
@@ -133,7 +133,7 @@ impl Registry {
 /// For work in the background, which must end with an isolated registry.
 #[cfg(feature = "fleet")]
 #[derive(Clone)]
-pub(crate) struct WeakRegistry(std::sync::Weak<Shared>);
+pub(crate) struct WeakRegistry(std::sync::Weak<RegistryState>);
 
 #[cfg(feature = "fleet")]
 impl WeakRegistry {

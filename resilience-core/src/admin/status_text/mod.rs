@@ -10,6 +10,6 @@ pub(crate) mod words;
 
 pub(crate) use case::{Case, HasStatusText, KeyFinding};
 pub(crate) use finding::{Concern, Gauge, Level, StatusText};
-pub(crate) use offer::{Field, Offer};
+pub(crate) use offer::{FormField, Offer};
 pub(crate) use text::Text;
 pub(crate) use trend::{Course, Trend};

@@ -21,7 +21,7 @@ pub(crate) struct Offer {
     pub(crate) route: &'static str,
     /// The page adds each field that is filled in, under its name.
     pub(crate) body: Value,
-    pub(crate) fields: Vec<Field>,
+    pub(crate) fields: Vec<FormField>,
 }
 
 impl Offer {
@@ -31,7 +31,7 @@ impl Offer {
 
 #[derive(Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub(crate) enum Field {
+pub(crate) enum FormField {
     Text {
         name: &'static str,
         label: &'static str,

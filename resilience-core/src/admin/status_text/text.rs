@@ -5,11 +5,11 @@ use std::time::Duration;
 use serde::Serialize;
 
 #[derive(Clone, Default, Serialize)]
-pub(crate) struct Text(Vec<Part>);
+pub(crate) struct Text(Vec<TextPart>);
 
 #[derive(Clone, Serialize)]
 #[serde(untagged)]
-enum Part {
+enum TextPart {
     Words(String),
     Code { code: String },
     Quote { quote: String },
@@ -21,21 +21,21 @@ impl Text {
     pub(crate) fn words(mut self, words: impl AsRef<str>) -> Self {
         let pieces = words.as_ref().split('`').enumerate().filter(|(_, piece)| !piece.is_empty());
         self.0.extend(pieces.map(|(at, piece)| match at % 2 {
-            0 => Part::Words(piece.into()),
-            _ => Part::Code { code: piece.into() },
+            0 => TextPart::Words(piece.into()),
+            _ => TextPart::Code { code: piece.into() },
         }));
         self
     }
 
     /// Adds someone else's words, such as a name, exactly as they are.
     pub(crate) fn quote(mut self, quote: impl Into<String>) -> Self {
-        self.0.push(Part::Quote { quote: quote.into() });
+        self.0.push(TextPart::Quote { quote: quote.into() });
         self
     }
 
     /// Adds a time of day, which only the page can put in its reader's zone.
     pub(crate) fn moment(mut self, ago: Duration) -> Self {
-        self.0.push(Part::Moment { ago_ms: ago.as_millis() });
+        self.0.push(TextPart::Moment { ago_ms: ago.as_millis() });
         self
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::findings::Finding;
+use super::findings::InstanceFinding;
 use crate::admin::status_text::words::{count, plural, spaced};
 use crate::admin::status_text::{Concern, Level, Text};
 use crate::registry::Snapshot;
@@ -55,7 +55,11 @@ impl Line {
 }
 
 /// `lines` are those that concern no instance.
-pub(super) fn of(snapshot: &Snapshot, findings: &[Finding<'_>], mut lines: Vec<Line>) -> Banner {
+pub(super) fn of(
+    snapshot: &Snapshot,
+    findings: &[InstanceFinding<'_>],
+    mut lines: Vec<Line>,
+) -> Banner {
     lines.extend(mistakes(snapshot));
     lines.extend(concerns(findings).iter().map(|(&concern, sharing)| line(concern, sharing)));
     lines.sort_by_key(|line| line.level);
@@ -70,7 +74,7 @@ pub(super) fn of(snapshot: &Snapshot, findings: &[Finding<'_>], mut lines: Vec<L
 }
 
 /// They never scroll away, so they must leave room for the page.
-fn alarms(findings: &[Finding<'_>]) -> Vec<Text> {
+fn alarms(findings: &[InstanceFinding<'_>]) -> Vec<Text> {
     let mut all = findings.iter().filter_map(|finding| finding.status.alarm.clone());
     let mut alarms: Vec<_> = all.by_ref().take(MOST_NAMED).collect();
     let more = all.count() as u64;
@@ -97,7 +101,9 @@ fn mistakes(snapshot: &Snapshot) -> Vec<Line> {
     [declarations, settings, names].into_iter().flatten().collect()
 }
 
-fn concerns<'a, 'b>(findings: &'a [Finding<'b>]) -> BTreeMap<Concern, Vec<&'a Finding<'b>>> {
+fn concerns<'a, 'b>(
+    findings: &'a [InstanceFinding<'b>],
+) -> BTreeMap<Concern, Vec<&'a InstanceFinding<'b>>> {
     let mut sharing = BTreeMap::<_, Vec<_>>::new();
     for finding in findings {
         let (level, raised) = (finding.status.level, &finding.status.concerns);
@@ -121,7 +127,7 @@ fn general_concern(level: Level) -> Option<Concern> {
     Some(Concern { level, of_one: words, of_many: words })
 }
 
-fn line(concern: Concern, sharing: &[&Finding<'_>]) -> Line {
+fn line(concern: Concern, sharing: &[&InstanceFinding<'_>]) -> Line {
     let words = if sharing.len() == 1 { concern.of_one } else { concern.of_many };
     let label = format!("{} {words}", count(sharing.len() as u64));
     // A general concern mixes policies, which often share a name.

@@ -8,7 +8,7 @@ use crate::admin::time::{millis, since_epoch};
 use crate::{Control, Event, EventKind, Reason, State, Trouble};
 
 #[derive(Serialize)]
-pub(super) struct Change {
+pub(super) struct ChangeRow {
     time_ms: u64,
     name: &'static str,
     is_keyed: bool,
@@ -21,7 +21,7 @@ pub(super) struct Change {
     is_alarming: bool,
 }
 
-pub(super) fn of(event: &Event, access: Access) -> Option<Change> {
+pub(super) fn of(event: &Event, access: Access) -> Option<ChangeRow> {
     let (lead, text, is_alarming) = match &event.kind {
         EventKind::StateChanged { to, reason, trouble, control, .. } => {
             let how =
@@ -47,7 +47,7 @@ pub(super) fn of(event: &Event, access: Access) -> Option<Change> {
         EventKind::DrillEnded(drill) => ("Drill ended".into(), drill.to_string().into(), false),
         _ => return None,
     };
-    Some(Change {
+    Some(ChangeRow {
         time_ms: millis(since_epoch(event.time)),
         name: event.name,
         is_keyed: event.key.is_some(),

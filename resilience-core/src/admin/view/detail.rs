@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::changes::{self, Change};
-use super::findings::{Finding, with_case};
+use super::changes::{self, ChangeRow};
+use super::findings::{InstanceFinding, with_case};
 use crate::admin::access::Access;
 use crate::admin::history::Lately;
 use crate::admin::keys::worst_first;
-use crate::admin::shared::Shared;
+use crate::admin::shared::AdminState;
 use crate::admin::status_text::{Case, HasStatusText, KeyFinding, Offer, Text, words};
 use crate::admin::traffic::InstanceId;
 use crate::observe::metrics::{Datum, Fact};
@@ -20,7 +20,7 @@ const MOST_KEYS: usize = 20;
 
 /// What one view is made from.
 pub(super) struct Scene<'a> {
-    pub(super) shared: &'a Shared,
+    pub(super) shared: &'a AdminState,
     pub(super) access: Access,
     pub(super) snapshot: &'a Snapshot,
     pub(super) lately: &'a HashMap<InstanceId, Lately>,
@@ -33,18 +33,18 @@ pub(super) struct Detail {
     pub(super) offers: Vec<Offer>,
     /// The replicas by state. Only for a breaker's opened row, in a fleet.
     pub(super) replicas: Vec<Text>,
-    settings: Vec<Setting>,
+    settings: Vec<SettingRow>,
     /// Each name with its value.
     counters: Vec<(String, String)>,
     functions: Vec<&'static str>,
     has_keys: bool,
     /// Only for an opened row, and only with the token.
-    keys: Option<Keys>,
-    changes: Vec<Change>,
+    keys: Option<KeyList>,
+    changes: Vec<ChangeRow>,
 }
 
 #[derive(Serialize)]
-struct Setting {
+struct SettingRow {
     name: &'static str,
     value: String,
     source: &'static str,
@@ -53,20 +53,20 @@ struct Setting {
 }
 
 #[derive(Serialize)]
-struct Keys {
-    worst: Vec<Key>,
+struct KeyList {
+    worst: Vec<KeyDetail>,
     summary: String,
 }
 
 #[derive(Serialize)]
-struct Key {
+struct KeyDetail {
     key: String,
     #[serde(flatten)]
     finding: KeyFinding,
 }
 
 pub(super) fn of<P: Listed + HasStatusText>(
-    finding: &Finding<'_>,
+    finding: &InstanceFinding<'_>,
     scene: &Scene<'_>,
     key_search: Option<&str>,
 ) -> Detail {
@@ -76,7 +76,7 @@ pub(super) fn of<P: Listed + HasStatusText>(
     let (offers, keys) = with_case(instance, scene.lately, |case| {
         (P::offers(case), key_search.and_then(|search| keys(case, scene, search)))
     });
-    let settings = instance.effective.iter().map(|setting| Setting {
+    let settings = instance.effective.iter().map(|setting| SettingRow {
         name: setting.name,
         value: words::setting(setting.value),
         source: words::source(setting.source),
@@ -117,7 +117,7 @@ fn counter((name, datum): Fact) -> Option<(String, String)> {
     Some((words::spaced(name), words::exact(count)))
 }
 
-fn keys<P: HasStatusText>(case: &Case<'_, P>, scene: &Scene<'_>, search: &str) -> Option<Keys> {
+fn keys<P: HasStatusText>(case: &Case<'_, P>, scene: &Scene<'_>, search: &str) -> Option<KeyList> {
     let instance = scene.shared.registry.find::<P>(case.name)?;
     let found = worst_first(instance.read_keys(P::KEY?), search);
     let summary = match found.len() {
@@ -127,7 +127,7 @@ fn keys<P: HasStatusText>(case: &Case<'_, P>, scene: &Scene<'_>, search: &str) -
     let worst = found.into_iter().take(MOST_KEYS).filter_map(|(key, _)| {
         let finding =
             instance.read_key(key.as_str(), |core| P::key_status_text(case, &key, core))?;
-        Some(Key { key, finding })
+        Some(KeyDetail { key, finding })
     });
-    Some(Keys { worst: worst.collect(), summary })
+    Some(KeyList { worst: worst.collect(), summary })
 }

@@ -13,7 +13,7 @@ use crate::settings::Source;
 /// A breaker may guard a hundred functions.
 const MOST_ASIDES: usize = 2;
 
-pub(super) struct Finding<'a> {
+pub(super) struct InstanceFinding<'a> {
     pub(super) instance: InstanceId,
     /// Its place among its policy's instances in the snapshot.
     pub(super) at: usize,
@@ -22,7 +22,7 @@ pub(super) struct Finding<'a> {
     pub(super) status: StatusText,
 }
 
-impl Finding<'_> {
+impl InstanceFinding<'_> {
     /// Short enough for a query, whatever the name.
     pub(super) fn id(&self) -> String {
         format!("{:x}", BuildHasherDefault::<DefaultHasher>::default().hash_one(self.instance))
@@ -33,7 +33,7 @@ impl Finding<'_> {
 pub(super) fn all<'a>(
     snapshot: &'a Snapshot,
     lately: &HashMap<InstanceId, Lately>,
-) -> Vec<Finding<'a>> {
+) -> Vec<InstanceFinding<'a>> {
     let mut findings = Vec::new();
     for kind in PolicyKind::all() {
         with_policy!(kind, P => findings.extend(of_policy::<P>(snapshot, lately)));
@@ -46,8 +46,8 @@ pub(super) fn all<'a>(
 fn of_policy<'a, P: Listed + HasStatusText>(
     snapshot: &'a Snapshot,
     lately: &HashMap<InstanceId, Lately>,
-) -> impl Iterator<Item = Finding<'a>> {
-    P::listed(snapshot).iter().enumerate().map(|(at, instance)| Finding {
+) -> impl Iterator<Item = InstanceFinding<'a>> {
+    P::listed(snapshot).iter().enumerate().map(|(at, instance)| InstanceFinding {
         instance: (P::KIND, instance.name),
         at,
         is_critical: instance.critical,
@@ -78,7 +78,7 @@ pub(super) fn with_case<P: HasStatusText, R>(
     })
 }
 
-fn pass_on_asides(findings: &mut [Finding<'_>]) {
+fn pass_on_asides(findings: &mut [InstanceFinding<'_>]) {
     let mut asides = HashMap::new();
     for finding in findings.iter_mut() {
         if let Some(aside) = finding.status.aside.take() {

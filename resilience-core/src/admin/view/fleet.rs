@@ -16,12 +16,12 @@ pub(super) struct Panel {
     /// Only with the token.
     server: Option<String>,
     /// This one, and then the silent ones, come first.
-    replicas: Vec<Entry>,
+    replicas: Vec<ReplicaRow>,
     more: Option<String>,
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct ReplicaRow {
     name: String,
     is_self: bool,
     is_silent: bool,
@@ -60,7 +60,7 @@ pub(super) fn panel(fleet: &Sighting, access: Access) -> Panel {
     let status = &fleet.status;
     let (size, mut replicas) = match &fleet.replicas {
         Some(all) => {
-            let entries = all.iter().map(|it| Entry {
+            let entries = all.iter().map(|it| ReplicaRow {
                 name: it.name.clone(),
                 is_self: it.is_self,
                 is_silent: it.is_silent,
@@ -68,7 +68,7 @@ pub(super) fn panel(fleet: &Sighting, access: Access) -> Panel {
             (plural(all.len() as u64, "replica"), entries.collect())
         }
         None => {
-            let own = Entry { name: status.replica.clone(), is_self: true, is_silent: false };
+            let own = ReplicaRow { name: status.replica.clone(), is_self: true, is_silent: false };
             (format!("{} as last known", plural(status.replicas.into(), "replica")), vec![own])
         }
     };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::findings::Finding;
+use super::findings::InstanceFinding;
 use crate::admin::refusal::Refusal;
 use crate::admin::status_text::Level;
 use crate::admin::status_text::words::{exact, plural, spaced};
@@ -60,7 +60,10 @@ impl Wish {
         self.opened.get(id).map(String::as_str)
     }
 
-    pub(super) fn choose<'a>(&self, findings: Vec<Finding<'a>>) -> (Vec<Finding<'a>>, Pager) {
+    pub(super) fn choose<'a>(
+        &self,
+        findings: Vec<InstanceFinding<'a>>,
+    ) -> (Vec<InstanceFinding<'a>>, Pager) {
         let passes: Vec<_> = findings.iter().map(|finding| self.passes(finding)).collect();
         let (all, passing) = (passes.len(), passes.iter().filter(|&&passes| passes).count());
         let last_page = passing.saturating_sub(1) / PAGE;
@@ -69,7 +72,7 @@ impl Wish {
 
         // A row in use stays, even when a control has just moved it off the page.
         let mut place = 0;
-        let is_shown = |(finding, passes): &(Finding<'_>, bool)| {
+        let is_shown = |(finding, passes): &(InstanceFinding<'_>, bool)| {
             let is_on_page = *passes && places.contains(&place);
             place += usize::from(*passes);
             is_on_page || !self.opened.is_empty() && self.opened.contains_key(&finding.id())
@@ -94,7 +97,7 @@ impl Wish {
         (shown, Pager { summary, absence, previous: page.checked_sub(1), next })
     }
 
-    fn passes(&self, finding: &Finding<'_>) -> bool {
+    fn passes(&self, finding: &InstanceFinding<'_>) -> bool {
         let (policy, name) = (finding.instance.0.as_str(), finding.instance.1);
         let has_terms = || {
             let critical = if finding.is_critical { "critical" } else { "" };

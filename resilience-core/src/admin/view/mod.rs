@@ -22,13 +22,13 @@ use serde::Serialize;
 use super::access::Access;
 use super::history::Axis;
 use super::refusal::Refusal;
-use super::shared::Shared;
+use super::shared::AdminState;
 use super::time::{millis, since_epoch};
 use crate::admin::status_text::words;
 use crate::policy::kind::PolicyKind;
 
 #[derive(Serialize)]
-pub(super) struct View {
+pub(super) struct PageView {
     time_ms: u64,
     has_controls: bool,
     banner: banner::Banner,
@@ -40,14 +40,14 @@ pub(super) struct View {
     axis: Axis,
     rows: Vec<row::Row>,
     /// Newest first.
-    changes: Vec<changes::Change>,
+    changes: Vec<changes::ChangeRow>,
 }
 
 pub(super) async fn serve(
-    State(shared): State<Arc<Shared>>,
+    State(shared): State<Arc<AdminState>>,
     access: Access,
     query: Result<Query<Vec<(String, String)>>, QueryRejection>,
-) -> Result<Json<View>, Refusal> {
+) -> Result<Json<PageView>, Refusal> {
     let wish = listing::Wish::read(query?.0)?;
     #[cfg(feature = "fleet")]
     let sighting = shared.roster.look(&shared.registry).await;
@@ -73,7 +73,7 @@ pub(super) async fn serve(
     };
     let label = |kind: PolicyKind| words::capitalized(&words::spaced(kind.as_str()));
     let changes = snapshot.recent_changes.iter().rev();
-    Ok(Json(View {
+    Ok(Json(PageView {
         time_ms: millis(since_epoch(SystemTime::now())),
         has_controls: shared.token.is_some(),
         banner,

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::detail::{Detail, Scene};
-use super::findings::Finding;
+use super::findings::InstanceFinding;
 use crate::admin::reach::Reach;
 use crate::admin::status_text::words::{self, exact};
-use crate::admin::status_text::{Field, Offer, Text};
+use crate::admin::status_text::{FormField, Offer, Text};
 use crate::{PolicyKind, Replica, State};
 
 const MOST_NAMED: usize = 20;
@@ -15,11 +15,11 @@ const MOST_PROBERS: usize = 3;
 const MOST_REPORTED: usize = 200;
 
 pub(super) fn add_to<'a>(
-    mut finding: Finding<'a>,
+    mut finding: InstanceFinding<'a>,
     mut detail: Detail,
     scene: &Scene<'_>,
     is_opened: bool,
-) -> (Finding<'a>, Detail) {
+) -> (InstanceFinding<'a>, Detail) {
     let (Some(fleet), (PolicyKind::CircuitBreaker, name)) = (scene.fleet, finding.instance) else {
         return (finding, detail);
     };
@@ -82,7 +82,7 @@ fn named(lead: &str, replicas: &[&Replica], most: usize) -> Text {
 fn offer_reach(offer: &mut Offer, is_connected: bool) {
     let options = [("The whole fleet", Reach::Fleet), ("This replica only", Reach::Replica)];
     let options = options.map(|(label, reach)| (label, reach.as_str().into())).into();
-    offer.fields.insert(0, Field::Choice { name: "reach", label: "Where", options, chosen: 0 });
+    offer.fields.insert(0, FormField::Choice { name: "reach", label: "Where", options, chosen: 0 });
     offer.reach = "Wherever it reaches, it replaces any earlier control.";
     if !is_connected {
         offer

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::detail::{self, Detail, Scene};
-use super::findings::Finding;
+use super::findings::InstanceFinding;
 use super::listing::Wish;
 use crate::admin::history::{Axis, Columns};
 use crate::admin::status_text::words::{count, plural, spaced};
@@ -21,12 +21,12 @@ pub(super) struct Row {
     has_error: bool,
     /// Only with the token.
     error: Option<String>,
-    traffic: Traffic,
+    traffic: TrafficChart,
     detail: Detail,
 }
 
 #[derive(Serialize)]
-struct Traffic {
+struct TrafficChart {
     summary: String,
     /// The chart's layers above that of all calls.
     legend: Vec<Layer>,
@@ -44,7 +44,7 @@ struct Layer {
     last_minute: Option<String>,
 }
 
-pub(super) fn of(finding: Finding<'_>, scene: &Scene<'_>, wish: &Wish, axis: &Axis) -> Row {
+pub(super) fn of(finding: InstanceFinding<'_>, scene: &Scene<'_>, wish: &Wish, axis: &Axis) -> Row {
     let (id, (kind, name)) = (finding.id(), finding.instance);
     let key_search = wish.key_search(&id);
     let (traffic, detail) = with_policy!(kind, P => {
@@ -52,7 +52,7 @@ pub(super) fn of(finding: Finding<'_>, scene: &Scene<'_>, wish: &Wish, axis: &Ax
     });
     #[cfg(feature = "fleet")]
     let (finding, detail) = super::replicas::add_to(finding, detail, scene, key_search.is_some());
-    let Finding { is_critical, mut status, .. } = finding;
+    let InstanceFinding { is_critical, mut status, .. } = finding;
     let (has_error, error) = (status.error.is_some(), scene.access.reveal(status.error.take()));
     Row {
         id,
@@ -67,7 +67,11 @@ pub(super) fn of(finding: Finding<'_>, scene: &Scene<'_>, wish: &Wish, axis: &Ax
     }
 }
 
-fn traffic<P: HasStatusText>(finding: &Finding<'_>, scene: &Scene<'_>, axis: &Axis) -> Traffic {
+fn traffic<P: HasStatusText>(
+    finding: &InstanceFinding<'_>,
+    scene: &Scene<'_>,
+    axis: &Axis,
+) -> TrafficChart {
     let minute = scene.lately[&finding.instance].minute;
     let summary = match minute.calls {
         0 if !finding.status.is_counting => "calls are not counted".into(),
@@ -85,7 +89,7 @@ fn traffic<P: HasStatusText>(finding: &Finding<'_>, scene: &Scene<'_>, axis: &Ax
     ];
     let columns = scene.shared.history.lock().chart(finding.instance, axis);
     let own_limit = columns.as_ref().and_then(|columns| own_limit(columns.own_limit.as_ref()?));
-    Traffic { summary, legend, columns, own_limit }
+    TrafficChart { summary, legend, columns, own_limit }
 }
 
 fn own_limit(limits: &[u64]) -> Option<String> {

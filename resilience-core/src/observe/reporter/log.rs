@@ -14,7 +14,7 @@ use crate::policy::kind::{FallbackForm, PolicyKind};
 use crate::util::clock::Clock;
 
 /// Gives the text of the failure behind an event. It is asked only if the line is written.
-pub(super) type Text<'a> = &'a dyn Fn() -> Option<Arc<str>>;
+pub(super) type FailureText<'a> = &'a dyn Fn() -> Option<Arc<str>>;
 
 /// Writes the lines of one name.
 pub(super) struct Logger {
@@ -48,7 +48,7 @@ impl Logger {
         );
     }
 
-    pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: Text<'_>) {
+    pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: FailureText<'_>) {
         let trouble = match kind {
             EventKind::StateChanged { trouble, .. } => *trouble,
             _ => None,

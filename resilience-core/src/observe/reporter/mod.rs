@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use log::{Logger, Text};
+use log::{FailureText, Logger};
 use tokio::sync::Notify;
 
 use crate::observe::event::{Bus, Event, EventKind};
@@ -152,7 +152,7 @@ impl Reporter {
         next
     }
 
-    fn publish(&self, key: Option<&Arc<str>>, kind: &EventKind, error: Text<'_>) {
+    fn publish(&self, key: Option<&Arc<str>>, kind: &EventKind, error: FailureText<'_>) {
         self.bus.publish(kind, || Event {
             policy: self.logger.policy,
             name: self.name(),

@@ -7,8 +7,8 @@ use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric};
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
 
-use super::table::{FAMILIES, Family, Reading, Samples};
-use crate::observe::metrics::Sample;
+use super::table::{FAMILIES, Family, Samples, Scrape};
+use crate::observe::metrics::MetricSample;
 use crate::registry::Registry;
 
 /// Exports a [`Registry`] through [`prometheus_client`], from one snapshot for each scrape.
@@ -42,7 +42,7 @@ impl PrometheusCollector {
 
 impl Collector for PrometheusCollector {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
-        let (reading, encoder) = (Reading::of(&self.registry), &mut encoder);
+        let (reading, encoder) = (Scrape::of(&self.registry), &mut encoder);
         FAMILIES.iter().try_for_each(|metric| match &metric.samples {
             Samples::Counter(read) => family(encoder, metric, &read(&reading), ConstCounter::new),
             Samples::Gauge(read) => family(encoder, metric, &read(&reading), ConstGauge::new),
@@ -55,7 +55,7 @@ impl Collector for PrometheusCollector {
 fn family<T: Copy, M: EncodeMetric>(
     encoder: &mut DescriptorEncoder,
     metric: &Family,
-    samples: &[Sample<T>],
+    samples: &[MetricSample<T>],
     constant: fn(T) -> M,
 ) -> fmt::Result {
     let Some(first) = samples.first() else { return Ok(()) };

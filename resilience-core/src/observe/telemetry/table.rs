@@ -2,18 +2,18 @@
 
 use std::sync::LazyLock;
 
-use crate::observe::metrics::{self, Metric, Metrics, Sample, Values, one};
+use crate::observe::metrics::{self, Metric, MetricSample, Metrics, Values, one};
 use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::{KeyStats, Listed, Registry, Snapshot};
 
 /// What one collection reads.
-pub(super) struct Reading {
+pub(super) struct Scrape {
     snapshot: Snapshot,
     #[cfg(feature = "fleet")]
     fleet: Option<crate::FleetStatus>,
 }
 
-impl Reading {
+impl Scrape {
     pub(super) fn of(registry: &Registry) -> Self {
         Self {
             snapshot: registry.snapshot(),
@@ -31,12 +31,12 @@ pub(super) struct Family {
 }
 
 pub(super) enum Samples {
-    Counter(Read<u64>),
-    Gauge(Read<u64>),
-    FloatGauge(Read<f64>),
+    Counter(ReadAll<u64>),
+    Gauge(ReadAll<u64>),
+    FloatGauge(ReadAll<f64>),
 }
 
-pub(super) type Read<T> = Box<dyn Fn(&Reading) -> Vec<Sample<T>> + Send + Sync>;
+pub(super) type ReadAll<T> = Box<dyn Fn(&Scrape) -> Vec<MetricSample<T>> + Send + Sync>;
 
 pub(super) static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
     let mut families = Vec::new();
@@ -102,19 +102,19 @@ impl Family {
     }
 }
 
-fn of_registry(read: fn(&Snapshot) -> u64) -> Read<u64> {
+fn of_registry(read: fn(&Snapshot) -> u64) -> ReadAll<u64> {
     Box::new(move |reading| one(read(&reading.snapshot)))
 }
 
 /// No sample outside a fleet.
 #[cfg(feature = "fleet")]
-fn of_fleet(read: fn(&crate::FleetStatus) -> u64) -> Read<u64> {
+fn of_fleet(read: fn(&crate::FleetStatus) -> u64) -> ReadAll<u64> {
     Box::new(move |reading| reading.fleet.as_ref().map(read).map(one).unwrap_or_default())
 }
 
 /// The samples of each instance, with its name as their first label.
-fn of_instances<P: Listed, T: 'static>(read: metrics::Read<P, T>) -> Read<T> {
-    Box::new(move |Reading { snapshot, .. }| {
+fn of_instances<P: Listed, T: 'static>(read: metrics::Read<P, T>) -> ReadAll<T> {
+    Box::new(move |Scrape { snapshot, .. }| {
         let mut samples = Vec::new();
         for instance in P::listed(snapshot) {
             for mut sample in read(instance.view()) {
@@ -127,12 +127,12 @@ fn of_instances<P: Listed, T: 'static>(read: metrics::Read<P, T>) -> Read<T> {
 }
 
 /// One sample for each keyed instance, of any policy.
-fn of_keys(read: fn(KeyStats) -> u64) -> Read<u64> {
-    Box::new(move |Reading { snapshot, .. }| {
+fn of_keys(read: fn(KeyStats) -> u64) -> ReadAll<u64> {
+    Box::new(move |Scrape { snapshot, .. }| {
         let mut samples = Vec::new();
         for kind in PolicyKind::all() {
             with_policy!(kind, P => for instance in P::listed(snapshot) {
-                samples.extend(instance.keys.map(|keys| Sample {
+                samples.extend(instance.keys.map(|keys| MetricSample {
                     labels: vec![("name", instance.name), ("policy", kind.as_str())],
                     value: read(keys),
                 }));

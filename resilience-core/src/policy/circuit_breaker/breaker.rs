@@ -14,7 +14,7 @@ use super::controls::Target;
 use super::fast_path::Shards;
 use super::machine::{Change, Machine};
 use super::permit::Permit;
-use super::stats::Counts;
+use super::stats::BreakerCounts;
 use super::{CircuitBreakerSettings, CircuitBreakerStats};
 use crate::observe::event::EventKind;
 use crate::observe::reporter::Reporter;
@@ -39,7 +39,7 @@ pub struct Breaker {
     pub(super) clock: Clock,
     pub(super) key: Option<Arc<str>>,
     pub(super) reporter: Arc<Reporter>,
-    pub(super) counters: Counters<Counts>,
+    pub(super) counters: Counters<BreakerCounts>,
     pub(super) common: Arc<Common>,
     /// The tasks in [`Self::ready`], once there have been any.
     waiters: OnceBox<Notify>,
@@ -51,7 +51,7 @@ impl Breaker {
         machine: Machine,
         clock: Clock,
         reporter: Arc<Reporter>,
-        counters: Counters<Counts>,
+        counters: Counters<BreakerCounts>,
         common: Arc<Common>,
     ) -> Self {
         Self {

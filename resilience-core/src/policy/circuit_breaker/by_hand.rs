@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
 use super::breaker::Breaker;
-use super::controls::{Held, Target};
+use super::controls::{HeldControl, Target};
 use super::machine::Machine;
 use crate::policy::Deferred;
 use crate::policy::circuit_breaker::control::Control;
@@ -69,8 +69,12 @@ impl Breaker {
         let (age, ends) =
             (order.age.unwrap_or_default(), order.ends.map(|it| self.clock.moment(it)));
         let given = clock::now().checked_sub(age);
-        let held =
-            order.control.clone().map(|control| Held { control, given, ends, beneath: None });
+        let held = order.control.clone().map(|control| HeldControl {
+            control,
+            given,
+            ends,
+            beneath: None,
+        });
         if order.age.is_none() {
             machine.obey(target, held.map(|held| machine.controls.over_fleets(target, held)), now);
             return true;

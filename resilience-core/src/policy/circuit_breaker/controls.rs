@@ -20,7 +20,7 @@ pub(crate) enum Target {
 
 /// A control that has been set.
 #[derive(Clone, Debug)]
-pub(super) struct Held {
+pub(super) struct HeldControl {
     pub(super) control: Arc<Control>,
     /// `None` if it was before this machine's clock began.
     pub(super) given: Option<Instant>,
@@ -29,7 +29,7 @@ pub(super) struct Held {
     pub(super) beneath: Option<Box<Self>>,
 }
 
-impl Held {
+impl HeldControl {
     /// The same on a clock that starts at the moment `start` of its own.
     fn shifted(&self, start: Nanos) -> Self {
         Self {
@@ -52,12 +52,12 @@ pub(super) struct Controls(Option<Box<Places>>);
 
 #[derive(Debug, Default)]
 struct Places {
-    on_name: Option<Held>,
-    on_key: Option<Held>,
+    on_name: Option<HeldControl>,
+    on_key: Option<HeldControl>,
 }
 
 impl Controls {
-    pub(super) fn on(&self, target: Target) -> Option<&Held> {
+    pub(super) fn on(&self, target: Target) -> Option<&HeldControl> {
         let places = self.0.as_ref()?;
         match target {
             Target::Name => places.on_name.as_ref(),
@@ -66,7 +66,11 @@ impl Controls {
     }
 
     /// Sets or lifts one control, and gives that which it replaces.
-    pub(super) fn replace(&mut self, target: Target, held: Option<Held>) -> Option<Held> {
+    pub(super) fn replace(
+        &mut self,
+        target: Target,
+        held: Option<HeldControl>,
+    ) -> Option<HeldControl> {
         let places = self.0.get_or_insert_default();
         let place = match target {
             Target::Name => &mut places.on_name,
@@ -78,7 +82,7 @@ impl Controls {
     }
 
     /// A new local control, with the fleet's beneath it.
-    pub(super) fn over_fleets(&self, target: Target, held: Held) -> Held {
+    pub(super) fn over_fleets(&self, target: Target, held: HeldControl) -> HeldControl {
         let beneath = self.on(target).and_then(|old| {
             if old.control.is_fleet_wide() {
                 Some(Box::new(old.clone()))
@@ -86,18 +90,18 @@ impl Controls {
                 old.beneath.clone()
             }
         });
-        Held { beneath, ..held }
+        HeldControl { beneath, ..held }
     }
 
     /// Lifts a control that has run out, and gives it. What was beneath it takes its place.
     pub(super) fn end(&mut self, target: Target) -> Option<Arc<Control>> {
-        let Held { control, ends, beneath, .. } = self.replace(target, None)?;
+        let HeldControl { control, ends, beneath, .. } = self.replace(target, None)?;
         let lasting = beneath.filter(|held| held.ends.is_none() || held.ends > ends);
         self.replace(target, lasting.map(|held| *held));
         Some(control)
     }
 
-    pub(super) fn in_force(&self) -> Option<&Held> {
+    pub(super) fn in_force(&self) -> Option<&HeldControl> {
         self.on(Target::Key).or_else(|| self.on(Target::Name))
     }
 
@@ -126,7 +130,7 @@ impl Controls {
 
     pub(super) fn holder(&self, configured: Mode, now: Nanos) -> Option<Holder> {
         let configured = Some(configured).filter(|&mode| mode != Mode::Auto);
-        let Some(Held { control, ends, .. }) = self.in_force() else {
+        let Some(HeldControl { control, ends, .. }) = self.in_force() else {
             return configured.map(Holder::Setting);
         };
         Some(Holder::Control {

@@ -12,7 +12,7 @@ use crate::util::clock::Nanos;
 use crate::util::counters::{Counter, Counters};
 
 #[derive(Default)]
-pub(super) struct Counts {
+pub(super) struct BreakerCounts {
     successes: Counter,
     failures: Counter,
     ignored: Counter,
@@ -25,7 +25,7 @@ pub(super) struct Counts {
     opened_by_silence: Counter,
 }
 
-impl Counters<Counts> {
+impl Counters<BreakerCounts> {
     pub(super) fn count_ending(&self, outcome: OutcomeKind, is_slow: bool) {
         match outcome {
             OutcomeKind::Success => self.count(|counts| &counts.successes),
@@ -217,7 +217,7 @@ impl CircuitBreakerStats {
     pub(super) fn complete(
         self,
         min_calls: u32,
-        counters: &Counters<Counts>,
+        counters: &Counters<BreakerCounts>,
         shard_successes: u64,
     ) -> Self {
         let is_judged = self.window_calls >= min_calls.into();

@@ -17,7 +17,7 @@ use crate::util::counters::{Counter, Counters};
 use crate::util::sync::AtomicU64;
 
 #[derive(Default)]
-struct Counts {
+struct FallbackCounts {
     calls: Counter,
     served_fn: Counter,
     served_value: Counter,
@@ -26,7 +26,7 @@ struct Counts {
     unanswered: Counter,
 }
 
-impl Counts {
+impl FallbackCounts {
     fn served(&self, form: FallbackForm) -> &Counter {
         match form {
             FallbackForm::Function => &self.served_fn,
@@ -70,7 +70,7 @@ impl FallbackStats {
 pub struct Responder {
     cache: Option<Arc<StaleCache>>,
     reporter: Arc<Reporter>,
-    counters: Counters<Counts>,
+    counters: Counters<FallbackCounts>,
     /// [`FallbackStats::stale_age`] in nanoseconds.
     stale_age: AtomicU64,
 }

@@ -21,7 +21,7 @@ const PERCENTILE: u32 = 95;
 const SAMPLES: u64 = 20;
 
 #[derive(Default)]
-struct Counts {
+struct HedgeCounts {
     calls: Counter,
     hedges: Counter,
     wins: Counter,
@@ -48,21 +48,21 @@ pub struct HedgeStats {
 
 /// One hedge.
 pub struct Hedger {
-    /// [`State::after`] in nanoseconds, or zero.
+    /// [`HedgeState::after`] in nanoseconds, or zero.
     after: AtomicU64,
-    state: Mutex<State>,
+    state: Mutex<HedgeState>,
     budget: Budget,
     reporter: Arc<Reporter>,
-    counters: Counters<Counts>,
+    counters: Counters<HedgeCounts>,
 }
 
-struct State {
+struct HedgeState {
     settings: HedgeSettings,
     latencies: Histogram,
     samples: u64,
 }
 
-impl State {
+impl HedgeState {
     fn after(&self) -> u64 {
         match self.settings.after {
             Timing::Fixed(after) => nanos(after),
@@ -164,7 +164,7 @@ impl Policy for HedgeSettings {
 
 impl Core<HedgeSettings> for Hedger {
     fn new(settings: &HedgeSettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
-        let state = State { settings: *settings, latencies: Histogram::new(), samples: 0 };
+        let state = HedgeState { settings: *settings, latencies: Histogram::new(), samples: 0 };
         Self {
             after: AtomicU64::new(state.after()),
             state: Mutex::new(state),

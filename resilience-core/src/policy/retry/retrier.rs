@@ -22,7 +22,7 @@ fn terms(percent: u32) -> BudgetTerms {
 }
 
 #[derive(Default)]
-struct Counts {
+struct RetryCounts {
     successes_without_retry: Counter,
     successes_with_retry: Counter,
     failures_without_retry: Counter,
@@ -71,7 +71,7 @@ pub struct Retrier {
     settings: Mutex<RetrySettings>,
     budget: Budget,
     reporter: Arc<Reporter>,
-    counters: Counters<Counts>,
+    counters: Counters<RetryCounts>,
 }
 
 /// The attempts of one call.
@@ -135,7 +135,7 @@ impl Retrier {
         }
     }
 
-    /// Gives up in silence.
+    /// Gives up, with no event.
     #[inline]
     pub(crate) fn count_give_up(&self, why: GiveUp) {
         self.counters.count(|counts| &counts.give_ups[why as usize]);
@@ -182,11 +182,11 @@ impl Retrier {
     }
 
     #[inline]
-    pub(crate) fn end(&self, attempts: &Attempts, verdict: OutcomeKind) {
-        if verdict == OutcomeKind::Dropped {
+    pub(crate) fn end(&self, attempts: &Attempts, outcome: OutcomeKind) {
+        if outcome == OutcomeKind::Dropped {
             return;
         }
-        self.counters.count(|counts| match (verdict, attempts.has_repeated()) {
+        self.counters.count(|counts| match (outcome, attempts.has_repeated()) {
             (OutcomeKind::Success, false) => &counts.successes_without_retry,
             (OutcomeKind::Success, true) => &counts.successes_with_retry,
             (OutcomeKind::Ignored, _) => &counts.ignored,

@@ -12,7 +12,7 @@ use crate::util::counters::{Counter, Counters};
 use crate::util::sync::AtomicU64;
 
 #[derive(Default)]
-struct Counts {
+struct TimeoutCounts {
     successes: Counter,
     failures: Counter,
     ignored: Counter,
@@ -55,7 +55,7 @@ pub struct Timer {
     total: Limit,
     idle: Limit,
     reporter: Arc<Reporter>,
-    counters: Counters<Counts>,
+    counters: Counters<TimeoutCounts>,
 }
 
 impl Timer {
@@ -86,8 +86,8 @@ impl Timer {
     }
 
     #[inline]
-    pub(crate) fn count_in_time(&self, verdict: OutcomeKind) {
-        self.counters.count(|counts| match verdict {
+    pub(crate) fn count_in_time(&self, outcome: OutcomeKind) {
+        self.counters.count(|counts| match outcome {
             OutcomeKind::Success => &counts.successes,
             OutcomeKind::Ignored => &counts.ignored,
             _ => &counts.failures,

@@ -14,7 +14,7 @@ use std::time::Duration;
 use hashlink::LinkedHashMap;
 use tokio::time::Instant;
 
-use super::lease::Slot;
+use super::lease::KeySlot;
 use crate::policy::{Core, Packed, Policy, Retention};
 use crate::util::clock;
 
@@ -31,7 +31,7 @@ const RECENT: usize = 1024;
 pub(super) struct Index<P: Policy> {
     max: usize,
     /// Least recently used first. The standard hasher resists keys that are chosen to collide.
-    listed: LinkedHashMap<Arc<str>, Arc<Slot<P>>, std::hash::RandomState>,
+    listed: LinkedHashMap<Arc<str>, Arc<KeySlot<P>>, std::hash::RandomState>,
     parked: HashMap<Arc<str>, Parked<P>>,
     deadlines: BTreeSet<(Instant, Arc<str>)>,
     /// The parked keys whose deadline has passed, by [`Parked::order`].
@@ -42,26 +42,26 @@ pub(super) struct Index<P: Policy> {
     /// In the order of their packing, which is roughly the order in which they expire.
     packed: LinkedHashMap<Arc<str>, Packed, std::hash::RandomState>,
     /// The slot of the key that went last, so that the next key need not allocate one.
-    pub(super) spare: Option<Arc<Slot<P>>>,
+    pub(super) spare: Option<Arc<KeySlot<P>>>,
     pub(super) evicted: u64,
 }
 
 struct Parked<P: Policy> {
-    slot: Arc<Slot<P>>,
-    reason: Reason,
+    slot: Arc<KeySlot<P>>,
+    reason: ParkReason,
     /// Keys are parked least recently used first.
     order: u64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reason {
+enum ParkReason {
     InUse,
     Held,
     BusyUntil(Instant),
     AilingUntil(Instant),
 }
 
-impl Reason {
+impl ParkReason {
     fn deadline(self) -> Option<Instant> {
         match self {
             Self::InUse | Self::Held => None,
@@ -87,7 +87,7 @@ impl<P: Policy> Index<P> {
     }
 
     /// Finds a key and makes it the most recently used.
-    pub(super) fn touch(&mut self, key: &str) -> Option<&Arc<Slot<P>>> {
+    pub(super) fn touch(&mut self, key: &str) -> Option<&Arc<KeySlot<P>>> {
         if !self.parked.is_empty()
             && let Some((key, parked)) = self.unpark(key)
         {
@@ -96,15 +96,15 @@ impl<P: Policy> Index<P> {
         self.listed.to_back(key).map(|slot| &*slot)
     }
 
-    pub(super) fn peek(&self, key: &str) -> Option<&Arc<Slot<P>>> {
+    pub(super) fn peek(&self, key: &str) -> Option<&Arc<KeySlot<P>>> {
         self.listed.get(key).or_else(|| Some(&self.parked.get(key)?.slot))
     }
 
-    pub(super) fn insert(&mut self, key: Arc<str>, slot: Arc<Slot<P>>) {
+    pub(super) fn insert(&mut self, key: Arc<str>, slot: Arc<KeySlot<P>>) {
         self.listed.insert(key, slot);
     }
 
-    pub(super) fn slots(&self) -> impl Iterator<Item = &Arc<Slot<P>>> {
+    pub(super) fn slots(&self) -> impl Iterator<Item = &Arc<KeySlot<P>>> {
         self.parked.values().map(|parked| &parked.slot).chain(self.listed.values())
     }
 
@@ -154,7 +154,7 @@ impl<P: Policy> Index<P> {
 
     /// Has the keys that were parked for their state looked at afresh, after that was changed.
     pub(super) fn reconsider(&mut self) {
-        let idle = self.parked.iter().filter(|(_, parked)| parked.reason != Reason::InUse);
+        let idle = self.parked.iter().filter(|(_, parked)| parked.reason != ParkReason::InUse);
         let by_order: BTreeMap<_, _> =
             idle.map(|(key, parked)| (parked.order, Arc::clone(key))).collect();
         for key in by_order.values().rev() {
@@ -192,9 +192,9 @@ impl<P: Policy> Index<P> {
     fn review_oldest(&mut self, now: Instant) -> bool {
         let is_crowded = self.is_packing() && self.listed.len() + self.parked.len() >= RECENT;
         let Some((key, oldest)) = self.take_oldest() else { return false };
-        let was_ailing = matches!(oldest.reason, Reason::AilingUntil(_));
+        let was_ailing = matches!(oldest.reason, ParkReason::AilingUntil(_));
         if let Some(reason) = Self::reason_to_keep(&oldest.slot, now).filter(|_| !was_ailing) {
-            let may_pack = is_crowded && matches!(reason, Reason::BusyUntil(_));
+            let may_pack = is_crowded && matches!(reason, ParkReason::BusyUntil(_));
             let Some(packed) = may_pack.then(|| oldest.slot.core.pack()).flatten() else {
                 self.park(key, Parked { reason, ..oldest });
                 return true;
@@ -207,15 +207,15 @@ impl<P: Policy> Index<P> {
         true
     }
 
-    fn reason_to_keep(slot: &Slot<P>, now: Instant) -> Option<Reason> {
+    fn reason_to_keep(slot: &KeySlot<P>, now: Instant) -> Option<ParkReason> {
         if slot.watch_if_in_use() {
-            return Some(Reason::InUse);
+            return Some(ParkReason::InUse);
         }
         match slot.core.retention() {
             Retention::None => None,
-            Retention::Ailing => Some(Reason::AilingUntil(now + AILING)),
-            Retention::Until(deadline) => Some(Reason::BusyUntil(deadline)),
-            Retention::Held => Some(Reason::Held),
+            Retention::Ailing => Some(ParkReason::AilingUntil(now + AILING)),
+            Retention::Until(deadline) => Some(ParkReason::BusyUntil(deadline)),
+            Retention::Held => Some(ParkReason::Held),
         }
     }
 
@@ -236,7 +236,7 @@ impl<P: Policy> Index<P> {
         }
         if let Some((key, slot)) = self.listed.pop_front() {
             self.parkings += 1;
-            return Some((key, Parked { slot, reason: Reason::InUse, order: self.parkings }));
+            return Some((key, Parked { slot, reason: ParkReason::InUse, order: self.parkings }));
         }
         let (_, key) = self.ailing.pop_first()?;
         self.unpark(&key)
@@ -246,7 +246,7 @@ impl<P: Policy> Index<P> {
         if let Some(deadline) = parked.reason.deadline() {
             self.deadlines.insert((deadline, Arc::clone(&key)));
         }
-        if let Reason::AilingUntil(_) = parked.reason {
+        if let ParkReason::AilingUntil(_) = parked.reason {
             self.ailing.insert(parked.order, Arc::clone(&key));
         }
         self.parked.insert(key, parked);

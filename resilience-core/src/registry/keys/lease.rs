@@ -19,7 +19,7 @@ pub(super) trait Home: Send + Sync {
     fn track(&self, key: &str);
 }
 
-pub(crate) struct Slot<P: Policy> {
+pub(crate) struct KeySlot<P: Policy> {
     /// Other keys have it too, if this one is in the overflow of a rate limit.
     pub(crate) core: Arc<P::Core>,
     /// `None` for a name's own state, which is never evicted.
@@ -27,7 +27,7 @@ pub(crate) struct Slot<P: Policy> {
     leases: AtomicU64,
 }
 
-impl<P: Policy> Slot<P> {
+impl<P: Policy> KeySlot<P> {
     pub(super) fn new(core: Arc<P::Core>, key: Arc<str>, home: Weak<dyn Home>) -> Arc<Self> {
         Arc::new(Self { core, home: Some((key, home)), leases: AtomicU64::new(0) })
     }
@@ -65,14 +65,14 @@ impl<P: Policy> Slot<P> {
 }
 
 /// The state of a name or of one of its keys.
-pub struct Lease<P: Policy>(Arc<Slot<P>>);
+pub struct Lease<P: Policy>(Arc<KeySlot<P>>);
 
 impl<P: Policy> Lease<P> {
     pub(crate) fn without_key(core: P::Core) -> Self {
-        Self(Arc::new(Slot { core: Arc::new(core), home: None, leases: AtomicU64::new(0) }))
+        Self(Arc::new(KeySlot { core: Arc::new(core), home: None, leases: AtomicU64::new(0) }))
     }
 
-    pub(super) fn of(slot: &Arc<Slot<P>>) -> Self {
+    pub(super) fn of(slot: &Arc<KeySlot<P>>) -> Self {
         if slot.home.is_some() {
             slot.leases.fetch_add(1, Relaxed);
         }

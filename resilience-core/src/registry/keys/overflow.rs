@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Weak};
 
-use super::lease::{Home, Lease, Slot};
+use super::lease::{Home, KeySlot, Lease};
 use crate::policy::{Core, Policy};
 
 pub(super) struct Overflow<P: Policy> {
@@ -21,7 +21,7 @@ pub(super) struct Overflow<P: Policy> {
     shares: u64,
     /// Each is made when it is first needed.
     shared: HashMap<u64, Arc<P::Core>>,
-    guests: HashMap<Arc<str>, Arc<Slot<P>>>,
+    guests: HashMap<Arc<str>, Arc<KeySlot<P>>>,
 }
 
 impl<P: Policy> Overflow<P> {
@@ -29,7 +29,7 @@ impl<P: Policy> Overflow<P> {
         Self { secret: RandomState::new(), shares, shared: HashMap::new(), guests: HashMap::new() }
     }
 
-    pub(super) fn guest(&self, key: &str) -> Option<&Arc<Slot<P>>> {
+    pub(super) fn guest(&self, key: &str) -> Option<&Arc<KeySlot<P>>> {
         self.guests.get(key)
     }
 
@@ -59,7 +59,7 @@ impl<P: Policy> Overflow<P> {
             core.set_overflowing(true);
             Arc::new(core)
         };
-        let slot = Slot::new(core, Arc::clone(&key), home);
+        let slot = KeySlot::new(core, Arc::clone(&key), home);
         let lease = Lease::of(&slot);
         slot.watch_if_in_use();
         self.guests.insert(key, slot);
@@ -67,7 +67,7 @@ impl<P: Policy> Overflow<P> {
     }
 
     /// Gives up a guest that is to be tracked, if it can leave.
-    pub(super) fn take(&mut self, key: &str) -> Option<(Arc<str>, Arc<Slot<P>>)> {
+    pub(super) fn take(&mut self, key: &str) -> Option<(Arc<str>, Arc<KeySlot<P>>)> {
         if !self.guests_can_leave() {
             return None;
         }

@@ -4,7 +4,7 @@ use std::hash::RandomState;
 use std::sync::{Arc, Weak};
 
 use super::index::Index;
-use super::lease::{Home, Lease, Slot};
+use super::lease::{Home, KeySlot, Lease};
 use super::overflow::Overflow;
 use super::text;
 use crate::observe::reporter::Reporter;
@@ -27,17 +27,17 @@ pub(crate) struct Keys<P: Policy> {
     /// Shortens long keys.
     secret: RandomState,
     reporter: Arc<Reporter>,
-    table: Mutex<Table<P>>,
+    table: Mutex<KeyTable<P>>,
 }
 
 /// A key is in the index or in the overflow, never in both.
-struct Table<P: Policy> {
+struct KeyTable<P: Policy> {
     index: Index<P>,
     overflow: Overflow<P>,
     overflowed: u64,
 }
 
-impl<P: Policy> Table<P> {
+impl<P: Policy> KeyTable<P> {
     fn track(&mut self, key: &str) {
         if let Some((key, slot)) = self.overflow.take(key) {
             self.index.insert(key, slot);
@@ -53,7 +53,7 @@ impl<P: Policy> Keys<P> {
     /// Room for `max` keys. Under a rate limit, further keys are spread over so many `shares`.
     pub(crate) fn new(max: usize, shares: u64, reporter: Arc<Reporter>) -> Self {
         let table =
-            Table { index: Index::new(max), overflow: Overflow::new(shares), overflowed: 0 };
+            KeyTable { index: Index::new(max), overflow: Overflow::new(shares), overflowed: 0 };
         Self { secret: RandomState::new(), reporter, table: Mutex::new(table) }
     }
 
@@ -76,7 +76,7 @@ impl<P: Policy> Keys<P> {
 
     fn lease_without_slot(
         self: &Arc<Self>,
-        table: &mut Table<P>,
+        table: &mut KeyTable<P>,
         key: &str,
         main: &P::Core,
     ) -> Lease<P> {
@@ -105,13 +105,13 @@ impl<P: Policy> Keys<P> {
 
     fn insert(
         self: &Arc<Self>,
-        Table { index, .. }: &mut Table<P>,
+        KeyTable { index, .. }: &mut KeyTable<P>,
         core: P::Core,
         key: Arc<str>,
         main: &P::Core,
     ) -> Lease<P> {
         index.pack_oldest(main);
-        let slot = Slot::reusing(index.spare.take(), core, Arc::clone(&key), self.home());
+        let slot = KeySlot::reusing(index.spare.take(), core, Arc::clone(&key), self.home());
         let lease = Lease::of(&slot);
         index.insert(key, slot);
         lease
@@ -124,7 +124,7 @@ impl<P: Policy> Keys<P> {
     /// A tracked key's state. That of a packed key is a copy.
     pub(crate) fn peek(&self, key: &str, main: &P::Core) -> Option<Arc<P::Core>> {
         text::with_bounded(key, &self.secret, |key| {
-            let Table { index, .. } = &*self.table.lock();
+            let KeyTable { index, .. } = &*self.table.lock();
             index.peek(key).map(|slot| Arc::clone(&slot.core)).or_else(|| {
                 let (key, packed) = index.packed().get_key_value(key)?;
                 Some(Arc::new(unpacked::<P>(main, key, packed.clone())))
@@ -166,7 +166,7 @@ impl<P: Policy> Keys<P> {
     }
 
     pub(crate) fn stats(&self) -> KeyStats {
-        let Table { index, overflowed, .. } = &*self.table.lock();
+        let KeyTable { index, overflowed, .. } = &*self.table.lock();
         KeyStats { tracked: index.len() as u64, evicted: index.evicted, overflowed: *overflowed }
     }
 }

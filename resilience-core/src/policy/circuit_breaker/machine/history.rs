@@ -5,7 +5,7 @@ use crate::util::clock::Nanos;
 
 /// How the breaker came to be in its state.
 #[derive(Debug, Default)]
-pub(crate) struct History {
+pub(crate) struct StateHistory {
     /// When its outage began, or it left that. Failed trials do not move this.
     pub(crate) since: Nanos,
     /// Why it last left `Closed`, or returned to it.
@@ -25,7 +25,7 @@ pub(crate) struct Trip {
     pub(crate) wanted_until: Nanos,
 }
 
-impl History {
+impl StateHistory {
     pub(crate) fn failed_trial(&self) -> Option<Reason> {
         self.trip.as_ref()?.failed_trial
     }

@@ -8,7 +8,7 @@ use super::states::{Change, Machine};
 use crate::observe::event::EventKind;
 use crate::policy::circuit_breaker::automatic::outage::Outage;
 use crate::policy::circuit_breaker::control::Control;
-use crate::policy::circuit_breaker::controls::{Held, Target, held_state};
+use crate::policy::circuit_breaker::controls::{HeldControl, Target, held_state};
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::state::{Mode, Reason, State};
 use crate::policy::circuit_breaker::window::SlidingWindow;
@@ -16,7 +16,7 @@ use crate::util::clock::Nanos;
 
 impl Machine {
     /// Sets a control, or with `None` resets. One on the name replaces that on a key.
-    pub(crate) fn obey(&mut self, target: Target, held: Option<Held>, now: Nanos) {
+    pub(crate) fn obey(&mut self, target: Target, held: Option<HeldControl>, now: Nanos) {
         let (from, mode) = (self.state, self.mode());
         let control = held.as_ref().map(|held| Arc::clone(&held.control));
         let on_key = self.controls.replace(Target::Key, None);
@@ -35,11 +35,16 @@ impl Machine {
     }
 
     /// The same for the fleet's order, which leaves the local controls in force that were given later.
-    pub(crate) fn obey_fleet(&mut self, held: Option<Held>, given: Option<Instant>, now: Nanos) {
+    pub(crate) fn obey_fleet(
+        &mut self,
+        held: Option<HeldControl>,
+        given: Option<Instant>,
+        now: Nanos,
+    ) {
         let later = |target| self.controls.on(target).filter(|it| it.is_local_and_after(given));
         if let Some(local) = later(Target::Name).cloned() {
             self.controls
-                .replace(Target::Name, Some(Held { beneath: held.map(Box::new), ..local }));
+                .replace(Target::Name, Some(HeldControl { beneath: held.map(Box::new), ..local }));
         } else if later(Target::Key).is_some() {
             self.controls.replace(Target::Name, held);
         } else {

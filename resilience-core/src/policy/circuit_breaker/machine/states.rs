@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::following::Following;
-use super::history::History;
+use super::history::StateHistory;
 use super::last_failures::LastFailures;
 use super::probing::Probing;
 use crate::algorithm::latency::Latency;
@@ -34,7 +34,7 @@ const WANTED_AFTER_REFUSAL: Nanos = 300 * SECOND;
 pub(crate) struct Machine {
     pub(crate) settings: Arc<CircuitBreakerSettings>,
     pub(crate) state: State,
-    pub(crate) history: History,
+    pub(crate) history: StateHistory,
     /// State changes that the caller has yet to announce.
     pub(crate) changes: Vec<Change>,
     pub(crate) is_critical: bool,
@@ -76,7 +76,7 @@ impl Machine {
         Self {
             settings: Arc::clone(settings),
             state: held_state(settings.mode),
-            history: History { reason, ..History::default() },
+            history: StateHistory { reason, ..StateHistory::default() },
             changes: Vec::new(),
             is_critical: false,
             may_trip: !is_keyed,
@@ -335,12 +335,13 @@ impl Machine {
                 self.successes.restart(now);
                 self.last_failures = LastFailures::default();
                 self.open_streams = OpenStreams::default();
-                self.history = History { since: now, reason: Some(reason), trip: None };
+                self.history = StateHistory { since: now, reason: Some(reason), trip: None };
             }
             (false, true) => {
                 self.outage.trip(now, &self.settings);
                 let since = self.outage.began;
-                self.history = History { since, reason: Some(reason), trip: Some(Box::default()) };
+                self.history =
+                    StateHistory { since, reason: Some(reason), trip: Some(Box::default()) };
             }
             (true, true) if to == State::Open => {
                 self.history.trip.get_or_insert_default().failed_trial = Some(reason);

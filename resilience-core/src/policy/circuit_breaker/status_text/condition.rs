@@ -11,8 +11,6 @@ use crate::policy::circuit_breaker::stats::CircuitBreakerStats;
 const OPEN: Concern =
     Concern { level: Level::Failing, of_one: "breaker open", of_many: "breakers open" };
 
-type Breaker<'a> = Case<'a, CircuitBreakerSettings>;
-
 pub(super) struct Signs {
     failed: Trend,
     slow: Trend,
@@ -25,7 +23,7 @@ impl Signs {
         vec![stats.failures, stats.slow_calls, stats.dropped, stats.rejected]
     }
 
-    fn of(case: &Breaker<'_>) -> Self {
+    fn of(case: &Case<'_, CircuitBreakerSettings>) -> Self {
         let [failed, slow, dropped, refused] = case.trends();
         Self { failed, slow, dropped, refused }
     }
@@ -51,7 +49,7 @@ impl Signs {
     }
 }
 
-pub(super) fn status_text(case: &Breaker<'_>) -> StatusText {
+pub(super) fn status_text(case: &Case<'_, CircuitBreakerSettings>) -> StatusText {
     let (stats, signs, gauge) = (case.stats, Signs::of(case), window::gauge(case));
     let word = words::state(stats.state);
     match stats.state {
@@ -99,12 +97,12 @@ fn since(lead: &str, stats: &CircuitBreakerStats) -> Text {
     Text::from(format!("{lead} ")).moment(stats.since).words(rest)
 }
 
-fn open_keys(case: &Breaker<'_>) -> Option<String> {
+fn open_keys(case: &Case<'_, CircuitBreakerSettings>) -> Option<String> {
     let keys = case.keys.filter(|_| case.stats.open_keys > 0)?;
     Some(format!("{}.", window::keys_told(case.stats.open_keys, keys)))
 }
 
-fn trial(case: &Breaker<'_>) -> String {
+fn trial(case: &Case<'_, CircuitBreakerSettings>) -> String {
     let last = case.stats.failed_trial.map(|reason| format!("Last trial: {reason}. "));
     let next = match case.stats.cooldown_left {
         Some(left) => format!("Next trial in {}.", span(left)),
@@ -113,7 +111,7 @@ fn trial(case: &Breaker<'_>) -> String {
     last.unwrap_or_default() + &next
 }
 
-fn closed(case: &Breaker<'_>, signs: &Signs, gauge: Gauge) -> StatusText {
+fn closed(case: &Case<'_, CircuitBreakerSettings>, signs: &Signs, gauge: Gauge) -> StatusText {
     let (nearest, refusals) = (Nearest::of(case), signs.refused.told("Refused"));
     if let Some(limit) = CircuitBreakerSettings::own_limit(case.view()) {
         return StatusText::of_own_limit(&limit, gauge).say_all(refusals);
@@ -142,7 +140,7 @@ fn closed(case: &Breaker<'_>, signs: &Signs, gauge: Gauge) -> StatusText {
 }
 
 /// It is closed and well now, whatever the last minute held.
-fn aftermath(case: &Breaker<'_>, signs: &Signs, gauge: Gauge) -> StatusText {
+fn aftermath(case: &Case<'_, CircuitBreakerSettings>, signs: &Signs, gauge: Gauge) -> StatusText {
     let failures = (signs.failed.course() == Course::Over && signs.failed.count > 1)
         .then(|| format!("{} failed in the last minute.", signs.failed.share()));
     let drops = signs.are_mostly_dropped().then(|| signs.dropped.told("Callers gave up on"));

@@ -5,15 +5,16 @@ use serde_json::json;
 use super::holder::{because, who};
 use super::offers::{signature, warnings};
 use crate::admin::status_text::words::span;
-use crate::admin::status_text::{Case, Concern, Field, Level, Offer, StatusText, Text};
+use crate::admin::status_text::{Case, Concern, FormField, Level, Offer, StatusText, Text};
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 
 const RUNNING: Concern =
     Concern { level: Level::Strained, of_one: "drill running", of_many: "drills running" };
 
-type Breaker<'a> = Case<'a, CircuitBreakerSettings>;
-
-pub(super) fn add_to(mut status: StatusText, case: &Breaker<'_>) -> StatusText {
+pub(super) fn add_to(
+    mut status: StatusText,
+    case: &Case<'_, CircuitBreakerSettings>,
+) -> StatusText {
     let Some((drill, left)) = case.stats.drill.as_ref().zip(case.stats.drill_left) else {
         return status;
     };
@@ -24,7 +25,7 @@ pub(super) fn add_to(mut status: StatusText, case: &Breaker<'_>) -> StatusText {
     status.say(runner).raise(RUNNING)
 }
 
-pub(super) fn offer(case: &Breaker<'_>) -> Offer {
+pub(super) fn offer(case: &Case<'_, CircuitBreakerSettings>) -> Offer {
     let offer = |action, label, effect: &str| Offer {
         action,
         label,
@@ -47,8 +48,8 @@ pub(super) fn offer(case: &Breaker<'_>) -> Offer {
 }
 
 /// The first of each choice is the mildest, or the plainest.
-fn fields() -> Vec<Field> {
-    let choice = |name, label, options: &[(&'static str, Option<u64>)]| Field::Choice {
+fn fields() -> Vec<FormField> {
+    let choice = |name, label, options: &[(&'static str, Option<u64>)]| FormField::Choice {
         name,
         label,
         options: options.iter().map(|&(label, value)| (label, value.into())).collect(),

@@ -16,9 +16,10 @@ const UNPROTECTED: Concern = Concern {
     of_many: "breakers not protecting",
 };
 
-type Breaker<'a> = Case<'a, CircuitBreakerSettings>;
-
-pub(super) fn add_to(mut status: StatusText, case: &Breaker<'_>) -> StatusText {
+pub(super) fn add_to(
+    mut status: StatusText,
+    case: &Case<'_, CircuitBreakerSettings>,
+) -> StatusText {
     let stats = case.stats;
     if stats.unprotected_keys > 0 {
         status.level = status.level.min(Level::Held);
@@ -49,7 +50,10 @@ pub(super) fn add_to(mut status: StatusText, case: &Breaker<'_>) -> StatusText {
 }
 
 /// The control on this key alone, if it has one.
-pub(super) fn of_key(case: &Breaker<'_>, key: &CircuitBreakerStats) -> Option<Text> {
+pub(super) fn of_key(
+    case: &Case<'_, CircuitBreakerSettings>,
+    key: &CircuitBreakerStats,
+) -> Option<Text> {
     let Some(Holder::Control { control, left, .. }) = &key.holder else { return None };
     let is_the_names = matches!(
         &case.stats.holder,
@@ -59,7 +63,7 @@ pub(super) fn of_key(case: &Breaker<'_>, key: &CircuitBreakerStats) -> Option<Te
 }
 
 /// Such as "`mode = "disabled"` in the settings file".
-pub(super) fn mode_setting(case: &Breaker<'_>) -> String {
+pub(super) fn mode_setting(case: &Case<'_, CircuitBreakerSettings>) -> String {
     let place = match (case.source_of)("mode") {
         Source::BuiltIn | Source::Attribute => "the code",
         Source::Defaults | Source::Table => "the settings file",

@@ -3,13 +3,11 @@
 use serde_json::{Value, json};
 
 use super::holder::mode_setting;
-use crate::admin::status_text::{Case, Field, Offer, Text, words};
+use crate::admin::status_text::{Case, FormField, Offer, Text, words};
 use crate::policy::circuit_breaker::control::Holder;
 use crate::policy::circuit_breaker::controls::held_state;
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::state::{Mode, State};
-
-type Breaker<'a> = Case<'a, CircuitBreakerSettings>;
 
 const MINUTE_MS: u64 = 60_000;
 const DURATIONS: [(&str, Option<u64>); 5] = [
@@ -52,11 +50,11 @@ const HOLDS: [Hold; 3] = [
 ];
 
 /// Those for the whole name, or for one of its keys.
-pub(super) fn controls(case: &Breaker<'_>, key: Option<&str>) -> Vec<Offer> {
+pub(super) fn controls(case: &Case<'_, CircuitBreakerSettings>, key: Option<&str>) -> Vec<Offer> {
     let holds = HOLDS.iter().map(|hold| {
         let options = DURATIONS.map(|(label, millis)| (label, Value::from(millis))).into();
         let duration =
-            Field::Choice { name: "duration_ms", label: "For", options, chosen: hold.duration };
+            FormField::Choice { name: "duration_ms", label: "For", options, chosen: hold.duration };
         let mut offer = offer(case, key, hold.action, hold.label, hold.effect.into());
         if case.settings.mode != Mode::Auto {
             offer.effects.push(format!("Meanwhile, this outranks {}.", mode_setting(case)).into());
@@ -68,7 +66,7 @@ pub(super) fn controls(case: &Breaker<'_>, key: Option<&str>) -> Vec<Offer> {
 }
 
 fn offer(
-    case: &Breaker<'_>,
+    case: &Case<'_, CircuitBreakerSettings>,
     key: Option<&str>,
     action: &'static str,
     label: &'static str,
@@ -97,19 +95,19 @@ fn offer(
     }
 }
 
-pub(super) fn warnings(case: &Breaker<'_>) -> Vec<Text> {
+pub(super) fn warnings(case: &Case<'_, CircuitBreakerSettings>) -> Vec<Text> {
     case.is_critical.then(|| "This dependency is critical.".into()).into_iter().collect()
 }
 
 /// Why, and who.
-pub(super) fn signature() -> [Field; 2] {
+pub(super) fn signature() -> [FormField; 2] {
     [
-        Field::Text { name: "reason", label: "Why", longest: 300, is_kept: false },
-        Field::Text { name: "by", label: "Your name", longest: 100, is_kept: true },
+        FormField::Text { name: "reason", label: "Why", longest: 300, is_kept: false },
+        FormField::Text { name: "by", label: "Your name", longest: 100, is_kept: true },
     ]
 }
 
-fn effect_of_reset(case: &Breaker<'_>, key: Option<&str>) -> Text {
+fn effect_of_reset(case: &Case<'_, CircuitBreakerSettings>, key: Option<&str>) -> Text {
     let (state, holder) = match (&case.stats.holder, key) {
         (Some(Holder::Control { control, .. }), Some(_)) => {
             (held_state(control.mode()), "the control on all keys".into())

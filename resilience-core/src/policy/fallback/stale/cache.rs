@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 
 use super::scope::{ScopeType, WrongScopeType};
-use super::store::{AnyEntry, Stamp, Store, Stored};
+use super::store::{AnyEntry, AttemptStamp, StaleStore, Stored};
 use super::sweeper::{self, Sweep};
 use crate::policy::Deferred;
 use crate::policy::fallback::settings::FallbackSettings;
@@ -21,24 +21,24 @@ const GRACE: Duration = sweeper::PERIOD.saturating_mul(2);
 pub(crate) struct StaleCache {
     hasher: RandomState,
     stamps: AtomicU64,
-    state: Mutex<State>,
+    state: Mutex<CacheState>,
 }
 
-struct State {
-    store: Store,
+struct CacheState {
+    store: StaleStore,
     /// Set while the sweeper knows this cache.
-    watch: Option<Watch>,
+    watch: Option<SweepTarget>,
 }
 
 #[derive(Clone)]
-struct Watch {
+struct SweepTarget {
     /// The sweeper enters it: its clock may be paused, and a value's `Drop` may need it.
     runtime: Option<Handle>,
 }
 
 impl StaleCache {
     pub(crate) fn new(settings: &FallbackSettings) -> Arc<Self> {
-        let state = Mutex::new(State { store: Store::new(settings), watch: None });
+        let state = Mutex::new(CacheState { store: StaleStore::new(settings), watch: None });
         Arc::new(Self { hasher: RandomState::new(), stamps: AtomicU64::new(0), state })
     }
 
@@ -68,7 +68,7 @@ impl StaleCache {
         let _forgotten = self.state.lock().store.forget_all(self.stamp());
     }
 
-    pub(super) fn stamp(&self) -> Stamp {
+    pub(super) fn stamp(&self) -> AttemptStamp {
         self.stamps.fetch_add(1, Relaxed)
     }
 
@@ -82,9 +82,9 @@ impl StaleCache {
 
     pub(super) fn insert(self: &Arc<Self>, hash: u64, stored: Stored, scope: ScopeType) {
         let (_expired, _displaced, is_unwatched) = {
-            let State { store, watch } = &mut *self.state.lock();
+            let CacheState { store, watch } = &mut *self.state.lock();
             let is_unwatched = watch.is_none();
-            watch.get_or_insert_with(|| Watch { runtime: Handle::try_current().ok() });
+            watch.get_or_insert_with(|| SweepTarget { runtime: Handle::try_current().ok() });
             (store.sweep(stored.at, GRACE), store.insert(hash, stored, scope), is_unwatched)
         };
         if is_unwatched {
@@ -101,7 +101,7 @@ impl StaleCache {
         entry
     }
 
-    pub(super) fn withdraw(&self, hash: u64, stamp: Stamp) {
+    pub(super) fn withdraw(&self, hash: u64, stamp: AttemptStamp) {
         let _withdrawn = self.state.lock().store.withdraw(hash, stamp);
     }
 }
@@ -112,7 +112,7 @@ impl Sweep for StaleCache {
         let _context = watch.runtime.as_ref().map(Handle::enter);
         let now = clock::now();
         let (_expired, is_watched) = {
-            let State { store, watch } = &mut *self.state.lock();
+            let CacheState { store, watch } = &mut *self.state.lock();
             let expired = store.sweep(now, Duration::ZERO);
             watch.take_if(|_| store.len() == 0);
             (expired, watch.is_some())

@@ -13,7 +13,7 @@ use super::store::Stored;
 use crate::util::clock;
 use crate::util::sync::AtomicU64;
 
-struct Entry<K, T> {
+struct StaleEntry<K, T> {
     /// Tells apart the copies of a generic function.
     instantiation: TypeId,
     key: K,
@@ -65,7 +65,7 @@ impl<S: KeptKey, A: KeptKey> StaleSlot<'_, S, A> {
             return;
         }
         let scope = cache.hash_scope(&key.0);
-        let entry = Arc::new(Entry { instantiation, key, value: value.clone() });
+        let entry = Arc::new(StaleEntry { instantiation, key, value: value.clone() });
         let stored = Stored { entry, scope, stamp: stamp.load(Relaxed), at: clock::now() };
         cache.insert(hash, stored, ScopeType::of::<S>());
     }
@@ -73,7 +73,7 @@ impl<S: KeptKey, A: KeptKey> StaleSlot<'_, S, A> {
     /// Gives the value with its age.
     pub(crate) fn load<T: Clone + 'static>(self) -> Option<(T, Duration)> {
         let (entry, age) = self.cache.get(self.hash)?;
-        let entry = entry.downcast_ref::<Entry<(S, A), T>>()?;
+        let entry = entry.downcast_ref::<StaleEntry<(S, A), T>>()?;
         let is_ours = entry.instantiation == self.instantiation && entry.key == self.key;
         is_ours.then(|| (entry.value.clone(), age))
     }

@@ -19,24 +19,24 @@ const WITHDRAWALS: usize = 10_000;
 /// A sweep visits every value, so there are at most this many within one `stale`.
 const SWEEPS: u32 = 8;
 
-pub(super) type Stamp = u64;
+pub(super) type AttemptStamp = u64;
 pub(super) type AnyEntry = Arc<dyn Any + Send + Sync>;
 
 pub(super) struct Stored {
     pub(super) entry: AnyEntry,
     /// The hash of its scope.
     pub(super) scope: u64,
-    pub(super) stamp: Stamp,
+    pub(super) stamp: AttemptStamp,
     pub(super) at: Instant,
 }
 
-pub(super) struct Store {
+pub(super) struct StaleStore {
     settings: FallbackSettings,
     values: LruCache<u64, Stored>,
     /// By the hash of a key, or of a whole scope.
-    withdrawals: LruCache<u64, Stamp>,
+    withdrawals: LruCache<u64, AttemptStamp>,
     /// Attempts before this add no key, as what would outrank them is no longer on record.
-    horizon: Stamp,
+    horizon: AttemptStamp,
     /// No value was stored before this.
     oldest: Option<Instant>,
     swept: Option<Instant>,
@@ -44,7 +44,7 @@ pub(super) struct Store {
     pub(super) scope_types: Vec<ScopeType>,
 }
 
-impl Store {
+impl StaleStore {
     pub(super) fn new(settings: &FallbackSettings) -> Self {
         Self {
             settings: *settings,
@@ -94,7 +94,7 @@ impl Store {
         Some((Arc::clone(&self.values.get(&hash)?.entry), age))
     }
 
-    pub(super) fn withdraw(&mut self, hash: u64, stamp: Stamp) -> Option<AnyEntry> {
+    pub(super) fn withdraw(&mut self, hash: u64, stamp: AttemptStamp) -> Option<AnyEntry> {
         self.record_withdrawal(hash, stamp);
         if self.has_value_since(hash, stamp) {
             return None;
@@ -102,12 +102,12 @@ impl Store {
         self.values.remove(&hash).map(|stored| stored.entry)
     }
 
-    pub(super) fn forget_scope(&mut self, scope: u64, stamp: Stamp) -> Vec<Stored> {
+    pub(super) fn forget_scope(&mut self, scope: u64, stamp: AttemptStamp) -> Vec<Stored> {
         self.record_withdrawal(scope, stamp);
         self.remove_where(|stored| stored.scope == scope)
     }
 
-    pub(super) fn forget_all(&mut self, stamp: Stamp) -> Vec<Stored> {
+    pub(super) fn forget_all(&mut self, stamp: AttemptStamp) -> Vec<Stored> {
         self.horizon = self.horizon.max(stamp);
         self.remove_where(|_| true)
     }
@@ -123,17 +123,18 @@ impl Store {
             return Vec::new();
         }
         let expired = self.remove_where(|stored| now.duration_since(stored.at) > stale);
-        self.horizon = expired.iter().map(|stored| stored.stamp).fold(self.horizon, Stamp::max);
+        self.horizon =
+            expired.iter().map(|stored| stored.stamp).fold(self.horizon, AttemptStamp::max);
         self.oldest = self.values.iter().map(|(_, stored)| stored.at).min();
         self.swept = Some(now);
         expired
     }
 
-    fn has_value_since(&self, hash: u64, stamp: Stamp) -> bool {
+    fn has_value_since(&self, hash: u64, stamp: AttemptStamp) -> bool {
         self.values.peek(&hash).is_some_and(|stored| stored.stamp > stamp)
     }
 
-    fn record_withdrawal(&mut self, hash: u64, stamp: Stamp) {
+    fn record_withdrawal(&mut self, hash: u64, stamp: AttemptStamp) {
         let latest = self.withdrawals.peek(&hash).map_or(stamp, |&other| other.max(stamp));
         self.withdrawals.insert(hash, latest);
         if self.withdrawals.len() > WITHDRAWALS
