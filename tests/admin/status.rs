@@ -218,7 +218,7 @@ async fn a_ramp_is_told_while_the_state_reads_closed_and_health_is_ok() {
     let (server, _db) = (Server::start().await, ramping("db").await);
 
     let db = server.instance("circuit_breaker", "db").await;
-    assert_eq!([&db["stats"]["state"], &db["own_limit"]["word"]], ["closed", "Ramping up"]);
+    assert_eq!([&db["stats"]["state"], &db["own_limit"]["word"]], ["closed", "Slow start"]);
     assert_eq!([&db["stats"]["ramp_limit"], &db["own_limit"]["calls"]], [6, 6]);
     assert_eq!(server.get("/health").ok().await["status"], "ok");
 

@@ -1,4 +1,5 @@
-//! What the routes that change something have in common.
+//! The steps that every route which changes something shares. It checks the token, reads the body, and
+//! runs the command in a task of its own, so that a client which hangs up cannot cut it short.
 
 use std::net::SocketAddr;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! The log of requests that lacked the right token.
+//! Logs the requests that lacked the right token, with their path and peer.
 
 use std::net::SocketAddr;
 

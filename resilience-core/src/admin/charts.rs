@@ -1,4 +1,4 @@
-//! The history, as the columns of the charts.
+//! `GET /history`: the recent traffic of each instance, as columns for the charts.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Sets a circuit breaker by hand.
+//! `POST /control`: holds a circuit breaker in a mode, or resets it.
 
 use std::num::NonZeroU64;
 use std::time::Duration;

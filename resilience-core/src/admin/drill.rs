@@ -1,4 +1,4 @@
-//! Starts and stops a drill.
+//! `POST /drill`: starts or stops a drill on a circuit breaker.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! Whether the service can reach its dependencies.
+//! `GET /health`: says whether the service can reach its dependencies, from the states of its breakers.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! The latest changes with none left out, numbered so that an event stream can resume.
+//! Keeps the latest changes, with none left out. They are numbered, so that an event stream can resume.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! The JSON forms that several routes share.
+//! Writes the JSON forms that several routes share, and leaves out what the client may not see.
 
 use serde_json::{Value, json};
 

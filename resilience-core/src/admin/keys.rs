@@ -1,4 +1,4 @@
-//! The keys of one instance, worst first.
+//! `GET /keys`: lists the keys of one instance, worst first.
 
 use std::sync::Arc;
 

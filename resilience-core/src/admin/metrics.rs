@@ -1,4 +1,5 @@
-//! The metrics, for a service that has no Prometheus endpoint of its own.
+//! `GET /metrics`: serves the metrics in the format that the scraper accepts. It is for a service that
+//! has no Prometheus endpoint of its own.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Whom a control is for, and how it gets there.
+//! Sends a control to this replica alone, or to its whole fleet.
 
 use serde::Deserialize;
 

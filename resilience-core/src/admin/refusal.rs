@@ -1,4 +1,4 @@
-//! The answer to a request that cannot be served.
+//! The error response of the admin routes: a status, and the cause as JSON.
 
 use axum::Json;
 use axum::extract::rejection::QueryRejection;

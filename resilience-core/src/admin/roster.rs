@@ -1,4 +1,5 @@
-//! The fleet, as the page and `/status` see it.
+//! Lists the fleet's replicas for the page and `/status`. The list is cached briefly, so that readers
+//! cannot load the fleet's server.
 
 use std::sync::Arc;
 use std::time::Duration;

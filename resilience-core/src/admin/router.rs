@@ -1,4 +1,4 @@
-//! The routes, put together.
+//! The public builder, which puts the routes and their shared state together into one router.
 
 use std::fmt;
 use std::pin::Pin;

@@ -1,4 +1,4 @@
-//! What the routes share.
+//! The state that all admin routes share.
 
 use std::sync::Arc;
 

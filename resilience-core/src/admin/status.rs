@@ -1,4 +1,4 @@
-//! Every instance, as JSON.
+//! `GET /status`: describes every instance as JSON, for programs to read.
 
 use std::collections::HashMap;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! Times as the routes give them.
+//! Converts times to the forms that the routes give.
 
 use std::time::{Duration, SystemTime};
 

@@ -1,4 +1,4 @@
-//! What the history samples of every instance.
+//! Reads the same few counters from an instance of any policy, for the history to sample.
 
 use crate::admin::status_text::HasStatusText;
 use crate::observe::metrics::Traffic;

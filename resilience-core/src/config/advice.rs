@@ -1,4 +1,4 @@
-//! What to say about a key that has no meaning where it stands.
+//! Writes the advice for a key that is misspelt or in the wrong place.
 
 use resilience_grammar::{Policy, nearest};
 

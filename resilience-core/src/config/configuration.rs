@@ -1,4 +1,4 @@
-//! The ways to get a configuration, and to apply it.
+//! The public `Config`: the ways to read one, and to apply it to a registry.
 
 use std::path::Path;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! A configuration as far as it could be read, and the mistakes met on the way.
+//! Holds a configuration as far as it could be read, and the mistakes that were found in it.
 
 use std::sync::Arc;
 

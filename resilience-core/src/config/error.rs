@@ -1,4 +1,4 @@
-//! Mistakes in a configuration, and where they were made.
+//! Collects the mistakes in a configuration, each with the file, line or variable where it was made.
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! From a path to text.
+//! Reads a settings file as text, or says why that failed.
 
 use std::fs::{self, File};
 use std::io::{self, Read};

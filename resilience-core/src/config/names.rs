@@ -1,4 +1,4 @@
-//! Which declared name a table or a variable means.
+//! Finds the declared name that a table or a variable means, or the one that it misspells.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! From a tree to tables of checked values.
+//! Checks a tree against the policies' schemas, and turns it into tables of valid values.
 
 use super::draft::Draft;
 use super::error::ConfigOrigin;

@@ -1,4 +1,5 @@
-//! From TOML text to a tree whose keys know their lines.
+//! Parses TOML into a tree in which each key knows its line. It goes on after a syntax error, so that
+//! several can be reported at once.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

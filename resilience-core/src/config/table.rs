@@ -1,4 +1,4 @@
-//! What a configuration gives to one name.
+//! Holds the values that one table, or one environment variable, gives to one name.
 
 use super::error::ConfigOrigin;
 use crate::policy::kind::PolicyKind;

@@ -1,4 +1,4 @@
-//! Keys and values as they were written, in any format.
+//! Holds keys and values as they were written, in a form that does not depend on the file format.
 
 use std::fmt;
 

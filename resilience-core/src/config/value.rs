@@ -1,4 +1,4 @@
-//! From what was written to a value within a setting's range.
+//! Converts a written value to a setting's value, and checks it against the setting's range.
 
 use resilience_grammar::{duration, nearest};
 

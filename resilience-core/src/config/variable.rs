@@ -1,4 +1,4 @@
-//! What the name of an environment variable means.
+//! Splits the name of an environment variable into a policy, an instance and a setting.
 
 use super::advice;
 use super::error::tidy;

@@ -1,5 +1,6 @@
-//! How a policy reads in metrics and on the status page, in terms that belong to no exporter.
-//! Each policy's folder says it in a `metrics.rs`.
+//! The trait by which a policy lists its metrics and its status fields. It depends on no exporter, so
+//! Prometheus, OpenTelemetry and the status page all read one list. Each policy implements it in its own
+//! `metrics.rs`.
 #![cfg_attr(not(feature = "admin"), allow(dead_code, reason = "the rest is for the status page"))]
 
 use std::ops::Deref;

@@ -1,5 +1,6 @@
-//! What an outcome means to the driver. Rules, the arguments that replace their parts, and the
-//! layer's styles all come down to one trait.
+//! The classifier tells the driver whether a result is a success, a failure or an ignored error, and
+//! how to handle a failure. A user's rules, the arguments that replace their parts, and the layer's styles
+//! are all adapted to this one trait.
 
 use std::time::Duration;
 

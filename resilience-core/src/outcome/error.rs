@@ -1,4 +1,5 @@
-//! The ways a protected call can go wrong.
+//! The public errors of a protected call: why a policy refused it or cut it short, and the cause that a
+//! fallback is given.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};

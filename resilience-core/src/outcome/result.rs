@@ -1,4 +1,4 @@
-//! How an attempt ended, once the function's own rules have judged it.
+//! The outcome of an attempt: its result, after the classifier has said what kind it is.
 
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};

@@ -1,4 +1,5 @@
-//! What a dependency's answers mean, written once for all functions that call it.
+//! The public traits for rules. Rules say what a dependency's answers mean, once for all the functions
+//! that call it.
 
 use std::time::Duration;
 

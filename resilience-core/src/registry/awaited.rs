@@ -1,4 +1,4 @@
-//! Settings for names that the program does not have yet.
+//! Keeps the settings for names that the program does not have yet, until a builder adds them.
 
 use super::path::as_variable;
 use crate::policy::kind::PolicyKind;

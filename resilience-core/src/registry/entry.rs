@@ -1,4 +1,5 @@
-//! One name: its uses, and the settings that follow from them.
+//! Keeps one name: its uses in the code, what the configuration says about it, and the settings that
+//! follow from both.
 
 use std::sync::Arc;
 

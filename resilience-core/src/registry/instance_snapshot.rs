@@ -1,4 +1,4 @@
-//! A copy of one instance.
+//! The public snapshot of one instance: its settings and its counters at one moment.
 
 use std::ops::Deref;
 

@@ -1,4 +1,4 @@
-//! From a kind of policy, known at run time, to its type.
+//! Goes from a kind of policy that is known only at run time to the code for its type.
 
 use std::sync::Arc;
 

@@ -1,4 +1,7 @@
-//! One name, one instance: declarations, the instances made from them, and their keys.
+//! The registry. It gives each name one running instance, however many functions use the name.
+//!
+//! Attributes and builders add *declarations*. The catalog merges those of one name with the configuration,
+//! and creates the instance. A keyed instance keeps one state for each key, in `keys`.
 
 mod awaited;
 mod catalog;

@@ -1,4 +1,5 @@
-//! How names are spelt: a function's path, alike by every compiler, and any name in a variable.
+//! Spells names. A function's path must be the same under every compiler, and any name must fit in an
+//! environment variable.
 
 /// The path of the function that holds the item with this type name.
 pub(super) fn around(inner_item: &str) -> String {

@@ -1,4 +1,4 @@
-//! A copy of everything that the registry knows.
+//! The public snapshot of a whole registry. Metrics and the status page are made from it.
 
 use super::instance_snapshot::InstanceSnapshot;
 use super::root::Registry;
@@ -29,7 +29,7 @@ macro_rules! define_snapshot {
             /// A message for each name that the settings in force mention and the program does not
             /// have, up to 100. Each begins with its file and line, or its variable.
             pub unknown_names: Vec<String>,
-            /// Up to 200 state and setting changes, oldest first. Only the latest trial of a breaker or key
+            /// Up to 200 state and setting changes, oldest first. Only the latest round of probes of a breaker or key
             /// is kept, and names with many changes lose theirs first. A subscriber gets them all.
             pub recent_changes: Vec<Event>,
         }

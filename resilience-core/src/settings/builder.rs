@@ -1,4 +1,4 @@
-//! Settings written in code, without an attribute.
+//! The public builder, which declares an instance and its settings at run time.
 
 use std::marker::PhantomData;
 

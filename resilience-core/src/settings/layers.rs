@@ -1,4 +1,4 @@
-//! Values by setting, and the layers that they come from.
+//! Keeps each setting's value with the layer that it came from. A later layer overrides an earlier one.
 
 use std::collections::BTreeMap;
 

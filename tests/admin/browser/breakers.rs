@@ -49,7 +49,7 @@ async fn a_keyed_breaker_leads_with_its_open_keys_and_tells_cause_from_trial() {
         assert_eq!(browser.text(WHY).await, "1 of 20 keys open.");
         assert_eq!(browser.text(".gauge b").await, "1 of 20 keys open");
         browser.see(FIRST, "): 2 of 2 calls failed.").await;
-        browser.see(FIRST, "Last trial: 3 of 3 calls failed.").await;
+        browser.see(FIRST, "Last probes: 3 of 3 calls failed.").await;
         browser.see("#verdict", "2 breakers open").await;
     })
     .await;
@@ -100,7 +100,7 @@ async fn a_ramp_shows_with_its_limit_until_it_is_over() {
             crowd(&db).await;
         }
         browser.see(&format!("{FIRST} .own-limit"), "Its own limit: 6 calls at once").await;
-        assert_eq!(browser.text(BADGE).await, "▲Ramping up");
+        assert_eq!(browser.text(BADGE).await, "▲Slow start");
         assert_eq!(browser.text(".note").await, "At most 6 calls at once for now.");
         assert_eq!(browser.eval("$('path.limit').getBBox().height > 0").await, true);
 

@@ -21,7 +21,8 @@ async fn an_operator_sees_the_breaker_open_forces_it_open_and_resets_it() {
         trip(&payment);
         pass(5).await;
         browser.see_in_time("#verdict", "1 breaker open: the payment provider").await;
-        for text in ["Open", "2 of 2 calls failed", "Next trial in 25s", "100% failed", "1 refused"]
+        for text in
+            ["Open", "2 of 2 calls failed", "Next probes in 25s", "100% failed", "1 refused"]
         {
             browser.see(FIRST, text).await;
         }

@@ -73,7 +73,7 @@ configure("").unwrap();
 db.reset();
 trip(&db);
 pass(15).await;
-browser.see(OPENED, "Next trial in 1h 30m.").await;
+browser.see(OPENED, "Next probes in 1h 30m.").await;
     })
     .await;
 }

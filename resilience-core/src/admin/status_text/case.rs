@@ -1,4 +1,4 @@
-//! What a policy is asked, and what it is given to answer with.
+//! The trait by which a policy describes itself on the status page, and the data that it is given.
 
 use super::finding::StatusText;
 use super::offer::Offer;

@@ -1,4 +1,5 @@
-//! How bad it is, in a word and a few sentences, and how near an instance is to its limit.
+//! A policy's answer to the page: how bad things are, in a word and a few sentences, and a gauge that
+//! shows how near the instance is to its limit.
 
 use serde::Serialize;
 

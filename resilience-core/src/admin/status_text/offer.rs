@@ -1,4 +1,4 @@
-//! Something that an operator can do, as a button and the form that confirms it.
+//! Describes an action that the page offers to an operator: a button, and the form that confirms it.
 
 use serde::Serialize;
 use serde_json::Value;

@@ -1,4 +1,5 @@
-//! One kind of trouble over the last minute, and whether it is still going on.
+//! Tells whether one kind of trouble from the last minute is still going on. It is over once enough calls
+//! have gone well that, at its earlier rate, it would have come back several times.
 
 use std::time::Duration;
 

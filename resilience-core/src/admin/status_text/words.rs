@@ -1,4 +1,4 @@
-//! Numbers, times and identifiers as people read them.
+//! Formats numbers, times and identifiers for people to read.
 
 use std::time::Duration;
 

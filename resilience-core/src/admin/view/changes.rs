@@ -1,4 +1,4 @@
-//! A change of state, control or setting, in words.
+//! Puts a change of state, control or setting into words, for the list of recent changes.
 
 use serde::Serialize;
 

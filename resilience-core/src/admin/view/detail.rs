@@ -1,4 +1,4 @@
-//! What opening a row shows.
+//! Builds the details that the page shows when a row is opened, such as its settings and its keys.
 
 use std::collections::HashMap;
 

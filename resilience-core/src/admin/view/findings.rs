@@ -1,4 +1,4 @@
-//! Every instance with its policy's status text, worst first.
+//! Asks each instance's policy for its status text, and sorts the instances, worst first.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};

@@ -1,4 +1,5 @@
-//! Which rows the page gets. It is one page of them, however many instances there are.
+//! Chooses the rows that the page gets, by the reader's filter. It sends one page of them, however many
+//! instances there are.
 
 use std::collections::HashMap;
 

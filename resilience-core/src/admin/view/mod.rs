@@ -1,4 +1,5 @@
-//! Everything that the page shows, decided and worded here. Its shape is the page's own affair.
+//! `GET /view`: everything that the page shows, already decided and put into words. The page's script
+//! only draws it. The form of this JSON is private, and may change.
 
 mod banner;
 mod changes;

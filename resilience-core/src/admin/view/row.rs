@@ -1,4 +1,4 @@
-//! One instance's row.
+//! Builds one instance's row, from its status text and its chart.
 
 use serde::Serialize;
 

@@ -1,4 +1,5 @@
-//! The way of events to subscribers, and of changes to those who keep them.
+//! Carries a registry's events to its subscribers, through a broadcast channel. Changes of state or
+//! settings are also kept apart, so that a flood of refusals cannot push them out.
 
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};

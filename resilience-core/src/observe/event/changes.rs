@@ -1,4 +1,5 @@
-//! Which past changes are remembered, and which make room.
+//! Keeps the recent changes that a snapshot shows. When the list is full, a name with many changes loses
+//! its oldest first.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -30,7 +31,7 @@ impl RecentChanges {
     pub(super) fn record(&mut self, change: Event) {
         if matches!(change.kind, EventKind::StateChanged { reason: Reason::CooldownOver, .. }) {
             self.0.retain(|old| {
-                !(old.is_trial() && old.name == change.name && old.key == change.key)
+                !(old.is_probing() && old.name == change.name && old.key == change.key)
             });
         }
         if self.0.len() == HISTORY {
@@ -50,9 +51,9 @@ impl RecentChanges {
 }
 
 impl Event {
-    /// Whether it is the start of a breaker's trial, or the failure of one. A suspicion of silence is
+    /// Whether it is the start of a round of probes, or its failure. A suspected hang is
     /// neither: it began the outage.
-    fn is_trial(&self) -> bool {
+    fn is_probing(&self) -> bool {
         matches!(
             self.kind,
             EventKind::StateChanged { reason: Reason::CooldownOver, .. }

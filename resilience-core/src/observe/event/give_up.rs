@@ -1,4 +1,4 @@
-//! Why a retry ends in a failure.
+//! The public reasons why a retry gives up.
 
 use std::fmt;
 

@@ -1,4 +1,4 @@
-//! What happened, and its way to subscribers.
+//! Events: the public record of what a policy did, and the bus that carries it to subscribers.
 
 mod bus;
 mod changes;

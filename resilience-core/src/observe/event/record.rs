@@ -1,4 +1,4 @@
-//! What happened.
+//! The public event types, and the text that each one displays.
 
 use std::fmt;
 use std::sync::Arc;
@@ -56,7 +56,7 @@ pub enum EventKind {
         to: State,
         /// Why.
         reason: Reason,
-        /// For an opening or a suspicion, what is wrong with the dependency.
+        /// For an opening or a suspected hang, what is wrong with the dependency.
         trouble: Option<Trouble>,
         /// The control that was set or has ended, if that is why.
         control: Option<Arc<Control>>,

@@ -146,7 +146,7 @@ enum Topic {
     /// A dependency that stalls now and then repeats these two, and must not hide an opening.
     Suspected,
     Cleared,
-    OpenedBySilence,
+    OpenedByHang,
     Refused,
     KeysOverflowed,
     Retrying,
@@ -181,7 +181,7 @@ impl Topic {
                 return None;
             }
             EventKind::StateChanged { reason: Reason::Silence { .. }, to: State::Open, .. } => {
-                Self::OpenedBySilence
+                Self::OpenedByHang
             }
             EventKind::StateChanged { reason: Reason::Silence { .. }, .. } => Self::Suspected,
             EventKind::StateChanged { reason: Reason::Answered | Reason::Lapsed, .. } => {
@@ -225,7 +225,7 @@ impl Topic {
             | Self::Closed
             | Self::Suspected
             | Self::Cleared
-            | Self::OpenedBySilence => 10,
+            | Self::OpenedByHang => 10,
             _ => 1,
         }
     }

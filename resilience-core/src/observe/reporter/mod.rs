@@ -1,4 +1,7 @@
-//! How an instance tells the outside what it does: events and log lines.
+//! Sends one instance's events to subscribers and to the log.
+//!
+//! Both run the user's code, so no lock may be held. A change of state is therefore *posted* to an outbox
+//! under the policy's lock, which fixes its order, and *flushed* after the lock is released.
 
 mod log;
 

@@ -1,4 +1,8 @@
-//! The machine under a lock, with the answers that need no lock published in front of it.
+//! One circuit breaker: the state machine under a lock.
+//!
+//! Most calls need only one of two answers: "go ahead" or "the cooldown is not over". So each use of the
+//! lock ends by publishing those in atomics, and a call reads them without it. Events are queued under
+//! the lock, which keeps their order, and are sent after it.
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -32,7 +36,7 @@ pub struct Breaker {
     pub(super) open_until: AtomicU64,
     /// The `slow_call` setting, or zero.
     pub(super) slow_call: AtomicU64,
-    /// The calls refused during the cooldown that the machine has not heard of, up to a herd.
+    /// The calls refused during the cooldown that the machine has not heard of, as many as slow start needs.
     pub(super) refused: AtomicU32,
     /// A keyed breaker has none, as they would cost memory for each key and thread.
     pub(super) shards: Option<Box<Shards>>,
@@ -106,7 +110,7 @@ impl Breaker {
 
     /// Waits until [`Self::has_room`].
     pub(crate) async fn ready(&self) {
-        /// A lease or a ramp can make room by time alone.
+        /// A lease or slow start can make room by time alone.
         const RECHECK: Duration = Duration::from_secs(1);
         tokio::task::coop::consume_budget().await;
         if self.free_permit().admits() {
@@ -230,7 +234,7 @@ impl Breaker {
         self.reporter.post(key, kind, error);
     }
 
-    /// Trials and the trips of single keys come so often that nobody could act between two.
+    /// Probes and the openings of single keys come so often that nobody could act between two.
     pub(super) fn is_new_version(&self, change: &Change) -> bool {
         use State::{HalfOpen, Open};
         match change {

@@ -1,4 +1,6 @@
-//! How a control or a drill reaches a breaker.
+//! Applies an operator's control to a breaker, or to one of its keys.
+//!
+//! An order may name the version that the operator saw. It is refused if the breaker has changed since.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};

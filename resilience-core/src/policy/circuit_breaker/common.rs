@@ -1,4 +1,5 @@
-//! What a name's own breaker and those of its keys have in common.
+//! The data that all keys of one breaker share: the settings, the version that guards controls, and the
+//! latency that people read.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, MutexGuard, PoisonError};

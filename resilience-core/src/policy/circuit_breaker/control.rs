@@ -1,4 +1,4 @@
-//! Holding a circuit breaker in a mode by hand.
+//! The public description of a control: an order to hold a circuit breaker in a mode, and who gave it.
 
 use std::time::{Duration, SystemTime};
 

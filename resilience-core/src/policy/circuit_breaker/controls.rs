@@ -1,4 +1,5 @@
-//! Who holds a breaker in a mode, and until when. It is handed the time.
+//! Keeps the controls that are set on a breaker's name and on its key, and tells which mode is in force
+//! and when that ends. It is handed the time.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -47,8 +47,8 @@ struct Shard {
     other_answers: Private,
     /// All answers, as of the latest call that was timed.
     answers_seen: Private,
-    stride: SamplingInterval,
-    /// Whether successes are dated by strides.
+    interval: SamplingInterval,
+    /// Whether successes are dated only once in each sampling interval.
     is_approximate: AtomicBool,
 }
 
@@ -86,8 +86,8 @@ impl Shards {
             }
             shard.successes.increment();
             if shard.is_approximate.load(Relaxed) {
-                let stride = shard.stride.next(shard.answers(), now);
-                shard.undated_until.set(shard.successes.get() + stride);
+                let untimed = shard.interval.next(shard.answers(), now);
+                shard.undated_until.set(shard.successes.get() + untimed);
             }
             true
         })
@@ -111,7 +111,7 @@ impl Shards {
             let answers = shard.answers();
             let is_answered = shard.answers_seen.get() != answers;
             shard.answers_seen.set(answers);
-            shard.untimed.set(if is_answered { shard.stride.next(answers, now) } else { 0 });
+            shard.untimed.set(if is_answered { shard.interval.next(answers, now) } else { 0 });
         });
     }
 

@@ -1,4 +1,4 @@
-//! How a circuit breaker reads in metrics and on the status page.
+//! Lists the metrics and the status fields of a circuit breaker.
 
 use std::time::Duration;
 
@@ -34,7 +34,7 @@ impl Metrics for CircuitBreakerSettings {
         },
         Metric {
             name: "resilience_circuitbreaker_open_seconds",
-            help: "Time since the breaker opened, until it closes; failed trials do not restart it.",
+            help: "Time since the breaker opened, until it closes; failed probes do not restart it.",
             values: FloatGauge(|breaker| {
                 one(match breaker.state {
                     State::Open | State::HalfOpen if !breaker.is_unused => {
@@ -56,7 +56,7 @@ impl Metrics for CircuitBreakerSettings {
         },
         Metric {
             name: "resilience_circuitbreaker_openings",
-            help: "Times that the breaker opened, failed trials included, by why it did.",
+            help: "Times that the breaker opened, failed probes included, by why it did.",
             values: Counter(|breaker| {
                 by(
                     "cause",
@@ -74,7 +74,7 @@ impl Metrics for CircuitBreakerSettings {
         },
         Metric {
             name: "resilience_circuitbreaker_ramp_limit",
-            help: "Calls that may run at once while it ramps up after an outage, or 0 if it does not.",
+            help: "Calls that may run at once during the slow start after an outage, or else 0.",
             values: Gauge(|breaker| one(breaker.ramp_limit.unwrap_or(0))),
         },
         Metric {
@@ -195,11 +195,11 @@ impl Metrics for CircuitBreakerSettings {
     }
 
     fn own_limit(breaker: View<'_, Self>) -> Option<OwnLimit> {
-        // A key that is open is worse news than one that ramps.
+        // A key that is open is worse news than one in slow start.
         breaker.ramp_limit.filter(|_| breaker.state == State::Closed).map(|calls| OwnLimit {
             calls,
-            word: "Ramping up",
-            why: "Closed, and ramping up: calls are let back in as fast as the dependency keeps up.",
+            word: "Slow start",
+            why: "Closed, in slow start: calls are let back in as fast as the dependency keeps up.",
         })
     }
 }

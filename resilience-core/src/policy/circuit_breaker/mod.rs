@@ -1,4 +1,13 @@
-//! The circuit breaker: a pure state machine, and a lock-free gate in front of it.
+//! The circuit breaker. It stops calls to a dependency that fails or hangs, and probes for its recovery.
+//!
+//! It has three parts:
+//!
+//! - `machine` is the classic state machine: closed, open and half-open. It has no lock and no clock.
+//! - `automatic` has the rules that the machine asks wherever the user has written no number.
+//! - `fast_path` counts a healthy call's success in its own thread's shard, with no lock.
+//!
+//! `breaker` puts the machine under a lock, and publishes the answers that need none. `admission` is what
+//! one call does with it. `control`, `controls` and `by_hand` let an operator hold it in a mode.
 
 mod admission;
 mod automatic;

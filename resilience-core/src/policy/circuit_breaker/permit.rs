@@ -63,7 +63,7 @@ impl Permit {
         self.0 & ((1 << MARK_BITS) - 1) != 0
     }
 
-    /// Whether it holds a slot of a trial or of a ramp.
+    /// Whether it holds a slot, as a probe or during slow start.
     #[inline]
     pub(crate) fn is_probe(self) -> bool {
         self.0 & PROBE != 0

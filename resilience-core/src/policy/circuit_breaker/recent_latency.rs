@@ -1,7 +1,7 @@
-//! How long a name's timed calls have taken lately, for people to read. It is handed the time.
+//! How long a breaker's timed calls have taken in the last one to two minutes, for people to read.
 //!
-//! Nothing is decided by it. So unlike `habits` it takes in failures and drops, and it forgets: the
-//! figures of a healthy past would say that all is well during a hang.
+//! No decision depends on it. Unlike `latency_stats`, it includes failed and dropped calls, and it
+//! forgets. Otherwise the figures of a healthy past would say that all is well during a hang.
 
 use std::mem;
 use std::time::Duration;

@@ -1,3 +1,5 @@
+//! The settings of a circuit breaker, with their defaults and ranges.
+
 use std::time::Duration;
 
 use crate::policy::circuit_breaker::state::Mode;
@@ -23,16 +25,16 @@ settings! {
         consecutive_failures(impl Into<Option<u32>>): Option<u32> = BuiltIn::OFF, Range::COUNT.or_off();
         /// The time spent open. The automatic one grows with the age of the outage.
         cooldown(impl Into<Timing>): Timing = BuiltIn::AUTO, Range::TIME_OR_AUTO;
-        /// No cooldown is longer. Each failed trial doubles a written one, up to this.
+        /// No cooldown is longer. Each failed round of probes doubles a written one, up to this.
         max_cooldown(Duration): Duration = BuiltIn::Derived(|others| match others.value(at!(cooldown))? {
             SettingValue::Auto => Some(HALF_A_MINUTE),
             written => Some(written),
         }), Range::TIME;
-        /// The number of trial calls when half-open.
+        /// The number of calls that probe the dependency when half-open.
         probes(u32): u32 = BuiltIn::number(3), Range::numbers(1, 100_000, "a whole number from 1 to 100000");
         /// How long a running probe keeps its slot.
         probe_lease(impl Into<Timing>): Timing = BuiltIn::AUTO, Range::TIME_OR_AUTO;
-        /// How long calls must wait, with none answered, to start a trial.
+        /// How long calls must wait, with none answered, to count as a suspected hang.
         hang(impl Into<Timing>): Timing = BuiltIn::AUTO,
             Range::TIME_OR_AUTO.or(&[SettingValue::Auto, SettingValue::Off]);
         /// For how long, at most, calls are let back in gradually after an outage.

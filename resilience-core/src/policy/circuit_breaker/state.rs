@@ -101,9 +101,9 @@ pub enum Reason {
         /// Those that had traffic.
         replicas: u32,
     },
-    /// A call got an answer, which ended a silence.
+    /// A call got an answer, which ended a hang.
     Answered,
-    /// No call came to confirm the trouble: for a minute after a suspicion of silence, or for an
+    /// No call came to confirm the trouble: for a minute after a suspected hang, or for an
     /// hour after an automatic cooldown.
     Lapsed,
     /// The cooldown ended.
@@ -182,7 +182,7 @@ impl fmt::Display for Reason {
             Self::SlowCallRate { slow, calls } => write!(f, "{slow} of {calls} calls were slow"),
             Self::ConsecutiveFailures(count) => write!(f, "{count} calls failed in a row"),
             Self::Silence { calls } => {
-                write!(f, "silence: {calls} calls hung, and none was answered")
+                write!(f, "{calls} calls hung, and none was answered")
             }
             Self::Fleet { voters, replicas } => {
                 write!(f, "it is failing for {voters} of the {replicas} replicas with traffic")

@@ -1,4 +1,5 @@
-//! What a breaker shows of itself.
+//! A breaker's lifetime counters, and the snapshot that users read. A keyed breaker's snapshot sums up
+//! its keys.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -66,9 +67,9 @@ pub struct CircuitBreakerStats {
     /// How long ago that was. With an automatic cooldown, a trip within 5 s of closing goes on
     /// counting from the start of the outage.
     pub since: Duration,
-    /// Why the latest trial since then failed, if one has.
+    /// Why the latest round of probes since then failed, if one has.
     pub failed_trial: Option<Reason>,
-    /// While it is open or half-open, what its latest opening or its suspicion found wrong.
+    /// While it is open or half-open, what its latest opening or a suspected hang found wrong.
     pub trouble: Option<Trouble>,
     /// While failures have it open or half-open, the [text](crate::Event::error) of the one that opened
     /// it, or of the latest probe that failed. It may hold secrets.
@@ -78,11 +79,11 @@ pub struct CircuitBreakerStats {
     /// The state that a reset would give.
     pub state_after_reset: State,
     /// For [`set_control_if`](crate::CircuitBreaker::set_control_if). It changes with every control,
-    /// `mode` and state, but not as trials alternate with cooldowns, nor as single keys open and close.
+    /// `mode` and state, but not as probes alternate with cooldowns, nor as single keys open and close.
     pub version: u64,
     /// The time until it turns half-open, while it is open.
     pub cooldown_left: Option<Duration>,
-    /// While it is ramping up after an outage, the calls that it lets run at once; for a keyed name,
+    /// During the slow start after an outage, the calls that it lets run at once; for a keyed name,
     /// the lowest of its keys' limits. The state is then closed.
     pub ramp_limit: Option<u64>,
     /// The number of keys that are open, or were each forced open.
@@ -118,13 +119,13 @@ pub struct CircuitBreakerStats {
     pub rejected: u64,
     /// All successes, failures and dropped calls that were slow.
     pub slow_calls: u64,
-    /// All openings for failures, timeouts included. Like the next three, it includes failed trials.
+    /// All openings for failures, timeouts included. Like the next three, it includes openings by failed probes.
     pub opened_by_errors: u64,
     /// Those of them that were for [timeouts](Trouble::Timeouts).
     pub opened_by_timeouts: u64,
     /// All openings for slow calls.
     pub opened_by_slow_calls: u64,
-    /// All openings for a silence that the probes confirmed.
+    /// All openings for a hang that the probes confirmed.
     pub opened_by_silence: u64,
     /// The drill that is running.
     #[cfg(feature = "chaos")]

@@ -1,4 +1,4 @@
-//! How a fallback reads in metrics and on the status page.
+//! Lists the metrics and the status fields of a fallback.
 
 use super::settings::FallbackSettings;
 use crate::observe::metrics::Values::{Counter, Gauge};

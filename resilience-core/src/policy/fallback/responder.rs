@@ -1,3 +1,5 @@
+//! The running state of one function's fallback: its counters, and its cache of last good values.
+
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;

@@ -1,4 +1,5 @@
-//! A fallback function at work, which may fail in its turn.
+//! Follows a fallback function while it runs, so that its own failure can be logged with the failure
+//! that it was called for.
 
 use super::responder::Responder;
 use crate::outcome::error::{Cause, Unavailable};

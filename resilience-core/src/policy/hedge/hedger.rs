@@ -1,3 +1,6 @@
+//! The running state of one hedge. It says how long an attempt runs alone, from a written delay or from
+//! recent latencies, and whether the budget allows another attempt.
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;

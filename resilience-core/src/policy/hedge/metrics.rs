@@ -1,4 +1,4 @@
-//! How a hedge reads in metrics and on the status page.
+//! Lists the metrics and the status fields of a hedge.
 
 use super::settings::HedgeSettings;
 use crate::observe::metrics::Values::{Counter, FloatGauge, Gauge};

@@ -1,4 +1,4 @@
-//! The hedge: when a slow attempt gets company, within a budget that all calls share.
+//! The hedge. It starts another attempt beside a slow one, within a budget that all calls share.
 
 mod hedger;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]

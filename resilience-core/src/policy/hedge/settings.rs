@@ -1,3 +1,5 @@
+//! The settings of a hedge, with their defaults and ranges.
+
 use crate::settings::{BuiltIn, Range, SettingValue, Timing, settings};
 
 settings! {

@@ -1,4 +1,4 @@
-//! How a retry reads in metrics and on the status page.
+//! Lists the metrics and the status fields of a retry.
 
 use super::settings::RetrySettings;
 use crate::observe::event::GiveUp;

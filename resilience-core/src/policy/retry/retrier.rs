@@ -1,3 +1,6 @@
+//! The running state of one retry. After each failed attempt it decides whether to try again, and after
+//! what delay, or else why it gives up.
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;

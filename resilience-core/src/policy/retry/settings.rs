@@ -1,3 +1,5 @@
+//! The settings of a retry, with their defaults and ranges.
+
 use std::time::Duration;
 
 use crate::settings::{BuiltIn, Factor, Layered, Range, Rule, SettingValue, settings};

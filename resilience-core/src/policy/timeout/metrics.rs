@@ -1,4 +1,4 @@
-//! How a timeout reads in metrics and on the status page.
+//! Lists the metrics and the status fields of a timeout.
 
 use super::settings::TimeoutSettings;
 use crate::observe::metrics::Values::Counter;

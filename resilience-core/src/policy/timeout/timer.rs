@@ -1,3 +1,5 @@
+//! The running state of one timeout: its current limits and its counters.
+
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;

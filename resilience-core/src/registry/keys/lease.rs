@@ -1,4 +1,4 @@
-//! A hold on one state, which keeps its key from being evicted.
+//! A lease gives a call one key's state, and keeps that key from being evicted meanwhile.
 
 use std::ops::Deref;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};

@@ -1,6 +1,7 @@
-//! One value for each thread, found by the number of the thread's *slot*.
+//! Keeps one value for each thread. A thread takes a numbered *thread slot* at its first use, and the
+//! number indexes a table.
 //!
-//! The `thread_local` crate does this too, but takes several dependent loads to find a value, and
+//! The `thread_local` crate does this too. But it takes several dependent loads to find a value, and it
 //! aborts the process when it is used from a thread-local's destructor.
 
 mod table;

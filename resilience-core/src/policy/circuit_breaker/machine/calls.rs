@@ -1,4 +1,7 @@
 //! What the machine does as calls begin, wait and end.
+//!
+//! `admit` gives a permit or refuses. `watch` starts to time a call that is waiting. `end` records the
+//! outcome, in the window or among the probes, and then judges whether the state must change.
 
 use std::sync::Arc;
 
@@ -30,7 +33,7 @@ pub(crate) struct Timed {
 }
 
 impl Ending {
-    /// What it adds to a window or a trial. A dropped call counts only for its slowness.
+    /// What it adds to a window, or to the results of the probes. A dropped call counts only for its slowness.
     pub(crate) fn recorded(self) -> Option<Tally> {
         match self.outcome {
             OutcomeKind::Success => Some(Tally::of(1, false, self.is_slow)),
@@ -120,7 +123,7 @@ impl Machine {
         }
     }
 
-    /// The calls that hold a slot of a trial or a ramp.
+    /// The calls that hold a slot, as probes or during slow start.
     #[inline]
     pub(crate) fn slots_taken(&self) -> u64 {
         let probes = self.probing.as_ref().map_or(0, |probing| probing.running());
@@ -149,7 +152,7 @@ impl Machine {
         }
     }
 
-    /// Gives back the slot that a call may hold, and tells whether that was a trial's.
+    /// Gives back the slot that a call may hold, and tells whether that was a probe's.
     pub(crate) fn release(&mut self, permit: Permit) -> bool {
         if !self.holds_slot(permit) {
             return false;
@@ -165,7 +168,7 @@ impl Machine {
     }
 
     /// Ends a call. One that was admitted in an earlier state decides nothing, but its answer still
-    /// teaches the latency, and ends a silence.
+    /// teaches the latency, and ends a hang.
     pub(crate) fn end(&mut self, permit: Permit, ending: Ending, now: impl Fn() -> Nanos) {
         let Ending { outcome, timed, .. } = ending;
         let has_hung = outcome == OutcomeKind::Dropped
@@ -216,7 +219,7 @@ impl Machine {
         }
     }
 
-    /// What the habits and a ramp make of a call that stops waiting.
+    /// Tells the latency statistics, the rate of successes and slow start that a call has stopped waiting.
     pub(super) fn learn(
         &mut self,
         permit: Permit,

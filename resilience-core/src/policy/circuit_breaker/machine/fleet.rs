@@ -10,7 +10,7 @@ use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// Calls that nobody has collected for this long cannot be dated any more.
 const STALE: Nanos = 2 * SECOND;
-/// A trial is under way for this long after its latest probe began.
+/// Probing is under way for this long after its latest probe began.
 const PROBING_PAUSE: Nanos = 2 * SECOND;
 
 /// A breaker now, and its calls since the last look.
@@ -52,7 +52,7 @@ pub(crate) enum Directive {
     Open { reason: Reason, age: Duration, hold: Duration },
     /// Stay open for this long at least.
     Hold(Duration),
-    /// Begin a trial now.
+    /// Begin probing now.
     Probe,
     /// Stop counting for the fleet, until the next failure.
     Dismiss,

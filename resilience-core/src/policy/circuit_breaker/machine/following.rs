@@ -1,4 +1,5 @@
-//! What a shared breaker keeps while its fleet follows it, which is from its first failure.
+//! What a shared breaker keeps for its fleet: its calls since the fleet last looked, and what the fleet
+//! has told it. It is made at the first failure, so a healthy breaker has none.
 
 use crate::util::clock::Nanos;
 

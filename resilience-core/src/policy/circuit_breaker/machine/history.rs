@@ -1,4 +1,4 @@
-//! What a breaker remembers of its way into its state.
+//! Remembers since when a breaker has been in its state, and why. Snapshots and events show this.
 
 use crate::policy::circuit_breaker::state::{Reason, Trouble};
 use crate::util::clock::Nanos;
@@ -6,7 +6,7 @@ use crate::util::clock::Nanos;
 /// How the breaker came to be in its state.
 #[derive(Debug, Default)]
 pub(crate) struct StateHistory {
-    /// When its outage began, or it left that. Failed trials do not move this.
+    /// When its outage began, or it left that. Failed probes do not move this.
     pub(crate) since: Nanos,
     /// Why it last left `Closed`, or returned to it.
     pub(crate) reason: Option<Reason>,
@@ -17,9 +17,9 @@ pub(crate) struct StateHistory {
 /// What is known since it left `Closed`.
 #[derive(Debug, Default)]
 pub(crate) struct Trip {
-    /// Why the latest trial failed.
+    /// Why the latest round of probes failed.
     pub(crate) failed_trial: Option<Reason>,
-    /// That of its latest opening, or of the suspicion.
+    /// That of its latest opening, or of the suspected hang.
     pub(crate) trouble: Option<Trouble>,
     /// Until when a key speaks for its name, if no other call comes.
     pub(crate) wanted_until: Nanos,

@@ -1,4 +1,5 @@
-//! What the latest failures were, for the opening that they may lead to.
+//! Remembers what the latest failures were like. An opening uses this to name its cause, to show an
+//! error, and to choose its cooldown.
 
 use std::sync::Arc;
 

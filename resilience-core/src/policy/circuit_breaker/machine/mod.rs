@@ -1,16 +1,19 @@
-//! The breaker's rules, with no lock, atomic or clock of their own.
+//! The breaker's state machine. It has no lock, atomic or clock of its own.
 //!
 //! ```text
 //!            a rate is reached            the cooldown ends
 //!   Closed ─────────────────────▶ Open ─────────────────────▶ HalfOpen
 //!    ▲ │                           ▲  the probes fail or hang   │ ▲ │
 //!    │ │                           └────────────────────────────┘ │ │
-//!    │ └───────────────────────── silence ────────────────────────┘ │
-//!    └──────── the probes pass, or any answer ends a silence ───────┘
+//!    │ └──────────────────── a hang is suspected ─────────────────┘ │
+//!    └───────── the probes pass, or an answer ends a hang ──────────┘
 //! ```
 //!
-//! It only moves between states. The window, the rate of successes, the silence, the trial, the outage
-//! and the ramp are pieces of their own, which it asks. Time is passed as a function where a call may get by without it.
+//! No timer moves it. Whoever uses it first calls `advance`, which makes the moves that were due. Where a
+//! call may not need the time, that is passed as a function, so that the clock is read only on demand.
+//!
+//! Each state has a new *generation*, and each permit carries the generation that admitted it. The
+//! invariant is that a call from an earlier generation enters no window and counts as no probe.
 
 mod calls;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]

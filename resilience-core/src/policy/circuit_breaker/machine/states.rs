@@ -1,4 +1,7 @@
-//! The states, and the moves between them.
+//! The machine's data, and its moves between states.
+//!
+//! Every move goes through `enter_quietly`, which starts a new generation and clears what the old state had
+//! gathered. Events are only queued here, because they must be sent after the lock is released.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -141,7 +144,7 @@ impl Machine {
         }
     }
 
-    /// The calls that may run at once, while it is ramping up.
+    /// The calls that may run at once, during slow start.
     pub(crate) fn ramp_limit(&self) -> Option<u64> {
         self.slow_start.as_ref().map(|slow_start| slow_start.slots)
     }
@@ -208,7 +211,7 @@ impl Machine {
         HangThreshold::of(&self.settings, self.latency_stats.latency())
     }
 
-    /// Silence may be a few slow calls or an impatient client, so it only starts a trial.
+    /// What looks like a hang may be a few slow calls or an impatient client. So it only starts probing.
     pub(super) fn suspect_hang(&mut self, now: Nanos) {
         if self.state == State::Closed
             && self.may_trip
@@ -220,12 +223,12 @@ impl Machine {
         }
     }
 
-    /// Whether only silence speaks against the dependency.
+    /// Whether it is open or half-open because calls hang.
     pub(super) fn is_hanging(&self) -> bool {
         self.has_tripped() && matches!(self.history.reason, Some(Reason::Silence { .. }))
     }
 
-    /// Whether it is half-open for a silence that no trial has confirmed.
+    /// Whether it is half-open for a hang that the probes have not confirmed.
     pub(super) fn is_suspected_hang(&self) -> bool {
         self.is_hanging() && self.history.failed_trial().is_none()
     }
@@ -246,7 +249,7 @@ impl Machine {
         }
     }
 
-    /// How long a trial waits for a success before it fails. `None` if written settings make it exact.
+    /// How long probing waits for a success before it fails. `None` if written settings make it exact.
     pub(super) fn probing_length(&self, now: Nanos) -> Option<Nanos> {
         let grace = if self.successes.is_known() { tuning::RATE_HOLDS } else { 0 };
         let by_age = self.outage.shortest_probing(now, grace, &self.settings);
@@ -259,7 +262,7 @@ impl Machine {
         match probing.decision(now, self.probing_length(now), &self.settings) {
             Some(Ok(())) => self.close(Reason::ProbesPassed, now),
             Some(Err(reason)) => {
-                // A suspicion that is confirmed is the first opening.
+                // A suspected hang that is confirmed is the first opening.
                 if !self.is_suspected_hang() {
                     self.outage.fail_probing();
                 }

@@ -1,4 +1,7 @@
-//! What the machine does for a call that ends in two steps: its opening, and its stream.
+//! What the machine does for a call that returns a stream.
+//!
+//! Such a call ends in two steps. Its opening is timed, and shows that the dependency answers. Its outcome
+//! comes later, from the stream's items.
 
 use super::calls::{Ending, Timed};
 use super::states::Machine;
@@ -8,8 +11,8 @@ use crate::policy::circuit_breaker::window::Tally;
 use crate::util::clock::Nanos;
 
 impl Machine {
-    /// The opening is an answer, and the last that is timed. Gives the permit for the verdict, which
-    /// is a probe's only if a trial waits for the first item.
+    /// The opening is an answer, and the last that is timed. Gives the permit for the outcome, which
+    /// is a probe's only if probing waits for the first item.
     pub(crate) fn open_stream(
         &mut self,
         permit: Permit,
@@ -40,7 +43,7 @@ impl Machine {
         permit.without_slot()
     }
 
-    /// Takes a stream's verdict. That is no answer, as it may be its consumer leaving.
+    /// Takes a stream's outcome. That is no answer, as it may be its consumer leaving.
     pub(crate) fn end_stream(
         &mut self,
         permit: Permit,

@@ -1,4 +1,4 @@
-//! What a breaker's state and its calls say of the dependency.
+//! Puts a breaker's state and its recent calls into words, for its row on the status page.
 
 use super::window::{self, Nearest};
 use crate::admin::status_text::words::{self, plural, span};
@@ -58,7 +58,7 @@ pub(super) fn status_text(case: &Case<'_, CircuitBreakerSettings>) -> StatusText
             .say_all(open_keys(case))
             .say_all(outage(stats))
             .with_error(stats.error.as_deref())
-            .say(trial(case))
+            .say(probing(case))
             .raise(OPEN),
         State::ForcedOpen => {
             StatusText::new(Level::Failing, word, gauge).say("Refuses every call.").raise(OPEN)
@@ -102,11 +102,11 @@ fn open_keys(case: &Case<'_, CircuitBreakerSettings>) -> Option<String> {
     Some(format!("{}.", window::keys_told(case.stats.open_keys, keys)))
 }
 
-fn trial(case: &Case<'_, CircuitBreakerSettings>) -> String {
-    let last = case.stats.failed_trial.map(|reason| format!("Last trial: {reason}. "));
+fn probing(case: &Case<'_, CircuitBreakerSettings>) -> String {
+    let last = case.stats.failed_trial.map(|reason| format!("Last probes: {reason}. "));
     let next = match case.stats.cooldown_left {
-        Some(left) => format!("Next trial in {}.", span(left)),
-        None => format!("On trial with up to {}.", plural(case.settings.probes.into(), "probe")),
+        Some(left) => format!("Next probes in {}.", span(left)),
+        None => format!("Half-open, with up to {}.", plural(case.settings.probes.into(), "probe")),
     };
     last.unwrap_or_default() + &next
 }

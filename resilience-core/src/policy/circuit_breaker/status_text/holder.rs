@@ -1,4 +1,4 @@
-//! Who holds a breaker, why, for how long, and what a reset gives.
+//! Says who holds a breaker in a mode, why, for how long, and what a reset would give.
 
 use std::time::Duration;
 

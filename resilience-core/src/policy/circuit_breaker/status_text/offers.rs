@@ -1,4 +1,4 @@
-//! The controls, each with what it would do to this breaker as it is now.
+//! Lists the controls that the page offers for a breaker, each with what it would do right now.
 
 use serde_json::{Value, json};
 

@@ -1,4 +1,4 @@
-//! How near a breaker's window is to opening it.
+//! Builds the gauge that shows how near a breaker's window is to opening it.
 
 use crate::admin::status_text::words::{count, latency, plural};
 use crate::admin::status_text::{Case, Gauge};

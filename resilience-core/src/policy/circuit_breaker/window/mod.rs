@@ -1,4 +1,4 @@
-//! The recent calls over which rates are judged.
+//! The sliding window: the recent calls over which the failure rate and the slow-call rate are judged.
 
 mod last_calls;
 mod last_slices;

@@ -1,4 +1,4 @@
-//! Some calls, and how many of them failed or were slow.
+//! Counts calls, failures and slow calls, and compares those counts with the rates that open a breaker.
 
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::state::Reason;

@@ -1,4 +1,5 @@
-//! How large a key is. Callers choose the arguments, so `capacity` alone would bound no memory.
+//! Measures the size of a cache key. Callers choose the arguments, so `capacity` alone would not limit
+//! the memory.
 
 use std::hash::{Hash, Hasher};
 

@@ -1,4 +1,4 @@
-//! One call's place in the cache.
+//! One call's access to the cache. It holds the call's key, and stores, reads or removes its value.
 
 use std::any::TypeId;
 use std::hash::Hash;
