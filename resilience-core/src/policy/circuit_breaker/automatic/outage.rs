@@ -29,7 +29,7 @@ impl Outage {
             // A dependency that flaps is soon back, and long cooldowns would miss its good spells.
             Some(spell) => {
                 self.forgiven =
-                    (self.forgiven + tuning::FORGIVEN_FACTOR * spell).min(now - self.began)
+                    (self.forgiven + tuning::FORGIVEN_FACTOR * spell).min(now - self.began);
             }
             None => *self = Self { began: now, ..Self::default() },
         }

@@ -16,27 +16,24 @@ const UNPROTECTED: Concern = Concern {
     of_many: "breakers not protecting",
 };
 
-pub(super) fn add_to(
-    mut status: StatusText,
-    case: &Case<'_, CircuitBreakerSettings>,
-) -> StatusText {
+pub(super) fn add_to(mut text: StatusText, case: &Case<'_, CircuitBreakerSettings>) -> StatusText {
     let stats = case.stats;
     if stats.unprotected_keys > 0 {
-        status.level = status.level.min(Level::Held);
+        text.level = text.level.min(Level::Held);
         let keys = plural(stats.unprotected_keys, "key");
-        status = status.say(format!("Controls keep {keys} from opening."));
+        text = text.say(format!("Controls keep {keys} from opening."));
     }
     if stats.unprotected_keys > 0 || matches!(stats.state, State::Disabled | State::MetricsOnly) {
-        status = status.raise(UNPROTECTED);
+        text = text.raise(UNPROTECTED);
     }
     match &stats.holder {
-        None => status,
-        Some(Holder::Setting(_)) => status
+        None => text,
+        Some(Holder::Setting(_)) => text
             .say(format!("Held by {}.", mode_setting(case)))
             .say("Reset does not lift that: change the setting."),
         Some(Holder::Control { control, left, outranked }) => {
             if outranked.is_some() {
-                status.overruled.push(("mode", "outranked by a control"));
+                text.overruled.push(("mode", "outranked by a control"));
             }
             let after = words::state(stats.state_after_reset).to_lowercase();
             let reset = match (stats.state_after_reset, outranked) {
@@ -44,7 +41,7 @@ pub(super) fn add_to(
                 (_, None) => format!("Reset leaves it {after}, by {}.", mode_setting(case)),
                 _ => format!("That outranks {}, so Reset makes it {after}.", mode_setting(case)),
             };
-            status.say(held_by(control, *left)).say(reset)
+            text.say(held_by(control, *left)).say(reset)
         }
     }
 }
