@@ -21,7 +21,6 @@ use crate::observe::event::GiveUp;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::Remarks;
-use crate::util::clock::Nanos;
 
 /// One gate, or several as pairs and lists.
 #[allow(unused_variables, reason = "the defaults do nothing")]
@@ -162,8 +161,8 @@ pub struct Sample<'a> {
 pub enum Watch {
     /// While it runs, or when it is dropped.
     Closely,
-    /// Only when it is dropped, as it has a timeout of this length.
-    Within(Nanos),
+    /// Only when it is dropped, as it has a timeout of its own.
+    WhenDropped,
     /// Not at all, as a remote client decides how long it takes.
     Never,
 }

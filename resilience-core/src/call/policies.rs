@@ -12,7 +12,6 @@ use crate::policy::fallback::Responder;
 use crate::policy::hedge::Hedger;
 use crate::policy::retry::Retrier;
 use crate::policy::timeout::Timer;
-use crate::util::clock::nanos;
 
 /// What [`Policies`] come to. It is made anew wherever it is needed, so that it stays in registers.
 #[derive(Clone, Copy, Default)]
@@ -41,7 +40,7 @@ impl<'a> PolicySet<'a> {
     pub(super) fn watch(self) -> Watch {
         match self.timeout.and_then(Timer::after) {
             _ if self.inbound.is_some() => Watch::Never,
-            Some(after) => Watch::Within(nanos(after)),
+            Some(_) => Watch::WhenDropped,
             None => Watch::Closely,
         }
     }
