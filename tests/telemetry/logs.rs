@@ -102,7 +102,7 @@ async fn a_suspicion_of_silence_warns_and_suspicions_hide_no_opening() {
         service::look_up(Reply::Good).await.unwrap();
     }
     let lines = log.take();
-    assert!(lines[0].starts_with("WARN closed -> half_open: 10 calls hung"), "{lines:#?}");
+    assert!(lines[0].starts_with("WARN closed -> half_open: silence: 6 calls hung"), "{lines:#?}");
     assert!(lines[0].ends_with(r#"cause="silence""#));
     assert!(lines[1].starts_with("INFO half_open -> closed: a call was answered"));
     assert_eq!(lines.len(), 2 * (10 + 39), "ten at once, then one in 10 s");

@@ -61,8 +61,8 @@ async fn it_opens_for_silence_once_the_probes_hang_too_and_recovers() {
     assert_eq!(
         changes.collect::<Vec<_>>(),
         [
-            "closed -> half_open: 5 calls hung, and none was answered",
-            "half_open -> open: 3 calls hung, and none was answered",
+            "closed -> half_open: silence: 5 calls hung, and none was answered",
+            "half_open -> open: silence: 3 calls hung, and none was answered",
             "open -> half_open: the cooldown ended",
             "half_open -> closed: a call was answered",
         ]

@@ -182,7 +182,7 @@ impl fmt::Display for Reason {
             Self::SlowCallRate { slow, calls } => write!(f, "{slow} of {calls} calls were slow"),
             Self::ConsecutiveFailures(count) => write!(f, "{count} calls failed in a row"),
             Self::Silence { calls } => {
-                write!(f, "{calls} calls hung, and none was answered")
+                write!(f, "silence: {calls} calls hung, and none was answered")
             }
             Self::Fleet { voters, replicas } => {
                 write!(f, "it is failing for {voters} of the {replicas} replicas with traffic")
