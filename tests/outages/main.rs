@@ -22,9 +22,12 @@ const THIRD: f64 = 1.0 / 3.0;
 const SCALES: [(f64, f64); 4] = [(THIRD, 1.0), (3.0, 1.0), (1.0, THIRD), (1.0, 3.0)];
 const SLACK: f64 = 5.0;
 
-fn ordinary_misses(case: &ordinary::Case, pace: f64, seed: u64) -> Option<String> {
-    let served = BREAKER.play_ordinary(case, pace, seed);
-    (served < 95.0).then(|| format!("{}, {pace}x, seed {seed}: served {served:.1}", case.name))
+fn ordinary_misses(case: &ordinary::Case, pace: f64, seed: u64) -> impl Iterator<Item = String> {
+    [BREAKER, ADAPTIVE].into_iter().filter_map(move |contender| {
+        let (served, name) = (contender.play_ordinary(case, pace, seed), contender.name);
+        (served < 95.0)
+            .then(|| format!("{name}, {}, {pace}x, seed {seed}: served {served:.1}", case.name))
+    })
 }
 
 fn light(name: &str) -> Trouble {
@@ -58,7 +61,7 @@ fn the_breaker_rides_out_a_blip_and_stops_calls_in_an_outage() {
 
 #[test]
 fn one_caller_cannot_lock_the_others_out() {
-    assert_none(ordinary::CASES.iter().filter_map(|case| ordinary_misses(case, 0.4, 1)));
+    assert_none(ordinary::CASES.iter().flat_map(|case| ordinary_misses(case, 0.4, 1)));
 }
 
 #[test]
@@ -66,7 +69,7 @@ fn one_caller_cannot_lock_the_others_out() {
 fn one_caller_cannot_lock_the_others_out_at_any_pace() {
     let runs = [0.4, 1.0, 3.0].into_iter().flat_map(|pace| SEEDS.map(|seed| (pace, seed)));
     assert_none(runs.flat_map(|(pace, seed)| {
-        ordinary::CASES.iter().filter_map(move |case| ordinary_misses(case, pace, seed))
+        ordinary::CASES.iter().flat_map(move |case| ordinary_misses(case, pace, seed))
     }));
 }
 

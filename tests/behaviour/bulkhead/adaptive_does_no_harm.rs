@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use crate::load::{LIGHT, Workers, send};
-use crate::support::{OK, Result, SECOND, Test, answer, pool, start, wait};
+use crate::support::{Error, HANG, OK, Result, SECOND, Test, answer, ms, pool, start, wait};
 
 #[bulkhead(name = "adaptive harmless", adaptive)]
 async fn guarded(body: impl Future<Output = Result>) -> Result {
@@ -122,6 +122,19 @@ async fn a_jump_that_looks_like_a_hang_costs_calls_only_until_the_first_answer()
     let _test = after_quick_calls().await;
     assert_ne!(send(LIGHT, 8, || takes(7 * SECOND)).await.failed, 0);
     assert_eq!(send(LIGHT, 15, || takes(7 * SECOND)).await.failed, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_caller_that_always_gives_up_does_not_keep_a_limit_in_force() {
+    let _test = after_quick_calls().await;
+    let impatient = || async {
+        tokio::time::timeout(ms(SECOND), guarded(answer(HANG))).await.unwrap_or(Err(Error::Down))
+    };
+    let others = async {
+        send(500, 30, || takes(20)).await;
+        send(500, 600, || takes(20)).await
+    };
+    assert_eq!(tokio::join!(send(50, 630, impatient), others).1.failed, 0);
 }
 
 #[tokio::test(start_paused = true)]

@@ -13,7 +13,7 @@ use crate::policy::Core;
 use crate::policy::bulkhead::{BulkheadSettings, pool::Pool};
 
 /// The calls that hang in [`stalling`].
-const HUNG: u64 = 20;
+const HUNG: u64 = 19;
 
 fn adaptive(max: u64) -> BulkheadSettings {
     BulkheadSettings { adaptive: true, ..bulkhead_settings(max.try_into().unwrap()) }
@@ -33,7 +33,7 @@ fn succeed(pool: &Pool, started: Instant) {
 }
 
 /// A pool that is full at a limit of [`HUNG`], with a waiter and the start of one of those calls.
-/// Its next review makes room for probes.
+/// Its next review finds that the last two have hung too, which makes room.
 fn stalling(max: u64) -> (Arc<Pool>, Place, Instant) {
     let pool: Arc<Pool> = instance(&adaptive(max), Arc::default(), false);
     for _ in 0..32 {

@@ -1,4 +1,8 @@
-//! The bulkhead: a count of running bodies, a fair, bounded queue, and a limit that can adapt.
+//! The bulkhead: it limits how many calls run at once.
+//!
+//! `permits` counts the running calls in one atomic word, so a healthy call takes no lock. `pool` adds a
+//! fair, bounded queue under a lock. With the setting `adaptive`, the `adaptive` limiter lowers the limit
+//! while the dependency is overloaded.
 
 mod adaptive;
 mod gate;

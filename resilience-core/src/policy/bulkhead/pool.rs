@@ -1,4 +1,4 @@
-//! One bulkhead: its permits, the calls that wait for one, and the governor of an adaptive limit.
+//! One bulkhead: its permits, the calls that wait for one, and its adaptive limiter.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,7 +6,7 @@ use std::task::Waker;
 
 use tokio::time::Instant;
 
-use super::adaptive::Governor;
+use super::adaptive::AdaptiveLimiter;
 use super::permits::Permits;
 use super::settings::BulkheadSettings;
 use crate::algorithm::waiters::{Place, Wait, Waiter, WaiterId, Waiters};
@@ -62,12 +62,12 @@ struct Queue {
     /// A waiter that is no longer here has been handed a permit.
     waiters: Waiters<()>,
     /// Present while `adaptive` is on.
-    governor: Option<Box<Governor>>,
+    adaptive: Option<Box<AdaptiveLimiter>>,
 }
 
 impl Queue {
     fn limit(&self, now: Nanos) -> u64 {
-        let adapted = self.governor.as_ref().and_then(|governor| governor.limit(now));
+        let adapted = self.adaptive.as_ref().and_then(|limiter| limiter.limit(now));
         adapted.unwrap_or(u64::MAX).min(self.settings.max.into())
     }
 }
@@ -114,7 +114,8 @@ impl Pool {
         };
         std::mem::swap(&mut waiter.waker, &mut waker);
         if now < place.deadline {
-            let period = queue.governor.as_deref().map_or(Nanos::MAX, Governor::review_period);
+            let period =
+                queue.adaptive.as_deref().map_or(Nanos::MAX, AdaptiveLimiter::review_period);
             return Wait::Until(self.clock.instant(place.deadline.min(now.saturating_add(period))));
         }
         place.id = None;
@@ -204,7 +205,7 @@ impl Pool {
             queue: Mutex::new(Queue {
                 settings: *settings,
                 waiters: Waiters::new(),
-                governor: settings.adaptive.then(|| Box::new(Governor::new(0))),
+                adaptive: settings.adaptive.then(|| Box::new(AdaptiveLimiter::new(0))),
             }),
         }
     }
@@ -214,7 +215,7 @@ impl Pool {
     }
 }
 
-/// What an adaptive limit hears of the calls.
+/// Passes a sample of the calls to the adaptive limiter.
 impl Pool {
     /// Hears that a call's body is pending for the first time, and tells whether it can leave it at
     /// that. Otherwise the call must be [watched](Self::watch).
@@ -235,15 +236,15 @@ impl Pool {
     pub(crate) fn watch(&self, started: &mut Option<Instant>, is_inbound: bool) {
         let instant = clock::now();
         let began = self.clock.moment(*started.get_or_insert(instant));
-        self.govern(self.clock.moment(instant), 0, |governor, now| {
-            self.untimed.store(governor.begin(began, is_inbound, now), Relaxed);
+        self.adapt(self.clock.moment(instant), 0, |limiter, now| {
+            self.untimed.store(limiter.begin(began, is_inbound, now), Relaxed);
         });
     }
 
-    /// Hears the end of a watched call, before its permit is released.
-    pub(crate) fn learn(&self, started: Instant, verdict: OutcomeKind) {
+    /// Records the end of a watched call, before its permit is released.
+    pub(crate) fn learn(&self, started: Instant, outcome: OutcomeKind) {
         let began = self.clock.moment(started);
-        self.govern(self.clock.now(), 1, |governor, now| governor.end(began, verdict, now));
+        self.adapt(self.clock.now(), 1, |limiter, now| limiter.end(began, outcome, now));
     }
 
     /// Time alone may have raised the limit.
@@ -252,25 +253,25 @@ impl Pool {
         self.hold_back() && self.permits.take()
     }
 
-    /// Tells the governor of a call that has no permit. False if there is no governor.
+    /// Tells the adaptive limiter of a call that has no permit. False if there is none.
     fn hold_back(&self) -> bool {
         let is_adaptive = self.untimed.load(Relaxed) != ALL;
         if is_adaptive {
-            self.govern(self.clock.now(), 0, Governor::hold_back);
+            self.adapt(self.clock.now(), 0, AdaptiveLimiter::hold_back);
         }
         is_adaptive
     }
 
-    /// Tells the governor something, and applies its limit. `leaving` permits are about to be freed.
-    fn govern(&self, now: Nanos, leaving: u64, tell: impl FnOnce(&mut Governor, Nanos)) {
+    /// Tells the adaptive limiter something, and applies its limit. `leaving` permits are about to be freed.
+    fn adapt(&self, now: Nanos, leaving: u64, tell: impl FnOnce(&mut AdaptiveLimiter, Nanos)) {
         let mut queue = self.queue.lock();
         let max = queue.settings.max.into();
-        let Some(governor) = &mut queue.governor else {
+        let Some(limiter) = &mut queue.adaptive else {
             return self.untimed.store(ALL, Relaxed);
         };
-        tell(governor, now);
-        governor.review(self.in_flight().saturating_sub(leaving), max, now);
-        if governor.needs_every_call() {
+        tell(limiter, now);
+        limiter.review(self.in_flight().saturating_sub(leaving), max, now);
+        if limiter.needs_every_call() {
             self.untimed.store(0, Relaxed);
         }
         if self.permits.set_limit(queue.limit(now)) && !queue.waiters.is_empty() {
@@ -305,8 +306,8 @@ impl Core<BulkheadSettings> for Pool {
         let now = self.clock.now();
         let mut queue = self.queue.lock();
         queue.settings = *settings;
-        if settings.adaptive != queue.governor.is_some() {
-            queue.governor = settings.adaptive.then(|| Box::new(Governor::new(now)));
+        if settings.adaptive != queue.adaptive.is_some() {
+            queue.adaptive = settings.adaptive.then(|| Box::new(AdaptiveLimiter::new(now)));
             self.untimed.store(if settings.adaptive { 0 } else { ALL }, Relaxed);
         }
         self.permits.set_limit(queue.limit(now));

@@ -1,3 +1,5 @@
+//! The settings of a bulkhead, with their defaults and ranges.
+
 use std::time::Duration;
 
 use crate::settings::{BuiltIn, Range, Rule, SettingValue, settings};

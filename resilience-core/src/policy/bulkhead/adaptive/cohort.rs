@@ -1,22 +1,17 @@
-//! Tells how the calls that began at about one moment have fared, with counts alone.
+//! A cohort is the calls that began at about one moment. This counts how they have ended.
 //!
 //! A queue delays nearly every call, which a heavy tail or a few slow reports do not. So a cohort is
-//! judged by its quickest quarter. Answers in the order of their arrival would not do: after any
-//! slowdown they seem to take ever longer, only because the quick ones come first.
+//! judged by its fastest quarter. Answers in the order of their arrival would not do: after any
+//! slowdown they seem to take ever longer, only because the fast ones come first.
 
-use super::baseline::Baseline;
-use super::ending::Ending;
+use super::signal::LoadSignal;
+use super::tuning::{FASTEST_SHARE, FEWEST_CALLS};
 use crate::util::clock::Nanos;
 
-/// Fewer calls prove nothing.
-const FEWEST: u32 = 16;
-/// One call in so many speaks for all.
-const SHARE: u32 = 4;
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum CohortResult {
     InTime,
-    /// Its quickest quarter took this long.
+    /// Its fastest quarter took this long.
     Late(Nanos),
     /// Half of it waited in vain.
     Lost,
@@ -24,22 +19,20 @@ pub(super) enum Fate {
     Unknown,
 }
 
-/// Its members are the first [`FEWEST`] calls. Later ones can only show that calls are in time again.
+/// Its members are the first [`FEWEST_CALLS`] calls. Later calls count only for the fastest answer.
 #[derive(Debug, Default)]
 pub(super) struct Cohort {
     /// Its calls began after this.
     after: Nanos,
     /// When its last member began.
     complete: Option<Nanos>,
-    calls: u32,
-    in_time: u32,
     members: u32,
     ended: u32,
     answered: u32,
     lost: u32,
     slowest_answer: Nanos,
-    /// Of members and later calls alike, leaving out those that never went near a queue.
-    quickest_answer: Option<Nanos>,
+    /// Of members and later calls alike.
+    fastest_answer: Option<Nanos>,
 }
 
 impl Cohort {
@@ -48,45 +41,39 @@ impl Cohort {
     }
 
     pub(super) fn join(&mut self, began: Nanos) {
-        self.calls = self.calls.saturating_add(u32::from(began > self.after));
         if self.has_member(began) {
             self.members = self.members.saturating_add(1);
-            self.complete = self.complete.or((self.members >= FEWEST).then_some(began));
+            self.complete = self.complete.or((self.members >= FEWEST_CALLS).then_some(began));
         }
     }
 
-    pub(super) fn end(&mut self, began: Nanos, took: Nanos, ending: Ending, baseline: &Baseline) {
+    pub(super) fn end(&mut self, began: Nanos, took: Nanos, signal: LoadSignal) {
         if began <= self.after {
             return;
         }
-        if took <= baseline.late() && ending != Ending::Lost {
-            self.in_time += 1;
-        }
-        if took > baseline.target() && ending.is_answer() {
-            self.quickest_answer = Some(self.quickest_answer.unwrap_or(took).min(took));
+        if signal.is_answer() {
+            self.fastest_answer = Some(self.fastest_answer.unwrap_or(took).min(took));
         }
         if self.has_member(began) {
             self.ended = self.ended.saturating_add(1);
-            self.lost = self.lost.saturating_add(u32::from(ending == Ending::Lost));
-            if ending.is_answer() {
+            self.lost = self.lost.saturating_add(u32::from(signal == LoadSignal::Lost));
+            if signal.is_answer() {
                 self.answered += 1;
                 self.slowest_answer = self.slowest_answer.max(took);
             }
         }
     }
 
-    /// `None` while it is open.
-    pub(super) fn fate(&self, late: Nanos) -> Option<Fate> {
-        let members = self.members.max(FEWEST);
-        if self.in_time >= self.calls.max(FEWEST) / SHARE {
-            Some(Fate::InTime)
-        } else if self.answered >= members / SHARE {
+    /// `None` until enough of its calls have ended.
+    pub(super) fn result(&self, late: Nanos) -> Option<CohortResult> {
+        let members = self.members.max(FEWEST_CALLS);
+        if self.answered >= members / FASTEST_SHARE {
             let took = self.slowest_answer;
-            Some(if took > late { Fate::Late(took) } else { Fate::InTime })
+            Some(if took > late { CohortResult::Late(took) } else { CohortResult::InTime })
         } else if self.lost >= members / 2 {
-            Some(Fate::Lost)
+            Some(CohortResult::Lost)
         } else {
-            (self.ended >= members).then_some(Fate::Unknown)
+            (self.ended >= members).then_some(CohortResult::Unknown)
         }
     }
 
@@ -96,10 +83,39 @@ impl Cohort {
     }
 
     pub(super) fn has_answer_within(&self, time: Nanos) -> bool {
-        self.quickest_answer.is_some_and(|quickest| quickest <= time)
+        self.fastest_answer.is_some_and(|fastest| fastest <= time)
     }
 
     fn has_member(&self, began: Nanos) -> bool {
         began > self.after && self.complete.is_none_or(|complete| began <= complete)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::LoadSignal::{Lost, Served, Withdrawn};
+    use super::{Cohort, CohortResult, LoadSignal};
+
+    /// Sixteen calls begin, and some of them end. A call is late after 100.
+    fn result(ends: &[(u32, u64, LoadSignal)]) -> Option<CohortResult> {
+        let mut cohort = Cohort::after(0);
+        (0..16).for_each(|_| cohort.join(1));
+        for &(calls, took, signal) in ends {
+            (0..calls).for_each(|_| cohort.end(1, took, signal));
+        }
+        cohort.result(100)
+    }
+
+    #[test]
+    fn the_fastest_quarter_decides() {
+        assert_eq!(result(&[(3, 10, Served)]), None);
+        assert_eq!(result(&[(4, 10, Served), (12, 500, Lost)]), Some(CohortResult::InTime));
+        assert_eq!(result(&[(3, 10, Served), (1, 500, Served)]), Some(CohortResult::Late(500)));
+    }
+
+    #[test]
+    fn without_answers_it_is_lost_or_says_nothing() {
+        assert_eq!(result(&[(8, 500, Lost)]), Some(CohortResult::Lost));
+        assert_eq!(result(&[(9, 5, Withdrawn), (7, 500, Lost)]), Some(CohortResult::Unknown));
     }
 }

@@ -1,10 +1,10 @@
-//! What the end of a call says about a queue.
+//! Turns the outcome of a call into what it says about the load on the dependency.
 
 use crate::outcome::OutcomeKind;
 use crate::util::clock::Nanos;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(super) enum LoadSignal {
     /// The dependency did the work.
     Served,
     /// It failed without delay, so it met no queue, and did no work to learn from.
@@ -15,9 +15,9 @@ pub(super) enum Ending {
     Withdrawn,
 }
 
-impl Ending {
-    pub(super) fn of(verdict: OutcomeKind, took: Nanos, target: Nanos) -> Self {
-        match verdict {
+impl LoadSignal {
+    pub(super) fn of(outcome: OutcomeKind, took: Nanos, target: Nanos) -> Self {
+        match outcome {
             OutcomeKind::Success | OutcomeKind::Ignored => Self::Served,
             OutcomeKind::TimedOut => Self::Lost,
             OutcomeKind::Failure | OutcomeKind::Dropped if took > target => Self::Lost,
