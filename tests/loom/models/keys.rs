@@ -10,7 +10,7 @@ use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind::Failure;
 use crate::policy::bulkhead::BulkheadSettings;
 use crate::policy::circuit_breaker::state::{Mode, State};
-use crate::policy::rate_limit::schedule::Turn;
+use crate::policy::rate_limit::schedule::Taking;
 use crate::policy::{Deferred, Policy};
 
 struct Name<P: Policy> {
@@ -137,7 +137,7 @@ fn a_key_has_one_turn_as_room_is_made_for_it() {
         let resident = name.lease("resident").unwrap();
 
         let calls = [1, 2].map(|thread| {
-            spawn(thread, &name, |name| name.lease_anywhere("a").one().try_take(Turn::Spend))
+            spawn(thread, &name, |name| name.lease_anywhere("a").one().try_take(Taking::Spend))
         });
         drop(resident);
 

@@ -28,7 +28,7 @@ use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::permit::{Caller, Permit};
 use crate::policy::circuit_breaker::state::Mode;
 use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Order};
-use crate::policy::rate_limit::charge::Charge;
+use crate::policy::rate_limit::request::TokenRequest;
 use crate::policy::rate_limit::{RateLimitSettings, limiter::Limiter};
 use crate::policy::{Core, Deferred, Policy};
 use crate::settings::{Timing, Window};
@@ -178,7 +178,7 @@ fn set_by_hand(breaker: &Breaker, mode: Option<Mode>) {
 
 impl Limiter {
     /// The charge of a call with no `cost`.
-    fn one(&self) -> Charge<'_> {
-        Charge { limiter: self, cost: 1 }
+    fn one(&self) -> TokenRequest<'_> {
+        TokenRequest { limiter: self, cost: 1 }
     }
 }

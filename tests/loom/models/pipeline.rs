@@ -78,7 +78,7 @@ fn cancelled_probes_give_back_their_slots_and_their_permits() {
 }
 
 #[test]
-fn a_call_on_another_thread_does_not_ride_on_a_probe() {
+fn a_call_on_another_thread_does_not_share_a_probes_slot() {
     model(|| {
         let guards = Guards::new();
         call(&guards.breaker, OutcomeKind::Failure);
@@ -87,7 +87,7 @@ fn a_call_on_another_thread_does_not_ride_on_a_probe() {
 
         let verdict = block_on(guards.call(async {
             let outsider = spawn(1, &guards, |guards| block_on(guards.call(ready(Ok(())))));
-            assert!(call(&guards.breaker, OutcomeKind::Success));
+            assert!(Call::new((), gate(&*guards.breaker)).try_admit().is_ok());
             assert_eq!(outsider.join().unwrap(), OutcomeKind::Refused);
             Ok(())
         }));

@@ -9,7 +9,7 @@ use super::{advance, block_on, instance, model, race, rate_limit_settings, recon
 use crate::algorithm::waiters::{Place, Wait};
 use crate::policy::Core;
 use crate::policy::rate_limit::limiter::Limiter;
-use crate::policy::rate_limit::schedule::Turn::{Hold, Spend};
+use crate::policy::rate_limit::schedule::Taking::{Hold, Spend};
 use crate::util::sync::locks_of;
 
 /// High enough for turns to be taken without the lock.

@@ -8,9 +8,9 @@ use std::mem;
 use std::ops::Deref;
 use std::task::Waker;
 
-use super::charge::Charge;
 use super::limiter::Limiter;
-use super::schedule::Turn;
+use super::request::TokenRequest;
+use super::schedule::Taking;
 use crate::algorithm::waiters::{Place, Wait};
 use crate::call::context::{self, Deadline};
 use crate::call::gate::{Gate, Gated, Lender};
@@ -57,7 +57,7 @@ pub fn rate_limits<P: Deref<Target = Limiter>, const N: usize>(
     mut limits: [(P, u64); N],
 ) -> [RateLimitGate<P>; N] {
     limits.sort_unstable_by_key(|(limiter, cost)| {
-        let is_possible = *cost == 1 || !Charge { limiter, cost: *cost }.exceeds_rate();
+        let is_possible = *cost == 1 || !TokenRequest { limiter, cost: *cost }.exceeds_rate();
         (is_possible, Reverse(limiter.per()), limiter.name())
     });
     limits.map(|(limiter, cost)| RateLimitGate { cost, ..Limiter::gate(limiter) })
@@ -65,24 +65,24 @@ pub fn rate_limits<P: Deref<Target = Limiter>, const N: usize>(
 
 impl<P: Deref<Target = Limiter>> RateLimitGate<P> {
     #[inline]
-    fn charge(&self) -> Charge<'_> {
-        Charge { limiter: &self.limiter, cost: self.cost - self.borrowed }
+    fn request(&self) -> TokenRequest<'_> {
+        TokenRequest { limiter: &self.limiter, cost: self.cost - self.borrowed }
     }
 }
 
 #[inline]
-fn taking(is_last: bool) -> (Turn, Tokens) {
-    if is_last { (Turn::Spend, Tokens::Spent) } else { (Turn::Hold, Tokens::Held) }
+fn way_to_take(is_last: bool) -> (Taking, Tokens) {
+    if is_last { (Taking::Spend, Tokens::Spent) } else { (Taking::Hold, Tokens::Held) }
 }
 
 impl<P: Deref<Target = Limiter>> Gate for RateLimitGate<P> {
     #[inline]
     fn try_acquire(&mut self, is_last: bool) -> bool {
         if self.tokens == Tokens::None {
-            let (turn, taken) = taking(is_last);
-            self.tokens = match self.charge() {
-                Charge { cost: 0, .. } => Tokens::Spent,
-                charge if charge.try_take(turn) => taken,
+            let (taking, taken) = way_to_take(is_last);
+            self.tokens = match self.request() {
+                TokenRequest { cost: 0, .. } => Tokens::Spent,
+                request if request.try_take(taking) => taken,
                 _ => Tokens::Awaited,
             };
         }
@@ -93,11 +93,11 @@ impl<P: Deref<Target = Limiter>> Gate for RateLimitGate<P> {
         if self.tokens != Tokens::Awaited {
             return Wait::Admitted;
         }
-        let charge = Charge { limiter: &self.limiter, cost: self.cost - self.borrowed };
-        let Some(waker) = waker else { return Wait::Refused(charge.refuse()) };
-        let ((turn, taken), time_left) =
-            (taking(is_last), context::deadline().map(Deadline::remaining));
-        let wait = charge.wait(turn, time_left, &mut self.place, waker);
+        let request = TokenRequest { limiter: &self.limiter, cost: self.cost - self.borrowed };
+        let Some(waker) = waker else { return Wait::Refused(request.refuse()) };
+        let ((taking, taken), time_left) =
+            (way_to_take(is_last), context::deadline().map(Deadline::remaining));
+        let wait = request.wait(taking, time_left, &mut self.place, waker);
         if matches!(wait, Wait::Admitted) {
             self.tokens = taken;
         }
@@ -107,7 +107,7 @@ impl<P: Deref<Target = Limiter>> Gate for RateLimitGate<P> {
     #[inline]
     fn start(&mut self) {
         if mem::replace(&mut self.tokens, Tokens::Spent) == Tokens::Held {
-            self.charge().spend_held();
+            self.request().spend_held();
         }
         self.borrowed = 0;
     }
@@ -116,7 +116,7 @@ impl<P: Deref<Target = Limiter>> Gate for RateLimitGate<P> {
     fn release(&mut self) {
         match mem::replace(&mut self.tokens, Tokens::None) {
             Tokens::Awaited => self.limiter.leave(&mut mem::take(&mut self.place)),
-            Tokens::Held => self.charge().give_back(),
+            Tokens::Held => self.request().give_back(),
             Tokens::None | Tokens::Spent => {}
         }
         self.borrowed = 0;
@@ -137,7 +137,7 @@ impl<P: Deref<Target = Limiter>> Lender for RateLimitGate<P> {
         // A cost above the rate must be refused whole.
         if self.tokens == Tokens::None
             && *from > 0
-            && (*from >= self.cost || !self.charge().exceeds_rate())
+            && (*from >= self.cost || !self.request().exceeds_rate())
         {
             self.borrowed = self.cost.min(*from);
             *from -= self.borrowed;

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use super::credit::{Credit, CreditLoan};
 use super::log::Log;
-use super::schedule::{Schedule, Turn};
+use super::schedule::{Schedule, Taking};
 use super::settings::RateLimitSettings;
 use crate::algorithm::waiters::Place;
 use crate::observe::reporter::Reporter;
@@ -101,14 +101,14 @@ impl Limiter {
     }
 
     #[inline(never)]
-    pub(super) fn take_from_schedule(&self, turn: Turn, cost: u64) -> bool {
+    pub(super) fn take_from_schedule(&self, taking: Taking, cost: u64) -> bool {
         self.update(|schedule, now| {
             if let Some(share) =
                 schedule.share.as_mut().filter(|_| !schedule.settings.is_exceeded_by(cost))
             {
                 share.note_call(cost);
             }
-            schedule.try_take(turn, cost, now)
+            schedule.try_take(taking, cost, now)
         })
     }
 

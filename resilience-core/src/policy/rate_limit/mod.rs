@@ -8,7 +8,6 @@
 //! - `limiter` puts the schedule under a lock. `credit` lets calls skip that lock at high rates.
 //! - `share` and `leasing` cap the tokens at this replica's part of a rate that a fleet shares.
 
-pub(crate) mod charge;
 mod cost;
 mod credit;
 mod gate;
@@ -19,6 +18,7 @@ pub(crate) mod limiter;
 mod log;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod metrics;
+pub(crate) mod request;
 pub(crate) mod schedule;
 mod settings;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]

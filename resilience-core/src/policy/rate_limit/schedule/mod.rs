@@ -21,4 +21,4 @@ mod tokens;
 
 pub(super) use queueing::{WaitAnswer, WaitRequest};
 pub(super) use tokens::Schedule;
-pub(crate) use tokens::Turn;
+pub(crate) use tokens::Taking;

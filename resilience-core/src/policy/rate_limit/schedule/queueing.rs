@@ -5,7 +5,7 @@
 use std::task::Waker;
 use std::time::Duration;
 
-use super::tokens::{Claim, Schedule, Turn};
+use super::tokens::{Claim, Schedule, Taking};
 use crate::algorithm::waiters::{Place, WaiterId};
 use crate::policy::rate_limit::share::EXCHANGE;
 use crate::util::clock::{Nanos, SECOND, nanos};
@@ -13,7 +13,7 @@ use crate::util::clock::{Nanos, SECOND, nanos};
 /// A call that is willing to wait.
 #[derive(Clone, Copy)]
 pub(crate) struct WaitRequest {
-    pub(crate) turn: Turn,
+    pub(crate) taking: Taking,
     pub(crate) cost: u64,
     /// Until its deadline.
     pub(crate) time_left: Option<Duration>,
@@ -40,7 +40,7 @@ impl Schedule {
         waker: &mut Option<Waker>,
         now: Nanos,
     ) -> WaitAnswer {
-        let WaitRequest { turn, cost, .. } = request;
+        let WaitRequest { taking, cost, .. } = request;
         let Some(id) = place.id else { return self.arrive(request, place, waker, now) };
         if let Some(offer) = self.offers.get_mut(&id) {
             // However late it is, nobody else has come for the token.
@@ -54,7 +54,7 @@ impl Schedule {
             return self.keep_waiting(id, place, waker, now);
         }
         place.id = None;
-        self.take(turn, cost, now);
+        self.take(taking, cost, now);
         self.make_offers(now);
         WaitAnswer::Admitted
     }
@@ -83,12 +83,12 @@ impl Schedule {
 
     fn arrive(
         &mut self,
-        WaitRequest { turn, cost, time_left }: WaitRequest,
+        WaitRequest { taking, cost, time_left }: WaitRequest,
         place: &mut Place,
         waker: &mut Option<Waker>,
         now: Nanos,
     ) -> WaitAnswer {
-        if self.try_take(turn, cost, now) {
+        if self.try_take(taking, cost, now) {
             return WaitAnswer::Admitted;
         }
         let due = self.ready_at(self.queued, cost, now);

@@ -20,7 +20,7 @@ const OFFER: Nanos = SECOND / 10;
 
 /// How a call takes its token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Turn {
+pub(crate) enum Taking {
     /// Its body starts now.
     Spend,
     /// It has another gate to pass, and the rate must hold where bodies start.
@@ -174,11 +174,11 @@ impl Schedule {
         (!self.settings.is_exceeded_by(cost)).then(|| Duration::from_nanos(due - now).min(longest))
     }
 
-    pub(crate) fn try_take(&mut self, turn: Turn, cost: u64, now: Nanos) -> bool {
+    pub(crate) fn try_take(&mut self, taking: Taking, cost: u64, now: Nanos) -> bool {
         self.advance(now);
         let is_available = self.available() >= cost;
         if is_available {
-            self.take(turn, cost, now);
+            self.take(taking, cost, now);
         }
         is_available
     }
@@ -186,7 +186,7 @@ impl Schedule {
     pub(crate) fn spend_held(&mut self, cost: u64, now: Nanos) {
         self.advance(now);
         self.held -= cost;
-        self.take(Turn::Spend, cost, now);
+        self.take(Taking::Spend, cost, now);
     }
 
     pub(crate) fn give_back(&mut self, cost: u64, now: Nanos) {
@@ -195,13 +195,13 @@ impl Schedule {
         self.review(now);
     }
 
-    pub(super) fn take(&mut self, turn: Turn, cost: u64, now: Nanos) {
-        match turn {
-            Turn::Spend => {
+    pub(super) fn take(&mut self, taking: Taking, cost: u64, now: Nanos) {
+        match taking {
+            Taking::Spend => {
                 self.log.spend(cost, now);
                 self.share.iter_mut().for_each(|share| share.spend(cost));
             }
-            Turn::Hold => self.held += cost,
+            Taking::Hold => self.held += cost,
         }
     }
 

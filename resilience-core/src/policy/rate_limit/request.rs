@@ -4,35 +4,35 @@ use std::task::Waker;
 use std::time::Duration;
 
 use super::limiter::Limiter;
-use super::schedule::{Turn, WaitAnswer, WaitRequest};
+use super::schedule::{Taking, WaitAnswer, WaitRequest};
 use crate::algorithm::waiters::{Place, Wait};
 use crate::outcome::error::Unavailable;
 
 /// What one attempt asks of one limit.
 #[derive(Clone, Copy)]
-pub(crate) struct Charge<'a> {
+pub(crate) struct TokenRequest<'a> {
     pub(crate) limiter: &'a Limiter,
     /// At least one.
     pub(crate) cost: u64,
 }
 
-impl Charge<'_> {
+impl TokenRequest<'_> {
     /// Takes the tokens if there are enough that no waiter needs.
     #[inline]
-    pub(crate) fn try_take(self, turn: Turn) -> bool {
+    pub(crate) fn try_take(self, taking: Taking) -> bool {
         let Self { limiter, cost } = self;
-        let is_on_credit = match turn {
-            Turn::Spend => limiter.credit.spend(cost, &limiter.clock),
-            Turn::Hold => limiter.credit.hold(cost),
+        let is_on_credit = match taking {
+            Taking::Spend => limiter.credit.spend(cost, &limiter.clock),
+            Taking::Hold => limiter.credit.hold(cost),
         };
-        let is_taken = is_on_credit || limiter.take_from_schedule(turn, cost);
-        if is_taken && turn == Turn::Spend {
+        let is_taken = is_on_credit || limiter.take_from_schedule(taking, cost);
+        if is_taken && taking == Taking::Spend {
             limiter.count_admission();
         }
         is_taken
     }
 
-    /// Logs tokens that were taken with [`Turn::Hold`]. Those must come here or to
+    /// Logs tokens that were taken with [`Taking::Hold`]. Those must come here or to
     /// [`Self::give_back`], exactly once.
     #[inline]
     pub(crate) fn spend_held(self) {
@@ -51,7 +51,7 @@ impl Charge<'_> {
     /// have come.
     pub(crate) fn wait(
         self,
-        turn: Turn,
+        taking: Taking,
         time_left: Option<Duration>,
         place: &mut Place,
         waker: &Waker,
@@ -61,14 +61,14 @@ impl Charge<'_> {
         let ((answer, _old_waker), to_wake) = limiter.lock(|schedule, now| {
             let old_waker = place.id.and_then(|id| schedule.take_waker(id));
             (
-                schedule.wait(WaitRequest { turn, cost, time_left }, place, &mut waker, now),
+                schedule.wait(WaitRequest { taking, cost, time_left }, place, &mut waker, now),
                 old_waker,
             )
         });
         to_wake.into_iter().for_each(Waker::wake);
         match answer {
             WaitAnswer::Admitted => {
-                if turn == Turn::Spend {
+                if taking == Taking::Spend {
                     limiter.count_admission();
                 }
                 Wait::Admitted
