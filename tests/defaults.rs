@@ -38,7 +38,7 @@ fn settings(policy: Policy) -> BTreeMap<&'static str, EffectiveSetting> {
 
 /// The cells of these columns, from every table of a page that has them all.
 fn rows<const N: usize>(page: &str, columns: [&str; N]) -> Vec<[String; N]> {
-    let text = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(page)).unwrap();
+    let text = std::fs::read_to_string(Path::new("..").join(page)).unwrap();
     let mut found = Vec::new();
     for table in text.split("\n\n") {
         let mut rows = (table.lines().filter(|line| line.starts_with("| ")))

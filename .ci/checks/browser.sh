@@ -8,4 +8,4 @@ set -euo pipefail
 if [[ $EUID -eq 0 ]]; then
     export CHROMIUM_FLAGS="${CHROMIUM_FLAGS:-} --no-sandbox"
 fi
-cargo test --test admin browser:: -- --ignored --test-threads 1
+cargo test --workspace --test admin browser:: -- --ignored --test-threads 1

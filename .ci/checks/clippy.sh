@@ -2,4 +2,4 @@
 # Clippy has nothing to say about the workspace.
 set -euo pipefail
 
-cargo clippy --workspace --all-targets --locked -- -D warnings
+cargo clippy --workspace --all-targets --features resilience-examples/fleet --locked -- -D warnings

@@ -3,7 +3,9 @@
 set -euo pipefail
 
 .ci/install curl redis-server
+# First as a reader builds them. The one that needs Redis then reuses the build of the tests.
 cargo build --examples --locked
+cargo build --workspace --example fleet --features resilience-examples/fleet --locked
 bin=${CARGO_TARGET_DIR:-target}/debug/examples
 out=$(mktemp -d)
 server=

@@ -14,3 +14,7 @@ for feature in http reqwest tonic tower; do
 done
 tree=$(cargo tree --locked -p resilience-core --features axum,http,tonic,tower --edges normal)
 if grep reqwest <<<"$tree"; then exit 1; fi
+
+# The default members are the examples and the tests of the policies. They must stay quick to build.
+tree=$(cargo tree --locked --prefix none)
+if grep -E '^(opentelemetry|redis|tonic) ' <<<"$tree"; then exit 1; fi

@@ -17,11 +17,11 @@ if [[ -z $valkey ]]; then
     fi
 fi
 
-cargo clippy --test fleet --features fleet-tls --locked -- -D warnings
+cargo clippy --workspace --test fleet --features fleet-tls --locked -- -D warnings
 
 # They run in real time and mostly wait, so a few at once do not disturb each other.
 for server in redis-server "$valkey"; do
     "$server" --version
-    FLEET_SERVER=$server cargo test --test fleet --features fleet-tls --locked -- \
+    FLEET_SERVER=$server cargo test --workspace --test fleet --features fleet-tls --locked -- \
         --include-ignored --test-threads 3 "$@"
 done

@@ -6,9 +6,9 @@ root=$PWD
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 
-# Without the tests' package, whose dependencies would raise the versions.
+# Without the examples and the tests, whose dependencies would raise the versions.
 cp -r resilience-* README.md "$copy"
-sed '/^\[package\]/,$d; s/^members = .*/members = ["resilience-*"]/' Cargo.toml >"$copy/Cargo.toml"
+sed '/^\[package\]/,$d; /"tests/d' Cargo.toml >"$copy/Cargo.toml"
 cd "$copy"
 
 # Only this step needs an unstable flag. It fails if another dependency rules out a bound.

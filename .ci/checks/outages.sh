@@ -2,4 +2,4 @@
 # Every simulated trouble against its floor, on five seeds and at other rates and latencies.
 set -euo pipefail
 
-cargo test --release --test outages -- --include-ignored --nocapture
+cargo test --release -p resilience-tests --test outages -- --include-ignored --nocapture

@@ -3,7 +3,7 @@
 set -euo pipefail
 
 # Under thread churn glibc's arenas keep growing around a flat heap, which would look like a leak.
-MALLOC_ARENA_MAX=1 cargo test --release --test soak -- --ignored --nocapture
-LOOM_MAX_PREEMPTIONS=3 cargo test --release --test loom
-CASES=5000 cargo test --release --test properties
+MALLOC_ARENA_MAX=1 cargo test --release -p resilience-tests --test soak -- --ignored --nocapture
+LOOM_MAX_PREEMPTIONS=3 cargo test --release -p resilience-tests --test loom
+CASES=5000 cargo test --release -p resilience-tests --test properties
 CASES=20 cargo test --release -p resilience-core --features fleet --lib fleet

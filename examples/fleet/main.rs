@@ -1,5 +1,7 @@
 //! Five replicas, each a process, share an outage, a quota and a control. `replica.rs` has the part that
 //! a service would write. It uses `REDIS_URL`, or starts `redis-server` or `valkey-server` from the path.
+//!
+//! Run it with `cargo run --example fleet --features fleet`.
 
 mod processes;
 mod replica;

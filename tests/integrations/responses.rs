@@ -73,6 +73,20 @@ async fn a_refusal_after_the_body_ran_never_invites_the_client_to_repeat() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_server_answers_a_cost_above_the_rate_with_a_status_that_is_not_retried() {
+    #[rate_limit(rate = 10, wait = "1m", cost = tokens)]
+    async fn complete(tokens: i64) -> Result<(), Unavailable> {
+        Ok(())
+    }
+    let _isolation = testing::isolate();
+    let refused = complete(11).await.unwrap_err();
+    let response = refused.clone().into_response();
+    assert_eq!((response.status().as_u16(), response.headers().get("retry-after")), (400, None));
+    let status = tonic::Status::from(refused);
+    assert_eq!((status.code(), status.metadata().len()), (tonic::Code::InvalidArgument, 0));
+}
+
+#[tokio::test(start_paused = true)]
 async fn retry_after_is_rounded_up() {
     let _isolation = testing::isolate();
     hangs().await.unwrap_err();

@@ -34,16 +34,6 @@ async fn a_cost_that_is_negative_or_above_the_rate_is_refused_at_once() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_server_answers_a_cost_above_the_rate_with_a_status_that_is_not_retried() {
-    let _test = Test::begin();
-    let refused = unavailable(complete(11).await);
-    let response = axum::response::IntoResponse::into_response(refused.clone());
-    assert_eq!((response.status().as_u16(), response.headers().get("retry-after")), (400, None));
-    let status = tonic::Status::from(refused);
-    assert_eq!((status.code(), status.metadata().len()), (tonic::Code::InvalidArgument, 0));
-}
-
-#[tokio::test(start_paused = true)]
 async fn cheap_calls_do_not_starve_a_dear_one() {
     let test = Test::begin();
     complete(1).await.unwrap();
