@@ -1,5 +1,9 @@
 //! The library's own source files, compiled against loom's locks and atomics, and the models that
 //! run them through their interleavings.
+//!
+//! A `cfg(loom)` in the library would need its own `RUSTFLAGS`, and `cargo test` would then skip the
+//! models. So this binary includes the library's folders, and swaps two modules of `util` for
+//! stand-ins. The unit tests in those folders run here too, and must not use a lock or an atomic.
 
 #![allow(dead_code, unused_imports, unused_macros, reason = "the models use part of the library")]
 #![allow(unexpected_cfgs, reason = "the library is compiled without its features")]
@@ -15,6 +19,7 @@ macro_rules! thread_local {
     };
 }
 
+/// The part of the library that the models need. Files can move freely inside these folders.
 #[path = "../../resilience-core/src"]
 mod library {
     pub(crate) mod algorithm;
@@ -23,12 +28,27 @@ mod library {
     pub(crate) mod outcome;
     pub(crate) mod policy;
     pub(crate) mod settings;
-}
-#[path = "../../resilience-core/src/registry/keys/mod.rs"]
-mod keys;
-use library::{algorithm, call, observe, outcome, policy, settings};
 
-mod util;
+    pub(crate) mod registry {
+        pub(crate) mod keys;
+    }
+
+    pub(crate) mod util {
+        pub(crate) use crate::stand_ins::{per_thread, sync};
+
+        pub(crate) mod clock;
+        pub(crate) mod counters;
+        #[path = "per_thread/table.rs"]
+        pub(crate) mod table;
+    }
+}
+#[allow(clippy::wildcard_imports, reason = "the library finds its modules under `crate`")]
+use library::*;
+
+mod stand_ins {
+    pub(crate) mod per_thread;
+    pub(crate) mod sync;
+}
 
 #[warn(dead_code, unused_imports)]
 mod models;

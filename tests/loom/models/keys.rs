@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::{
     breaker_settings, bulkhead_settings, call, instance, model, race, rate_limit_settings, spawn,
 };
-use crate::keys::{Keys, Lease};
 use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind::Failure;
 use crate::policy::bulkhead::BulkheadSettings;
 use crate::policy::circuit_breaker::state::{Mode, State};
 use crate::policy::rate_limit::schedule::Taking;
 use crate::policy::{Deferred, Policy};
+use crate::registry::keys::{Keys, Lease};
 
 struct Name<P: Policy> {
     main: Arc<P::Core>,

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{model, race, spawn};
 use crate::util::counters::Counter;
-use crate::util::per_thread::table::{SlotTable, ThreadSlots};
 use crate::util::sync::Mutex;
+use crate::util::table::{SlotTable, ThreadSlots};
 
 struct Counted {
     slots: ThreadSlots,

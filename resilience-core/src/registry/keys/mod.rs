@@ -8,5 +8,5 @@ mod text;
 
 pub use lease::Lease;
 pub use table::KeyStats;
-pub(super) use table::Keys;
+pub(crate) use table::Keys;
 pub use text::Key;

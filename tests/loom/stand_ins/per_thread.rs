@@ -1,16 +1,14 @@
 //! Stands in for the library's `per_thread`: its own table, with the slots that a model chooses.
 
-#[path = "../../../resilience-core/src/util/per_thread/table.rs"]
-pub(crate) mod table;
-
 use crate::util::sync::slot;
+use crate::util::table::SlotTable;
 
 pub(crate) fn is_alive() -> bool {
     true
 }
 
 #[derive(Default)]
-pub(crate) struct PerThread<T>(table::SlotTable<T>);
+pub(crate) struct PerThread<T>(SlotTable<T>);
 
 impl<T: Default> PerThread<T> {
     pub(crate) fn at_hand(&self) -> Option<&T> {
