@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# Each feature builds alone, and brings in only the crates that it needs.
+# Each feature builds alone, has its released paths, and brings in only the crates that it needs.
 set -euo pipefail
 
 features=$(sed -n '/^\[features\]/,/^\[dependencies\]/s/^\([a-z-]*\) = .*/\1/p' resilience-core/Cargo.toml)
 for feature in "" $features tower,axum tower,http tower,reqwest tower,tonic; do
     echo "-- features: $feature"
-    RUSTFLAGS="-D warnings" cargo check -p resilience-core --features "$feature" --target-dir target/features
+    RUSTFLAGS="-D warnings" cargo check -p resilience-api-tests --no-default-features --features "$feature" \
+        --target-dir target/features
 done
 
 # An example in the docs needs only the feature that it documents, and only `reqwest` builds that crate.
