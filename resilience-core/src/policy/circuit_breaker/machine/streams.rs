@@ -29,8 +29,10 @@ impl Machine {
                 let is_on_probation =
                     self.outage.has_recurred && self.last_failures.is_broken_stream();
                 if !probing.await_stream(permit.serial(), is_on_probation) {
-                    // Its lease is over, so it passes.
-                    self.record_probe(Some(Tally::of(1, false, false)), now());
+                    // A probe whose lease is over passes. A stream that never had a slot has not
+                    // lasted at all, so it cannot end a probation.
+                    let passes = permit.is_probe() || !is_on_probation;
+                    self.record_probe(passes.then(|| Tally::of(1, false, false)), now());
                 } else if !is_on_probation {
                     return permit;
                 }
