@@ -13,7 +13,7 @@
     reason = "the healthy path must become part of the user's function"
 )]
 
-mod alarm;
+pub(crate) mod alarm;
 mod attempt;
 pub mod context;
 pub mod deadline;
@@ -22,18 +22,16 @@ mod exit;
 pub(crate) mod gate;
 mod gate_lists;
 mod parker;
-mod policies;
+pub(crate) mod policies;
 mod queueing;
 mod race;
 mod reentrant;
 mod state;
 pub(crate) mod stream;
-mod upload;
+pub(crate) mod upload;
 
-pub(crate) use alarm::Alarm;
 pub use driver::Call;
 pub use gate::Gate;
-pub use policies::{Idempotent, Inbound, Policies, PolicySet, Streaming};
+pub use policies::{Idempotent, Policies, Streaming};
 pub use race::Race;
 pub use reentrant::{BlockRetry, Reentrant};
-pub use upload::Upload;

@@ -7,7 +7,7 @@ use axum::body::{Body, Bytes};
 use axum::http::Response;
 use http_body::{Frame, SizeHint};
 
-use crate::call::stream::StreamCall;
+use crate::call::stream::flow::StreamCall;
 use crate::call::stream::{Carrier, Guard, Guarded, Lasting, Same};
 use crate::outcome::error::Unavailable;
 

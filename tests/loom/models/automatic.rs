@@ -10,9 +10,10 @@ use crate::call::gate::Watch;
 use crate::outcome::OutcomeKind::{self, Dropped, Failure, Success};
 use crate::outcome::failure_text::Remarks;
 use crate::policy::Core;
+use crate::policy::circuit_breaker::CircuitBreakerSettings;
+use crate::policy::circuit_breaker::breaker::Breaker;
 use crate::policy::circuit_breaker::permit::Permit;
 use crate::policy::circuit_breaker::state::State::{Closed, HalfOpen};
-use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings};
 use crate::settings::{Timing, Window};
 use crate::util::sync::{as_thread, locks_of};
 

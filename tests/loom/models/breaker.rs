@@ -10,7 +10,7 @@ use crate::call::gate::Watch;
 use crate::observe::event::{Bus, EventKind};
 use crate::outcome::OutcomeKind::{Dropped, Failure, Success};
 use crate::outcome::failure_text::Remarks;
-use crate::policy::circuit_breaker::Breaker;
+use crate::policy::circuit_breaker::breaker::Breaker;
 use crate::policy::circuit_breaker::permit::Permit;
 use crate::policy::circuit_breaker::state::Mode;
 use crate::policy::circuit_breaker::state::State::{self, Closed, ForcedOpen, HalfOpen, Open};

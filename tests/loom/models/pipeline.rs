@@ -14,7 +14,8 @@ use crate::outcome::OutcomeKind;
 use crate::outcome::classifier::Plain;
 use crate::policy::Core;
 use crate::policy::bulkhead::{BulkheadGate, pool::Pool};
-use crate::policy::circuit_breaker::{Breaker, BreakerGate};
+use crate::policy::circuit_breaker::BreakerGate;
+use crate::policy::circuit_breaker::breaker::Breaker;
 
 /// A breaker that one failure opens, around a bulkhead of one.
 #[derive(Clone)]

@@ -11,8 +11,9 @@ use crate::call::gate::Watch;
 use crate::outcome::OutcomeKind::{Failure, Success};
 use crate::outcome::failure_text::Remarks;
 use crate::policy::Core;
+use crate::policy::circuit_breaker::CircuitBreakerSettings;
+use crate::policy::circuit_breaker::breaker::Breaker;
 use crate::policy::circuit_breaker::state::State::{Closed, Open};
-use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings};
 use crate::settings::Window;
 use crate::util::sync::{AtomicBool, as_thread, locks_of};
 

@@ -1,7 +1,7 @@
 //! `stream`: hands a call over to the stream that its function returns.
 
 mod carrier;
-pub(super) mod flow;
+pub(crate) mod flow;
 mod guarded;
 mod items;
 
@@ -10,9 +10,6 @@ pub(crate) use carrier::Bare;
 #[cfg(any(feature = "axum", feature = "tonic"))]
 pub(crate) use carrier::{Carrier, Guard, Lasting};
 pub use carrier::{Opaque, Same, handover};
-#[cfg(all(feature = "tower", feature = "http"))]
-pub(crate) use flow::ItemOutcome;
-pub use flow::StreamCall;
 #[cfg(feature = "axum")]
 pub(crate) use guarded::Guarded;
 pub use items::{ByRules, CutShort, Reader};

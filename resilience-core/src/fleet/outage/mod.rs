@@ -22,8 +22,9 @@ use super::record;
 use super::server::{Batch, Fields, Replies, ReplySlot};
 use super::shared_state::{self, SharedState};
 use super::time::{Time, millis};
+use crate::policy::circuit_breaker::breaker::Breaker;
 use crate::policy::circuit_breaker::state::State;
-use crate::policy::circuit_breaker::{Breaker, CircuitBreakerSettings, Directive};
+use crate::policy::circuit_breaker::{CircuitBreakerSettings, Directive};
 use crate::policy::link::Asker;
 use crate::registry::{Instance, Registry};
 

@@ -2,7 +2,7 @@
 
 use tonic::Response;
 
-use crate::call::stream::StreamCall;
+use crate::call::stream::flow::StreamCall;
 use crate::call::stream::{Bare, Carrier, Guard, Lasting, Opaque, Same};
 
 pub enum InResponse {}

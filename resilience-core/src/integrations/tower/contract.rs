@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::leased::{Extent, LayerCall};
-use crate::call::Upload;
+use crate::call::upload::Upload;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text;
 use crate::outcome::rules::Handling;

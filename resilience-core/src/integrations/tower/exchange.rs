@@ -8,7 +8,7 @@ use tower_service::Service;
 
 use super::contract::Stamp;
 use super::leased::{Extent, LayerCall};
-use crate::call::Alarm;
+use crate::call::alarm::Alarm;
 use crate::call::context::deadline as current_deadline;
 
 /// The call, which is yet to be finished, and the service's result if there is one.

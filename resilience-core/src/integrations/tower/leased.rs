@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::call::{Call, Inbound, Policies, PolicySet, Streaming};
+use crate::call::policies::Inbound;
+use crate::call::policies::PolicySet;
+use crate::call::{Call, Policies, Streaming};
 use crate::policy::bulkhead::BulkheadGate;
 use crate::policy::circuit_breaker::BreakerGate;
-use crate::policy::rate_limit::RateLimitGate;
+use crate::policy::rate_limit::gate::RateLimitGate;
 use crate::policy::timeout::Timer;
 use crate::registry::Lease;
 use crate::{BulkheadSettings, CircuitBreakerSettings, RateLimitSettings};

@@ -15,7 +15,7 @@ use super::leased::{Extent, LayerCall, LayerPolicies};
 use super::rules::LayerRules;
 use super::shared::Shared;
 use super::style::Boxed;
-use crate::call::Inbound;
+use crate::call::policies::Inbound;
 use crate::outcome::classifier::{Classifier, Unset};
 
 /// Puts services behind named instances. Its clones, and all services that it makes, share them.

@@ -11,7 +11,7 @@
 
 mod admission;
 mod automatic;
-mod breaker;
+pub(crate) mod breaker;
 mod by_hand;
 mod common;
 pub(crate) mod control;
@@ -40,7 +40,6 @@ mod stats;
 mod status_text;
 mod window;
 
-pub use breaker::Breaker;
 pub(crate) use by_hand::Order;
 pub use gate::BreakerGate;
 #[cfg(feature = "fleet")]

@@ -10,7 +10,7 @@
 
 mod cost;
 mod credit;
-mod gate;
+pub(crate) mod gate;
 #[cfg(feature = "fleet")]
 mod leasing;
 pub(crate) mod limiter;
@@ -27,7 +27,7 @@ mod share;
 mod status_text;
 
 pub use cost::Cost;
-pub use gate::{RateLimitGate, rate_limits};
+pub use gate::rate_limits;
 #[cfg(feature = "fleet")]
 pub(crate) use leasing::LocalUsage;
 pub use limiter::RateLimitStats;

@@ -6,7 +6,7 @@ use std::task::{Context, Poll};
 
 use http_body::{Body, Frame, SizeHint};
 
-use crate::call::Upload;
+use crate::call::upload::Upload;
 use crate::integrations::tower::contract::BoxError;
 
 pin_project_lite::pin_project! {

@@ -8,8 +8,9 @@ use http::HeaderMap;
 use http_body::{Body, Frame, SizeHint};
 
 use super::permit::{BodyPermit, Loan};
-use crate::call::Alarm;
-use crate::call::stream::{ItemOutcome, StreamCall};
+use crate::call::alarm::Alarm;
+use crate::call::stream::flow::ItemOutcome;
+use crate::call::stream::flow::StreamCall;
 use crate::integrations::tower::contract::BoxError;
 use crate::integrations::tower::leased::{Extent, LayerCall};
 use crate::outcome::error::Unavailable;

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 use http::Request;
 
 use super::streamed::Streamed;
-use crate::call::Upload;
+use crate::call::upload::Upload;
 use crate::integrations::http::ServerRules;
 use crate::integrations::tower::body::{NoTrailers, RequestBody, ResponseBody};
 use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};

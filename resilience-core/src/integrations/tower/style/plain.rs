@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
-use crate::call::Upload;
+use crate::call::upload::Upload;
 use crate::integrations::tower::contract::{Answers, BoxError, Delivers, Takes, replaceable};
 use crate::integrations::tower::leased::LayerCall;
 use crate::outcome::classifier::Classifier;

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use super::plain::{Boxed, RefuseWith};
-use crate::call::Upload;
+use crate::call::upload::Upload;
 use crate::integrations::tower::body::HasBody;
 use crate::integrations::tower::contract::{Answers, Delivers, Patience, Restyle, Stamp, Takes};
 use crate::integrations::tower::leased::{Extent, LayerCall};

@@ -11,7 +11,7 @@ use tonic::Status;
 use tonic::body::Body;
 
 use super::streamed::Streamed;
-use crate::call::Upload;
+use crate::call::upload::Upload;
 use crate::integrations::grpc::{Rules, ServerRules, timeout};
 use crate::integrations::tower::body::{RequestBody, ResponseBody, StatusTrailers};
 use crate::integrations::tower::contract::{
