@@ -36,6 +36,11 @@ pub trait Gate {
     /// Gives back the permit, or the place in the queue, if it has one.
     fn release(&mut self);
 
+    /// A later gate makes the attempt wait. Gives the moment at which it wants to be asked again.
+    fn stand_by(&mut self) -> Option<Instant> {
+        None
+    }
+
     /// All gates are passed.
     #[inline]
     fn start(&mut self) {}
@@ -115,7 +120,17 @@ pub trait Lender: Gate {
     /// As the attempt ends or opens a stream: gives back what it has borrowed, and may have lent on.
     fn repay(&mut self, own: &mut u64, to: &mut u64) {}
 
-    /// Its stream has repaid, and is now read outside its caller.
+    /// Whether it has reserved something for a body that has not started, which a running call may need.
+    fn has_reserved(&self) -> bool {
+        false
+    }
+
+    /// Whether its stream has repaid, and runs on what its caller holds.
+    fn is_guest(&self) -> bool {
+        false
+    }
+
+    /// That stream is now read outside its caller.
     fn stand_alone(&mut self, own: &mut u64) {}
 
     /// Before the release: takes back what its siblings have left.

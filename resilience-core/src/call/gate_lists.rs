@@ -115,8 +115,15 @@ impl<A: Gate, B: Gate> Gate for (A, B) {
         match self.1.wait(is_last, waker) {
             // The call that freed this permit may have opened a breaker.
             Wait::Admitted => self.0.wait(is_first_last, waker),
-            other => other,
+            Wait::Until(until) => {
+                Wait::Until(self.0.stand_by().map_or(until, |own| own.min(until)))
+            }
+            refused @ Wait::Refused(_) => refused,
         }
+    }
+
+    fn stand_by(&mut self) -> Option<Instant> {
+        self.0.stand_by().into_iter().chain(self.1.stand_by()).min()
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -156,6 +163,10 @@ macro_rules! lists {
                     gate.wait(Some(number) == last, waker)
                 });
                 answers.find(|wait| !matches!(wait, Wait::Admitted)).unwrap_or(Wait::Admitted)
+            }
+
+            fn stand_by(&mut self) -> Option<Instant> {
+                self.as_mut_slice().iter_mut().filter_map(G::stand_by).min()
             }
 
             #[inline]

@@ -117,7 +117,12 @@ impl Attempt {
     ) -> Result<bool, Instant> {
         match gates.wait(true, waker) {
             Wait::Admitted => Ok(self.start(*set, gates, waker.is_some())),
-            Wait::Until(until) => Err(context::deadline().map_or(until, |it| it.at.min(until))),
+            Wait::Until(until) => {
+                if gates.is_critical() {
+                    context::note_critical_call();
+                }
+                Err(context::deadline().map_or(until, |it| it.at.min(until)))
+            }
             Wait::Refused(refusal) => {
                 self.refuse(set, gates, refusal);
                 Ok(false)

@@ -19,13 +19,18 @@ use super::gate::{Fault, Gate, Lender, Sample, Watch};
 use crate::algorithm::waiters::Wait;
 use crate::observe::event::GiveUp;
 use crate::outcome::OutcomeKind;
+use crate::util::clock;
+
+/// How long a call keeps its tokens while it waits for a permit. The calls that hold the permits may
+/// need those tokens for their siblings. A sibling keeps none, as nothing limits its wait.
+const RESERVATION: Duration = Duration::from_secs(1);
 
 /// A gate of a method in a guarded `impl` block.
 pub struct Reentrant<G> {
     gate: G,
     /// What it shows to its siblings.
     held: Held,
-    is_streaming: bool,
+    reserved_until: Option<Instant>,
     /// Its place among the siblings that wait for the caller's loan. A drop passes a wake-up on.
     turn: Option<Pin<Box<OwnedNotified>>>,
 }
@@ -35,7 +40,7 @@ impl<G: Lender> Reentrant<G> {
     #[inline]
     pub fn under<Block>(block: &'static Block, gate: G) -> Self {
         let id = HeldId { block: ptr::from_ref(block).addr(), instance: gate.instance() };
-        Self { gate, held: Held::new(id, 0), is_streaming: false, turn: None }
+        Self { gate, held: Held::new(id, 0), reserved_until: None, turn: None }
     }
 
     fn repay(&mut self) {
@@ -79,8 +84,20 @@ impl<G: Lender> Gate for Reentrant<G> {
         wait
     }
 
+    fn stand_by(&mut self) -> Option<Instant> {
+        if !self.gate.has_reserved() {
+            return None;
+        }
+        let until = *self.reserved_until.get_or_insert_with(|| clock::now() + RESERVATION);
+        if clock::now() < until && held::by_caller(self.held.id, |_| ()).is_none() {
+            return Some(until);
+        }
+        self.release();
+        None
+    }
+
     fn release(&mut self) {
-        self.turn = None;
+        (self.turn, self.reserved_until) = (None, None);
         self.repay();
         self.gate.take_back(mem::take(&mut self.held.loan));
         self.gate.release();
@@ -93,15 +110,20 @@ impl<G: Lender> Gate for Reentrant<G> {
     }
 
     fn resume(&mut self, started: &mut Option<Instant>) {
-        if self.is_streaming && held::by_caller(self.held.id, |_| ()).is_none() {
+        if self.gate.is_guest() && held::by_caller(self.held.id, |_| ()).is_none() {
             self.gate.stand_alone(&mut self.held.loan);
         }
         self.gate.resume(started);
-        self.held.push();
+        // A guest has nothing to lend, so its siblings must find its caller.
+        if !self.gate.is_guest() {
+            self.held.push();
+        }
     }
 
     fn suspend(&mut self) {
-        self.held.pop();
+        if !self.gate.is_guest() {
+            self.held.pop();
+        }
         self.gate.suspend();
     }
 
@@ -126,7 +148,6 @@ impl<G: Lender> Gate for Reentrant<G> {
     }
 
     fn open_stream(&mut self, sample: &Sample<'_>) {
-        self.is_streaming = true;
         self.gate.open_stream(sample);
         self.repay();
     }
@@ -187,9 +208,8 @@ impl Gate for BlockRetry {
 }
 
 impl Lender for BlockRetry {
-    /// No instance has this address.
     fn instance(&self) -> usize {
-        0
+        HeldId::BLOCK_RETRY
     }
 
     fn leaves_retry_to_siblings(&self) -> bool {

@@ -116,3 +116,52 @@ async fn blocking_calls_that_wait_for_a_permit_do_not_start_after_their_deadline
     }
     assert_eq!((BODIES.load(Relaxed), pool.snapshot().queued), (0, 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_critical_call_that_still_queues_is_not_covered() {
+    #[circuit_breaker(critical)]
+    #[bulkhead(name = "carried.payment", max = 1, wait = "1h")]
+    async fn charge() -> Result {
+        answer(DOWN).await
+    }
+    #[timeout("100ms")]
+    #[fallback(value = 7)]
+    async fn checkout() -> Result {
+        tokio::spawn(context::carry(charge())).await.unwrap()
+    }
+    let _test = Test::begin();
+    let _busy = pool("carried.payment").try_acquire().unwrap();
+    assert_eq!(refusal(checkout().await), TimedOut);
+}
+
+struct Store;
+
+#[retry(attempts = 2, when = |_| true)]
+#[circuit_breaker(name = "carried.store", cooldown = "1s", probes = 1)]
+impl Store {
+    async fn one(&self, reply: Reply) -> Result {
+        answer(reply).await
+    }
+
+    async fn create_and_read(&self, read: Reply) -> Result {
+        let both = async { Store.one(OK).await.and(Store.one(read).await) };
+        tokio::spawn(context::carry(both)).await.unwrap()
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_blocks_retry_does_not_repeat_a_method_that_has_carried_work() {
+    let test = Test::begin();
+    assert_eq!((Store.create_and_read(DOWN).await, test.bodies()), (Err(Error::Down), 3));
+}
+
+#[tokio::test(start_paused = true)]
+async fn carried_work_shares_its_callers_probe() {
+    let _test = Test::begin();
+    while let Ok(permit) = breaker("carried.store").try_acquire() {
+        permit.failure();
+    }
+    wait(SECOND).await;
+    assert_eq!(Store.create_and_read(OK).await, Ok(1));
+    assert_eq!(breaker("carried.store").state(), resilience_core::State::Closed);
+}

@@ -5,7 +5,9 @@ use std::cell::Cell;
 use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use resilience_core::UnavailableKind::{CircuitOpen, RateLimited};
-use resilience_core::{State, bulkhead, circuit_breaker, rate_limit, retry, timeout};
+use resilience_core::{
+    Config, State, bulkhead, circuit_breaker, rate_limit, registry, retry, timeout,
+};
 
 use crate::support::*;
 
@@ -34,6 +36,14 @@ impl Crawler {
             .count())
     }
 
+    async fn sites(&self, sites: usize) -> Result<usize> {
+        Ok(join_all((0..sites).map(|_| self.site(vec![OK.after(10); 3])))
+            .await
+            .iter()
+            .flatten()
+            .sum())
+    }
+
     #[rate_limit(name = "crawler.daily", rate = 100, per = "24h")]
     async fn report(&self) -> Result {
         answer(OK).await
@@ -48,6 +58,44 @@ async fn a_method_that_fans_out_keeps_to_the_rate_and_the_bulkhead() {
     assert!(test.starts().windows(11).all(|starts| starts[10] - starts[0] >= 1000));
     assert!(test.now() < 110_000, "{}", test.now());
     assert_eq!(pool("crawler").snapshot().in_flight, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_wait_for_a_permit_do_not_keep_the_tokens_from_those_that_hold_one() {
+    let (test, crawler) = (Test::begin(), Crawler::default());
+    assert_eq!(crawler.sites(20).await, Ok(60));
+    assert!(test.now() < 10_000, "{}", test.now());
+
+    let file = Config::from_toml("bulkhead.crawler = { wait = '1m', queue = 100 }").unwrap();
+    registry().configure(file).unwrap();
+    let callers = join_all((0..20).map(|_| crawler.site(vec![OK.after(10); 2]))).await;
+    assert_eq!((callers, crawler.most_running.get()), (vec![Ok(2); 20], 2));
+    assert!(test.now() < 20_000, "{}", test.now());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_on_its_callers_permit_can_call_siblings() {
+    struct Pages;
+
+    #[bulkhead(max = 2)]
+    impl Pages {
+        async fn page(&self) -> Result {
+            answer(OK.after(10)).await
+        }
+
+        #[circuit_breaker(stream)]
+        async fn pages(&self) -> Result<stream::BoxStream<'static, Result>> {
+            Ok(stream::iter(0..3).then(|_| Pages.page()).boxed())
+        }
+
+        async fn all(&self) -> Result<usize> {
+            Ok(self.pages().await?.count().await)
+        }
+    }
+
+    let _test = Test::begin();
+    let both = tokio::time::timeout(ms(SECOND), join_all([Pages.all(), Pages.all()]));
+    assert_eq!(both.await, Ok(vec![Ok(3); 2]));
 }
 
 #[tokio::test(start_paused = true)]

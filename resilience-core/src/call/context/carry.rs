@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 use super::current::{self, swap_facts};
 use super::deadline::Deadline;
 use super::facts::{Facts, Mailbox};
-use super::held::Held;
+use super::held::{self, Held};
 use super::listener::Listener;
 
 /// Gives the current context to a future that will be spawned. What happens in it reaches the caller as
@@ -48,6 +48,7 @@ struct Work {
     /// `None` if no caller listens.
     outbox: Option<Arc<Mailbox>>,
     listener: Listener,
+    held: Vec<Held>,
 }
 
 impl Work {
@@ -62,26 +63,30 @@ impl Work {
             inbox
         });
         let (deadline, is_repeating) = (current::deadline(), facts.has(Facts::REPEATING));
-        Self { deadline, is_repeating, outbox, listener: Listener::default() }
+        Self {
+            deadline,
+            is_repeating,
+            outbox,
+            listener: Listener::default(),
+            held: held::for_carried_work(),
+        }
     }
 
     /// Runs one uninterrupted piece of the work.
     fn run<R>(&mut self, piece: impl FnOnce() -> R) -> R {
         /// Restores the context, also after a panic.
-        struct Restore<'a>(&'a mut Option<Arc<Mailbox>>, Held);
+        struct Restore<'a>(&'a mut Option<Arc<Mailbox>>, &'a mut [Held]);
         impl Drop for Restore<'_> {
             fn drop(&mut self) {
                 swap_outbox(self.0);
-                self.1.pop();
+                self.1.iter_mut().rev().for_each(Held::pop);
             }
         }
 
         let _deadline = self.deadline.map(Deadline::enter);
-        // Even if it is polled in place, it borrows nothing.
-        let mut barrier = Held::default();
-        barrier.push();
+        self.held.iter_mut().for_each(Held::push);
         swap_outbox(&mut self.outbox);
-        let _restore = Restore(&mut self.outbox, barrier);
+        let _restore = Restore(&mut self.outbox, &mut self.held);
         self.listener.hear(self.is_repeating, piece)
     }
 }

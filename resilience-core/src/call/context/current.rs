@@ -59,10 +59,15 @@ pub(super) fn outbox() -> Option<Arc<Mailbox>> {
 /// Tells the callers, if there are any.
 pub(crate) fn tell(facts: Facts) {
     swap_facts(|known| known | facts);
-    if facts.has(Facts::CRITICAL_RAN)
-        && let Some(outbox) = outbox()
-    {
-        outbox.note_critical_start();
+    if facts.has(Facts::CRITICAL_RAN | Facts::CRITICAL_FAILED) {
+        note_critical_call();
+    }
+}
+
+/// If this is carried work, its caller must know of a critical call before that has ended.
+pub(crate) fn note_critical_call() {
+    if let Some(outbox) = outbox() {
+        outbox.note_critical_call();
     }
 }
 

@@ -26,6 +26,9 @@ impl Facts {
     pub(super) const HAS_RUN: Self = Self(1 | 4 | 8);
     pub(super) const OUTWARD: Self = Self(1 | 2 | 4 | 8);
 
+    /// Only for a mailbox: a critical call has come to its gates, whether or not it got through.
+    const CRITICAL_BEGUN: Self = Self(128);
+
     // These describe the innermost listener.
 
     /// It, or one further out, has run its body before.
@@ -90,9 +93,9 @@ impl Mailbox {
     }
 
     /// This cannot wait until the work has finished, as a caller may give up before that.
-    pub(super) fn note_critical_start(&self) {
+    pub(super) fn note_critical_call(&self) {
         for mailbox in std::iter::successors(Some(self), |mailbox| mailbox.outer.as_deref()) {
-            mailbox.facts.fetch_or(Facts::CRITICAL_RAN.0, AcqRel);
+            mailbox.facts.fetch_or(Facts::CRITICAL_BEGUN.0, AcqRel);
         }
     }
 
@@ -101,7 +104,7 @@ impl Mailbox {
         let is_unfinished = self.unfinished.load(Acquire) > 0;
         let facts = Facts(self.facts.load(Acquire));
         let if_dropped =
-            Facts::IN_DOUBT | Facts::CRITICAL_FAILED.when(facts.has(Facts::CRITICAL_RAN));
-        facts | if_dropped.when(is_unfinished)
+            Facts::IN_DOUBT | Facts::CRITICAL_FAILED.when(facts.has(Facts::CRITICAL_BEGUN));
+        facts.only(Facts::OUTWARD) | if_dropped.when(is_unfinished)
     }
 }

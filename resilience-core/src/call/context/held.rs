@@ -18,6 +18,11 @@ pub(crate) struct HeldId {
     pub(crate) instance: usize,
 }
 
+impl HeldId {
+    /// Stands for a block's retry. No instance has this address.
+    pub(crate) const BLOCK_RETRY: usize = 0;
+}
+
 /// An entry with the default id hides all that are below it.
 #[derive(Default)]
 pub(crate) struct Held {
@@ -61,9 +66,26 @@ impl Held {
 /// Gives `use_it` the entry of the nearest caller that holds this instance. It must run no user's code.
 pub(crate) fn by_caller<R>(id: HeldId, use_it: impl FnOnce(&mut Held) -> R) -> Option<R> {
     let find = |stack: &RefCell<Vec<Held>>| {
-        let mut stack = stack.borrow_mut();
-        let mut visible = stack.iter_mut().rev().take_while(|held| held.id != HeldId::default());
-        visible.find(|held| held.id == id).map(use_it)
+        visible(&mut stack.borrow_mut()).find(|held| held.id == id).map(use_it)
     };
     STACK.try_with(find).ok().flatten()
+}
+
+/// For work that is carried elsewhere: the entries that it starts with. It sees only the callers' probes.
+pub(super) fn for_carried_work() -> Vec<Held> {
+    let mut entries = vec![Held::default()];
+    let _ = STACK.try_with(|stack| {
+        for held in visible(&mut stack.borrow_mut()) {
+            if held.id.block == 0 {
+                entries.insert(1, Held::new(held.id, held.loan));
+            }
+            // The work may call a sibling, which the block's retry must not repeat.
+            held.has_sibling |= held.id.instance == HeldId::BLOCK_RETRY;
+        }
+    });
+    entries
+}
+
+fn visible(stack: &mut [Held]) -> impl Iterator<Item = &mut Held> {
+    stack.iter_mut().rev().take_while(|held| held.id != HeldId::default())
 }

@@ -32,7 +32,7 @@
 //! gives a value.
 //!
 //! The work starts no guarded call after the deadline. It takes permits of its own, also under the
-//! caller's `impl` block.
+//! caller's `impl` block, and that block's retry does not repeat the caller.
 
 mod carry;
 mod current;
@@ -42,7 +42,7 @@ pub(crate) mod held;
 mod listener;
 
 pub use carry::{carry, spawn_blocking};
-pub(crate) use current::{deadline, is_repeating, tell};
+pub(crate) use current::{deadline, is_repeating, note_critical_call, tell};
 pub(crate) use deadline::Deadline;
 pub(crate) use facts::Facts;
 pub(crate) use listener::Listener;

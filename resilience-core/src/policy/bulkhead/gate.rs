@@ -147,12 +147,14 @@ impl<P: Deref<Target = Pool>> Lender for BulkheadGate<P> {
         }
     }
 
+    fn is_guest(&self) -> bool {
+        self.role == Role::Guest
+    }
+
     /// The stream is running already, so it is not refused.
     fn stand_alone(&mut self, own: &mut u64) {
-        if mem::replace(&mut self.role, Role::Alone) == Role::Guest {
-            self.pool.take_beyond_limit();
-            *own = 1;
-        }
+        self.pool.take_beyond_limit();
+        (self.role, *own) = (Role::Alone, 1);
     }
 
     fn take_back(&mut self, own: u64) {

@@ -144,6 +144,10 @@ impl<P: Deref<Target = Limiter>> Lender for RateLimitGate<P> {
         }
     }
 
+    fn has_reserved(&self) -> bool {
+        self.tokens == Tokens::Held
+    }
+
     /// Only what a body that never started has not used.
     fn repay(&mut self, _: &mut u64, to: &mut u64) {
         *to += self.borrowed;
