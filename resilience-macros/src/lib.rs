@@ -20,8 +20,8 @@ mod validate;
 use proc_macro::TokenStream;
 use resilience_grammar::Policy;
 
-macro_rules! attributes {
-    ($($name:ident => $Policy:ident,)+) => {$(
+macro_rules! define_attributes {
+    ($($Policy:ident: $name:ident, $PARAMETERS:ident;)+) => {$(
         #[allow(missing_docs, reason = "rustdoc would append these to the docs in `resilience-core`")]
         #[proc_macro_attribute]
         pub fn $name(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -29,16 +29,7 @@ macro_rules! attributes {
         }
     )+};
 }
-
-attributes! {
-    fallback => Fallback,
-    retry => Retry,
-    hedge => Hedge,
-    circuit_breaker => CircuitBreaker,
-    rate_limit => RateLimit,
-    bulkhead => Bulkhead,
-    timeout => Timeout,
-}
+resilience_grammar::attributes!(define_attributes);
 
 #[allow(missing_docs, reason = "as above")]
 #[proc_macro_attribute]

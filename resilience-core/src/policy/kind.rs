@@ -1,11 +1,12 @@
-//! The one list of the policies, and the names of the fallback's forms.
+//! The core's one list of the policies, and the names of the fallback's forms.
 
 use std::fmt;
 
 /// Hands the list of the policies to the macro `$then`, after `$extra` if there is one.
 ///
 /// A row reads `kind = depth: folder, field of a snapshot, settings, stats;`. The rows stand in the
-/// order in which people are shown them, and the depth is the place in the nesting.
+/// order in which people are shown them, and the depth is the place in the nesting. The depths must
+/// agree with the order of the grammar's list, by which the attributes are expanded.
 macro_rules! policies {
     ($($then:ident)::+ $(, $extra:tt)?) => {
         $($then)::+! {

@@ -4,6 +4,7 @@ pub(crate) mod kind;
 pub(crate) mod link;
 mod traits;
 
+// Not made from the list in `kind.rs`, because rustfmt skips modules that a macro declares.
 pub(crate) mod bulkhead;
 pub(crate) mod circuit_breaker;
 pub(crate) mod fallback;

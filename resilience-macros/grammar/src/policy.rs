@@ -1,60 +1,42 @@
+//! The attributes as an enum, made from the list in `table.rs`, and what can be asked of each.
+
 use crate::parameter::{Parameter, Role};
 use crate::table;
 
-/// An attribute. They are ordered as they nest, outermost first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs, reason = "named after the attributes")]
-pub enum Policy {
-    Fallback,
-    Retry,
-    Hedge,
-    CircuitBreaker,
-    RateLimit,
-    Bulkhead,
-    Timeout,
+macro_rules! define_policy {
+    ($($Policy:ident: $name:ident, $PARAMETERS:ident;)+) => {
+        /// An attribute. They are ordered as they nest, outermost first.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Policy {
+            $(#[doc = concat!("`#[", stringify!($name), "]`")] $Policy,)+
+        }
+
+        impl Policy {
+            /// Each of them, outermost first.
+            pub const ALL: [Self; [$(Self::$Policy),+].len()] = [$(Self::$Policy),+];
+
+            /// The name of its attribute.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$Policy => stringify!($name),)+
+                }
+            }
+
+            /// The arguments that it takes.
+            pub fn parameters(self) -> &'static [Parameter] {
+                match self {
+                    $(Self::$Policy => table::$PARAMETERS,)+
+                }
+            }
+        }
+    };
 }
+crate::attributes!(define_policy);
 
 impl Policy {
-    /// Each of them, outermost first.
-    pub const ALL: [Self; 7] = [
-        Self::Fallback,
-        Self::Retry,
-        Self::Hedge,
-        Self::CircuitBreaker,
-        Self::RateLimit,
-        Self::Bulkhead,
-        Self::Timeout,
-    ];
-
     /// The one whose attribute has this name.
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|policy| policy.name() == name)
-    }
-
-    /// The name of its attribute.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Fallback => "fallback",
-            Self::Retry => "retry",
-            Self::Hedge => "hedge",
-            Self::CircuitBreaker => "circuit_breaker",
-            Self::RateLimit => "rate_limit",
-            Self::Bulkhead => "bulkhead",
-            Self::Timeout => "timeout",
-        }
-    }
-
-    /// The arguments that it takes.
-    pub fn parameters(self) -> &'static [Parameter] {
-        match self {
-            Self::Fallback => table::FALLBACK,
-            Self::Retry => table::RETRY,
-            Self::Hedge => table::HEDGE,
-            Self::CircuitBreaker => table::CIRCUIT_BREAKER,
-            Self::RateLimit => table::RATE_LIMIT,
-            Self::Bulkhead => table::BULKHEAD,
-            Self::Timeout => table::TIMEOUT,
-        }
     }
 
     /// Its argument of this name.

@@ -1,6 +1,24 @@
-//! The arguments of each attribute. A new setting needs a row here, and nothing else in the macros.
+//! The attributes, and the arguments of each. A new setting or gate needs nothing else in the macros.
 
 use crate::parameter::{Parameter, Role, Shape, Unit, Word};
+
+/// Hands the list of the attributes to the macro `$then`.
+///
+/// A row reads `variant: attribute, arguments;`. The rows stand as the policies nest, outermost first.
+#[macro_export]
+macro_rules! attributes {
+    ($then:ident) => {
+        $then! {
+            Fallback: fallback, FALLBACK;
+            Retry: retry, RETRY;
+            Hedge: hedge, HEDGE;
+            CircuitBreaker: circuit_breaker, CIRCUIT_BREAKER;
+            RateLimit: rate_limit, RATE_LIMIT;
+            Bulkhead: bulkhead, BULKHEAD;
+            Timeout: timeout, TIMEOUT;
+        }
+    };
+}
 
 type Names = &'static [&'static str];
 
