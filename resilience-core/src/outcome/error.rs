@@ -29,17 +29,6 @@ struct Origin {
     name: &'static str,
 }
 
-/// In the order of their discriminants.
-pub(crate) const KINDS: &[UnavailableKind] = &[
-    UnavailableKind::CircuitOpen,
-    UnavailableKind::BulkheadFull,
-    UnavailableKind::RateLimited,
-    UnavailableKind::TimedOut,
-    UnavailableKind::InvalidCost,
-    #[cfg(feature = "chaos")]
-    UnavailableKind::Drill,
-];
-
 /// Makes the errors of one name.
 #[derive(Clone, Copy)]
 pub(crate) struct Origins(&'static [Origin; KINDS.len()]);
@@ -60,10 +49,22 @@ impl Origins {
     }
 }
 
-/// Which policy made a call [`Unavailable`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum UnavailableKind {
+/// Defines the enum together with its list, so that no kind can be missing from that.
+macro_rules! unavailable_kinds {
+    ($($(#[doc = $doc:literal])+ $(#[cfg($cfg:meta)])? $Kind:ident,)+) => {
+        /// Which policy made a call [`Unavailable`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum UnavailableKind {
+            $($(#[doc = $doc])+ $(#[cfg($cfg)])? $Kind,)+
+        }
+
+        /// In the order of their discriminants.
+        pub(crate) const KINDS: &[UnavailableKind] = &[$($(#[cfg($cfg)])? UnavailableKind::$Kind),+];
+    };
+}
+
+unavailable_kinds! {
     /// The circuit breaker is open, or half-open with every probe taken.
     CircuitOpen,
     /// The bulkhead had no room in time.
@@ -84,10 +85,12 @@ impl UnavailableKind {
     /// Whether it keeps a call from the dependency, and so says nothing of that.
     #[inline]
     pub(crate) fn is_refusal(self) -> bool {
-        matches!(
-            self,
-            Self::CircuitOpen | Self::BulkheadFull | Self::RateLimited | Self::InvalidCost
-        )
+        match self {
+            Self::CircuitOpen | Self::BulkheadFull | Self::RateLimited | Self::InvalidCost => true,
+            Self::TimedOut => false,
+            #[cfg(feature = "chaos")]
+            Self::Drill => false,
+        }
     }
 }
 
