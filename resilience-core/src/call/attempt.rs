@@ -21,13 +21,13 @@ pub(crate) struct Attempt {
     pub(super) stage: Stage,
     /// When the body started, if a timeout or a gate needs to know.
     pub(super) started: Option<Instant>,
-    /// From the call's own `total`. Once a stream has opened, the earliest that the opening had.
+    /// From the call's own `total`, as of its first poll. Once a stream has opened, the earliest that the opening had.
     pub(super) deadline: Option<Deadline>,
     /// It is open exactly while the stage is [`Stage::Executing`].
     pub(super) listener: Listener,
     /// Whether another attempt of this call runs beside it, or has come before it.
     pub(super) is_repeated: bool,
-    /// Whether the body of any attempt has started.
+    /// Whether the body of an earlier attempt has started.
     pub(super) has_run: bool,
     pub(super) has_been_pending: bool,
     /// How often it has given the owner of a deadline the chance to drop it.
@@ -44,16 +44,17 @@ pub(super) enum Stage {
     Queued,
     /// It is through, and a drill keeps its body from starting until then.
     Stalled(Instant),
-    /// It is through, and a drill has made it fail.
-    Failed(Unavailable),
     /// The body or a rule is executing, so a drop now is its panic. Asking `thread::panicking` would
     /// blame this dependency for a panic elsewhere in the task.
     Executing,
     Suspended,
     /// The call is over, but for its stream.
     Streaming(StreamState),
-    /// It holds nothing any more.
-    Refused(Unavailable),
+    /// Its body will not start. If a gate has refused it, it holds nothing any more.
+    Stopped {
+        error: Unavailable,
+        is_drill: bool,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -65,11 +66,11 @@ pub(super) struct StreamState {
 
 impl Attempt {
     #[inline]
-    pub(super) fn new(deadline: Option<Deadline>) -> Self {
+    pub(super) fn new() -> Self {
         Self {
             stage: Stage::Outside,
             started: None,
-            deadline,
+            deadline: None,
             listener: Listener::default(),
             is_repeated: false,
             has_run: false,
@@ -89,11 +90,14 @@ impl Attempt {
     pub(super) fn enter(
         &mut self,
         set: PolicySet<'_>,
-        gates: &mut (impl Gate + ?Sized),
+        gates: &mut impl Gate,
         can_wait: bool,
     ) -> bool {
-        self.stage = Stage::Queued;
-        gates.try_acquire(true) && self.start(set, gates, can_wait)
+        if !gates.try_acquire(true) {
+            self.stage = Stage::Queued;
+            return false;
+        }
+        self.start(set, gates, can_wait)
     }
 
     /// After the last gate: tells whether the body may start.
@@ -101,7 +105,7 @@ impl Attempt {
     pub(super) fn start(
         &mut self,
         set: PolicySet<'_>,
-        gates: &mut (impl Gate + ?Sized),
+        gates: &mut impl Gate,
         can_wait: bool,
     ) -> bool {
         gates.start();
@@ -117,7 +121,7 @@ impl Attempt {
     #[cold]
     fn suffer_drill(&mut self, fault: Fault, is_critical: bool) {
         self.stage = match fault {
-            Fault::Fail(error) => Stage::Failed(error),
+            Fault::Fail(error) => Stage::Stopped { error, is_drill: true },
             Fault::Delay(delay) => {
                 Stage::Stalled(*self.started.get_or_insert_with(clock::now) + delay)
             }
@@ -130,8 +134,8 @@ impl Attempt {
 
     /// Begins one uninterrupted piece of the body.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn resume(&mut self, set: PolicySet<'_>, gates: &mut (impl Gate + ?Sized)) {
-        (self.stage, self.has_run) = (Stage::Executing, true);
+    pub(super) fn resume(&mut self, set: PolicySet<'_>, gates: &mut impl Gate) {
+        self.stage = Stage::Executing;
         gates.resume(&mut self.started);
         if set.listens {
             self.listener.open(self.is_repeated);
@@ -140,7 +144,7 @@ impl Attempt {
 
     /// Ends that piece.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn suspend(&mut self, set: PolicySet<'_>, gates: &mut (impl Gate + ?Sized)) {
+    pub(super) fn suspend(&mut self, set: PolicySet<'_>, gates: &mut impl Gate) {
         self.stage = Stage::Suspended;
         if set.listens {
             self.listener.close();
@@ -150,7 +154,7 @@ impl Attempt {
 
     /// Lets the gates time a body that keeps its caller waiting.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn note_waiting(&mut self, set: PolicySet<'_>, gates: &mut (impl Gate + ?Sized)) {
+    pub(super) fn note_waiting(&mut self, set: PolicySet<'_>, gates: &mut impl Gate) {
         if !mem::replace(&mut self.has_been_pending, true) {
             gates.watch(&mut self.started, set.watch());
         }

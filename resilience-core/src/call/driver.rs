@@ -38,9 +38,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
     /// A call that has passed no gate yet.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(policies: P, gates: G) -> Self {
-        let set = policies.set();
-        let total = set.timeout.and_then(Timer::total).map(Deadline::after);
-        Self { state: CallState::new(set.retry, total), policies, gates }
+        Self { state: CallState::new(policies.set().retry), policies, gates }
     }
 
     /// Gives the body's result, or `None` if it is refused or times out.
@@ -58,6 +56,11 @@ impl<P: Policies, G: Gate> Call<P, G> {
         mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<Option<F::Output>> {
+        if let Some(total) = self.policies.set().timeout.and_then(Timer::total)
+            && matches!(self.state.attempt.stage, Stage::Outside)
+        {
+            self.state.attempt.deadline = Some(Deadline::after(total));
+        }
         let _scope = self.state.attempt.own_deadline(self.policies.set()).map(Deadline::enter);
         if !ready!(self.poll_gates(alarm.as_mut(), context)) {
             return Poll::Ready(None);
@@ -213,6 +216,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
     }
 
     #[cold]
+    #[inline(never)]
     fn abandon(&mut self) {
         if let Some(flow) = self.flow() {
             return flow.abandon();

@@ -13,9 +13,10 @@ use crate::outcome::failure_text::{ErrorText, Remarks};
 use crate::outcome::rules::Handling;
 
 /// Releases the gates when it is dropped, even if a `tracing` subscriber panics before that.
-pub(super) struct Release<'a>(pub(super) &'a mut dyn Gate);
+pub(super) struct Release<'a, G: Gate + ?Sized>(pub(super) &'a mut G);
 
-impl Drop for Release<'_> {
+impl<G: Gate + ?Sized> Drop for Release<'_, G> {
+    #[inline]
     fn drop(&mut self) {
         self.0.release();
     }
@@ -39,12 +40,17 @@ impl Attempt {
         if gates.try_succeed() {
             gates.release();
         } else {
-            self.exit(&policies.set(), gates, OutcomeKind::Success, Remarks::default());
+            self.succeed_with_sample(policies, gates);
         }
         self.stage = Stage::Outside;
     }
 
-    fn open_stream(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate) {
+    #[cold]
+    fn succeed_with_sample(&mut self, policies: &impl Policies, gates: &mut impl Gate) {
+        self.exit(&policies.set(), gates, OutcomeKind::Success, Remarks::default());
+    }
+
+    fn open_stream(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) {
         self.deadline = self.deadline.into_iter().chain(context::deadline()).min_by_key(|it| it.at);
         self.stage =
             Stage::Streaming(StreamState { reading: Reading::NotBegun, is_polling: false });
@@ -56,7 +62,7 @@ impl Attempt {
     pub(super) fn answered(
         &mut self,
         set: &PolicySet<'_>,
-        gates: &mut dyn Gate,
+        gates: &mut impl Gate,
         outcome: OutcomeKind,
         handling: Handling,
         text: Option<ErrorText<'_>>,
@@ -73,32 +79,28 @@ impl Attempt {
 
     /// Ends an attempt that has no result, and tells why it has none.
     #[cold]
-    pub(super) fn unanswered(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate) -> Unavailable {
-        let may_have_run = self.has_run || context::is_repeating();
-        match &self.stage {
-            Stage::Refused(_) => {
-                let Stage::Refused(refusal) =
-                    mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO))
-                else {
-                    unreachable!()
-                };
-                refusal.after_running(may_have_run)
-            }
-            Stage::Failed(error) => {
-                let error = error.clone().after_running(may_have_run);
+    pub(super) fn unanswered(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) -> Unavailable {
+        let is_executing = matches!(self.stage, Stage::Executing);
+        let may_have_run = is_executing || self.has_run || context::is_repeating();
+        let has_started = is_executing || matches!(self.stage, Stage::Stalled(_));
+        match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
+            Stage::Stopped { error, is_drill: false } => error.after_running(may_have_run),
+            Stage::Stopped { error, is_drill: true } => {
+                self.stage = Stage::Queued;
                 let text = || error.to_string();
                 self.answered(set, gates, OutcomeKind::Failure, Handling::new(), Some(&text));
-                error
+                error.after_running(may_have_run)
             }
             stage => {
+                self.stage = stage;
                 let timer = set.timeout.expect("any other attempt without a result has timed out");
                 let timed_out = timer.expire().after_running(may_have_run);
-                let mut outcome = OutcomeKind::Refused;
-                if matches!(stage, Stage::Executing | Stage::Stalled(_)) {
-                    outcome = OutcomeKind::TimedOut;
+                if has_started {
                     self.listener.heard |= Facts::TIMED_OUT;
                     context::tell(Facts::TIMED_OUT);
                 }
+                let outcome =
+                    if has_started { OutcomeKind::TimedOut } else { OutcomeKind::Refused };
                 self.exit(set, gates, outcome, Remarks::saying(&|| timed_out.to_string()));
                 timed_out
             }
@@ -106,7 +108,7 @@ impl Attempt {
     }
 
     /// Ends an attempt that is being dropped.
-    pub(super) fn abandon(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate) {
+    pub(super) fn abandon(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) {
         if matches!(self.stage, Stage::Executing) {
             let remarks = Remarks::saying(&|| "the call panicked".into());
             self.exit(set, gates, OutcomeKind::Failure, remarks);
@@ -117,11 +119,11 @@ impl Attempt {
 
     /// Records the attempt, and then gives back all that it holds. So the call which gets its permit
     /// next finds the breaker open.
-    #[cold]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn exit(
         &mut self,
         set: &PolicySet<'_>,
-        gates: &mut dyn Gate,
+        gates: &mut impl Gate,
         outcome: OutcomeKind,
         remarks: Remarks<'_>,
     ) {
@@ -133,11 +135,15 @@ impl Attempt {
             self.listener.recall_earlier();
         }
         let stage = mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO));
-        if matches!(stage, Stage::Outside | Stage::Delayed(_) | Stage::Refused(_)) {
+        if matches!(
+            stage,
+            Stage::Outside | Stage::Delayed(_) | Stage::Stopped { is_drill: false, .. }
+        ) {
             return;
         }
         let outcome = self.blame(set, outcome);
         self.has_been_pending = false;
+        self.has_run |= matches!(stage, Stage::Suspended);
         Release(gates).0.record(&set.sample(outcome, self.started.take(), remarks));
     }
 

@@ -54,6 +54,7 @@ macro_rules! in_order {
             $each!(self, watch(started, watch));
         }
 
+        #[inline]
         fn record(&mut self, sample: &Sample<'_>) {
             $each!(self, record(sample));
         }

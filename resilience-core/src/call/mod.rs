@@ -6,7 +6,7 @@
 //! value. It is not a stack of futures, as those would multiply the size of the body's future.
 //!
 //! The healthy path is inlined into the user's function, where the steps of absent policies are
-//! compiled away. All other steps take a `dyn Gate`, and are compiled once. Inlining is forced only in
+//! compiled away. All other steps are compiled once for each combination of gates. Inlining is forced only in
 //! release builds, as a debug build would compile every step again for each function.
 #![allow(
     clippy::inline_always,

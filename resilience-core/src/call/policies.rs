@@ -46,11 +46,13 @@ impl<'a> PolicySet<'a> {
     }
 
     /// The start of a body, later by the time that it has waited for an upload.
+    #[inline]
     pub(super) fn own_start(self, started: Option<Instant>) -> Option<Instant> {
         started.map(|started| self.upload().map_or(started, |upload| upload.own_start(started)))
     }
 
     /// What the gates are told. A failure for want of a client's upload is that client's leaving.
+    #[inline]
     pub(super) fn sample(
         self,
         outcome: OutcomeKind,

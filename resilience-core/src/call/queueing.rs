@@ -26,7 +26,7 @@ impl Attempt {
     pub(super) fn poll_wait(
         &mut self,
         set: &PolicySet<'_>,
-        gates: &mut dyn Gate,
+        gates: &mut impl Gate,
         mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<bool> {
@@ -41,7 +41,7 @@ impl Attempt {
                 self.refuse_as_too_late(set, gates);
             }
             let may_start = match self.stage {
-                Stage::Refused(_) | Stage::Failed(_) => {
+                Stage::Stopped { .. } => {
                     // Without this, a loop that is refused at once would never yield.
                     ready!(coop::poll_proceed(context)).made_progress();
                     return Poll::Ready(false);
@@ -77,14 +77,14 @@ impl Attempt {
 
     /// [`Self::poll_wait`] for a thread that may block.
     #[cold]
-    pub(super) fn block(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate) -> bool {
+    pub(super) fn block(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) -> bool {
         let mut waker = None;
         loop {
             if self.is_too_late() {
                 self.refuse_as_too_late(set, gates);
             }
             let may_start = match self.stage {
-                Stage::Refused(_) | Stage::Failed(_) => return false,
+                Stage::Stopped { .. } => return false,
                 Stage::Stalled(until) => {
                     thread::sleep(until - clock::now());
                     true
@@ -109,10 +109,11 @@ impl Attempt {
     }
 
     /// One step at the gates: whether the body may start now, or the moment until which to wait.
+    #[inline]
     pub(super) fn queue(
         &mut self,
         set: &PolicySet<'_>,
-        gates: &mut dyn Gate,
+        gates: &mut impl Gate,
         waker: Option<&Waker>,
     ) -> Result<bool, Instant> {
         match gates.wait(true, waker) {
@@ -151,14 +152,15 @@ impl Attempt {
     }
 
     /// A function with no gate and no timeout has no such error, and must go on.
-    fn refuse_as_too_late(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate) {
+    fn refuse_as_too_late(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) {
         if gates.can_refuse() || set.timeout.is_some() {
             self.refuse(set, gates, Deadline::error());
         }
     }
 
-    fn refuse(&mut self, set: &PolicySet<'_>, gates: &mut dyn Gate, refusal: Unavailable) {
+    #[inline]
+    fn refuse(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate, refusal: Unavailable) {
         self.exit(set, gates, OutcomeKind::Refused, Remarks::default());
-        self.stage = Stage::Refused(refusal);
+        self.stage = Stage::Stopped { error: refusal, is_drill: false };
     }
 }

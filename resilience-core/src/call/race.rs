@@ -162,9 +162,10 @@ impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P,
         {
             return false;
         }
-        let state = CallState::new(None, deadline);
+        let state = CallState::new(None);
         let mut rival = Call { policies: call.policies, gates: (this.make_gates)(), state };
         let (set, attempt) = (rival.policies.set(), &mut rival.state.attempt);
+        attempt.deadline = deadline;
         if attempt.enter(set, &mut rival.gates, true) {
             attempt.stage = Stage::Suspended;
         } else if matches!(attempt.stage, Stage::Queued) {
@@ -263,6 +264,7 @@ fn dismiss<P: Policies, G: Gate, F: Future>(
     // The call must hear of the critical calls that are dropped with them.
     let listener = &mut call.state.attempt.listener;
     let (was_running, ()) = listener.hear(true, || (first.stop(), rivals.clear()));
+    listener.end_attempt();
     if was_running {
         call.state.attempt.abandon(&call.policies.set(), &mut call.gates);
     }

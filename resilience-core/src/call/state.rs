@@ -32,12 +32,10 @@ pub(super) struct CallState {
 
 impl CallState {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn new(retry: Option<&Retrier>, deadline: Option<Deadline>) -> Self {
-        Self {
-            attempt: Attempt::new(deadline),
-            attempts: retry.map(Retrier::begin),
-            has_withheld: false,
-        }
+    pub(super) fn new(retry: Option<&Retrier>) -> Self {
+        // First, so that the rest is written in place and not copied there.
+        let attempts = retry.map(Retrier::begin);
+        Self { attempt: Attempt::new(), attempts, has_withheld: false }
     }
 
     /// Ends an attempt that has not succeeded. Gives what the rules make of its outcome.
@@ -46,7 +44,7 @@ impl CallState {
     pub(super) fn end_attempt<T, E>(
         &mut self,
         set: &PolicySet<'_>,
-        gates: &mut dyn Gate,
+        gates: &mut impl Gate,
         outcome: &Outcome<T, E>,
         has_answer: bool,
         rules: &impl Classifier<T, E>,
@@ -72,7 +70,7 @@ impl CallState {
     pub(super) fn repeat_or_end<T, E>(
         &mut self,
         set: &PolicySet<'_>,
-        gates: &dyn Gate,
+        gates: &impl Gate,
         outcome: &Outcome<T, E>,
         handling: Handling,
         rules: &impl Classifier<T, E>,
@@ -103,7 +101,7 @@ impl CallState {
     fn repeat(
         &mut self,
         set: &PolicySet<'_>,
-        gates: &dyn Gate,
+        gates: &impl Gate,
         requested: Option<Duration>,
         error: ErrorText<'_>,
     ) -> bool {
@@ -131,7 +129,8 @@ impl CallState {
     }
 
     /// Ends a call whose last attempt is over, however it went.
-    pub(super) fn end(&mut self, set: &PolicySet<'_>, gates: &dyn Gate, outcome: OutcomeKind) {
+    #[inline]
+    pub(super) fn end(&mut self, set: &PolicySet<'_>, gates: &impl Gate, outcome: OutcomeKind) {
         self.attempt.stage = Stage::Outside;
         self.account(*set, outcome);
         if outcome != OutcomeKind::Success && gates.is_critical() {

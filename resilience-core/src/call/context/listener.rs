@@ -3,7 +3,7 @@
 //! A listener gives the context fresh facts for each poll of the body. Afterwards it keeps what was
 //! written there, and passes it on to its own callers.
 
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::sync::Arc;
 
 use super::current::{self, swap_facts, tell};
@@ -17,8 +17,9 @@ pub(crate) struct Listener {
     earlier: Facts,
     /// The callers' facts, while it is open.
     outer: Facts,
-    /// That of the latest attempt. While it is open, this has changed places with the callers'.
-    inbox: Option<Arc<Mailbox>>,
+    /// That of the latest attempt. While it is open, this has changed places with the callers'. The end of
+    /// each attempt empties it, so a healthy call need not check it again as it is dropped.
+    inbox: ManuallyDrop<Option<Arc<Mailbox>>>,
 }
 
 impl Listener {
@@ -60,7 +61,7 @@ impl Listener {
 
     #[cold]
     fn swap_inbox(&mut self) {
-        self.inbox = current::with(|context| context.inbox.replace(self.inbox.take()));
+        *self.inbox = current::with(|context| context.inbox.replace(self.inbox.take()));
     }
 
     /// Hears of the work that the attempt has carried elsewhere.

@@ -112,6 +112,7 @@ impl<P: Deref<Target = Pool>> Gate for BulkheadGate<P> {
         !self.is_watched
     }
 
+    #[inline]
     fn record(&mut self, sample: &Sample<'_>) {
         if let Some(started) = sample.started.filter(|_| mem::take(&mut self.is_watched)) {
             self.pool.learn(started, sample.outcome);

@@ -100,6 +100,11 @@ impl Breaker {
         if permit.admits() || self.open_until.load(Relaxed) != 0 {
             return permit;
         }
+        self.read_free_permit()
+    }
+
+    #[cold]
+    fn read_free_permit(&self) -> Permit {
         self.read(|machine, _| machine.free_permit())
     }
 

@@ -74,9 +74,6 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
     #[inline]
     fn try_acquire(&mut self, _: bool) -> bool {
         if !self.permit.admits() {
-            self.permit = self.breaker.free_permit();
-        }
-        if !self.permit.admits() {
             self.permit = self.breaker.ask_for_free_permit();
         }
         self.permit.admits()
@@ -136,6 +133,9 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
     #[inline]
     fn record(&mut self, sample: &Sample<'_>) {
         let permit = mem::replace(&mut self.permit, Permit::NONE);
+        if !permit.is_counted() {
+            return;
+        }
         let Sample { outcome, own_start, watch, remarks, reading, .. } = *sample;
         let Some(reading) = reading else {
             return self.breaker.finish(permit, outcome, own_start, watch, remarks);

@@ -94,6 +94,7 @@ impl Permit {
     }
 
     /// Whether the breaker wants to hear of the call at all.
+    #[inline]
     pub(super) fn is_counted(self) -> bool {
         self.serial() > Self::UNCOUNTED.serial()
     }

@@ -18,7 +18,8 @@ pub(crate) struct TokenRequest<'a> {
 
 impl TokenRequest<'_> {
     /// Takes the tokens if there are enough that no waiter needs.
-    #[inline]
+    #[allow(clippy::inline_always, reason = "its caller knows `taking`, so half of it goes away")]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn try_take(self, taking: Taking) -> bool {
         let Self { limiter, cost } = self;
         let is_on_credit = match taking {
