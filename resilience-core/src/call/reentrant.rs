@@ -32,7 +32,7 @@ pub struct Reentrant<G> {
     held: Held,
     reserved_until: Option<Instant>,
     /// Its place among the siblings that wait for the caller's loan. A drop passes a wake-up on.
-    turn: Option<Pin<Box<OwnedNotified>>>,
+    loan_waiter: Option<Pin<Box<OwnedNotified>>>,
 }
 
 impl<G: Lender> Reentrant<G> {
@@ -40,7 +40,7 @@ impl<G: Lender> Reentrant<G> {
     #[inline]
     pub fn under<Block>(block: &'static Block, gate: G) -> Self {
         let id = HeldId { block: ptr::from_ref(block).addr(), instance: gate.instance() };
-        Self { gate, held: Held::new(id, 0), reserved_until: None, turn: None }
+        Self { gate, held: Held::new(id, 0), reserved_until: None, loan_waiter: None }
     }
 
     fn repay(&mut self) {
@@ -55,11 +55,15 @@ impl<G: Lender> Reentrant<G> {
 
     fn wait_for_loan(&mut self, waker: &Waker) {
         let mut context = Context::from_waker(waker);
-        while self.turn.as_mut().is_none_or(|turn| turn.as_mut().poll(&mut context).is_ready()) {
+        while self
+            .loan_waiter
+            .as_mut()
+            .is_none_or(|waiter| waiter.as_mut().poll(&mut context).is_ready())
+        {
             let waiters = |caller: &mut Held| Arc::clone(caller.waiters.get_or_insert_default());
-            self.turn =
+            self.loan_waiter =
                 held::by_caller(self.held.id, waiters).map(|it| Box::pin(it.notified_owned()));
-            if self.turn.is_none() {
+            if self.loan_waiter.is_none() {
                 return;
             }
         }
@@ -97,14 +101,14 @@ impl<G: Lender> Gate for Reentrant<G> {
     }
 
     fn release(&mut self) {
-        (self.turn, self.reserved_until) = (None, None);
+        (self.loan_waiter, self.reserved_until) = (None, None);
         self.repay();
         self.gate.take_back(mem::take(&mut self.held.loan));
         self.gate.release();
     }
 
     fn start(&mut self) {
-        self.turn = None;
+        self.loan_waiter = None;
         self.gate.start();
         self.held = Held::new(self.held.id, self.gate.lend());
     }

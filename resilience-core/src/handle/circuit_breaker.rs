@@ -72,7 +72,7 @@ impl CircuitBreaker {
     ///
     /// # Errors
     ///
-    /// The breaker is open, or every slot of its trial or its ramp is taken.
+    /// The breaker is open, or every slot for a probe or of a slow start is taken.
     pub fn try_acquire(&self) -> Result<CircuitBreakerPermit, Unavailable> {
         Call::new((), gate(self.core.clone())).try_admit().map(CircuitBreakerPermit)
     }

@@ -28,13 +28,13 @@ impl Registry {
 }
 
 impl RateLimit {
-    /// A handle whose calls each spend this many turns, as `cost = …` says.
+    /// A handle whose calls each spend this many tokens, as `cost = …` says.
     #[must_use]
-    pub fn cost(&self, turns: impl Cost) -> Self {
-        Self { cost: turns.turns(), ..self.clone() }
+    pub fn cost(&self, tokens: impl Cost) -> Self {
+        Self { cost: tokens.turns(), ..self.clone() }
     }
 
-    /// Runs `body` in its turn, after waiting for that as far as `wait` allows.
+    /// Runs `body` with a token, after waiting for one as far as `wait` allows.
     ///
     /// # Errors
     ///
@@ -46,16 +46,16 @@ impl RateLimit {
         call_through((), self.gate(), body)
     }
 
-    /// Takes a turn, after waiting for it as far as `wait` allows.
+    /// Takes a token, after waiting for it as far as `wait` allows.
     ///
     /// # Errors
     ///
-    /// No turn comes in time.
+    /// No token comes in time.
     pub async fn acquire(&self) -> Result<(), Unavailable> {
         Call::new((), self.gate()).admit().await.map(drop)
     }
 
-    /// Takes a turn without waiting. It needs no runtime.
+    /// Takes a token without waiting. It needs no runtime.
     ///
     /// # Errors
     ///

@@ -29,7 +29,7 @@ impl Carrier<Same> for Body {
         self,
         (mut call, reader): Guard<P, R, Item>,
     ) -> Self {
-        // Nobody polls an empty body, so a probe would wait in vain for its verdict.
+        // Nobody polls an empty body, so a probe would wait in vain for its outcome.
         if http_body::Body::is_end_stream(&self) {
             if let Some(flow) = call.flow() {
                 flow.end();

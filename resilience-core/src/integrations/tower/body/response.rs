@@ -22,7 +22,7 @@ const NO_STATUS: &str = "the response ended with no status";
 
 /// What a protocol says at the end of a body.
 pub trait Trailers {
-    /// Whether the verdict is in them.
+    /// Whether the outcome is in them.
     fn are_awaited(&self) -> bool {
         false
     }
@@ -69,7 +69,7 @@ pin_project_lite::pin_project! {
 
 /// What is left of the call.
 struct Rest {
-    // Before `loan`, so that the call which gets the permit next finds the verdict recorded.
+    // Before `loan`, so that the call which gets the permit next finds the outcome recorded.
     call: LayerCall,
     loan: Option<Loan>,
 }

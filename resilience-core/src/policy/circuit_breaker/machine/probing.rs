@@ -68,7 +68,8 @@ impl Probing {
     pub(super) fn take_spare(&mut self, now: Nanos, settings: &CircuitBreakerSettings) -> bool {
         let is_due = self.begun > settings.probes && now >= self.next_spare;
         if is_due {
-            self.next_spare = now + tuning::SPARE_INTERVAL;
+            // At random, or a caller with the same rhythm would get every one.
+            self.next_spare = now + fastrand::u64(..2 * tuning::SPARE_INTERVAL);
         }
         is_due
     }
