@@ -2,7 +2,7 @@
 //!
 //! `queueing` has the steps of an attempt that must wait, and `exit` those of its end.
 
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -52,7 +52,8 @@ pub(super) enum Stage {
     Streaming(StreamState),
     /// Its body will not start. If a gate has refused it, it holds nothing any more.
     Stopped {
-        error: Unavailable,
+        /// The end of the attempt takes it. So a healthy call need not check for one at each stage.
+        error: ManuallyDrop<Unavailable>,
         is_drill: bool,
     },
 }
@@ -121,7 +122,9 @@ impl Attempt {
     #[cold]
     fn suffer_drill(&mut self, fault: Fault, is_critical: bool) {
         self.stage = match fault {
-            Fault::Fail(error) => Stage::Stopped { error, is_drill: true },
+            Fault::Fail(error) => {
+                Stage::Stopped { error: ManuallyDrop::new(error), is_drill: true }
+            }
             Fault::Delay(delay) => {
                 Stage::Stalled(*self.started.get_or_insert_with(clock::now) + delay)
             }

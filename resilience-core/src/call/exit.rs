@@ -1,6 +1,6 @@
 //! The end of an attempt. Every end but a plain success goes through [`Attempt::exit`].
 
-use std::mem;
+use std::mem::{self, ManuallyDrop};
 use std::time::Duration;
 
 use super::attempt::{Attempt, Stage, StreamState};
@@ -84,11 +84,13 @@ impl Attempt {
         let may_have_run = is_executing || self.has_run || context::is_repeating();
         let has_started = is_executing || matches!(self.stage, Stage::Stalled(_));
         match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
-            Stage::Stopped { error, is_drill: false } => error.after_running(may_have_run),
-            Stage::Stopped { error, is_drill: true } => {
-                self.stage = Stage::Queued;
-                let text = || error.to_string();
-                self.answered(set, gates, OutcomeKind::Failure, Handling::new(), Some(&text));
+            Stage::Stopped { error, is_drill } => {
+                let error = ManuallyDrop::into_inner(error);
+                if is_drill {
+                    self.stage = Stage::Queued;
+                    let text = || error.to_string();
+                    self.answered(set, gates, OutcomeKind::Failure, Handling::new(), Some(&text));
+                }
                 error.after_running(may_have_run)
             }
             stage => {
@@ -134,16 +136,19 @@ impl Attempt {
         if outcome == OutcomeKind::Refused {
             self.listener.recall_earlier();
         }
-        let stage = mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO));
-        if matches!(
-            stage,
-            Stage::Outside | Stage::Delayed(_) | Stage::Stopped { is_drill: false, .. }
-        ) {
-            return;
+        match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
+            Stage::Outside | Stage::Delayed(_) => return,
+            Stage::Stopped { error, is_drill } => {
+                drop(ManuallyDrop::into_inner(error));
+                if !is_drill {
+                    return;
+                }
+            }
+            Stage::Suspended => self.has_run = true,
+            _ => {}
         }
         let outcome = self.blame(set, outcome);
         self.has_been_pending = false;
-        self.has_run |= matches!(stage, Stage::Suspended);
         Release(gates).0.record(&set.sample(outcome, self.started.take(), remarks));
     }
 
