@@ -77,7 +77,7 @@ pub(crate) const PROBING_PART_OF_COOLDOWN: u64 = 2;
 pub(crate) const RATE_HOLDS: Nanos = 60 * SECOND;
 /// Each failed probe counts as this much waiting, which bounds the wasted calls ("down 10 s").
 pub(crate) const FAILURE_TIME: Nanos = SECOND / 100;
-/// While the slots are being taken again, one call that finds none passes in about this time
+/// While bad callers may have all the slots, one call that finds none passes in about this time
 /// ("busy long polls after an outage", "eight slow poison jobs after an outage").
 pub(crate) const SPARE_INTERVAL: Nanos = SECOND / 2;
 /// While the evidence is weak, all calls pass for this long after a probe has begun

@@ -101,9 +101,11 @@ impl Machine {
             self.note_wanted(now.saturating_add(WANTED_AFTER_CALL));
             return Ok(self.mark(Permit::of_probe(id)));
         }
+        let have_failed = self.history.failed_trial().is_some_and(|reason| reason.failures() > 0);
         let is_automatic = self.probing.is_some() && self.probing_length(now).is_some();
         if let Some(probing) = &mut self.probing
-            && (probing.is_lenient(now) || is_automatic && probing.take_spare(now, &self.settings))
+            && (probing.is_lenient(now)
+                || is_automatic && probing.take_spare(now, have_failed, &self.settings))
         {
             return Ok(slotless);
         }

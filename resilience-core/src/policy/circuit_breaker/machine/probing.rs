@@ -64,9 +64,15 @@ impl Probing {
         now < self.lenient_until
     }
 
-    /// Lets a call pass without a slot, if slots are being taken again and none has lately.
-    pub(super) fn take_spare(&mut self, now: Nanos, settings: &CircuitBreakerSettings) -> bool {
-        let is_due = self.begun > settings.probes && now >= self.next_spare;
+    /// Lets a call pass without a slot, if none has lately. That takes a sign that bad callers may have all
+    /// the slots: slots are being taken again, or the probes before these `have_failed`.
+    pub(super) fn take_spare(
+        &mut self,
+        now: Nanos,
+        have_failed: bool,
+        settings: &CircuitBreakerSettings,
+    ) -> bool {
+        let is_due = (have_failed || self.begun > settings.probes) && now >= self.next_spare;
         if is_due {
             // At random, or a caller with the same rhythm would get every one.
             self.next_spare = now + fastrand::u64(..2 * tuning::SPARE_INTERVAL);
