@@ -50,7 +50,7 @@ advice=$(PATH=$out "$bin/fleet" 2>&1) && fail "fleet ran without a server"
 # It checks these against its own measurements, in `harness/claims.rs`.
 shows order_service \
     'ok      the unrelated endpoint serves at least 99%' \
-    'ok      payment gets only probes while its breaker is open' \
+    'ok      payment gets no new call while its breaker is open' \
     'ok      silence alone opens the breaker of a provider that hangs' \
     'ok      no order is falsely confirmed'
 

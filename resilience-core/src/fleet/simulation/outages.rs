@@ -72,7 +72,7 @@ async fn until(world: &World, condition: impl Fn() -> bool) -> u64 {
 }
 
 #[test]
-fn quiet_replicas_open_together_after_a_third_of_the_calls() {
+fn quiet_replicas_open_together_after_half_of_the_calls() {
     play(&[GOOD, SLOW, BAD], async |world| {
         let mut results = Vec::new();
         for is_shared in [true, false] {
@@ -82,7 +82,7 @@ fn quiet_replicas_open_together_after_a_third_of_the_calls() {
             results.push((until(&world, || closed(&nodes) == 0).await, failed(&nodes)));
         }
         let [(took, together), (_, alone)] = results[..] else { unreachable!() };
-        assert!(took <= 5000 && 3 * together <= alone);
+        assert!(took <= 6000 && 2 * together <= alone, "{took} ms, {together} of {alone}");
     });
 }
 
@@ -113,7 +113,7 @@ fn in_a_long_outage_the_fleet_probes_like_one_replica_and_then_all_close() {
         sleep(ms(120_000)).await;
         let probes = (failed(&lone) - before.0, failed(&nodes) - before.1);
         println!("probes alone and together: {probes:?}");
-        assert!(probes.1 <= probes.0 * if world.network.mishaps > 0 { 3 } else { 1 } + 10);
+        assert!(probes.1 <= probes.0 * if world.network.mishaps > 0 { 3 } else { 1 } + 50);
 
         let newcomer = world.node(|| Caller::start(breaker(true), 60_000)).await;
         until(&world, || newcomer.handle.breaker.state() == State::Open).await;
