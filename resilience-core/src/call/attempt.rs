@@ -2,7 +2,7 @@
 //!
 //! `queueing` has the steps of an attempt that must wait, and `exit` those of its end.
 
-use std::mem::{self, ManuallyDrop};
+use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -52,8 +52,7 @@ pub(super) enum Stage {
     Streaming(StreamState),
     /// Its body will not start. If a gate has refused it, it holds nothing any more.
     Stopped {
-        /// The end of the attempt takes it. So a healthy call need not check for one at each stage.
-        error: ManuallyDrop<Unavailable>,
+        error: Unavailable,
         is_drill: bool,
     },
 }
@@ -122,9 +121,7 @@ impl Attempt {
     #[cold]
     fn suffer_drill(&mut self, fault: Fault, is_critical: bool) {
         self.stage = match fault {
-            Fault::Fail(error) => {
-                Stage::Stopped { error: ManuallyDrop::new(error), is_drill: true }
-            }
+            Fault::Fail(error) => Stage::Stopped { error, is_drill: true },
             Fault::Delay(delay) => {
                 Stage::Stalled(*self.started.get_or_insert_with(clock::now) + delay)
             }

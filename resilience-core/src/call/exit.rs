@@ -1,6 +1,6 @@
 //! The end of an attempt. Every end but a plain success goes through [`Attempt::exit`].
 
-use std::mem::{self, ManuallyDrop};
+use std::mem;
 use std::time::Duration;
 
 use super::attempt::{Attempt, Stage, StreamState};
@@ -85,7 +85,6 @@ impl Attempt {
         let has_started = is_executing || matches!(self.stage, Stage::Stalled(_));
         match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
             Stage::Stopped { error, is_drill } => {
-                let error = ManuallyDrop::into_inner(error);
                 if is_drill {
                     self.stage = Stage::Queued;
                     let text = || error.to_string();
@@ -137,13 +136,7 @@ impl Attempt {
             self.listener.recall_earlier();
         }
         match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
-            Stage::Outside | Stage::Delayed(_) => return,
-            Stage::Stopped { error, is_drill } => {
-                drop(ManuallyDrop::into_inner(error));
-                if !is_drill {
-                    return;
-                }
-            }
+            Stage::Outside | Stage::Delayed(_) | Stage::Stopped { is_drill: false, .. } => return,
             Stage::Suspended => self.has_run = true,
             _ => {}
         }

@@ -1,6 +1,5 @@
 //! An attempt that cannot start at once: its delay, its waits at the gates, and the deadline over both.
 
-use std::mem::ManuallyDrop;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker, ready};
 use std::thread;
@@ -162,6 +161,6 @@ impl Attempt {
     #[inline]
     fn refuse(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate, refusal: Unavailable) {
         self.exit(set, gates, OutcomeKind::Refused, Remarks::default());
-        self.stage = Stage::Stopped { error: ManuallyDrop::new(refusal), is_drill: false };
+        self.stage = Stage::Stopped { error: refusal, is_drill: false };
     }
 }

@@ -252,9 +252,11 @@ impl Machine {
     /// How long probing waits for a success before it fails. `None` if written settings make it exact.
     pub(super) fn probing_length(&self, now: Nanos) -> Option<Nanos> {
         let grace = if self.successes.is_known() { tuning::RATE_HOLDS } else { 0 };
+        // Errors tend to come at once, but a success needs its time.
+        let latency = self.latency_stats.latency().map_or(0, Latency::usual);
         let by_age = self.outage.shortest_probing(now, grace, &self.settings);
         (self.settings.cooldown == Timing::Auto && !self.settings.is_failure_rate_written)
-            .then(|| by_age.max(self.successes.usual_wait()))
+            .then(|| by_age.max(self.successes.usual_wait().saturating_add(latency)))
     }
 
     pub(super) fn judge_probing(&mut self, now: Nanos) {
