@@ -36,7 +36,6 @@ const SCRIPT: [Act; 8] = [
 /// A breaker's change of state. An event's own time is that of the wall clock.
 pub struct Change {
     pub breaker: &'static str,
-    pub from: State,
     pub to: State,
     pub reason: Reason,
     pub time: Instant,
@@ -90,7 +89,7 @@ async fn narrate(mut events: Events, start: Instant, record: UnboundedSender<Cha
                     event.kind
                 );
             }
-            let _ = record.send(Change { breaker, from, to, reason, time });
+            let _ = record.send(Change { breaker, to, reason, time });
         }
     }
 }

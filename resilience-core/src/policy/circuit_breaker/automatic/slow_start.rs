@@ -71,8 +71,9 @@ impl SlowStart {
         self.running = self.running.saturating_sub(1);
     }
 
-    /// A call got no answer, or a slow one.
+    /// A call got no answer, or a slow one. Callers that give up leave no slow answer to see, so both cost a slot.
     pub(crate) fn hesitate(&mut self) {
+        self.slots = (self.slots - 1).max(tuning::FEWEST_SLOTS);
         self.in_the_way_since = None;
     }
 
@@ -83,7 +84,6 @@ impl SlowStart {
             self.baseline = toward(self.baseline, took, self.answers);
         }
         if took > self.baseline.max(self.usual).saturating_mul(tuning::SLOW_FACTOR) {
-            self.slots = (self.slots - 1).max(tuning::FEWEST_SLOTS);
             self.hesitate();
         } else if 2 * self.running >= self.slots {
             self.slots += 1;
