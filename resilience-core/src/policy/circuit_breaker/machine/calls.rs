@@ -186,6 +186,10 @@ impl Machine {
             return;
         }
         self.note_failure(ending, false);
+        // While an impatient client goes on, the long gaps that it has hidden must not be forgotten.
+        if has_hung {
+            self.successes.note_failure();
+        }
         if let Some(probing) = &mut self.probing {
             probing.unanswered += u32::from(has_hung && held_probing_slot);
             return self.record_probe(ending.recorded(), now());
