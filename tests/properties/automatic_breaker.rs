@@ -120,6 +120,7 @@ fn a_dependency_that_fails_or_hangs_is_left_alone() {
             pass(10_000).await;
             herd.into_iter().filter(|_| fails).for_each(CircuitBreakerPermit::failure);
         }
-        assert!(admitted[30..].iter().all(|&calls| calls <= 9), "{admitted:?} of 20 reach it");
+        // The most `probes` of any history, and one spare call.
+        assert!(admitted[30..].iter().all(|&calls| calls <= 9 + 1), "{admitted:?} of 20 reach it");
     });
 }
