@@ -51,7 +51,7 @@ pub fn function(written: &TokenStream, item: TokenStream) -> TokenStream {
         split.parse2(body.stream()).unwrap_or_else(|_| (Vec::new(), body.stream()));
 
     let (private, output) = (private(written), output(&function));
-    let witness = quote!(<#output as #private::IsResult>::witness());
+    let witness = quote!(<#output as #private::IsResult>::WITNESS);
     let places = attributes(written).map(|(policy, arguments)| places(policy, arguments, &witness));
     // Were a compiler ever taken for the editor, the function must not run unguarded.
     let mut new_body = Group::new(

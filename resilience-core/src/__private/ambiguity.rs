@@ -9,14 +9,8 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 
 use super::returns::Invariant;
-use super::serve::{Called, Unless};
 
-/// Has a method `must_be_unambiguous`, which does not compile if the fallback's output is ambiguous.
-#[inline]
-pub fn output_of<T, E, O, Unused>(_: &Unless<T, E, Called<'_, O, Unused, E>>) -> Direct<T, O> {
-    Direct(Awaited(PhantomData))
-}
-
+/// Has a method `must_be_unambiguous`, which does not compile if the output `O` is ambiguous.
 pub struct Direct<T, O>(Awaited<T, O>);
 pub struct Awaited<T, O>(PhantomData<Invariant<(T, O)>>);
 pub struct Clear;
@@ -29,6 +23,10 @@ pub struct Clear;
     note = "if the caller should get `Ok(None)`, return the function's own `Result`, as with `Ok(found)`, or write `value = None`"
 )]
 pub trait Unambiguous {}
+
+impl<T, O> Direct<T, O> {
+    pub(super) const NEW: Self = Self(Awaited(PhantomData));
+}
 
 impl<U> Direct<Option<U>, Option<U>> {
     pub fn must_be_unambiguous(&self)

@@ -5,6 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
 use super::abilities::Errors;
+use super::rules::MaybeResponse;
 use crate::call::{Call, Gate, Policies};
 use crate::outcome::Outcome;
 use crate::outcome::error::{Cause, Unavailable};
@@ -24,7 +25,8 @@ pub trait IsResult: Sized {
     type Error;
 
     /// Carries the types to the places that infer from them.
-    fn witness() -> Witness<Self, Self::Value, Self::Error>;
+    const WITNESS: Witness<Self, Self::Value, Self::Error>;
+
     /// The same value, under its plain type.
     fn plain(result: Option<Self>) -> Option<Result<Self::Value, Self::Error>>;
     /// The same value, under the written type.
@@ -36,10 +38,11 @@ impl<T, E> IsResult for Result<T, E> {
     type Value = T;
     type Error = E;
 
-    #[inline]
-    fn witness() -> Witness<Self, T, E> {
-        Witness(PhantomData)
-    }
+    const WITNESS: Witness<Self, T, E> = Witness {
+        describer: Errors(PhantomData),
+        value_kind: MaybeResponse(PhantomData),
+        written: PhantomData,
+    };
 
     #[inline]
     fn plain(result: Option<Self>) -> Option<Self> {
@@ -53,17 +56,29 @@ impl<T, E> IsResult for Result<T, E> {
 }
 
 /// Stands for a return type `R` that is `Result<T, E>`. It is `Send` whatever they are.
-pub struct Witness<R, T, E>(PhantomData<Invariant<(R, T, E)>>);
+pub struct Witness<R, T, E> {
+    /// Its `pick()` writes an `E` as text.
+    pub describer: Errors<E>,
+    /// Its `pick()` says whether the value is an HTTP response.
+    pub value_kind: MaybeResponse<T>,
+    written: PhantomData<Invariant<R>>,
+}
 
 pub(super) type Invariant<T> = fn(T) -> T;
 
-impl<R, T, E> Clone for Witness<R, T, E> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
+/// A derived `Copy` would ask the same of the parameters.
+macro_rules! copy {
+    ($($Type:ident<$($T:ident),+>),+) => {$(
+        impl<$($T),+> Clone for $Type<$($T),+> {
+            fn clone(&self) -> Self {
+                *self
+            }
+        }
 
-impl<R, T, E> Copy for Witness<R, T, E> {}
+        impl<$($T),+> Copy for $Type<$($T),+> {}
+    )+};
+}
+copy!(Witness<R, T, E>, Errors<E>, MaybeResponse<T>);
 
 #[allow(clippy::unused_self, reason = "`self` brings the types")]
 impl<R, T, E> Witness<R, T, E> {
@@ -116,12 +131,6 @@ impl<R, T, E> Witness<R, T, E> {
         rule: &dyn Fn(&Cause<T, E>) -> Option<Duration>,
     ) -> &dyn Fn(&Cause<T, E>) -> Option<Duration> {
         rule
-    }
-
-    /// Its `pick()` writes an `E` as text.
-    #[inline]
-    pub fn describer(self) -> Errors<E> {
-        Errors(PhantomData)
     }
 
     /// A `value` fallback's answer.

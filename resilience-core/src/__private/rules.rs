@@ -20,12 +20,6 @@ impl<R, T, E> Witness<R, T, E> {
     ) -> Both<'r, W, T, E> {
         Both(Errors(ByErrors::new(rules, Some(site))), PhantomData)
     }
-
-    /// Its `pick()` says whether the value is an HTTP response.
-    #[inline]
-    pub fn value_kind(self) -> MaybeResponse<T> {
-        MaybeResponse(PhantomData)
-    }
 }
 
 pub struct Both<'r, W, T, E>(Errors<'r, W, E>, PhantomData<Invariant<T>>);
@@ -54,7 +48,7 @@ impl<'r, W, E> Errors<'r, W, E> {
     }
 }
 
-pub struct MaybeResponse<T>(PhantomData<Invariant<T>>);
+pub struct MaybeResponse<T>(pub(super) PhantomData<Invariant<T>>);
 /// The value is an HTTP response.
 pub struct IsResponse;
 pub struct NoResponse;

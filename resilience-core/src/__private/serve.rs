@@ -4,13 +4,14 @@
 //! Nothing is held across the `await` that is not needed after it, so that a `T` or `E` which is not
 //! `Send` does not cost the function its `Send`.
 
-use std::future::Pending;
+use std::convert::Infallible;
 use std::marker::PhantomData;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::ops::Deref;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use super::ambiguity::Direct;
 use super::answer::{Answer, Finish};
 use super::arity::Fallback;
 use super::returns::{Invariant, Witness};
@@ -26,29 +27,32 @@ pub fn inspect<R, T, E, F, Receiver, Arguments, Shape>(
     _: Receiver,
     _: Arguments,
     _: &F,
-) -> Inspected<F::Needs, F::Output>
+) -> Inspected<F::Needs, T, F::Output>
 where
     F: Fallback<Receiver, Arguments, Cause<T, E>, Shape>,
 {
-    Inspected(Now { needs: F::Needs::default() }, PhantomData)
+    Inspected { now: Now { needs: F::Needs::default() }, output: Direct::NEW }
 }
 
 /// Has a method `plan` that gives `Later` if `O` is a future, and `Now` through `Deref` if not.
-pub struct Inspected<Needs, O>(Now<Needs>, PhantomData<Invariant<O>>);
+pub struct Inspected<Needs, T, O> {
+    now: Now<Needs>,
+    pub output: Direct<T, O>,
+}
 
-impl<Needs: Copy, O: Future> Inspected<Needs, O> {
+impl<Needs: Copy, T, O: Future> Inspected<Needs, T, O> {
     #[inline]
     pub fn plan(&self) -> Later<Needs> {
-        Later { needs: self.0.needs }
+        Later { needs: self.now.needs }
     }
 }
 
-impl<Needs, O> Deref for Inspected<Needs, O> {
+impl<Needs, T, O> Deref for Inspected<Needs, T, O> {
     type Target = Now<Needs>;
 
     #[inline]
     fn deref(&self) -> &Now<Needs> {
-        &self.0
+        &self.now
     }
 }
 
@@ -67,22 +71,22 @@ pub struct Later<Needs> {
 }
 
 /// The caller's result, or else what has to go on to get it.
-pub(super) type Unless<T, E, Next> = ControlFlow<Result<T, E>, Next>;
+type Unless<T, E, Next> = ControlFlow<Result<T, E>, Next>;
 
 /// A fallback's output, the cause unless it took that, and the record of its work.
-pub(super) type Called<'a, O, Unused, E> = (O, Unused, Serving<'a, E>);
+type Called<'a, O, Unused, E> = (O, Unused, Serving<'a, E>);
 
 /// Calls the fallback with what it takes, if there is a failure to answer.
 ///
 /// Its output then passes through generated code, where a lifetime in it can shrink to the result's.
 #[inline]
 pub fn call_fallback<T, E, F, Receiver, Arguments, Shape>(
-    triaged: Unless<T, E, Cause<T, E>>,
     responder: &Responder,
     describe: Describe<E>,
     receiver: Receiver,
     arguments: Arguments,
     fallback: F,
+    triaged: Unless<T, E, Cause<T, E>>,
 ) -> Unless<T, E, Called<'_, F::Output, F::Unused, E>>
 where
     F: Fallback<Receiver, Arguments, Cause<T, E>, Shape>,
@@ -106,7 +110,7 @@ impl<Needs: Copy> Now<Needs> {
         self,
         called: Unless<T, E, Called<'_, O, Unused, E>>,
         converter: C,
-    ) -> Unless<T, E, Pending<Result<T, E>>>
+    ) -> Unless<T, E, Never<Result<T, E>>>
     where
         O: Answer<T, E, Unused, Kept>,
         Kept: Finish<C, O, T, E>,
@@ -135,6 +139,17 @@ impl<Needs> Later<Needs> {
     }
 }
 
+/// A future that cannot exist. The compiler sees that, and drops the code that awaits it.
+pub struct Never<Output>(pub Infallible, PhantomData<Invariant<Output>>);
+
+impl<Output> Future for Never<Output> {
+    type Output = Output;
+
+    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Output> {
+        match self.0 {}
+    }
+}
+
 /// What a synchronous fallback leaves to wait for, which is nothing.
 #[diagnostic::on_unimplemented(
     message = "a `blocking` function cannot wait for an async fallback",
@@ -148,7 +163,7 @@ pub trait NeverLater<Output>: Sized {
 }
 
 #[diagnostic::do_not_recommend]
-impl<Output> NeverLater<Output> for Pending<Output> {}
+impl<Output> NeverLater<Output> for Never<Output> {}
 
 pin_project_lite::pin_project! {
     /// An asynchronous fallback at work.

@@ -9,17 +9,15 @@ use tokio::time::{Instant, Sleep, sleep_until};
 
 pin_project_lite::pin_project! {
     /// It is set only when something is pending, so that nothing else needs a runtime.
-    pub(crate) struct Alarm {
+    pub struct Alarm {
         #[pin]
         sleep: Option<Sleep>,
     }
 }
 
 impl Alarm {
-    #[inline]
-    pub(crate) fn new() -> Self {
-        Self { sleep: None }
-    }
+    /// An alarm that is set to no moment.
+    pub const UNSET: Self = Self { sleep: None };
 
     /// Waits for the moment that it is set to. If it is not set, `moment` gives one.
     #[inline]

@@ -44,7 +44,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
     /// Gives the body's result, or `None` if it is refused or times out.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn run<F>(&mut self, body: F) -> Run<'_, P, G, F> {
-        Run { body, alarm: Alarm::new(), call: self }
+        Run { body, alarm: Alarm::UNSET, call: self }
     }
 
     /// One poll of [`Self::run`]. An attempt that times out stays executing, so that it hears of the
@@ -120,9 +120,9 @@ impl<P: Policies, G: Gate> Call<P, G> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn finish<T, E>(
         &mut self,
-        result: Option<Result<T, E>>,
         rules: &impl Classifier<T, E>,
         describe: Describe<E>,
+        result: Option<Result<T, E>>,
     ) -> Outcome<T, E> {
         self.finish_classified(
             result.map(|result| Outcome::classify(result, rules)),
@@ -185,7 +185,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
 
     /// Passes the gates for a body that runs elsewhere, and lasts until [`Self::report`] or a drop.
     pub(crate) async fn admit(mut self) -> Result<Self, Unavailable> {
-        let mut alarm = pin!(Alarm::new());
+        let mut alarm = pin!(Alarm::UNSET);
         let is_admitted = poll_fn(|context| self.poll_gates(alarm.as_mut(), context)).await;
         self.into_admitted(is_admitted)
     }
@@ -244,12 +244,13 @@ impl<P: Policies, G: Gate> Drop for Call<P, G> {
 
 pin_project_lite::pin_project! {
     /// The future of [`Call::run`]. Unlike that of an `async fn`, it holds the body once.
+    #[allow(missing_docs, reason = "the macro takes none on fields")]
     pub struct Run<'r, P: Policies, G: Gate, F> {
         #[pin]
-        body: F,
+        pub body: F,
         #[pin]
-        alarm: Alarm,
-        call: &'r mut Call<P, G>,
+        pub alarm: Alarm,
+        pub call: &'r mut Call<P, G>,
     }
 }
 

@@ -30,7 +30,7 @@ mod state;
 pub(crate) mod stream;
 pub(crate) mod upload;
 
-pub use driver::Call;
+pub use driver::{Call, Run};
 pub use gate::Gate;
 pub use policies::{Idempotent, Policies, Streaming};
 pub use race::Race;

@@ -65,7 +65,7 @@ impl CircuitBreaker {
     ) -> Result<T, E> {
         let mut call = Call::new((), gate(self.core()));
         let result = call.run_blocking(body);
-        call.finish(result, &Plain, by_type).into_result(E::from)
+        call.finish(&Plain, by_type, result).into_result(E::from)
     }
 
     /// Asks to make one call, whose outcome is reported on the permit.

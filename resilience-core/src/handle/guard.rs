@@ -13,5 +13,5 @@ pub(super) async fn call_through<T, E: From<Unavailable>>(
 ) -> Result<T, E> {
     let mut call = Call::new(policies, gate);
     let result = call.run(body).await;
-    call.finish(result, &Plain, by_type).into_result(E::from)
+    call.finish(&Plain, by_type, result).into_result(E::from)
 }

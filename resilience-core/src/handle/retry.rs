@@ -69,7 +69,7 @@ impl Retry {
         loop {
             // It is made only once its attempt has begun.
             let result = call.run(async { attempt().await }).await;
-            let outcome = call.finish(result, &When(RefCell::new(&mut when)), by_type);
+            let outcome = call.finish(&When(RefCell::new(&mut when)), by_type, result);
             if !call.is_repeating() {
                 return last_result(outcome);
             }
@@ -90,7 +90,7 @@ impl Retry {
         let mut call = self.begin();
         loop {
             let result = call.run_blocking(&mut attempt);
-            let outcome = call.finish(result, &When(RefCell::new(&mut when)), by_type);
+            let outcome = call.finish(&When(RefCell::new(&mut when)), by_type, result);
             if !call.is_repeating() {
                 return last_result(outcome);
             }

@@ -44,15 +44,16 @@ impl<'a> Expansion<'a> {
         &self.private
     }
 
-    /// A call of a method of `IsResult`. It spans exactly the return type, so that the compiler sees
+    /// A constant of `IsResult`, or a call of one of its methods. It spans exactly the return type, so that the compiler sees
     /// the complaints about one that is no `Result` as one.
-    pub(super) fn result_method(&self, method: &str, argument: Option<&str>) -> TokenStream {
+    pub(super) fn result_item(&self, item: &str, argument: Option<&str>) -> TokenStream {
         let output = &self.output;
         let first = output.span();
         let last = output.to_token_stream().into_iter().last().map_or(first, |token| token.span());
-        let (private, method) = (self.private_at(last), Ident::new(method, last));
+        let (private, item) = (self.private_at(last), Ident::new(item, last));
         let argument = argument.map(|argument| Ident::new(argument, at(&last)));
-        let rest = quote_spanned!(last=> as #private::IsResult>::#method(#argument));
+        let call = argument.map(|argument| quote_spanned!(last=> (#argument)));
+        let rest = quote_spanned!(last=> as #private::IsResult>::#item #call);
         quote_spanned!(first=> <#output #rest)
     }
 

@@ -62,7 +62,7 @@ impl Expansion<'_> {
         let kind = if self.function.value().is_some_and(is_spelt_as_response) {
             quote!(#private::IsResponse)
         } else {
-            quote_spanned!(Span::mixed_site()=> witness.value_kind().pick())
+            quote_spanned!(Span::mixed_site()=> witness.value_kind.pick())
         };
         let place = self.function.value().unwrap_or(&self.output).span();
         let check = locate(quote!(#private::sufficient), place);

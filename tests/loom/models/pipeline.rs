@@ -39,7 +39,7 @@ impl Guards {
     async fn call(&self, body: impl Future<Output = Result<(), ()>>) -> OutcomeKind {
         let mut call = self.begin();
         let result = call.run(body).await;
-        call.finish(result, &Plain, crate::outcome::failure_text::by_type).kind()
+        call.finish(&Plain, crate::outcome::failure_text::by_type, result).kind()
     }
 }
 
