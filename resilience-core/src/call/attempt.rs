@@ -85,6 +85,11 @@ impl Attempt {
         if set.timeout.is_some() { self.deadline } else { None }
     }
 
+    /// The earliest of its own deadline and its callers'.
+    pub(super) fn earliest_deadline(&self) -> Option<Deadline> {
+        self.deadline.into_iter().chain(context::deadline()).min_by_key(|it| it.at)
+    }
+
     /// Passes all gates that need no waiting, and tells whether the body may start.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn enter(

@@ -81,7 +81,7 @@ impl<F> Within<F> {
 
     /// For a deadline that a client has sent. It passes there first, by however long the request took
     /// to come, so that client's leaving is taken for its passing.
-    #[cfg(feature = "tower")]
+    #[allow(dead_code, reason = "only the tower layer needs it")]
     pub(crate) fn remote(deadline: Option<Deadline>, future: F) -> Self {
         let mut within = Self::new(deadline, future);
         within.is_remote = true;
@@ -113,7 +113,7 @@ impl<F> Within<F> {
     }
 
     /// Its error, if it has passed.
-    #[cfg(feature = "tower")]
+    #[allow(dead_code, reason = "only the tower layer needs it")]
     pub(crate) fn expiry(&self) -> Option<Unavailable> {
         self.deadline.filter(|deadline| deadline.has_passed()).map(|_| timed_out(self.has_started))
     }

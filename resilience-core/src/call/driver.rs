@@ -2,7 +2,7 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 
 use super::alarm::Alarm;
 use super::attempt::Stage;
@@ -62,8 +62,13 @@ impl<P: Policies, G: Gate> Call<P, G> {
             self.state.attempt.deadline = Some(Deadline::after(total));
         }
         let _scope = self.state.attempt.own_deadline(self.policies.set()).map(Deadline::enter);
-        if !ready!(self.poll_gates(alarm.as_mut(), context)) {
-            return Poll::Ready(None);
+        match self.poll_gates(alarm.as_mut(), context) {
+            Poll::Ready(true) => {}
+            Poll::Ready(false) => return Poll::Ready(None),
+            Poll::Pending => {
+                self.gates.note_pending(context.waker());
+                return Poll::Pending;
+            }
         }
         let Self { policies, gates, state: CallState { attempt, .. } } = self;
         attempt.resume(policies.set(), gates);
@@ -75,6 +80,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
         }
         attempt.suspend(policies.set(), gates);
         attempt.note_waiting(policies.set(), gates);
+        gates.note_pending(context.waker());
         Poll::Pending
     }
 

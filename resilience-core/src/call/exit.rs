@@ -51,7 +51,7 @@ impl Attempt {
     }
 
     fn open_stream(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) {
-        self.deadline = self.deadline.into_iter().chain(context::deadline()).min_by_key(|it| it.at);
+        self.deadline = self.earliest_deadline();
         self.stage =
             Stage::Streaming(StreamState { reading: Reading::NotBegun, is_polling: false });
         gates.open_stream(&set.sample(OutcomeKind::Success, self.started, Remarks::default()));

@@ -59,6 +59,10 @@ pub trait Gate {
     #[inline]
     fn suspend(&mut self) {}
 
+    /// The attempt is pending, and `waker` would have it polled again.
+    #[inline]
+    fn note_pending(&mut self, waker: &Waker) {}
+
     /// The body is pending for the first time. A gate that times this call sets `started`.
     #[inline]
     fn watch(&mut self, started: &mut Option<Instant>, watch: Watch) {}
@@ -119,6 +123,19 @@ pub trait Lender: Gate {
 
     /// As the attempt ends or opens a stream: gives back what it has borrowed, and may have lent on.
     fn repay(&mut self, own: &mut u64, to: &mut u64) {}
+
+    /// Whether it is a sibling that can go on when the loan comes back.
+    fn awaits_loan(&self) -> bool {
+        false
+    }
+
+    /// Whether it has a loan that other siblings may wait for.
+    fn is_borrower(&self) -> bool {
+        false
+    }
+
+    /// Nobody polls the borrower, so this waiter borrows a new loan. One of the two is repaid.
+    fn replace_loan(&mut self) {}
 
     /// Whether it has reserved something for a body that has not started, which a running call may need.
     fn has_reserved(&self) -> bool {

@@ -54,6 +54,11 @@ macro_rules! in_order {
             $each!(self, watch(started, watch));
         }
 
+        #[cfg_attr(not(debug_assertions), inline(always))]
+        fn note_pending(&mut self, waker: &Waker) {
+            $each!(self, note_pending(waker));
+        }
+
         #[inline]
         fn record(&mut self, sample: &Sample<'_>) {
             $each!(self, record(sample));

@@ -21,6 +21,7 @@ mod driver;
 mod exit;
 pub(crate) mod gate;
 mod gate_lists;
+mod loan_waiter;
 mod parker;
 pub(crate) mod policies;
 mod queueing;

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::alarm::Alarm;
 use super::attempt::Stage;
-use super::context::{self, Deadline};
+use super::context::Deadline;
 use super::driver::Call;
 use super::gate::Gate;
 use super::policies::Policies;
@@ -155,9 +155,8 @@ impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P,
         let this = self.project();
         *this.due = None;
         let number = u32::try_from(this.rivals.len() + 2).unwrap_or(u32::MAX);
-        let deadline = call.state.attempt.deadline;
         if call.gates.is_strained()
-            || deadline.into_iter().chain(context::deadline()).any(Deadline::has_passed)
+            || call.state.attempt.earliest_deadline().is_some_and(Deadline::has_passed)
             || !this.hedger.allows(number)
         {
             return false;
@@ -165,7 +164,7 @@ impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P,
         let state = CallState::new(None);
         let mut rival = Call { policies: call.policies, gates: (this.make_gates)(), state };
         let (set, attempt) = (rival.policies.set(), &mut rival.state.attempt);
-        attempt.deadline = deadline;
+        attempt.deadline = call.state.attempt.deadline;
         if attempt.enter(set, &mut rival.gates, true) {
             attempt.stage = Stage::Suspended;
         } else if matches!(attempt.stage, Stage::Queued) {

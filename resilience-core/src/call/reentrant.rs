@@ -5,17 +5,15 @@
 //! A loan is moved and never copied, so no permit is lost or used twice, whatever is dropped first.
 
 use std::mem;
-use std::pin::Pin;
 use std::ptr;
-use std::sync::Arc;
-use std::task::{Context, Waker};
+use std::task::Waker;
 use std::time::Duration;
 
-use tokio::sync::futures::OwnedNotified;
 use tokio::time::Instant;
 
 use super::context::held::{self, Held, HeldId};
 use super::gate::{Fault, Gate, Lender, Sample, Watch};
+use super::loan_waiter::{self, LoanWaiter};
 use crate::algorithm::waiters::Wait;
 use crate::observe::event::GiveUp;
 use crate::outcome::OutcomeKind;
@@ -31,8 +29,7 @@ pub struct Reentrant<G> {
     /// What it shows to its siblings.
     held: Held,
     reserved_until: Option<Instant>,
-    /// Its place among the siblings that wait for the caller's loan. A drop passes a wake-up on.
-    loan_waiter: Option<Pin<Box<OwnedNotified>>>,
+    loan_waiter: Option<Box<LoanWaiter>>,
 }
 
 impl<G: Lender> Reentrant<G> {
@@ -52,22 +49,6 @@ impl<G: Lender> Reentrant<G> {
             waiters.notify_one();
         }
     }
-
-    fn wait_for_loan(&mut self, waker: &Waker) {
-        let mut context = Context::from_waker(waker);
-        while self
-            .loan_waiter
-            .as_mut()
-            .is_none_or(|waiter| waiter.as_mut().poll(&mut context).is_ready())
-        {
-            let waiters = |caller: &mut Held| Arc::clone(caller.waiters.get_or_insert_default());
-            self.loan_waiter =
-                held::by_caller(self.held.id, waiters).map(|it| Box::pin(it.notified_owned()));
-            if self.loan_waiter.is_none() {
-                return;
-            }
-        }
-    }
 }
 
 impl<G: Lender> Gate for Reentrant<G> {
@@ -80,12 +61,21 @@ impl<G: Lender> Gate for Reentrant<G> {
     }
 
     fn wait(&mut self, is_last: bool, waker: Option<&Waker>) -> Wait {
-        self.try_acquire(is_last);
-        let wait = self.gate.wait(is_last, waker);
-        if let (Wait::Until(_), Some(waker)) = (&wait, waker) {
-            self.wait_for_loan(waker);
+        if !self.try_acquire(is_last)
+            && self.loan_waiter.as_mut().is_some_and(|waiter| waiter.is_loan_lost())
+        {
+            self.gate.replace_loan();
+            self.gate.try_acquire(is_last);
         }
-        wait
+        let wait = self.gate.wait(is_last, waker);
+        let (&Wait::Until(until), Some(waker), true) = (&wait, waker, self.gate.awaits_loan())
+        else {
+            return wait;
+        };
+        let id = self.held.id;
+        let waiter = self.loan_waiter.get_or_insert_with(|| Box::new(LoanWaiter::new(id)));
+        waiter.register(waker);
+        Wait::Until(until.min(waiter.next_check))
     }
 
     fn stand_by(&mut self) -> Option<Instant> {
@@ -129,6 +119,12 @@ impl<G: Lender> Gate for Reentrant<G> {
             self.held.pop();
         }
         self.gate.suspend();
+    }
+
+    fn note_pending(&mut self, waker: &Waker) {
+        if self.gate.is_borrower() {
+            loan_waiter::note_borrower(self.held.id, Some(waker.clone()));
+        }
     }
 
     fn try_succeed(&mut self) -> bool {

@@ -107,8 +107,7 @@ impl CallState {
     ) -> bool {
         let (Some(retrier), Some(attempts)) = (set.retry, &mut self.attempts) else { return false };
         let delay = retrier.delay(attempts, requested);
-        let deadlines = self.attempt.deadline.into_iter().chain(context::deadline());
-        let time_left = deadlines.map(Deadline::remaining).min().unwrap_or(Duration::MAX);
+        let time_left = self.attempt.earliest_deadline().map_or(Duration::MAX, Deadline::remaining);
         let hazard = HAZARDS.into_iter().find(|&(fact, _)| self.attempt.listener.heard.has(fact));
         let scheduled = if let Some(why) = gates.forbids_retry(delay.least) {
             Err(why)

@@ -20,7 +20,7 @@ struct Waits {
     is_broken: bool,
 }
 
-#[cfg(all(feature = "tower", any(feature = "axum", feature = "tonic")))]
+#[allow(dead_code, reason = "only the layer of a server has uploads")]
 impl Upload {
     pub(crate) fn begin_wait(&self) {
         self.waits().waiting_since.get_or_insert_with(clock::now);

@@ -44,6 +44,18 @@ impl Crawler {
             .sum())
     }
 
+    /// While the loop's body runs, nobody polls the pages that `buffered` has started.
+    async fn pages_and_links(&self, pages: u64) -> Result<u64> {
+        let replies = (0..pages).map(|page| OK.after(300 + 200 * (page % 3)));
+        let (mut pages, mut links) = (stream::iter(replies).map(|it| self.page(it)).buffered(8), 0);
+        while let Some(page) = pages.next().await {
+            page?;
+            self.page(OK.after(10)).await?;
+            links += 1;
+        }
+        Ok(links)
+    }
+
     #[rate_limit(name = "crawler.daily", rate = 100, per = "24h")]
     async fn report(&self) -> Result {
         answer(OK).await
@@ -58,6 +70,23 @@ async fn a_method_that_fans_out_keeps_to_the_rate_and_the_bulkhead() {
     assert!(test.starts().windows(11).all(|starts| starts[10] - starts[0] >= 1000));
     assert!(test.now() < 110_000, "{}", test.now());
     assert_eq!(pool("crawler").snapshot().in_flight, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sibling_does_not_wait_for_those_that_its_caller_has_stopped_polling() {
+    let (_test, crawler) = (Test::begin(), Crawler::default());
+    let links =
+        tokio::time::timeout(std::time::Duration::from_secs(60), crawler.pages_and_links(40));
+    assert_eq!(links.await, Ok(Ok(40)));
+    assert!(crawler.most_running.get() <= 3, "{}", crawler.most_running.get());
+    assert_eq!(pool("crawler").snapshot().in_flight, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_sibling_waits_for_those_that_are_only_slow() {
+    let (_test, crawler) = (Test::begin(), Crawler::default());
+    assert_eq!(crawler.site(vec![OK.after(3_600_000); 100]).await, Ok(100));
+    assert_eq!(crawler.most_running.get(), 2);
 }
 
 #[tokio::test(start_paused = true)]

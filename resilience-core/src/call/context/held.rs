@@ -7,6 +7,7 @@
 use std::cell::RefCell;
 use std::mem;
 use std::sync::Arc;
+use std::task::Waker;
 
 use tokio::sync::Notify;
 
@@ -33,6 +34,10 @@ pub(crate) struct Held {
     pub(crate) has_failed_sibling: bool,
     /// Wakes the siblings that wait for the loan.
     pub(crate) waiters: Option<Arc<Notify>>,
+    /// Wakes the sibling that has the loan.
+    pub(crate) borrower: Option<Waker>,
+    /// It changes whenever that sibling is polled.
+    pub(crate) borrower_polls: u32,
 }
 
 /// The stack starts so deep that it all but never grows.

@@ -148,6 +148,19 @@ impl<P: Deref<Target = Pool>> Lender for BulkheadGate<P> {
         }
     }
 
+    fn awaits_loan(&self) -> bool {
+        self.role == Role::Sibling
+    }
+
+    fn is_borrower(&self) -> bool {
+        self.role == Role::Borrower
+    }
+
+    fn replace_loan(&mut self) {
+        self.pool.take_beyond_limit();
+        self.borrow(&mut 1);
+    }
+
     fn is_guest(&self) -> bool {
         self.role == Role::Guest
     }
