@@ -14,7 +14,8 @@ use crate::support::{Ask, Server, isolate, pass, still_clock};
 /// Ten workers that serve 100 calls a second get half of that for 10 s, and then twice that for 10 s.
 /// Time must be paused.
 pub async fn overload(name: &str) -> Bulkhead {
-    let bulkhead = Bulkhead::builder(name).adaptive(true).register().unwrap();
+    let bulkhead =
+        Bulkhead::builder(name).adaptive(true).max(1000).wait(Duration::ZERO).register().unwrap();
     let workers = Arc::new(Semaphore::new(10));
     for (calls, gap) in [(500, 20), (2000, 5)] {
         for _ in 0..calls {

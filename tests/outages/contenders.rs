@@ -59,8 +59,11 @@ macro_rules! contender {
 
 pub const NOTHING: Contender = contender!("Nothing");
 pub const BREAKER: Contender = contender!("`#[circuit_breaker]`", circuit_breaker());
-pub const ADAPTIVE: Contender =
-    contender!("With `#[bulkhead(adaptive)]`", circuit_breaker(), bulkhead(adaptive));
+pub const ADAPTIVE: Contender = contender!(
+    "With `#[bulkhead(adaptive)]`",
+    circuit_breaker(),
+    bulkhead(adaptive, max = 1000, wait = "0s")
+);
 
 /// A second attempt is as much work as the first, so here a hedge can only do harm.
 pub const HEDGED: Contender =
@@ -68,7 +71,7 @@ pub const HEDGED: Contender =
 pub const ADAPTIVE_HEDGED: Contender = contender!(
     "With `#[hedge]` too",
     circuit_breaker(),
-    bulkhead(adaptive);
+    bulkhead(adaptive, max = 1000, wait = "0s");
     #[hedge(idempotent)]
 );
 

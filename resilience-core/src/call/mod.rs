@@ -24,6 +24,7 @@ mod gate_lists;
 mod loan_waiter;
 mod parker;
 pub(crate) mod policies;
+pub mod priority;
 mod queueing;
 mod race;
 mod reentrant;

@@ -8,7 +8,7 @@ use super::names::{NameMatch, Names};
 use super::table::Table;
 use crate::policy::kind::PolicyKind;
 use crate::registry::{AwaitedSettings, Declared, Layering};
-use crate::settings::{Layered, Rule, Schema, Source};
+use crate::settings::{Layered, Rule, Schema, Source, Usage};
 
 /// If the earlier stages found a mistake, the plan fails too.
 pub(super) fn plan(draft: &Draft, declared: &[Declared]) -> Result<Layering, ConfigError> {
@@ -112,18 +112,18 @@ impl<'a> Layers<'a> {
         }
         let settings = kind.schema().settings;
         let values = name.map_or_else(|| self.values.clone(), |name| name.under(&self.values));
-        let keyed = name.is_none_or(Declared::is_keyed);
+        let usage = name.map_or(Usage { keyed: true, ranked: false }, Declared::usage);
         for rule in kind.schema().rules {
             // A schema stops at its first problem, so each rule is given one of its own.
             let alone = Schema { settings, rules: std::slice::from_ref(rule) };
-            let Err(problem) = alone.settle(values.clone(), keyed) else { continue };
+            let Err(problem) = alone.settle(values.clone(), usage) else { continue };
             let is_ours = name.is_none() || values.outranks_code(problem.setting);
             let Some((_, origin)) = self.origins.get(&problem.setting).filter(|_| is_ours) else {
                 continue;
             };
             mistakes.add(origin, || match *rule {
                 Rule::AtMost { lower, upper } => {
-                    let plain = Schema { settings, rules: &[] }.settle(values.clone(), keyed);
+                    let plain = Schema { settings, rules: &[] }.settle(values.clone(), usage);
                     let [lower, upper] = [lower, upper].map(|at| {
                         let side = self.describe(plain.as_ref().unwrap_or(&values), at, name);
                         format!("`{}` is {side}", settings[at].name)

@@ -1,13 +1,18 @@
 use std::fmt;
+use std::hash::Hash;
+use std::ops::Deref;
 
 use super::guard::call_through;
 use super::named::Handle;
 use crate::call::Call;
+use crate::call::context::Priority;
 use crate::call::gate::gate;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
-use crate::policy::bulkhead::{BulkheadGate, BulkheadSettings};
+use crate::policy::bulkhead::pool::Pool;
+use crate::policy::bulkhead::{BulkheadGate, BulkheadSettings, Tenant};
 use crate::registry::{Lease, Registry};
+use crate::settings::Builder;
 
 /// A bulkhead. [`bulkhead`](macro@crate::bulkhead) describes how it behaves.
 ///
@@ -30,7 +35,36 @@ impl Registry {
     }
 }
 
+impl Builder<BulkheadSettings> {
+    /// Shares the limit among tenants, as `fair = …` does. Calls then go through
+    /// [`for_tenant`](Handle::for_tenant).
+    pub fn fair(mut self) -> Self {
+        self.fair = true;
+        self
+    }
+}
+
 impl Bulkhead {
+    /// A handle whose calls have this priority at this bulkhead, as `priority = …` says. The calls of
+    /// any other handle have the [current](crate::priority::current) priority.
+    ///
+    /// A priority matters only if calls can queue. Unlike `priority = …`, this does not change the
+    /// default of `wait`.
+    #[must_use]
+    pub fn with_priority(&self, priority: Priority) -> Self {
+        Self { priority: Some(priority), ..self.clone() }
+    }
+
+    /// A handle whose calls belong to this tenant, as `fair = …` says.
+    ///
+    /// A name without [`fair`](Builder::fair) ignores the tenant. On a name with it, the calls through
+    /// handles that have no tenant count as one further tenant.
+    #[must_use]
+    pub fn for_tenant(&self, tenant: impl Hash) -> Self {
+        let tenant = if self.instance.is_fair { Tenant::of(&tenant) } else { Tenant::NONE };
+        Self { tenant, ..self.clone() }
+    }
+
     /// Runs `body` with a permit, after queueing for one as far as `wait` allows.
     ///
     /// # Errors
@@ -40,7 +74,7 @@ impl Bulkhead {
         &self,
         body: impl Future<Output = Result<T, E>>,
     ) -> impl Future<Output = Result<T, E>> {
-        call_through((), gate(self.core()), body)
+        call_through((), self.gate(self.core()), body)
     }
 
     /// Takes a permit, after queueing for one as far as `wait` allows.
@@ -49,7 +83,10 @@ impl Bulkhead {
     ///
     /// The queue is full, or the wait ran out.
     pub async fn acquire(&self) -> Result<BulkheadPermit, Unavailable> {
-        Call::new((), gate(self.core.clone())).admit().await.map(|call| BulkheadPermit(Some(call)))
+        Call::new((), self.gate(self.core.clone()))
+            .admit()
+            .await
+            .map(|call| BulkheadPermit(Some(call)))
     }
 
     /// Takes a permit without waiting. It needs no runtime.
@@ -58,7 +95,13 @@ impl Bulkhead {
     ///
     /// None is free.
     pub fn try_acquire(&self) -> Result<BulkheadPermit, Unavailable> {
-        Call::new((), gate(self.core.clone())).try_admit().map(|call| BulkheadPermit(Some(call)))
+        Call::new((), self.gate(self.core.clone()))
+            .try_admit()
+            .map(|call| BulkheadPermit(Some(call)))
+    }
+
+    fn gate<P: Deref<Target = Pool>>(&self, pool: P) -> BulkheadGate<P> {
+        gate(pool).ranked(self.priority, self.tenant)
     }
 }
 

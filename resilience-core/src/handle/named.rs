@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use crate::call::context::Priority;
+use crate::policy::bulkhead::Tenant;
 use crate::policy::{KeyedPolicy, Policy};
 use crate::registry::{DeclarationError, Instance, InstanceSnapshot, Key, Lease, registry};
 use crate::settings::Builder;
@@ -22,6 +24,10 @@ pub struct Handle<P: Policy> {
     pub(super) is_idempotent: bool,
     /// Only a rate limit's is other than one.
     pub(super) cost: u64,
+    /// Only a bulkhead's can have one.
+    pub(super) priority: Option<Priority>,
+    /// Only a bulkhead with `fair` has one.
+    pub(super) tenant: Tenant,
 }
 
 impl<P: Policy> Handle<P> {
@@ -41,7 +47,15 @@ impl<P: Policy> Handle<P> {
     }
 
     pub(crate) fn of(instance: Arc<Instance<P>>) -> Self {
-        Self { core: instance.main.clone(), instance, is_idempotent: false, cost: 1 }
+        let tenant = if instance.is_fair { Tenant::UNNAMED } else { Tenant::NONE };
+        Self {
+            core: instance.main.clone(),
+            instance,
+            is_idempotent: false,
+            cost: 1,
+            priority: None,
+            tenant,
+        }
     }
 
     #[inline]

@@ -21,6 +21,7 @@ pub struct Function {
 }
 
 /// One attribute on a function or an `impl` block.
+#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Attribute {
     /// Its policy.
     pub kind: PolicyKind,
@@ -30,6 +31,10 @@ pub struct Attribute {
     pub settings: &'static [(usize, SettingValue)],
     /// Whether it has a `key` or, on a fallback, `stale`.
     pub keyed: bool,
+    /// Whether it has `fair`.
+    pub fair: bool,
+    /// Whether it has a `priority`.
+    pub prioritized: bool,
     /// Whether it says `critical`.
     pub critical: bool,
     /// Whether the function has `rules`, `ignore` or `fail_if`.
@@ -118,9 +123,12 @@ impl Function {
 
 /// One use of a name, by an attribute or a builder.
 #[derive(Clone, Debug, PartialEq)]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(super) struct Use {
     pub(super) written: Written,
     pub(super) keyed: bool,
+    pub(super) fair: bool,
+    pub(super) prioritized: bool,
     pub(super) critical: bool,
     pub(super) has_rules: bool,
     pub(super) hazard: Option<Hazard>,
@@ -134,17 +142,29 @@ impl Use {
         attribute: &Attribute,
         function: Option<(usize, &'static str)>,
     ) -> Self {
-        let &Attribute { keyed, critical, has_rules, hazard, file, line, .. } = attribute;
+        let &Attribute {
+            keyed, fair, prioritized, critical, has_rules, hazard, file, line, ..
+        } = attribute;
         let (written, place) =
             (attribute.settings.iter().copied().collect(), DeclaredAt { file, line });
-        Self { written, keyed, critical, has_rules, hazard, place, function }
+        Self { written, keyed, fair, prioritized, critical, has_rules, hazard, place, function }
     }
 
     pub(super) fn of_builder<P>(builder: &Builder<P>, caller: &'static Location<'static>) -> Self {
-        let &Builder { keyed, critical, .. } = builder;
+        let &Builder { keyed, fair, prioritized, critical, .. } = builder;
         let written = builder.written.clone();
         let place = DeclaredAt { file: caller.file(), line: caller.line() };
-        Self { written, keyed, critical, has_rules: false, hazard: None, place, function: None }
+        Self {
+            written,
+            keyed,
+            fair,
+            prioritized,
+            critical,
+            has_rules: false,
+            hazard: None,
+            place,
+            function: None,
+        }
     }
 
     /// Whether it has settings; otherwise it only refers to the name.

@@ -9,7 +9,7 @@ use super::mistake::DeclarationMistake;
 use crate::observe::event::Bus;
 use crate::policy::Deferred;
 use crate::policy::kind::PolicyKind;
-use crate::settings::Layered;
+use crate::settings::{Layered, Usage};
 
 #[derive(Clone)]
 pub(super) struct Entry {
@@ -30,7 +30,7 @@ impl Entry {
 
     /// The effective settings, if the declarations and the configuration agree on them.
     pub(super) fn resolve(&self) -> Result<Layered, Vec<DeclarationMistake>> {
-        let mistakes: Vec<_> = self.mixed_keys().into_iter().chain(self.conflicts()).collect();
+        let mistakes: Vec<_> = self.mixed_uses().chain(self.conflicts()).collect();
         if !mistakes.is_empty() {
             return Err(mistakes);
         }
@@ -42,7 +42,7 @@ impl Entry {
 
         let schema = self.kind.schema();
         let values = schema
-            .settle(self.configured.with_code(&declaration.written), declaration.keyed)
+            .settle(self.configured.with_code(&declaration.written), self.usage())
             .map_err(|problem| vec![DeclarationMistake::Invalid { problem, place }])?;
         match schema.settings.iter().enumerate().find(|&(at, _)| values.get(at).is_none()) {
             Some((_, setting)) => {
@@ -58,6 +58,7 @@ impl Entry {
         let about = About {
             values,
             keyed: self.declaration().keyed,
+            fair: self.declaration().fair,
             critical: self.uses.iter().any(|other| other.critical),
             functions: self.uses.iter().filter_map(|other| Some(other.function?.1)).collect(),
         };
@@ -90,9 +91,22 @@ impl Entry {
         self.uses.iter().find(|other| other.declares()).unwrap_or(&self.uses[0])
     }
 
-    fn mixed_keys(&self) -> Option<DeclarationMistake> {
-        let place = |keyed| Some(self.uses.iter().find(|other| other.keyed == keyed)?.place);
-        Some(DeclarationMistake::MixedKeys { with: place(true)?, without: place(false)? })
+    pub(super) fn usage(&self) -> Usage {
+        let ranked = self.uses.iter().any(|other| other.fair || other.prioritized);
+        Usage { keyed: self.declaration().keyed, ranked }
+    }
+
+    /// A mistake for each argument that all uses or none must have, if only some have it.
+    fn mixed_uses(&self) -> impl Iterator<Item = DeclarationMistake> {
+        let places = |has: fn(&Use) -> bool| {
+            let place = |wanted| Some(self.uses.iter().find(|other| has(other) == wanted)?.place);
+            place(true).zip(place(false))
+        };
+        let keys = places(|other| other.keyed)
+            .map(|(with, without)| DeclarationMistake::MixedKeys { with, without });
+        let fair = places(|other| other.fair)
+            .map(|(with, without)| DeclarationMistake::MixedFairness { with, without });
+        keys.into_iter().chain(fair)
     }
 
     /// For each declaration that differs from the first, a setting that no later layer settles.

@@ -19,6 +19,7 @@ const OVERFLOW_SHARES: u64 = 1024;
 pub(super) struct About {
     pub(super) values: Layered,
     pub(super) keyed: bool,
+    pub(super) fair: bool,
     pub(super) critical: bool,
     pub(super) functions: Vec<&'static str>,
 }
@@ -54,6 +55,8 @@ pub(crate) struct Instance<P: Policy> {
     /// The only state of a name without keys; otherwise that of the calls which have none.
     pub(crate) main: Lease<P>,
     keys: Option<Arc<Keys<P>>>,
+    /// Whether its uses have `fair`.
+    pub(crate) is_fair: bool,
     reporter: Arc<Reporter>,
     about: Mutex<About>,
 }
@@ -69,6 +72,7 @@ impl<P: Policy> Instance<P> {
         Self {
             main: Lease::without_key(core),
             keys: about.max_keys::<P>().map(keys),
+            is_fair: about.fair,
             reporter,
             about: Mutex::new(about),
         }

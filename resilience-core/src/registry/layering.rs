@@ -10,7 +10,7 @@ use super::entry::Entry;
 use super::root::Registry;
 use crate::policy::Deferred;
 use crate::policy::kind::PolicyKind;
-use crate::settings::Layered;
+use crate::settings::{Layered, Usage};
 
 /// A configuration that was checked against the declarations.
 #[derive(Default)]
@@ -37,8 +37,8 @@ impl Declared {
         self.0.declaration().place
     }
 
-    pub(crate) fn is_keyed(&self) -> bool {
-        self.0.declaration().keyed
+    pub(crate) fn usage(&self) -> Usage {
+        self.0.usage()
     }
 
     /// `configured`, with the declared values laid in.

@@ -11,6 +11,7 @@ pub(crate) enum DeclarationMistake {
     EmptyName(DeclaredAt),
     Conflict { setting: &'static str, sides: [(Option<SettingValue>, DeclaredAt); 2] },
     MixedKeys { with: DeclaredAt, without: DeclaredAt },
+    MixedFairness { with: DeclaredAt, without: DeclaredAt },
     Missing { setting: &'static str, place: DeclaredAt },
     Invalid { problem: Problem, place: DeclaredAt },
     Critical { hazard: Hazard, function: &'static str, place: DeclaredAt, marked: DeclaredAt },
@@ -34,6 +35,10 @@ impl fmt::Display for DeclarationMistake {
             Self::MixedKeys { with, without } => write!(
                 f,
                 "it has a `key` at {with}, but none at {without}; give every use a key, or use two names"
+            ),
+            Self::MixedFairness { with, without } => write!(
+                f,
+                "it has `fair` at {with}, but not at {without}; give every use `fair`, or use two names"
             ),
             Self::Missing { setting, place } => write!(
                 f,

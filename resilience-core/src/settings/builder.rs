@@ -9,17 +9,28 @@ use super::layers::Written;
 /// Start with `builder(name)` on a handle type, such as [`CircuitBreaker`](crate::CircuitBreaker),
 /// and end with [`register`](Self::register).
 #[derive(Clone, Debug)]
+#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 #[must_use = "nothing is declared until `register` is called"]
 pub struct Builder<P> {
     pub(crate) name: String,
     pub(crate) written: Written,
     pub(crate) keyed: bool,
+    pub(crate) fair: bool,
+    pub(crate) prioritized: bool,
     pub(crate) critical: bool,
     policy: PhantomData<P>,
 }
 
 impl<P> Builder<P> {
     pub(crate) fn new(name: String) -> Self {
-        Self { name, written: Written::new(), keyed: false, critical: false, policy: PhantomData }
+        Self {
+            name,
+            written: Written::new(),
+            keyed: false,
+            fair: false,
+            prioritized: false,
+            critical: false,
+            policy: PhantomData,
+        }
     }
 }

@@ -5,21 +5,25 @@
 ///
 /// A row reads `name(builder argument): field type = default, range;`. Defaults and rules refer to
 /// a setting as `at!(name)`. The attribute needs a row in `resilience-grammar` too. Where the
-/// same value means more as a default, `flag = is_written(name);` tells the policy.
+/// same value means more as a default, `flag = is_written(name);` tells the policy, and
+/// `flag = is_auto(name);` tells it of "auto". A row whose field has another type than its values reads
+/// `name(builder argument): value type as field type = default, range, conversion;`.
 macro_rules! settings {
+    (@field $Type:ty) => { $Type };
+    (@field $Value:ty as $Type:ty) => { $Type };
     (
         $(#[$doc:meta])*
         $Settings:ident for $Kind:ident {
-            $($(#[$field_doc:meta])* $field:ident($argument:ty): $Type:ty = $built_in:expr, $range:expr;)+
+            $($(#[$field_doc:meta])* $field:ident($argument:ty): $Type:ty $(as $Shown:ty)? = $built_in:expr, $range:expr $(, $convert:path)?;)+
         }
         rules = [$($rule:expr),* $(,)?];
-        $($(#[$flag_doc:meta])* $flag:ident = is_written($flagged:ident);)*
+        $($(#[$flag_doc:meta])* $flag:ident = $test:ident($flagged:ident);)*
     ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
         pub struct $Settings {
-            $($(#[$field_doc])* pub $field: $Type,)+
+            $($(#[$field_doc])* pub $field: settings!(@field $Type $(as $Shown)?),)+
             $($(#[$flag_doc])* pub(crate) $flag: bool,)*
         }
 
@@ -55,8 +59,8 @@ macro_rules! settings {
 
                 fn read(values: &Layered) -> Option<Self> {
                     Some(Self {
-                        $($field: Field::from_value(values.value(at!($field))?)?,)+
-                        $($flag: values.get(at!($flagged))?.1 != $crate::settings::Source::BuiltIn,)*
+                        $($field: Field::from_value(values.value(at!($field))?)$(.map($convert))??,)+
+                        $($flag: values.$test(at!($flagged)),)*
                     })
                 }
             }

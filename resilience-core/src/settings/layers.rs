@@ -23,6 +23,14 @@ impl Layered {
         self.get(at).map(|(value, _)| value)
     }
 
+    pub(crate) fn is_written(&self, at: usize) -> bool {
+        self.get(at).is_some_and(|(_, source)| source != Source::BuiltIn)
+    }
+
+    pub(crate) fn is_auto(&self, at: usize) -> bool {
+        self.value(at) == Some(SettingValue::Auto)
+    }
+
     pub(crate) fn set(&mut self, at: usize, chosen: Chosen) {
         self.0.insert(at, chosen);
     }

@@ -17,7 +17,7 @@ pub(crate) use layers::Written;
 pub use layers::{Layered, Source};
 pub(crate) use range::Range;
 pub(crate) use rule::{Problem, Rule};
-pub(crate) use schema::{BuiltIn, Setting};
+pub(crate) use schema::{BuiltIn, Setting, Usage};
 pub use schema::{Schema, Settings};
 pub(crate) use value::Field;
 pub use value::{SettingValue, Timing, Window};

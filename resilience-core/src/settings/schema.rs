@@ -34,11 +34,25 @@ pub(crate) struct Setting {
     pub(crate) range: Range,
 }
 
+/// What the code says about a name beside its settings, as far as rules and defaults depend on it.
+#[derive(Clone, Copy)]
+pub(crate) struct Usage {
+    /// Whether it keeps entries by key.
+    pub(crate) keyed: bool,
+    /// Whether any use has `priority` or `fair`.
+    pub(crate) ranked: bool,
+}
+
 /// A setting's built-in default.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum BuiltIn {
     Required,
     Value(SettingValue),
+    /// "auto" if the setting at `flag` is on, or the name's calls are [ranked](Usage::ranked).
+    AutoWith {
+        flag: usize,
+        otherwise: SettingValue,
+    },
     /// Follows from the other settings, once the rules have judged them. Of other derived defaults
     /// it sees those above it in the table. `None` makes the setting required.
     Derived(fn(&Layered) -> Option<SettingValue>),
@@ -62,8 +76,21 @@ impl Setting {
         Problem { setting: at, words: ["`", self.name, "` must be ", self.range.expected, ""] }
     }
 
-    const fn fixed_default(&self) -> Option<Chosen> {
+    /// Its default, unless that is derived later. `written` has the values that are not defaults.
+    const fn fixed_default(
+        &self,
+        mut written: &[(usize, SettingValue)],
+        usage: Usage,
+    ) -> Option<Chosen> {
         match self.built_in {
+            BuiltIn::AutoWith { flag, otherwise } => {
+                let mut is_auto = usage.ranked;
+                while let [(at, value), rest @ ..] = written {
+                    is_auto |= *at == flag && !value.is_off();
+                    written = rest;
+                }
+                Some((if is_auto { SettingValue::Auto } else { otherwise }, Source::BuiltIn))
+            }
             BuiltIn::Value(value) => Some((value, Source::BuiltIn)),
             BuiltIn::Required | BuiltIn::Derived(_) => None,
         }
@@ -72,9 +99,11 @@ impl Setting {
 
 impl Schema {
     /// Checks `values` and fills in the built-in defaults. A required setting may stay empty.
-    pub(crate) fn settle(&self, mut values: Layered, keyed: bool) -> Result<Layered, Problem> {
+    pub(crate) fn settle(&self, mut values: Layered, usage: Usage) -> Result<Layered, Problem> {
+        let written: Vec<_> =
+            (0..self.settings.len()).filter_map(|at| Some((at, values.value(at)?))).collect();
         for (at, setting) in self.settings.iter().enumerate() {
-            match (values.value(at), setting.fixed_default()) {
+            match (values.value(at), setting.fixed_default(&written, usage)) {
                 (Some(value), _) if !setting.range.accepts(value) => {
                     return Err(setting.out_of_range(at));
                 }
@@ -86,7 +115,7 @@ impl Schema {
             let (first, second) = rule.parties();
             let party =
                 |at: usize| Party { at, name: self.settings[at].name, chosen: values.get(at) };
-            match rule.judge(party(first), party(second), keyed) {
+            match rule.judge(party(first), party(second), usage.keyed) {
                 Ruling::Kept => {}
                 Ruling::Adjusted(at, chosen) => values.set(at, chosen),
                 Ruling::Broken(problem) => return Err(problem),
@@ -109,7 +138,7 @@ impl Schema {
     pub(crate) const fn problem_in(
         &self,
         written: &[(usize, SettingValue)],
-        keyed: bool,
+        usage: Usage,
     ) -> Option<Problem> {
         let mut unchecked = written;
         while let [(at, value), rest @ ..] = unchecked {
@@ -134,9 +163,9 @@ impl Schema {
             }
             if !matches!((first_value, second_value), (None, None))
                 && let Ruling::Broken(problem) = rule.judge(
-                    self.party(first, first_value),
-                    self.party(second, second_value),
-                    keyed,
+                    self.party(first, first_value, written, usage),
+                    self.party(second, second_value, written, usage),
+                    usage.keyed,
                 )
             {
                 return Some(problem);
@@ -146,11 +175,17 @@ impl Schema {
         None
     }
 
-    const fn party(&self, at: usize, written: Option<&SettingValue>) -> Party {
+    const fn party(
+        &self,
+        at: usize,
+        value: Option<&SettingValue>,
+        written: &[(usize, SettingValue)],
+        usage: Usage,
+    ) -> Party {
         let setting = &self.settings[at];
-        let chosen = match written {
+        let chosen = match value {
             Some(value) => Some((*value, Source::Attribute)),
-            None => setting.fixed_default(),
+            None => setting.fixed_default(written, usage),
         };
         Party { at, name: setting.name, chosen }
     }

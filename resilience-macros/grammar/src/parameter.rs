@@ -29,6 +29,8 @@ pub enum Role {
     Crate,
     Key,
     Cost,
+    Priority,
+    Fair,
     Critical,
     Idempotent,
     Blocking,

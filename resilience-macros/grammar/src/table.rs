@@ -151,8 +151,10 @@ pub(crate) const BULKHEAD: &[Parameter] = &[
     NAME,
     row("max", Role::RequiredSetting, COUNT, "40", &["maxConcurrentCalls", "maxThreadPoolSize"]),
     row("adaptive", Role::Waiver, Shape::Switch, "", &[]),
-    setting("wait", DURATION, "\"250ms\"", &["maxWaitDuration"]),
+    setting("wait", Shape::Setting(Unit::Duration, AUTO), "\"250ms\"", &["maxWaitDuration"]),
     setting("queue", COUNT, "100", &["queueCapacity"]),
+    row("priority", Role::Priority, Shape::Expr, "Priority::High", &[]),
+    row("fair", Role::Fair, Shape::Expr, "tenant", &[]),
     KEY, MAX_KEYS, BLOCKING, STREAM, CRATE,
 ];
 

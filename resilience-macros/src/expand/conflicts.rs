@@ -54,6 +54,10 @@ fn claims(attributes: &Attributes, attribute: &Attribute) -> Option<TokenStream>
         let has_key = marker(if attribute.key.is_some() { "has_a_key" } else { "has_no_key" });
         claim(name.span(), "give every use a key, or none", has_key);
     }
+    if is_own && attribute.policy == Policy::Bulkhead {
+        let is_fair = marker(if attribute.fair.is_some() { "has_fair" } else { "has_no_fair" });
+        claim(name.span(), "give every use `fair`, or none", is_fair);
+    }
     if attribute.policy == Policy::CircuitBreaker {
         const NO_FAKES: &str = "critical: its only fallback may be `error = …`";
         const NO_REPEATS: &str = "critical: a retry must say `idempotent`";

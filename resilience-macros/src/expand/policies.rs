@@ -75,7 +75,35 @@ impl Expansion<'_> {
                 return Some(quote!(#private::rate_limits(#lease_here) #each));
             }
         };
-        Some(self.under_block(quote!(#private::gate(#state))))
+        let rank = self.attributes.get(policy).and_then(|attribute| self.rank(attribute, leases));
+        Some(self.under_block(quote!(#private::gate(#state) #rank)))
+    }
+
+    /// The method call that gives a gate its `priority` and `fair`, if the attribute has either. They are
+    /// computed once for a call, in `leases`.
+    fn rank(&self, attribute: &Attribute, leases: &mut TokenStream) -> Option<TokenStream> {
+        attribute.priority.as_ref().or(attribute.fair.as_ref())?;
+        let private = self.private();
+        let priority = attribute.priority.as_ref().map_or_else(
+            || quote!(#private::None),
+            |priority| {
+                let (here, private) =
+                    (self.around(priority), self.private_at(self.around(priority)));
+                self.of_inputs(
+                    priority,
+                    &quote_spanned!(here=> #private::Some::<#private::Priority>(#priority)),
+                )
+            },
+        );
+        let tenant = attribute.fair.as_ref().map_or_else(
+            || quote!(#private::Tenant::NONE),
+            |fair| {
+                let (here, private) = (self.around(fair), self.private_at(self.around(fair)));
+                self.of_inputs(fair, &quote_spanned!(here=> #private::Tenant::of(&(#fair))))
+            },
+        );
+        leases.extend(quote_spanned!(Span::mixed_site()=> let rank = (#priority, #tenant);));
+        Some(quote_spanned!(Span::mixed_site()=> .ranked(rank.0, rank.1)))
     }
 
     fn under_block(&self, gate: TokenStream) -> TokenStream {
@@ -98,9 +126,7 @@ impl Expansion<'_> {
                 || quote!(1),
                 |cost| {
                     let (here, private) = (self.around(cost), self.private_at(self.around(cost)));
-                    let tokens = self
-                        .over_inputs(cost, &quote_spanned!(here=> #private::Cost::turns(#cost)));
-                    if self.is_needed_early(cost) { self.early(&tokens) } else { tokens }
+                    self.of_inputs(cost, &quote_spanned!(here=> #private::Cost::turns(#cost)))
                 },
             );
             let lease = self.lease(position, limit);
@@ -122,6 +148,12 @@ impl Expansion<'_> {
         }
         let instances = declaration::instances();
         self.early(&quote!({ #instances #lease }))
+    }
+
+    /// The value of `code`, which has the user's `expr` in it, computed while the arguments are at hand.
+    fn of_inputs(&self, expr: &Expr, code: &TokenStream) -> TokenStream {
+        let value = self.over_inputs(expr, code);
+        if self.is_needed_early(expr) { self.early(&value) } else { value }
     }
 
     /// `code`, which has the user's `expr` in it, in a block where that sees the arguments.

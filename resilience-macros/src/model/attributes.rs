@@ -45,6 +45,8 @@ pub struct Attribute {
     pub name: Option<Expr>,
     pub key: Option<Expr>,
     pub cost: Option<Expr>,
+    pub priority: Option<Expr>,
+    pub fair: Option<Expr>,
     pub critical: Option<Span>,
     /// In the order of the grammar, so that equal declarations look the same.
     pub settings: Vec<Setting>,
@@ -134,9 +136,9 @@ impl Attributes {
 }
 
 impl Attribute {
-    /// Its `key` and its `cost`.
+    /// Its `key`, `cost`, `priority` and `fair`.
     pub fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
-        self.key.iter().chain(&self.cost)
+        self.key.iter().chain(&self.cost).chain(&self.priority).chain(&self.fair)
     }
 
     /// Whether this attribute of a method takes the place of the block's of the same policy. A rate limit

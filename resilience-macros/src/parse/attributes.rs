@@ -33,6 +33,8 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
         name: None,
         key: None,
         cost: None,
+        priority: None,
+        fair: None,
         critical: None,
         settings: settings(written),
         position_in_block: None,
@@ -43,6 +45,8 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
             Role::Key => attribute.key = argument.expr(),
             Role::Critical => attribute.critical = Some(argument.span),
             Role::Cost => attribute.cost = argument.expr(),
+            Role::Priority => attribute.priority = argument.expr(),
+            Role::Fair => attribute.fair = argument.expr(),
             Role::Idempotent => all.idempotent = Some(argument.span),
             Role::Blocking => all.blocking = all.blocking.or(Some(argument.span)),
             Role::Stream => {

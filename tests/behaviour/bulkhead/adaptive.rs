@@ -5,7 +5,7 @@ use resilience_core::{Bulkhead, Config, bulkhead, registry, timeout};
 use crate::load::{HEAVY, LIGHT, Tally, Workers, send};
 use crate::support::{DOWN, Error, HANG, OK, Result, SECOND, Test, answer, ms, pool, start, wait};
 
-#[bulkhead(name = "adaptive", adaptive)]
+#[bulkhead(name = "adaptive", adaptive, max = 1000, wait = "0s")]
 async fn guarded(body: impl Future<Output = Result>) -> Result {
     body.await
 }
@@ -198,7 +198,9 @@ async fn a_file_turns_it_off_and_on_and_other_changes_keep_its_limit() {
     try_configure("max = 500").unwrap();
     assert_eq!(limit(), found);
 
-    assert!(try_configure("adaptive = false").unwrap_err().contains("`max`"));
+    Bulkhead::builder("no_max").adaptive(true).register().unwrap();
+    let off = Config::from_toml("bulkhead.no_max.adaptive = false").unwrap();
+    assert!(registry().configure(off).unwrap_err().to_string().contains("`max`"));
     try_configure("adaptive = false\nmax = 100").unwrap();
     assert_eq!(limit(), 100);
     assert!(overload(|| guarded(workers.work())).await.latency > 400);

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 use crate::load::{LIGHT, Workers, send};
 use crate::support::{Error, HANG, OK, Result, SECOND, Test, answer, ms, pool, start, wait};
 
-#[bulkhead(name = "adaptive harmless", adaptive)]
+#[bulkhead(name = "adaptive harmless", adaptive, max = 1000, wait = "0s")]
 async fn guarded(body: impl Future<Output = Result>) -> Result {
     body.await
 }

@@ -17,7 +17,7 @@ const NAME: &str = "adaptive server";
 
 /// One that has learnt its latency.
 async fn server() -> Router {
-    Bulkhead::builder(NAME).adaptive(true).register().unwrap();
+    Bulkhead::builder(NAME).adaptive(true).max(1000).wait(ms(0)).register().unwrap();
     let workers = Workers::new();
     let app = Router::new()
         .route("/work", get(async move || _ = workers.work().await))

@@ -3,4 +3,7 @@
 mod adaptive;
 mod adaptive_does_no_harm;
 mod adaptive_on_a_server;
+mod auto_wait;
 mod permits;
+mod priorities;
+mod tenants;

@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{advance, bulkhead_settings, instance, model, race, reconfigure, spawn};
-use crate::algorithm::waiters::{Place, Wait};
+use super::{PLAIN, advance, bulkhead_settings, instance, leave, model, race, reconfigure, spawn};
+use crate::algorithm::waiters::Wait;
 use crate::outcome::OutcomeKind;
 use crate::policy::Core;
+use crate::policy::bulkhead::queue::Ticket;
+use crate::policy::bulkhead::tenants::Permit;
 use crate::policy::bulkhead::{BulkheadSettings, pool::Pool};
 
 /// The calls that hang in [`stalling`].
@@ -29,12 +31,12 @@ fn begin(pool: &Pool) -> Option<Instant> {
 
 fn succeed(pool: &Pool, started: Instant) {
     pool.learn(started, OutcomeKind::Success);
-    pool.release();
+    pool.release(Permit::PLAIN);
 }
 
 /// A pool that is full at a limit of [`HUNG`], with a waiter and the start of one of those calls.
 /// Its next review finds that the last two have hung too, which makes room.
-fn stalling(max: u64) -> (Arc<Pool>, Place, Instant) {
+fn stalling(max: u64) -> (Arc<Pool>, Option<Ticket>, Instant) {
     let pool: Arc<Pool> = instance(&adaptive(max), Arc::default(), false);
     for _ in 0..32 {
         succeed(&pool, begin(&pool).unwrap());
@@ -43,8 +45,8 @@ fn stalling(max: u64) -> (Arc<Pool>, Place, Instant) {
     let [started, ..] = [(); 16].map(|()| begin(&pool).unwrap());
     advance(Duration::from_millis(250));
     while begin(&pool).is_some() {}
-    let mut waiter = Place::default();
-    assert!(matches!(pool.wait(&mut waiter, Waker::noop(), false), Wait::Until(_)));
+    let mut waiter = None;
+    assert!(matches!(pool.wait(&mut waiter, PLAIN, Waker::noop()), Wait::Until(_)));
     assert_eq!(pool.stats(&[]).limit, HUNG);
     advance(Duration::from_millis(500));
     (pool, waiter, started)
@@ -64,11 +66,11 @@ fn a_rising_limit_serves_the_waiter_first_and_stops_at_max() {
 #[test]
 fn a_moving_limit_loses_no_permit_to_a_release_or_a_cancellation() {
     model(|| {
-        let (pool, mut waiter, started) = stalling(HUNG + 2);
+        let (pool, waiter, started) = stalling(HUNG + 2);
 
         let answered = spawn(1, &pool, move |pool| succeed(pool, started));
         let newcomer = spawn(2, &pool, |pool| pool.try_take());
-        pool.leave(&mut waiter);
+        leave(&pool, waiter);
         answered.join().unwrap();
         let taken = u64::from(newcomer.join().unwrap());
 
@@ -80,11 +82,11 @@ fn a_moving_limit_loses_no_permit_to_a_release_or_a_cancellation() {
 #[test]
 fn a_review_never_undoes_a_lower_max() {
     model(|| {
-        let (pool, mut waiter, _) = stalling(HUNG + 3);
-        pool.leave(&mut waiter);
+        let (pool, waiter, _) = stalling(HUNG + 3);
+        leave(&pool, waiter);
         race(&pool, [|pool| _ = pool.try_take(), |pool| reconfigure(&**pool, &adaptive(2))]);
 
-        (0..pool.stats(&[]).in_flight).for_each(|_| pool.release());
+        (0..pool.stats(&[]).in_flight).for_each(|_| pool.release(Permit::PLAIN));
         assert_eq!((0..4).filter(|_| pool.try_take()).count(), 2);
     });
 }

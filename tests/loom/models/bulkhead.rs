@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Poll, Waker};
 
-use super::{block_on, bulkhead_settings, instance, model, race, reconfigure, spawn};
-use crate::algorithm::waiters::{Place, Wait};
+use super::{PLAIN, block_on, bulkhead_settings, instance, leave, model, race, reconfigure, spawn};
+use crate::algorithm::waiters::Wait;
 use crate::policy::Core;
 use crate::policy::bulkhead::pool::Pool;
+use crate::policy::bulkhead::queue::Ticket;
+use crate::policy::bulkhead::tenants::Permit;
 use crate::util::sync::AtomicU32;
 
 fn pool(max: u32, taken: u32) -> Arc<Pool> {
@@ -21,37 +23,37 @@ fn pool(max: u32, taken: u32) -> Arc<Pool> {
 
 fn acquire(pool: &Pool) {
     if !pool.try_take() {
-        wait_in(pool, Place::default());
+        wait_in(pool, None);
     }
 }
 
 /// Waits until the permit comes. There is no alarm, so a lost wake-up hangs.
-fn wait_in(pool: &Pool, mut place: Place) {
-    block_on(poll_fn(|context| match pool.wait(&mut place, context.waker(), false) {
+fn wait_in(pool: &Pool, mut place: Option<Ticket>) {
+    block_on(poll_fn(|context| match pool.wait(&mut place, PLAIN, context.waker()) {
         Wait::Admitted => Poll::Ready(()),
         Wait::Until(_) => Poll::Pending,
         Wait::Refused(refusal) => panic!("{refusal}"),
     }));
 }
 
-fn is_admitted(pool: &Pool, place: &mut Place) -> bool {
-    matches!(pool.wait(place, Waker::noop(), false), Wait::Admitted)
+fn is_admitted(pool: &Pool, place: &mut Option<Ticket>) -> bool {
+    matches!(pool.wait(place, PLAIN, Waker::noop()), Wait::Admitted)
 }
 
-fn enqueue(pool: &Pool) -> Place {
-    let mut place = Place::default();
-    assert!(matches!(pool.wait(&mut place, Waker::noop(), false), Wait::Until(_)));
+fn enqueue(pool: &Pool) -> Option<Ticket> {
+    let mut place = None;
+    assert!(matches!(pool.wait(&mut place, PLAIN, Waker::noop()), Wait::Until(_)));
     place
 }
 
 /// Queues for a permit and gives up at once. Tells whether it had one.
 fn give_up(pool: &Pool) -> bool {
-    let mut place = Place::default();
+    let mut place = None;
     let is_admitted = is_admitted(pool, &mut place);
     if is_admitted {
-        pool.release();
+        pool.release(Permit::PLAIN);
     }
-    pool.leave(&mut place);
+    leave(pool, place);
     is_admitted
 }
 
@@ -83,7 +85,7 @@ fn one_permit_is_held_by_one_call_at_a_time() {
                 acquire(pool);
                 // Loses a count unless each body happens wholly before the next.
                 bodies.store(bodies.load(Relaxed) + 1, Relaxed);
-                pool.release();
+                pool.release(Permit::PLAIN);
             }; 2],
         );
 
@@ -96,7 +98,7 @@ fn one_permit_is_held_by_one_call_at_a_time() {
 fn a_waiter_that_is_dropped_as_it_gets_the_permit_gives_it_back() {
     model(|| {
         let pool = pool(1, 1);
-        race(&pool, [|pool| _ = give_up(pool), |pool| pool.release()]);
+        race(&pool, [|pool| _ = give_up(pool), |pool| pool.release(Permit::PLAIN)]);
 
         assert_whole(&pool, 1);
     });
@@ -106,15 +108,15 @@ fn a_waiter_that_is_dropped_as_it_gets_the_permit_gives_it_back() {
 fn a_dropped_waiter_passes_its_wake_up_to_the_next() {
     model(|| {
         let pool = pool(1, 1);
-        let mut first = enqueue(&pool);
+        let first = enqueue(&pool);
 
         let second = spawn(1, &pool, |pool| acquire(pool));
-        let holder = spawn(2, &pool, |pool| pool.release());
-        pool.leave(&mut first);
+        let holder = spawn(2, &pool, |pool| pool.release(Permit::PLAIN));
+        leave(&pool, first);
         second.join().unwrap();
         holder.join().unwrap();
 
-        pool.release();
+        pool.release(Permit::PLAIN);
         assert_whole(&pool, 1);
     });
 }
@@ -125,7 +127,7 @@ fn two_releases_wake_two_waiters() {
         let pool = pool(2, 2);
         let first = enqueue(&pool);
 
-        let holders = [1, 2].map(|thread| spawn(thread, &pool, |pool| pool.release()));
+        let holders = [1, 2].map(|thread| spawn(thread, &pool, |pool| pool.release(Permit::PLAIN)));
         acquire(&pool);
         wait_in(&pool, first);
         for holder in holders {
@@ -143,7 +145,7 @@ fn a_newcomer_never_passes_a_waiter() {
         let pool = pool(1, 1);
         let mut waiter = enqueue(&pool);
 
-        let holder = spawn(1, &pool, |pool| pool.release());
+        let holder = spawn(1, &pool, |pool| pool.release(Permit::PLAIN));
         let newcomer = spawn(2, &pool, |pool| pool.try_take());
         holder.join().unwrap();
 
@@ -158,8 +160,8 @@ fn growing_wakes_a_waiter() {
         let pool = pool(1, 1);
         race(&pool, [|pool| acquire(pool), |pool| reconfigure(&**pool, &bulkhead_settings(2))]);
 
-        pool.release();
-        pool.release();
+        pool.release(Permit::PLAIN);
+        pool.release(Permit::PLAIN);
         assert_whole(&pool, 2);
     });
 }
@@ -174,10 +176,10 @@ fn a_shrunk_bulkhead_drains_before_it_admits() {
             assert!(!admitted);
         });
         reconfigure(&*pool, &bulkhead_settings(1));
-        pool.release();
+        pool.release(Permit::PLAIN);
         newcomer.join().unwrap();
 
-        pool.release();
+        pool.release(Permit::PLAIN);
         assert_whole(&pool, 1);
     });
 }
@@ -186,14 +188,14 @@ fn a_shrunk_bulkhead_drains_before_it_admits() {
 fn resizing_loses_no_permit_to_a_release_or_a_cancellation() {
     model(|| {
         let pool = pool(1, 1);
-        let mut cancelled = enqueue(&pool);
+        let cancelled = enqueue(&pool);
 
-        let holder = spawn(1, &pool, |pool| pool.release());
+        let holder = spawn(1, &pool, |pool| pool.release(Permit::PLAIN));
         let operator = spawn(2, &pool, |pool| {
             reconfigure(&**pool, &bulkhead_settings(3));
             reconfigure(&**pool, &bulkhead_settings(2));
         });
-        pool.leave(&mut cancelled);
+        leave(&pool, cancelled);
         holder.join().unwrap();
         operator.join().unwrap();
 

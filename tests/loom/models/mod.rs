@@ -18,12 +18,15 @@ use std::time::Duration;
 use loom::sync::Notify;
 use loom::thread::JoinHandle;
 
+use crate::call::context::Priority;
 use crate::call::gate::Watch;
 use crate::observe::event::Bus;
 use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind;
 use crate::outcome::failure_text::Remarks;
-use crate::policy::bulkhead::BulkheadSettings;
+use crate::policy::bulkhead::pool::Pool;
+use crate::policy::bulkhead::queue::{Claim, Ticket};
+use crate::policy::bulkhead::{BulkheadSettings, Tenant};
 use crate::policy::circuit_breaker::breaker::Breaker;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::permit::{Caller, Permit};
@@ -144,8 +147,19 @@ fn bulkhead_settings(max: u32) -> BulkheadSettings {
         max,
         adaptive: false,
         wait: Duration::from_secs(3600),
+        is_wait_auto: false,
         queue: 2,
         max_keys: 1,
+    }
+}
+
+/// The claim of a call with no priority and no tenant.
+const PLAIN: Claim = Claim { tenant: Tenant::NONE, priority: Priority::Normal, must_wait: false };
+
+/// Takes such a call out of a bulkhead's queue, if it is in it.
+fn leave(pool: &Pool, place: Option<Ticket>) {
+    if let Some(ticket) = place {
+        pool.leave(ticket, Tenant::NONE);
     }
 }
 

@@ -11,6 +11,7 @@ use super::deadline::Deadline;
 use super::facts::{Facts, Mailbox};
 use super::held::{self, Held};
 use super::listener::Listener;
+use super::priority::Priority;
 
 /// Gives the current context to a future that will be spawned. What happens in it reaches the caller as
 /// if it had been awaited in place.
@@ -44,6 +45,7 @@ pub fn spawn_blocking<R: Send + 'static>(
 /// A copy of the context. It reports to the caller when it is dropped.
 struct Work {
     deadline: Option<Deadline>,
+    priority: Priority,
     is_repeating: bool,
     /// `None` if no caller listens.
     outbox: Option<Arc<Mailbox>>,
@@ -65,6 +67,7 @@ impl Work {
         let (deadline, is_repeating) = (current::deadline(), facts.has(Facts::REPEATING));
         Self {
             deadline,
+            priority: current::priority(),
             is_repeating,
             outbox,
             listener: Listener::default(),
@@ -84,6 +87,7 @@ impl Work {
         }
 
         let _deadline = self.deadline.map(Deadline::enter);
+        let _priority = self.priority.enter();
         self.held.iter_mut().for_each(Held::push);
         swap_outbox(&mut self.outbox);
         let _restore = Restore(&mut self.outbox, &mut self.held);

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use super::deadline::Deadline;
 use super::facts::{Facts, Mailbox};
+use super::priority::Priority;
 
 /// It is empty whenever no call is being polled, so it needs no destructor.
 type Slot = ManuallyDrop<Cell<Option<Arc<Mailbox>>>>;
@@ -18,6 +19,8 @@ type Slot = ManuallyDrop<Cell<Option<Arc<Mailbox>>>>;
 pub(super) struct Context {
     /// The earliest of the callers' deadlines.
     deadline: Cell<Option<Deadline>>,
+    /// The innermost of the callers' priorities.
+    priority: Cell<Priority>,
     /// What the innermost listener has been told in this poll.
     facts: Cell<Facts>,
     /// For the work that this listener's attempt carries elsewhere.
@@ -30,6 +33,7 @@ thread_local! {
     static CONTEXT: Context = const {
         Context {
             deadline: Cell::new(None),
+            priority: Cell::new(Priority::Normal),
             facts: Cell::new(Facts::NONE),
             inbox: ManuallyDrop::new(Cell::new(None)),
             outbox: ManuallyDrop::new(Cell::new(None)),
@@ -103,5 +107,30 @@ impl Drop for DeadlineScope {
     #[inline]
     fn drop(&mut self) {
         with(|context| context.deadline.set(self.outer));
+    }
+}
+
+/// The innermost priority of the callers.
+pub(crate) fn priority() -> Priority {
+    with(|context| context.priority.get())
+}
+
+impl Priority {
+    /// Gives it to the calls further in, until the scope is dropped.
+    #[inline]
+    pub(crate) fn enter(self) -> PriorityScope {
+        PriorityScope { outer: with(|context| context.priority.replace(self)) }
+    }
+}
+
+/// It must not span an `await`.
+pub(crate) struct PriorityScope {
+    outer: Priority,
+}
+
+impl Drop for PriorityScope {
+    #[inline]
+    fn drop(&mut self) {
+        with(|context| context.priority.set(self.outer));
     }
 }

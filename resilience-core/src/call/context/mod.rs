@@ -1,8 +1,8 @@
 //! Hands what a call knows to work that runs in another task or thread.
 //!
-//! A guarded call and its [callers](crate#calls-inside-calls) share a context: the deadline, and what
-//! has run so far. That is how a retry knows not to repeat a `critical` call further in. The context
-//! does not follow `tokio::spawn` or `tokio::task::spawn_blocking` by itself. Use [`carry`] or
+//! A guarded call and its [callers](crate#calls-inside-calls) share a context: the deadline, the
+//! priority, and what has run so far. That is how a retry knows not to repeat a `critical` call further in.
+//! The context does not follow `tokio::spawn` or `tokio::task::spawn_blocking` by itself. Use [`carry`] or
 //! [`spawn_blocking`] there.
 //!
 //! ```standalone_crate
@@ -40,9 +40,11 @@ mod deadline;
 mod facts;
 pub(crate) mod held;
 mod listener;
+pub(crate) mod priority;
 
 pub use carry::{carry, spawn_blocking};
-pub(crate) use current::{deadline, is_repeating, note_critical_call, tell};
+pub(crate) use current::{deadline, is_repeating, note_critical_call, priority, tell};
 pub(crate) use deadline::Deadline;
 pub(crate) use facts::Facts;
 pub(crate) use listener::Listener;
+pub(crate) use priority::Priority;

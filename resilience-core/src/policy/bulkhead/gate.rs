@@ -7,19 +7,29 @@ use std::task::Waker;
 use tokio::time::Instant;
 
 use super::pool::Pool;
-use crate::algorithm::waiters::{Place, Wait};
+use super::queue::{Claim, Ticket};
+use super::tenants::{Permit, Tenant};
+use crate::algorithm::waiters::Wait;
+use crate::call::context::{self, Priority};
 use crate::call::gate::{Gate, Gated, Lender, Sample, Watch};
 
-#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct BulkheadGate<P> {
     pool: P,
-    place: Place,
-    /// It has found no free permit, and must queue.
-    is_waiting: bool,
-    has_permit: bool,
-    /// Whether an adaptive limit is timing it.
+    tenant: Tenant,
+    /// `None` for the priority of the context, which is read only if the call finds no free permit.
+    priority: Option<Priority>,
+    standing: Standing,
+    /// Whether the pool is timing it.
     is_watched: bool,
     role: Role,
+}
+
+#[derive(Clone, Copy)]
+enum Standing {
+    Outside,
+    /// It has found no free permit. It has a ticket while it is in the queue.
+    Waiting(Option<Ticket>),
+    Holding(Permit),
 }
 
 /// Its standing with a caller under the same `impl` block.
@@ -38,31 +48,51 @@ impl Gated for Pool {
 
     #[inline]
     fn gate<P: Deref<Target = Self>>(pool: P) -> BulkheadGate<P> {
-        let place = Place::default();
         BulkheadGate {
             pool,
-            place,
-            is_waiting: false,
-            has_permit: false,
+            tenant: Tenant::NONE,
+            priority: None,
+            standing: Standing::Outside,
             is_watched: false,
             role: Role::Alone,
         }
     }
 }
 
+impl<P> BulkheadGate<P> {
+    /// The gate of a call with this priority and tenant.
+    #[inline]
+    #[must_use]
+    pub fn ranked(self, priority: Option<Priority>, tenant: Tenant) -> Self {
+        Self { tenant, priority, ..self }
+    }
+
+    fn take_permit(&mut self) -> Option<Permit> {
+        let Standing::Holding(permit) = self.standing else { return None };
+        self.standing = Standing::Outside;
+        Some(permit)
+    }
+}
+
 impl<P: Clone> BulkheadGate<P> {
     /// Leaves it to the caller to release the permit, if it holds one.
     #[allow(dead_code, reason = "only a layer's response body outlives its permit")]
-    pub(crate) fn disown_permit(&mut self) -> Option<P> {
-        mem::take(&mut self.has_permit).then(|| self.pool.clone())
+    pub(crate) fn disown_permit(&mut self) -> Option<(P, Permit)> {
+        self.take_permit().map(|permit| (self.pool.clone(), permit))
     }
 }
 
 impl<P: Deref<Target = Pool>> BulkheadGate<P> {
     #[inline]
-    fn stop_waiting(&mut self) {
-        if mem::take(&mut self.is_waiting) {
-            self.pool.leave(&mut self.place);
+    fn has_permit(&self) -> bool {
+        matches!(self.standing, Standing::Holding(_))
+    }
+
+    /// Takes a lent permit, if there is one, and leaves the queue.
+    fn accept(&mut self, loan: u64) {
+        if loan != 0 {
+            self.release();
+            self.standing = Standing::Holding(Permit(loan));
         }
     }
 }
@@ -70,32 +100,37 @@ impl<P: Deref<Target = Pool>> BulkheadGate<P> {
 impl<P: Deref<Target = Pool>> Gate for BulkheadGate<P> {
     #[inline]
     fn try_acquire(&mut self, _: bool) -> bool {
-        if self.has_permit {
-            self.stop_waiting();
-        } else if !self.is_waiting {
-            self.has_permit = self.pool.try_take();
-            self.is_waiting = !self.has_permit;
+        if matches!(self.standing, Standing::Outside) {
+            self.standing = if self.pool.try_take() {
+                Standing::Holding(self.pool.assign(self.tenant))
+            } else {
+                Standing::Waiting(None)
+            };
         }
-        self.has_permit
+        self.has_permit()
     }
 
     fn wait(&mut self, _: bool, waker: Option<&Waker>) -> Wait {
-        if self.has_permit {
-            return Wait::Admitted;
+        if matches!(self.standing, Standing::Outside) {
+            self.standing = Standing::Waiting(None);
         }
-        let Some(waker) = waker else { return Wait::Refused(self.pool.refuse()) };
-        let wait = self.pool.wait(&mut self.place, waker, self.role != Role::Alone);
+        let Standing::Waiting(place) = &mut self.standing else { return Wait::Admitted };
+        let priority = self.priority.unwrap_or_else(context::priority);
+        let Some(waker) = waker else { return Wait::Refused(self.pool.refuse(priority)) };
+        let claim = Claim { tenant: self.tenant, priority, must_wait: self.role != Role::Alone };
+        let wait = self.pool.wait(place, claim, waker);
         if matches!(wait, Wait::Admitted) {
-            (self.has_permit, self.is_waiting) = (true, false);
+            self.standing = Standing::Holding(Permit::without_slot(self.tenant));
         }
         wait
     }
 
     #[inline]
     fn release(&mut self) {
-        self.stop_waiting();
-        if mem::take(&mut self.has_permit) {
-            self.pool.release();
+        match mem::replace(&mut self.standing, Standing::Outside) {
+            Standing::Holding(permit) => self.pool.release(permit),
+            Standing::Waiting(Some(ticket)) => self.pool.leave(ticket, self.tenant),
+            Standing::Outside | Standing::Waiting(None) => {}
         }
     }
 
@@ -124,20 +159,20 @@ impl<P: Deref<Target = Pool>> Gate for BulkheadGate<P> {
     }
 }
 
-/// The loan is the permit itself.
+/// The loan is the permit itself, which stays counted for the tenant that took it.
 impl<P: Deref<Target = Pool>> Lender for BulkheadGate<P> {
     fn instance(&self) -> usize {
         std::ptr::from_ref(&*self.pool).addr()
     }
 
     fn lend(&mut self) -> u64 {
-        mem::take(&mut self.has_permit).into()
+        self.take_permit().map_or(0, |permit| permit.0)
     }
 
     fn borrow(&mut self, from: &mut u64) {
-        if !self.has_permit {
-            self.has_permit = mem::take(from) > 0;
-            self.role = if self.has_permit { Role::Borrower } else { Role::Sibling };
+        if !self.has_permit() {
+            self.accept(mem::take(from));
+            self.role = if self.has_permit() { Role::Borrower } else { Role::Sibling };
         }
     }
 
@@ -158,7 +193,8 @@ impl<P: Deref<Target = Pool>> Lender for BulkheadGate<P> {
 
     fn replace_loan(&mut self) {
         self.pool.take_beyond_limit();
-        self.borrow(&mut 1);
+        let Permit(mut loan) = self.pool.assign(self.tenant);
+        self.borrow(&mut loan);
     }
 
     fn is_guest(&self) -> bool {
@@ -168,11 +204,11 @@ impl<P: Deref<Target = Pool>> Lender for BulkheadGate<P> {
     /// The stream is running already, so it is not refused.
     fn stand_alone(&mut self, own: &mut u64) {
         self.pool.take_beyond_limit();
-        (self.role, *own) = (Role::Alone, 1);
+        (self.role, *own) = (Role::Alone, self.pool.assign(self.tenant).0);
     }
 
     fn take_back(&mut self, own: u64) {
-        self.has_permit |= own > 0;
+        self.accept(own);
         self.role = Role::Alone;
     }
 }

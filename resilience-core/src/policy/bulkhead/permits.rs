@@ -54,6 +54,13 @@ impl Permits {
         self.0.fetch_sub(1, AcqRel) & QUEUED != 0
     }
 
+    /// Keeps the permit if anyone queues, and tells whether it was given back.
+    #[inline]
+    pub(super) fn give_back_unless_queued(&self) -> bool {
+        let give_back = |word| (word & QUEUED == 0).then(|| word - 1);
+        self.0.fetch_update(AcqRel, Relaxed, give_back).is_ok()
+    }
+
     /// Tells whether one is free.
     pub(super) fn mark_queued(&self) -> bool {
         has_room(self.0.fetch_or(QUEUED, AcqRel))

@@ -1,30 +1,34 @@
 //! One bulkhead: its permits, the calls that wait for one, and its adaptive limiter.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::task::Waker;
 
 use tokio::time::Instant;
 
 use super::adaptive::AdaptiveLimiter;
+use super::auto_wait::AutoWait;
 use super::permits::Permits;
+use super::queue::{Queue, Ticket};
 use super::settings::BulkheadSettings;
-use crate::algorithm::waiters::{Place, Wait, Waiter, WaiterId, Waiters};
+use super::tenants::{Counts, Permit, Slots, Tenant};
+use crate::call::context::Priority;
 use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::{Unavailable, UnavailableKind};
 use crate::policy::{Core, Deferred, KeyedPolicy, Policy};
-use crate::util::clock::{self, Clock, Nanos, nanos};
+use crate::util::clock::{self, Clock, Nanos};
 use crate::util::counters::{Counter, Counters};
 use crate::util::sync::{AtomicU64, Mutex};
 
-/// In [`Pool::untimed`]: the limit is fixed, so no call is timed.
+/// In [`Pool::untimed`]: nothing learns from latencies now, so no call is timed.
 const ALL: u64 = u64::MAX;
 
 #[derive(Default)]
-struct BulkheadCounts {
-    admitted: Counter,
-    rejected: Counter,
+pub(super) struct BulkheadCounts {
+    pub(super) admitted: Counter,
+    /// One for each priority.
+    rejected: [Counter; 3],
 }
 
 /// A bulkhead's use and counters, summed over its keys.
@@ -43,29 +47,51 @@ pub struct BulkheadStats {
     pub admitted: u64,
     /// All calls that were refused, at once or after waiting.
     pub rejected: u64,
+    rejected_by_priority: [u64; 3],
+}
+
+impl BulkheadStats {
+    /// The calls of this priority that were refused.
+    pub fn rejected_with(&self, priority: Priority) -> u64 {
+        self.rejected_by_priority[priority as usize]
+    }
 }
 
 /// One bulkhead, or one key of it.
 pub struct Pool {
-    permits: Permits,
+    pub(super) permits: Permits,
+    pub(super) slots: Slots,
     /// How many more pending calls need not be timed. Threads that race on it only blur the sample.
-    untimed: AtomicU64,
-    clock: Clock,
+    pub(super) untimed: AtomicU64,
+    pub(super) clock: Clock,
     key: Option<Arc<str>>,
     reporter: Arc<Reporter>,
-    counters: Counters<BulkheadCounts>,
-    queue: Mutex<Queue>,
+    pub(super) counters: Counters<BulkheadCounts>,
+    pub(super) state: Mutex<PoolState>,
 }
 
-struct Queue {
-    settings: BulkheadSettings,
-    /// A waiter that is no longer here has been handed a permit.
-    waiters: Waiters<()>,
+/// What the pool keeps under its lock.
+pub(super) struct PoolState {
+    pub(super) settings: BulkheadSettings,
+    /// A waiter that is neither here nor in `dropped` has been handed a permit.
+    pub(super) queue: Queue,
+    /// The waiters that a full queue has dropped, until they learn of it.
+    pub(super) dropped: BTreeSet<Ticket>,
+    /// The one waiter that wakes up for the limiter's [reviews](Self::review_period).
+    pub(super) timekeeper: Option<Ticket>,
+    pub(super) counts: Counts,
+    /// Present while `wait` is "auto".
+    pub(super) auto_wait: Option<Box<AutoWait>>,
     /// Present while `adaptive` is on.
     adaptive: Option<Box<AdaptiveLimiter>>,
 }
 
-impl Queue {
+impl PoolState {
+    /// How often the limit must be reviewed while calls wait, if time alone can raise it.
+    pub(super) fn review_period(&self) -> Option<Nanos> {
+        self.adaptive.as_deref().map(AdaptiveLimiter::review_period)
+    }
+
     fn limit(&self, now: Nanos) -> u64 {
         let adapted = self.adaptive.as_ref().and_then(|limiter| limiter.limit(now));
         adapted.unwrap_or(u64::MAX).min(self.settings.max.into())
@@ -85,8 +111,8 @@ impl Pool {
 
     /// Whether `adaptive` has found an overload, and holds calls below `max`.
     pub(crate) fn is_limiting(&self) -> bool {
-        let queue = self.queue.lock();
-        queue.limit(self.clock.now()) < queue.settings.max.into()
+        let state = self.state.lock();
+        state.limit(self.clock.now()) < state.settings.max.into()
     }
 
     /// For work that is running already.
@@ -94,99 +120,56 @@ impl Pool {
         self.permits.take_beyond_limit();
     }
 
-    /// Queues for a permit after [`Self::try_take`] failed, as far as the settings allow, or asks
-    /// whether it has come. A call that `must_wait` queues whatever the settings say.
-    pub(crate) fn wait(&self, place: &mut Place, waker: &Waker, must_wait: bool) -> Wait {
-        if place.id.is_some() {
-            self.hold_back();
+    /// Counts a permit that was just taken for its tenant.
+    #[inline]
+    pub(crate) fn assign(&self, tenant: Tenant) -> Permit {
+        if tenant == Tenant::NONE {
+            return Permit::PLAIN;
         }
-        let Some(id) = place.id.or_else(|| self.enqueue(place, must_wait)) else {
-            return Wait::Refused(self.refuse());
-        };
-        let now = self.clock.now();
-        let mut waker = Some(waker.clone());
-        let mut queue = self.queue.lock();
-        let Some(waiter) = queue.waiters.get_mut(id) else {
-            drop(queue);
-            place.id = None;
-            self.counters.count(|counts| &counts.admitted);
-            return Wait::Admitted;
-        };
-        std::mem::swap(&mut waiter.waker, &mut waker);
-        if now < place.deadline {
-            let period =
-                queue.adaptive.as_deref().map_or(Nanos::MAX, AdaptiveLimiter::review_period);
-            return Wait::Until(self.clock.instant(place.deadline.min(now.saturating_add(period))));
-        }
-        place.id = None;
-        let _waiter = self.dequeue(&mut queue, id);
-        drop(queue);
-        Wait::Refused(self.refuse())
+        self.slots
+            .occupy(tenant, self.in_flight())
+            .unwrap_or_else(|| self.assign_under_lock(tenant))
     }
 
-    /// Gives up waiting. A permit that was handed over meanwhile goes to the next.
-    pub(crate) fn leave(&self, place: &mut Place) {
-        let Some(id) = place.id.take() else { return };
-        let waiter = self.dequeue(&mut self.queue.lock(), id);
-        if waiter.is_none() {
-            self.release();
-        }
+    #[cold]
+    fn assign_under_lock(&self, tenant: Tenant) -> Permit {
+        self.state.lock().counts.add(tenant);
+        Permit::without_slot(tenant)
     }
 
-    pub(crate) fn refuse(&self) -> Unavailable {
-        self.counters.count(|counts| &counts.rejected);
+    pub(crate) fn refuse(&self, priority: Priority) -> Unavailable {
+        self.counters.count(|counts| &counts.rejected[priority as usize]);
         self.reporter.refuse(self.key.as_ref(), UnavailableKind::BulkheadFull, None)
     }
 
     #[inline]
-    pub(crate) fn release(&self) {
-        if self.permits.give_back() {
+    pub(crate) fn release(&self, permit: Permit) {
+        if permit != Permit::PLAIN {
+            self.release_for_tenant(permit);
+        } else if self.permits.give_back() {
             self.hand_over();
         }
     }
 
-    /// Joins the queue, unless it is full or not in use.
-    fn enqueue(&self, place: &mut Place, must_wait: bool) -> Option<WaiterId> {
-        let mut queue = self.queue.lock();
-        let BulkheadSettings { wait, queue: room, .. } = queue.settings;
-        // Waiters whose permits are free, and only not handed over yet, take no room.
-        let is_full = queue.waiters.len() >= u64::from(room) + self.permits.available();
-        if !must_wait && (wait.is_zero() || is_full) {
-            return None;
+    fn release_for_tenant(&self, permit: Permit) {
+        let had_slot = self.slots.vacate(permit);
+        if !(had_slot && self.permits.give_back_unless_queued()) {
+            self.release_under_lock(permit.tenant(), had_slot);
         }
-        let wait = if must_wait { Nanos::MAX } else { nanos(wait) };
-        let id = queue.waiters.join(());
-        let has_room = self.permits.mark_queued();
-        drop(queue);
-        *place = Place { id: Some(id), deadline: self.clock.now().saturating_add(wait) };
-        // A permit released before the flag was set has woken nobody.
-        if has_room {
-            self.hand_over();
-        }
-        Some(id)
     }
 
+    /// The tenant's rank must be up to date before any thread can hand the permit to a waiter.
     #[cold]
-    fn hand_over(&self) {
-        loop {
-            let Some(waiter) = self.grant_next(&mut self.queue.lock()) else { return };
-            if let Some(waker) = waiter.waker {
-                waker.wake();
-            }
+    fn release_under_lock(&self, tenant: Tenant, had_slot: bool) {
+        let mut state = self.state.lock();
+        if !had_slot {
+            state.counts.remove(tenant);
         }
-    }
-
-    fn grant_next(&self, queue: &mut Queue) -> Option<Waiter<()>> {
-        let first = queue.waiters.first()?;
-        self.permits.take_for_waiter().then(|| self.dequeue(queue, first))?
-    }
-
-    fn dequeue(&self, queue: &mut Queue, id: WaiterId) -> Option<Waiter<()>> {
-        let waiter = queue.waiters.remove(id)?;
-        if queue.waiters.is_empty() {
-            self.permits.unmark_queued();
+        self.rerank(&mut state, tenant);
+        if self.permits.give_back() {
+            drop(state);
+            self.hand_over();
         }
-        Some(waiter)
     }
 
     fn of(
@@ -197,14 +180,19 @@ impl Pool {
     ) -> Self {
         Self {
             permits: Permits::new(settings.max.into()),
-            untimed: AtomicU64::new(if settings.adaptive { 0 } else { ALL }),
+            slots: Slots::new(),
+            untimed: AtomicU64::new(untimed_at_first(settings)),
             clock: Clock::start(),
             key,
             reporter,
             counters,
-            queue: Mutex::new(Queue {
+            state: Mutex::new(PoolState {
                 settings: *settings,
-                waiters: Waiters::new(),
+                queue: Queue::default(),
+                dropped: BTreeSet::new(),
+                timekeeper: None,
+                counts: Counts::default(),
+                auto_wait: settings.is_wait_auto.then(Box::default),
                 adaptive: settings.adaptive.then(|| Box::new(AdaptiveLimiter::new(0))),
             }),
         }
@@ -215,7 +203,7 @@ impl Pool {
     }
 }
 
-/// Passes a sample of the calls to the adaptive limiter.
+/// Passes a sample of the calls to the adaptive limiter, and to the rule of `wait = "auto"`.
 impl Pool {
     /// Hears that a call's body is pending for the first time, and tells whether it can leave it at
     /// that. Otherwise the call must be [watched](Self::watch).
@@ -243,8 +231,11 @@ impl Pool {
 
     /// Records the end of a watched call, before its permit is released.
     pub(crate) fn learn(&self, started: Instant, outcome: OutcomeKind) {
-        let began = self.clock.moment(started);
-        self.adapt(self.clock.now(), 1, |limiter, now| limiter.end(began, outcome, now));
+        let (began, now) = (self.clock.moment(started), self.clock.now());
+        if let Some(auto_wait) = &mut self.state.lock().auto_wait {
+            auto_wait.learn(now.saturating_sub(began));
+        }
+        self.adapt(now, 1, |limiter, now| limiter.end(began, outcome, now));
     }
 
     /// Time alone may have raised the limit.
@@ -253,8 +244,8 @@ impl Pool {
         self.hold_back() && self.permits.take()
     }
 
-    /// Tells the adaptive limiter of a call that has no permit. False if there is none.
-    fn hold_back(&self) -> bool {
+    /// Tells the adaptive limiter of a call that has no permit. False if there can be none.
+    pub(super) fn hold_back(&self) -> bool {
         let is_adaptive = self.untimed.load(Relaxed) != ALL;
         if is_adaptive {
             self.adapt(self.clock.now(), 0, AdaptiveLimiter::hold_back);
@@ -264,21 +255,28 @@ impl Pool {
 
     /// Tells the adaptive limiter something, and applies its limit. `leaving` permits are about to be freed.
     fn adapt(&self, now: Nanos, leaving: u64, tell: impl FnOnce(&mut AdaptiveLimiter, Nanos)) {
-        let mut queue = self.queue.lock();
-        let max = queue.settings.max.into();
-        let Some(limiter) = &mut queue.adaptive else {
-            return self.untimed.store(ALL, Relaxed);
+        let mut state = self.state.lock();
+        let max = state.settings.max.into();
+        let Some(limiter) = &mut state.adaptive else {
+            if !state.auto_wait.as_deref().is_some_and(AutoWait::needs_samples) {
+                self.untimed.store(ALL, Relaxed);
+            }
+            return;
         };
         tell(limiter, now);
         limiter.review(self.in_flight().saturating_sub(leaving), max, now);
         if limiter.needs_every_call() {
             self.untimed.store(0, Relaxed);
         }
-        if self.permits.set_limit(queue.limit(now)) && !queue.waiters.is_empty() {
-            drop(queue);
+        if self.permits.set_limit(state.limit(now)) && !state.queue.is_empty() {
+            drop(state);
             self.hand_over();
         }
     }
+}
+
+fn untimed_at_first(settings: &BulkheadSettings) -> u64 {
+    if settings.adaptive || settings.is_wait_auto { 0 } else { ALL }
 }
 
 impl Policy for BulkheadSettings {
@@ -304,41 +302,47 @@ impl Core<BulkheadSettings> for Pool {
 
     fn reconfigure(&self, settings: &BulkheadSettings, deferred: &mut Deferred) {
         let now = self.clock.now();
-        let mut queue = self.queue.lock();
-        queue.settings = *settings;
-        if settings.adaptive != queue.adaptive.is_some() {
-            queue.adaptive = settings.adaptive.then(|| Box::new(AdaptiveLimiter::new(now)));
-            self.untimed.store(if settings.adaptive { 0 } else { ALL }, Relaxed);
+        let mut state = self.state.lock();
+        state.settings = *settings;
+        if settings.adaptive != state.adaptive.is_some() {
+            state.adaptive = settings.adaptive.then(|| Box::new(AdaptiveLimiter::new(now)));
         }
-        self.permits.set_limit(queue.limit(now));
-        let granted = std::iter::from_fn(|| self.grant_next(&mut queue));
-        deferred.wakers.extend(granted.filter_map(|waiter| waiter.waker));
+        if settings.is_wait_auto != state.auto_wait.is_some() {
+            state.auto_wait = settings.is_wait_auto.then(Box::default);
+        }
+        self.untimed.store(untimed_at_first(settings), Relaxed);
+        self.permits.set_limit(state.limit(now));
+        deferred.wakers.extend(std::iter::from_fn(|| self.next_to_wake(&mut state)));
     }
 
     fn stats(&self, keys: &[&Self]) -> BulkheadStats {
         let (mut in_flight, mut queued, mut limit, mut available) = (0, 0, u64::MAX, u64::MAX);
         let instant = clock::now();
         for pool in keys.iter().copied().chain([self]) {
-            let queue = pool.queue.lock();
+            let state = pool.state.lock();
             // A limit that has lapsed stays in the permits until the next call.
-            let (own_limit, running) = (queue.limit(pool.clock.moment(instant)), pool.in_flight());
+            let (own_limit, running) = (state.limit(pool.clock.moment(instant)), pool.in_flight());
             in_flight += running;
-            queued += queue.waiters.len();
+            queued += state.queue.len();
             limit = limit.min(own_limit);
             available = available.min(own_limit.saturating_sub(running));
         }
+        let rejected_by_priority = std::array::from_fn(|priority| {
+            self.counters.total(|counts| &counts.rejected[priority])
+        });
         BulkheadStats {
             in_flight,
             limit,
             available,
             queued,
             admitted: self.counters.total(|counts| &counts.admitted),
-            rejected: self.counters.total(|counts| &counts.rejected),
+            rejected: rejected_by_priority.iter().sum(),
+            rejected_by_priority,
         }
     }
 
     fn for_key(&self, key: &Arc<str>) -> Self {
-        let (settings, key) = (self.queue.lock().settings, Some(Arc::clone(key)));
+        let (settings, key) = (self.state.lock().settings, Some(Arc::clone(key)));
         Self::of(&settings, key, Arc::clone(&self.reporter), self.counters.clone())
     }
 }

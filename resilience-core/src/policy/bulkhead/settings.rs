@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use crate::settings::{BuiltIn, Range, Rule, SettingValue, settings};
+use super::auto_wait::LONGEST_WAIT;
+use crate::settings::{BuiltIn, Range, Rule, SettingValue, Timing, settings};
 
 settings! {
     /// The effective settings of a bulkhead. [`bulkhead`](macro@crate::bulkhead) lists the defaults.
@@ -10,14 +11,21 @@ settings! {
         /// The most bodies that run at once.
         max(u32): u32 = BuiltIn::Derived(|others| {
             let is_adaptive = others.value(at!(adaptive))? == SettingValue::Flag(true);
-            is_adaptive.then_some(SettingValue::Number(1000))
+            is_adaptive.then_some(SettingValue::Number(10_000))
         }), Range::COUNT;
         /// Whether it finds a lower limit by itself, while calls queue up at the dependency.
         adaptive(bool): bool = BuiltIn::Value(SettingValue::Flag(false)), Range::FLAG;
-        /// How long a call may queue.
-        wait(Duration): Duration = BuiltIn::millis(0), Range::TIME_OR_ZERO;
+        /// How long a call may queue. For `"auto"`, which is [`Timing::Auto`] in a builder, the settings
+        /// hold the longest that a call can wait.
+        wait(impl Into<Timing>): Timing as Duration = BuiltIn::AutoWith {
+            flag: at!(adaptive),
+            otherwise: SettingValue::Duration(Duration::ZERO),
+        }, Range::TIME_OR_ZERO.or(&[SettingValue::Auto]), longest_wait;
         /// How many calls may queue.
-        queue(u32): u32 = BuiltIn::Derived(|others| others.value(at!(max))), Range::COUNT;
+        queue(u32): u32 = BuiltIn::Derived(|others| match others.value(at!(wait))? {
+            SettingValue::Auto => Some(SettingValue::Number(100_000)),
+            _ => others.value(at!(max)),
+        }), Range::COUNT;
         /// How many keys are kept. A key with a call in flight always is, even beyond this.
         max_keys(u32): u32 = BuiltIn::number(10_000), Range::COUNT;
     }
@@ -25,4 +33,14 @@ settings! {
         Rule::Needs { setting: at!(queue), needed: at!(wait) },
         Rule::NeedsKey { setting: at!(max_keys), argument: "key" },
     ];
+    /// Whether `wait` is "auto".
+    is_wait_auto = is_auto(wait);
+}
+
+fn longest_wait(wait: Timing) -> Duration {
+    match wait {
+        Timing::Fixed(wait) => wait,
+        Timing::Auto => Duration::from_nanos(LONGEST_WAIT),
+        Timing::Off => Duration::ZERO,
+    }
 }

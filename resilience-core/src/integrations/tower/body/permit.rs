@@ -7,15 +7,16 @@ use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep_until};
 
 use crate::BulkheadSettings;
+use crate::policy::bulkhead::tenants::Permit;
 use crate::registry::Lease;
 use crate::util::clock;
 
 /// A permit that has left its call.
-pub(super) struct BodyPermit(pub(super) Lease<BulkheadSettings>);
+pub(super) struct BodyPermit(pub(super) Lease<BulkheadSettings>, pub(super) Permit);
 
 impl Drop for BodyPermit {
     fn drop(&mut self) {
-        self.0.release();
+        self.0.release(self.1);
     }
 }
 

@@ -89,7 +89,9 @@ impl Rest {
             return None;
         }
         let bulkhead = call.gates.1.as_mut().filter(|_| !is_streamed || idle.is_some());
-        let permit = bulkhead.and_then(BulkheadGate::disown_permit).map(BodyPermit);
+        let permit = bulkhead
+            .and_then(BulkheadGate::disown_permit)
+            .map(|(pool, permit)| BodyPermit(pool, permit));
         let loan = permit.zip(idle.filter(|_| is_streamed));
         Some(Self { call, loan: loan.map(|(permit, idle)| Loan::new(permit, idle)) })
     }
