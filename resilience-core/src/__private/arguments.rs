@@ -48,9 +48,9 @@ pub fn like_some<T>(_argument: &T) -> Option<T> {
     None
 }
 
-/// A second slot, with a clone of what the first still has.
-pub fn copy_of<T: Reusable>(slot: &Option<T>) -> Option<T> {
-    slot.as_ref().map(T::again)
+/// A second slot, with a clone of what the first still has if the call has failed.
+pub fn copy_of<T: Reusable>(slot: &Option<T>, has_failed: bool) -> Option<T> {
+    slot.as_ref().filter(|_| has_failed).map(T::again)
 }
 
 /// The fallback takes this argument.

@@ -91,11 +91,12 @@ impl<R, T, E> Witness<R, T, E> {
     #[inline]
     pub fn unless_withheld<P: Policies, G: Gate>(
         self,
-        cause: Cause<T, E>,
+        triaged: ControlFlow<Result<T, E>, Cause<T, E>>,
         call: &mut Call<P, G>,
         responder: &Responder,
         convert: impl FnOnce(Unavailable) -> E,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
+        let cause = triaged?;
         if call.may_fall_back() {
             Continue(cause)
         } else {
