@@ -3,7 +3,9 @@
 use std::ffi::OsStr;
 use std::process::Command;
 
-use resilience_core::{Config, ConfigError, Retry, Source, registry, testing::isolate};
+use resilience_core::{
+    Config, ConfigError, Retry, SettingValue, Source, registry, testing::isolate,
+};
 
 use crate::{assert_mentions, configure, effective, failure_rate, payment, seconds};
 
@@ -32,6 +34,29 @@ fn a_variable_makes_a_bulkhead_adaptive() {
         configure_with_env("[bulkhead.quotes]\nadaptive = false").unwrap();
         let settings = registry().bulkhead("quotes").unwrap().snapshot().settings;
         assert_eq!((settings.adaptive, settings.max), (true, 10));
+    });
+}
+
+#[test]
+fn the_file_and_a_variable_turn_the_automatic_wait_on_and_off() {
+    with_variables(&[("RESILIENCE__BULKHEAD__QUOTES__WAIT", "Auto")], || {
+        let wait_and_queue = || {
+            let all = registry().bulkhead("quotes").unwrap().snapshot().effective;
+            ["wait", "queue"].map(|name| all.iter().find(|it| it.name == name).unwrap().value)
+        };
+        let none = [SettingValue::Duration(seconds(0)), SettingValue::Number(10)];
+        let auto = |queue| [SettingValue::Auto, SettingValue::Number(queue)];
+        for (table, expected) in [
+            ("wait = 'auto'", auto(100_000)),
+            ("adaptive = true\nqueue = 5", auto(5)),
+            ("adaptive = true\nwait = '0s'", none),
+            ("", none),
+        ] {
+            configure(&format!("[bulkhead.quotes]\n{table}"));
+            assert_eq!(wait_and_queue(), expected, "{table}");
+        }
+        configure_with_env("[bulkhead.quotes]\nwait = '0s'").unwrap();
+        assert_eq!(wait_and_queue(), auto(100_000));
     });
 }
 

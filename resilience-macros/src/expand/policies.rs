@@ -89,17 +89,15 @@ impl Expansion<'_> {
             |priority| {
                 let (here, private) =
                     (self.around(priority), self.private_at(self.around(priority)));
-                self.of_inputs(
-                    priority,
-                    &quote_spanned!(here=> #private::Some::<#private::Priority>(#priority)),
-                )
+                let value = quote_spanned!(here=> #private::AsPriority::priority(&(#priority)));
+                self.of_inputs(priority, &quote!(#private::Some(#value)))
             },
         );
         let tenant = attribute.fair.as_ref().map_or_else(
             || quote!(#private::Tenant::NONE),
             |fair| {
                 let (here, private) = (self.around(fair), self.private_at(self.around(fair)));
-                self.of_inputs(fair, &quote_spanned!(here=> #private::Tenant::of(&(#fair))))
+                self.of_inputs(fair, &quote_spanned!(here=> #private::AsTenant::tenant(&(#fair))))
             },
         );
         leases.extend(quote_spanned!(Span::mixed_site()=> let rank = (#priority, #tenant);));

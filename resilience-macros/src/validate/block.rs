@@ -3,7 +3,7 @@
 use resilience_grammar::{Policy, Role};
 use syn::{Error, ImplItem, ItemImpl, Result};
 
-use super::{declaration, quotas, repeats, way_of_running};
+use super::{declaration, fair, quotas, repeats, way_of_running};
 use crate::error::reject;
 use crate::model::{Attributes, Coverage, Function};
 use crate::tokens::mentions;
@@ -16,6 +16,7 @@ pub fn block(attributes: &Attributes, block: &mut ItemImpl) -> Result<()> {
         declaration::required_setting(attribute)?;
         declaration::constants(attribute, &block.generics, &[])?;
         quotas::cost(attribute)?;
+        fair::tenant(attribute)?;
     }
     if let (Some(retry), true) = (&attributes.retry, attributes.is_critical()) {
         return reject(

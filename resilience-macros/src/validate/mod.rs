@@ -2,6 +2,7 @@
 
 mod block;
 mod declaration;
+mod fair;
 mod hedge;
 mod quotas;
 mod repeats;
@@ -22,6 +23,7 @@ pub fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
         declaration::required_setting(attribute)?;
         declaration::constants(attribute, &function.item.sig.generics, &function.inputs)?;
         quotas::cost(attribute)?;
+        fair::tenant(attribute)?;
     }
     quotas::validate(attributes)?;
     hedge::validate(attributes, function)?;

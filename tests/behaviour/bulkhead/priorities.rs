@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use resilience_core::Priority::{High, Low, Normal};
 use resilience_core::UnavailableKind::BulkheadFull;
-use resilience_core::{Priority, bulkhead, context, hedge, priority};
+use resilience_core::{Priority, bulkhead, context, hedge, priority, retry};
 
 use crate::support::*;
 
@@ -127,6 +127,39 @@ async fn hedged_and_streaming_calls_have_their_priority() {
 
     assert!(hedged(High).await.is_err() && streamed(Low).await.is_err());
     assert_eq!(refused(), [1, 0, 1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_priority_can_come_from_any_shape_of_argument() {
+    #[derive(Clone)]
+    struct Job {
+        priority: Priority,
+        tenant: String,
+    }
+    #[retry]
+    #[bulkhead(name = "priorities.shapes", max = 1, wait = "0s", priority = priority, fair = tenant)]
+    async fn destructured(Job { priority, tenant }: Job) -> Result {
+        answer(OK).await
+    }
+    #[bulkhead(name = "priorities.shapes", priority = job.priority, fair = (&job.tenant, 1))]
+    fn returned(job: &Job) -> impl Future<Output = Result> + use<> {
+        async { answer(OK).await }
+    }
+    #[bulkhead(name = "priorities.shapes", priority = self.priority, fair = self.tenant)]
+    impl Job {
+        async fn consumed(self) -> Result {
+            answer(OK).await
+        }
+    }
+    let _test = Test::begin();
+    let _permit = pool("priorities.shapes").try_acquire().unwrap();
+    let job = |priority| Job { priority, tenant: "a".into() };
+
+    destructured(job(Low)).await.unwrap_err();
+    returned(&job(High)).await.unwrap_err();
+    job(High).consumed().await.unwrap_err();
+    let stats = pool("priorities.shapes").snapshot();
+    assert_eq!([Low, Normal, High].map(|it| stats.rejected_with(it)), [1, 0, 2]);
 }
 
 #[test]

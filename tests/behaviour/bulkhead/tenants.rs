@@ -148,6 +148,50 @@ async fn a_lent_permit_counts_for_the_tenant_that_took_it() {
     assert_eq!(winner(free, shared("a", short()), shared("b", short())).await, "second");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_loan_that_is_replaced_leaves_each_tenants_count_right() {
+    struct Client(&'static str);
+    #[bulkhead(name = "tenants.shared", fair = self.0)]
+    impl Client {
+        /// The first sibling keeps the loan, and is not polled while the second waits.
+        async fn outer(&self) -> Result {
+            let mut first = std::pin::pin!(self.inner());
+            assert!(futures_util::poll!(&mut first).is_pending());
+            self.inner().await?;
+            first.await
+        }
+        async fn inner(&self) -> Result {
+            answer(short()).await
+        }
+    }
+    let _test = Test::begin();
+    let [_held, other] = ["a", "c"].map(|tenant| permit_of("tenants.shared", tenant));
+    Client("c").outer().await.unwrap();
+    let _too = permit_of("tenants.shared", "c");
+    assert_eq!(winner(other, shared("a", short()), shared("b", short())).await, "second");
+}
+
+#[test]
+fn blocking_calls_are_served_fairly() {
+    #[bulkhead(name = "tenants.blocking", max = 2, wait = "1h", fair = tenant, blocking)]
+    fn call(tenant: &'static str, order: &std::sync::mpsc::Sender<&'static str>) -> Result<()> {
+        order.send(tenant).map_err(|_| Error::Down)
+    }
+    let (order, served) = std::sync::mpsc::channel();
+    let [_held, free] = ["noisy"; 2].map(|tenant| permit_of("tenants.blocking", tenant));
+    std::thread::scope(|scope| {
+        for (queued, tenant) in [(1, "noisy"), (2, "quiet")] {
+            let order = &order;
+            scope.spawn(move || call(tenant, order).unwrap());
+            while pool("tenants.blocking").snapshot().queued < queued {
+                std::thread::yield_now();
+            }
+        }
+        drop(free);
+    });
+    assert_eq!(served.try_iter().collect::<Vec<_>>(), ["quiet", "noisy"]);
+}
+
 #[test]
 fn all_uses_of_a_name_have_fair_or_none() {
     let _test = Test::begin();
