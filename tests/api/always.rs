@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use resilience_core::deadline::{remaining, within};
+use resilience_core::priority::{current, with, with_blocking};
 use resilience_core::testing::{
     Isolation, SharedIsolation, UnavailableBuilder, isolate, unavailable,
 };
@@ -12,7 +13,7 @@ use resilience_core::{
     DeclarationError, EffectiveSetting, Event, EventKind, Events, Factor, Fallback, FallbackForm,
     FallbackSettings, FallbackStats, GiveUp, Handle, Handling, Hedge, HedgeSettings, HedgeStats,
     Holder, InstanceSnapshot, Key, KeyStats, KeyedPolicy, Lagged, Mode, Policy, PolicyKind,
-    RateLimit, RateLimitSettings, RateLimitStats, Reason, Registry, Retry, RetrySettings,
+    Priority, RateLimit, RateLimitSettings, RateLimitStats, Reason, Registry, Retry, RetrySettings,
     RetryStats, Rules, SettingValue, Snapshot, Source, State, Timeout, TimeoutSettings,
     TimeoutStats, Timing, Trouble, Unavailable, UnavailableKind, ValueRules, Window, Withheld,
     WrongScopeType, bulkhead, circuit_breaker, fallback, hedge, rate_limit, registry, retry,
@@ -24,7 +25,7 @@ use crate::{Body, Outcome};
 type AnyCause = Cause<(), ()>;
 
 variants!(AnyCause: Unavailable, Error, BadValue);
-methods!(Builder<BulkheadSettings>: max, adaptive, wait, queue, max_keys);
+methods!(Builder<BulkheadSettings>: max, adaptive, wait(_, Duration), wait(_, Timing), queue, max_keys, fair);
 methods!(Builder<CircuitBreakerSettings>: failure_rate, window(_, Window), min_calls,
     slow_call(_, Duration), slow_call_rate, consecutive_failures(_, u32), cooldown(_, Timing),
     max_cooldown, probes, probe_lease(_, Timing), hang(_, Timing), ramp_up(_, Duration), mode,
@@ -35,9 +36,10 @@ methods!(Builder<RateLimitSettings>: rate, per, wait, max_keys, shared);
 methods!(Builder<RetrySettings>: attempts, delay, multiplier(_, Factor), max_delay, jitter,
     max_elapsed(_, Duration), budget(_, u32));
 methods!(Builder<TimeoutSettings>: after(_, Duration), total(_, Duration), idle(_, Duration));
-methods!(Bulkhead: call(_, Body), acquire, try_acquire);
+methods!(Bulkhead: call(_, Body), acquire, try_acquire, with_priority, for_tenant(_, u32));
 fields!(BulkheadSettings: max, adaptive, wait, queue, max_keys);
 fields!(BulkheadStats: in_flight, limit, available, queued, admitted, rejected);
+methods!(BulkheadStats: rejected_with);
 methods!(CircuitBreaker: call(_, Body), call_sync(_, fn() -> Outcome), try_acquire, ready, state,
     force_open, disable, metrics_only, reset, hold, set_control_if, builder(String), name, snapshot,
     for_key(_, u32), key_state(_, u32), keys);
@@ -85,6 +87,7 @@ methods!(Mode: as_str);
 variants!(Mode: Auto, ForcedOpen, Disabled, MetricsOnly);
 methods!(PolicyKind: as_str);
 variants!(PolicyKind: CircuitBreaker, Bulkhead, RateLimit, Timeout, Retry, Hedge, Fallback);
+variants!(Priority: Low, Normal, High);
 methods!(RateLimit: cost(_, u32), call(_, Body), acquire, try_acquire);
 fields!(RateLimitSettings: rate, per, wait, max_keys, shared);
 fields!(RateLimitStats: available, waiting, admitted, rejected);

@@ -97,7 +97,8 @@ mod tower {
     methods!(LayerBuilder: circuit_breaker(_, String), rate_limit(_, String), bulkhead(_, String),
         timeout(_, String), ignore(_, fn(&()) -> bool), fail_if(_, fn(&()) -> bool),
         key(_, fn(&()) -> u32), key_str(_, fn(&()) -> &str), backpressure, build,
-        refuse_with(_, fn(Unavailable) -> Outcome));
+        refuse_with(_, fn(Unavailable) -> Outcome), priority(_, fn(&()) -> resilience_core::Priority),
+        fair(_, fn(&()) -> u32), fair_str(_, fn(&()) -> &str));
     const _: fn(LayerBuilder) = |layer| _ = layer.rules::<(), ()>(()).error_rules::<(), ()>(());
 
     #[cfg(any(feature = "http", feature = "axum", feature = "reqwest", feature = "tonic"))]

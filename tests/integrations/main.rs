@@ -16,6 +16,7 @@ mod layer;
 mod layer_bodies;
 mod layer_errors;
 mod layer_on_axum;
+mod layer_priorities;
 mod layer_rules;
 mod readiness;
 mod responses;

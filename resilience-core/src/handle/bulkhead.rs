@@ -105,6 +105,22 @@ impl Bulkhead {
     }
 }
 
+#[cfg(feature = "tower")]
+impl Bulkhead {
+    pub(crate) fn is_fair(&self) -> bool {
+        self.instance.is_fair
+    }
+
+    /// Adds a use of this name that has a `priority`.
+    #[track_caller]
+    pub(crate) fn declare_priority(&self) -> Result<(), crate::DeclarationError> {
+        let mut builder = Self::builder(self.name());
+        (builder.keyed, builder.fair) = (self.instance.is_keyed(), self.is_fair());
+        builder.prioritized = true;
+        builder.register().map(drop)
+    }
+}
+
 /// A place in a bulkhead, held until it is dropped. It borrows nothing, so it can live as long as a
 /// stream or a response body. An adaptive bulkhead takes the time for which it is held as the call's
 /// latency.

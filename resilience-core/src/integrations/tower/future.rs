@@ -10,9 +10,10 @@ use tower_service::Service;
 
 use super::contract::{Answers, Delivers, Patience};
 use super::exchange::Exchange;
+use super::rank::Unranked;
 use super::rules::{LayerRules, Settled};
 use super::shared::Shared;
-use crate::call::context::Deadline;
+use crate::call::context::{Deadline, Priority};
 use crate::call::deadline::Within;
 use crate::outcome::Outcome;
 use crate::outcome::classifier::{Classifier, Unset};
@@ -20,20 +21,22 @@ use crate::outcome::error::Cause;
 
 pin_project_lite::pin_project! {
     /// The future of a [`Resilient`](super::Resilient) service.
-    pub struct ResponseFuture<S: Service<Request>, Request, Style, K, I, F, R = Unset> {
+    pub struct ResponseFuture<S: Service<Request>, Request, Style, K, I, F, R = Unset, Q = Unranked> {
         #[pin]
         exchange: Within<Exchange<S, Request>>,
+        priority: Option<Priority>,
         is_malformed: bool,
-        shared: Arc<Shared<Style, K, I, F, R>>,
+        shared: Arc<Shared<Style, K, I, F, R, Q>>,
     }
 }
 
-impl<S: Service<Request>, Request, Style, K, I, F, R>
-    ResponseFuture<S, Request, Style, K, I, F, R>
+impl<S: Service<Request>, Request, Style, K, I, F, R, Q>
+    ResponseFuture<S, Request, Style, K, I, F, R, Q>
 {
     pub(super) fn new(
-        shared: Arc<Shared<Style, K, I, F, R>>,
+        shared: Arc<Shared<Style, K, I, F, R, Q>>,
         exchange: Exchange<S, Request>,
+        priority: Option<Priority>,
         patience: Patience,
         is_inbound: bool,
     ) -> Self {
@@ -44,12 +47,12 @@ impl<S: Service<Request>, Request, Style, K, I, F, R>
         };
         let within = if is_inbound { Within::remote } else { Within::new };
         let is_malformed = patience == Patience::Malformed;
-        Self { exchange: within(deadline, exchange), is_malformed, shared }
+        Self { exchange: within(deadline, exchange), priority, is_malformed, shared }
     }
 }
 
-impl<S, Request, Classified, Style, K, I, F, R> Future
-    for ResponseFuture<S, Request, Style, K, I, F, R>
+impl<S, Request, Classified, Style, K, I, F, R, Q> Future
+    for ResponseFuture<S, Request, Style, K, I, F, R, Q>
 where
     S: Service<Request>,
     Style: Answers<S::Response, S::Error, Classified = Classified>
@@ -60,6 +63,7 @@ where
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let mut this = self.project();
+        let _scope = this.priority.map(Priority::enter);
         let (rules, style) = (&this.shared.rules, &this.shared.rules.base.style);
         // It is judged in here, where its deadline is known.
         let in_time = this.exchange.as_mut().poll_with(context, |exchange, context| {
@@ -95,8 +99,8 @@ fn answer<Response, E, Style: Answers<Response, E>>(
     }
 }
 
-impl<S: Service<Request>, Request, Style, K, I, F, R> fmt::Debug
-    for ResponseFuture<S, Request, Style, K, I, F, R>
+impl<S: Service<Request>, Request, Style, K, I, F, R, Q> fmt::Debug
+    for ResponseFuture<S, Request, Style, K, I, F, R, Q>
 {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ResponseFuture").finish_non_exhaustive()

@@ -6,6 +6,7 @@ use std::fmt;
 use super::leased::LayerGates;
 use crate::call::gate::gate;
 use crate::handle::{Bulkhead, CircuitBreaker, Handle, RateLimit, Timeout};
+use crate::policy::bulkhead::Tenant;
 use crate::policy::kind::PolicyKind;
 use crate::policy::{KeyedPolicy, Policy};
 use crate::registry::{InstanceSnapshot, Lease, registry};
@@ -81,11 +82,41 @@ impl Instances {
         )))
     }
 
+    /// The layer is a use of its bulkhead's name. So it must agree on `fair`, and its `priority`
+    /// changes the default of `wait`.
+    #[track_caller]
+    pub(super) fn declare_rank(
+        &self,
+        has_priority: bool,
+        has_fair: bool,
+    ) -> Result<(), LayerError> {
+        let bulkhead = self.bulkhead.as_ref();
+        let fair = bulkhead.filter(|bulkhead| bulkhead.is_fair());
+        match (fair.map(Handle::name), has_fair) {
+            (Some(name), false) => Err(LayerError(format!(
+                "bulkhead `{name}` has `fair`, but the layer has none; give it `fair` or `fair_str`"
+            ))),
+            (None, true) => Err(LayerError(
+                "the layer has `fair`, but no bulkhead that has it; \
+                 declare one with `fair = …` or `fair()`, or remove the layer's"
+                    .into(),
+            )),
+            _ => match bulkhead.filter(|_| has_priority) {
+                Some(bulkhead) => {
+                    bulkhead.declare_priority().map_err(|error| LayerError(error.to_string()))
+                }
+                None => Ok(()),
+            },
+        }
+    }
+
     /// The gates of a request with this key, if it has one.
-    pub(super) fn gates(&self, key: Option<&str>) -> LayerGates {
+    pub(super) fn gates(&self, key: Option<&str>, tenant: Tenant) -> LayerGates {
         let breaker = lease(self.circuit_breaker.as_ref(), key).map(gate);
         let rate_limit = lease(self.rate_limit.as_ref(), key).map(gate);
-        ((breaker, rate_limit), lease(self.bulkhead.as_ref(), key).map(gate))
+        let bulkhead =
+            lease(self.bulkhead.as_ref(), key).map(|pool| gate(pool).ranked(None, tenant));
+        ((breaker, rate_limit), bulkhead)
     }
 }
 

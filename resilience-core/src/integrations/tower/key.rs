@@ -3,7 +3,8 @@
 use crate::outcome::classifier::Unset;
 use crate::registry::Key;
 
-/// The closure given to [`key_str`](super::LayerBuilder::key_str).
+/// The closure given to [`key_str`](super::LayerBuilder::key_str) or
+/// [`fair_str`](super::LayerBuilder::fair_str).
 #[derive(Clone, Copy, Debug)]
 pub struct BorrowedKey<F>(pub(super) F);
 

@@ -43,6 +43,11 @@
 //! - A failure counts as a dropped call if the upload has broken off, or was being waited for.
 //! - No request counts as hung, and a client that leaves or reads slowly is no failure.
 //!
+//! # Priorities and tenants
+//!
+//! [`LayerBuilder::priority`] and [`LayerBuilder::fair`] decide which requests a full bulkhead serves first.
+//! The layer reads no header for either, so a client has only the say that your closures give it.
+//!
 //! # gRPC trailers
 //!
 //! With a breaker, the tonic styles record a call once its status has come, in the headers or in the
@@ -74,6 +79,7 @@ mod future;
 mod instances;
 mod key;
 mod leased;
+mod rank;
 mod rules;
 mod service;
 mod shared;
