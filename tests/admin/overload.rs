@@ -1,10 +1,10 @@
-//! An adaptive bulkhead whose dependency has more calls than it can serve.
+//! A bulkhead whose dependency has more calls than it can serve.
 
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use resilience_core::Bulkhead;
+use resilience_core::{Bulkhead, Priority};
 use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
@@ -57,4 +57,31 @@ async fn a_lowered_limit_is_in_the_status_the_history_and_the_metrics_until_it_l
     pass(120).await;
     let search = server.instance("bulkhead", "search").await;
     assert_eq!([&search["stats"]["limit"], &search["own_limit"]], [&json!(1000), &json!(null)]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn refusals_are_split_by_priority_only_where_priorities_are_used() {
+    let _isolation = isolate();
+    let _clock = still_clock();
+    let server = Server::start().await;
+    let bulkhead = Bulkhead::builder("search").max(1).register().unwrap();
+    let _permit = bulkhead.try_acquire().unwrap();
+    let refuse = |priority| bulkhead.with_priority(priority).try_acquire().unwrap_err();
+    let page = async || server.get("/view").ok().await.to_string();
+    let counts = async || {
+        server.instance("bulkhead", "search").await["stats"]["rejected_by_priority"].take()
+    };
+
+    refuse(Priority::Normal);
+    assert!(page().await.contains("Refused 1 of") && !page().await.contains("priority"));
+    assert_eq!(counts().await, json!(null));
+
+    refuse(Priority::Low);
+    refuse(Priority::Low);
+    assert!(page().await.contains("By priority: 2 low, 1 normal, 0 high."), "{}", page().await);
+    assert_eq!(counts().await, json!({ "low": 2, "normal": 1, "high": 0 }));
+
+    pass(120).await;
+    refuse(Priority::Normal);
+    assert!(!page().await.contains("priority"), "the page tells of the last minute");
 }

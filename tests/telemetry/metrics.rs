@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use resilience_core::{Bulkhead, CircuitBreaker, Config, RateLimit, bulkhead, registry, testing};
+use resilience_core::{
+    Bulkhead, CircuitBreaker, Config, Priority, RateLimit, bulkhead, registry, testing,
+};
 use tokio::time::{advance, sleep};
 
 use crate::exported::{page, scrape};
@@ -222,6 +224,24 @@ async fn a_full_bulkhead_and_a_spent_rate_limit_show_who_waits() {
     assert_eq!(exported.of("ratelimiter_calls_total", "mail"), "admitted=3 rejected=4");
 }
 
+#[test]
+fn refusals_are_split_by_priority_only_where_priorities_are_used() {
+    let _isolation = testing::isolate();
+    let by_priority = || scrape().of("bulkhead_rejected_calls_total", "full");
+    refuse(Priority::Normal);
+    assert_eq!(by_priority(), "");
+    refuse(Priority::Low);
+    refuse(Priority::Low);
+    assert_eq!(by_priority(), "high=0 low=2 normal=1");
+}
+
+/// Has the bulkhead `full` refuse one call.
+fn refuse(priority: Priority) {
+    let full = Bulkhead::builder("full").max(1).register().unwrap();
+    let _permit = full.try_acquire().unwrap();
+    full.with_priority(priority).try_acquire().unwrap_err();
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_timeout_counts_attempts_by_how_they_end() {
     let _isolation = testing::isolate();
@@ -352,6 +372,7 @@ async fn the_reference_lists_exactly_the_exported_metrics() {
     let _isolation = testing::isolate();
     let _fleet = service::join_in_vain().await;
     charge_times(1, Reply::Slow).await;
+    refuse(Priority::Low);
     let page = page();
     let types: BTreeMap<_, _> =
         page.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')).collect();

@@ -1,9 +1,11 @@
 //! How a bulkhead reads in metrics and on the status page.
 
+use super::pool::BulkheadStats;
 use super::settings::BulkheadSettings;
+use crate::call::context::Priority;
 use crate::observe::metrics::Values::{Counter, Gauge};
 use crate::observe::metrics::{
-    Fact, KeyRow, Metric, Metrics, OwnLimit, Traffic, View, by, facts, one,
+    Datum, Fact, KeyRow, Metric, Metrics, OwnLimit, Traffic, View, by, facts, one,
 };
 use crate::policy::KeyedPolicy;
 
@@ -41,6 +43,13 @@ impl Metrics for BulkheadSettings {
                 by("kind", [("admitted", bulkhead.admitted), ("rejected", bulkhead.rejected)])
             }),
         },
+        Metric {
+            name: "resilience_bulkhead_rejected_calls",
+            help: "Refused calls by priority, once one of low or high priority was refused.",
+            values: Counter(|bulkhead| {
+                by_priority(bulkhead.stats).map_or_else(Vec::new, |counts| by("priority", counts))
+            }),
+        },
     ];
 
     const KEY: Option<fn(&Self::Core) -> KeyRow> = Some(|pool| {
@@ -49,7 +58,11 @@ impl Metrics for BulkheadSettings {
     });
 
     fn status(stats: &Self::Stats) -> Vec<Fact> {
-        facts!(stats: in_flight, limit, available, queued, admitted, rejected)
+        let record = |counts: [(_, u64); 3]| {
+            Datum::Record(counts.map(|(name, count)| (name, count.into())).into())
+        };
+        facts!(stats: in_flight, limit, available, queued, admitted, rejected;
+            "rejected_by_priority": by_priority(stats).map(record))
     }
 
     fn traffic(stats: &Self::Stats) -> Traffic {
@@ -67,4 +80,12 @@ impl Metrics for BulkheadSettings {
             why: "Calls were queueing up at the dependency, so it has lowered its limit.",
         })
     }
+}
+
+/// The refusals of each priority. `None` while all were normal, so that a service without priorities is
+/// told nothing of them.
+fn by_priority(stats: &BulkheadStats) -> Option<[(&'static str, u64); 3]> {
+    let names = [("low", Priority::Low), ("normal", Priority::Normal), ("high", Priority::High)];
+    (stats.rejected_with(Priority::Normal) < stats.rejected)
+        .then(|| names.map(|(name, priority)| (name, stats.rejected_with(priority))))
 }

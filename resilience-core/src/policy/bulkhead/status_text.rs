@@ -5,6 +5,7 @@ use crate::admin::status_text::words::{count, plural};
 use crate::admin::status_text::{
     Case, Course, Gauge, HasStatusText, KeyFinding, Level, StatusText,
 };
+use crate::call::context::Priority::{High, Low, Normal};
 use crate::observe::metrics::Metrics;
 use crate::policy::KeyedPolicy;
 
@@ -12,12 +13,13 @@ impl HasStatusText for BulkheadSettings {
     const INTERVENED: &'static str = "refused";
 
     fn watched(stats: &Self::Stats) -> Vec<u64> {
-        vec![stats.rejected]
+        let [low, normal, high] = [Low, Normal, High].map(|priority| stats.rejected_with(priority));
+        vec![stats.rejected, low, normal, high]
     }
 
     fn status_text(case: &Case<'_, Self>) -> StatusText {
         let (stats, [refused], gauge) = (case.stats, case.trends(), gauge(case));
-        let refusals = refused.told("Refused");
+        let refusals = refused.told("Refused").into_iter().chain(priorities(case));
         if let Some(limit) = Self::own_limit(case.view()) {
             return StatusText::of_own_limit(&limit, gauge).say_all(refusals);
         }
@@ -40,6 +42,15 @@ impl HasStatusText for BulkheadSettings {
     fn key_status_text(_: &Case<'_, Self>, _key: &str, pool: &Self::Core) -> KeyFinding {
         format!("{} in use", count(Self::key_state(pool))).into()
     }
+}
+
+/// The priorities of the last minute's refusals, unless all were normal.
+fn priorities(case: &Case<'_, BulkheadSettings>) -> Option<String> {
+    let [_, low, normal, high] = case.trends().map(|trend| trend.count);
+    (low + high > 0).then(|| {
+        let [low, normal, high] = [low, normal, high].map(count);
+        format!("By priority: {low} low, {normal} normal, {high} high.")
+    })
 }
 
 fn gauge(case: &Case<'_, BulkheadSettings>) -> Gauge {
