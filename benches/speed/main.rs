@@ -10,7 +10,9 @@ use std::time::Duration;
 use dependency::{Reply, dependency};
 use harness::{Calls, Row, calls};
 use peers::Peer;
-use resilience_core::{bulkhead, circuit_breaker, fallback, hedge, rate_limit, retry, timeout};
+use resilience_core::{
+    Priority, bulkhead, circuit_breaker, fallback, hedge, rate_limit, retry, timeout,
+};
 
 /// A row for a function with these attributes, around `dependency::<FAIL_EVERY, YIELDS>`.
 macro_rules! row {
@@ -51,13 +53,13 @@ macro_rules! automatic {
 }
 
 /// Its peer is our own bulkhead with a fixed limit.
-macro_rules! adaptive {
-    ($case:literal, yields: $yields:literal) => {{
+macro_rules! bulkhead_variant {
+    ($case:literal, yields: $yields:literal, $n:ident: #[$attribute:meta]) => {{
         #[bulkhead(max = 40)]
         async fn fixed(n: u64) -> Reply {
             dependency::<0, $yields>(n).await
         }
-        row!($case, threads: 1, body: <0, $yields>, n: #[bulkhead(adaptive)],
+        row!($case, threads: 1, body: <0, $yields>, $n: #[$attribute],
             vec![("ours with `max = 40`", calls(fixed))])
     }};
 }
@@ -109,8 +111,14 @@ fn rows() -> Vec<Row> {
         breaker!("1% failures, two threads", threads: 2, body: <100, false>),
         breaker!("Healthy breaker, `Pending` once", threads: 1, body: <0, true>),
         row!("Bulkhead", threads: 1, body: <0, false>, n: #[bulkhead(max = 40)], peers::bulkheads()),
-        adaptive!("Adaptive bulkhead", yields: false),
-        adaptive!("Adaptive bulkhead, `Pending` once", yields: true),
+        bulkhead_variant!("Adaptive bulkhead", yields: false, n: #[bulkhead(adaptive)]),
+        bulkhead_variant!("Adaptive bulkhead, `Pending` once", yields: true, n: #[bulkhead(adaptive)]),
+        bulkhead_variant!("Bulkhead with a priority", yields: false,
+            n: #[bulkhead(max = 40, priority = Priority::High)]),
+        bulkhead_variant!("Bulkhead with `fair`", yields: false,
+            n: #[bulkhead(max = 40, fair = n % 1024)]),
+        bulkhead_variant!("Bulkhead with `fair`, `Pending` once", yields: true,
+            n: #[bulkhead(max = 40, fair = n % 1024)]),
         hedged!("Hedge that is not needed", yields: false),
         hedged!("Hedge that is not needed, `Pending` once", yields: true),
         stack!("Five policies, one thread", threads: 1, yields: false),

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use allocation_counter::measure;
 use resilience_core::{
-    Bulkhead, CircuitBreaker, bulkhead, circuit_breaker, fallback, hedge, rate_limit, registry,
-    retry, timeout,
+    Bulkhead, CircuitBreaker, Priority, bulkhead, circuit_breaker, fallback, hedge, priority,
+    rate_limit, registry, retry, timeout,
 };
 
 use crate::{Result, paused_runtime, pending_once, run};
@@ -123,6 +123,21 @@ fn known_keys_of_any_length_allocate_nothing_once_their_windows_have_filled() {
         allocations_after(1000, async || call("a", 7).await.and(run(call(&long, u64::MAX)))),
         0
     );
+}
+
+#[test]
+fn priorities_and_new_tenants_allocate_nothing() {
+    #[bulkhead(name = "footprint.fair", max = 1000, fair = tenant, priority = Priority::High)]
+    async fn call(tenant: u64) -> Result {
+        body().await
+    }
+    let new_tenant = async || priority::with(Priority::Low, call(fastrand::u64(..))).await;
+    assert_eq!(allocations(new_tenant), 0);
+
+    // Among this many running calls, a tenant is counted in another way.
+    let pool = registry().bulkhead("footprint.fair").unwrap();
+    let _held: Vec<_> = (0..100).map(|tenant| pool.for_tenant(tenant).try_acquire()).collect();
+    assert_eq!(allocations_after(1000, new_tenant), 0);
 }
 
 #[test]

@@ -6,6 +6,7 @@
 mod allocations;
 mod future_size;
 mod keys;
+mod waiters;
 
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};

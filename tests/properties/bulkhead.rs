@@ -1,52 +1,90 @@
 //! A real bulkhead against a count and a list.
 
-use resilience_core::{UnavailableKind, bulkhead, registry};
+use std::cmp::Reverse;
+
+use resilience_core::{Priority, UnavailableKind, bulkhead, registry};
 
 use crate::caller::{Body, Caller, Ending, Error};
 use crate::cases::{Case, configure, for_each_case, pass, settle};
 
+const PRIORITIES: [Priority; 3] = [Priority::Low, Priority::Normal, Priority::High];
+
 #[bulkhead(name = "modelled", max = 1)]
-async fn guarded(body: Body) -> Result<(), Error> {
+async fn plain(body: Body) -> Result<(), Error> {
     body.run().await
+}
+
+#[bulkhead(name = "ranked", max = 1, priority = priority, fair = tenant)]
+async fn ranked(priority: Priority, tenant: u8, body: Body) -> Result<(), Error> {
+    body.run().await
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Variant {
+    Plain,
+    Ranked,
+    /// It promises no order among equals and no exact wait, so the model follows the bulkhead in those.
+    RankedWithAutoWait,
+}
+
+impl Variant {
+    fn name(self) -> &'static str {
+        if self == Self::Plain { "modelled" } else { "ranked" }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
 struct Settings {
     max: usize,
     queue: usize,
-    wait: u64,
+    /// `None` is "auto".
+    wait: Option<u64>,
 }
 
 impl Settings {
-    fn random(case: &mut Case) -> Self {
-        let wait = case.pick(&[0, 100, 100, 300, 300]);
-        Self { max: case.rng.usize(1..=4), queue: case.rng.usize(1..=4), wait }
+    fn random(case: &mut Case, variant: Variant) -> Self {
+        let max = case.rng.usize(1..=4);
+        if variant == Variant::RankedWithAutoWait {
+            return Self { max, queue: 100, wait: None };
+        }
+        Self { max, queue: case.rng.usize(1..=6), wait: Some(case.pick(&[0, 100, 100, 300, 300])) }
     }
 
-    fn apply(self) {
+    fn apply(self, variant: Variant) {
         let Self { max, queue, wait } = self;
-        let queue = if wait > 0 { format!("queue = {queue}") } else { String::new() };
-        configure(&format!("[bulkhead.modelled]\nmax = {max}\nwait = '{wait}ms'\n{queue}"));
+        let queue = if wait == Some(0) { String::new() } else { format!("queue = {queue}") };
+        let wait = wait.map_or("auto".into(), |wait| format!("{wait}ms"));
+        configure(&format!("[bulkhead.{}]\nmax = {max}\nwait = '{wait}'\n{queue}", variant.name()));
     }
 }
 
 #[derive(Debug)]
 enum Step {
-    Start,
+    Start(Priority, Option<u8>),
     End(usize, Ending),
     Leave(usize),
-    /// A call ends, and the first waiter is dropped before it can use the permit.
+    /// A call ends, and the next waiter is dropped before it can use the permit.
     EndAsWaiterLeaves,
     Pass(u64),
     Configure(Settings),
 }
 
+struct Call {
+    caller: Caller,
+    priority: Priority,
+    /// `None` without `fair`.
+    tenant: Option<u8>,
+    /// The moment at which it gives up waiting.
+    deadline: u64,
+}
+
 struct Model {
+    variant: Variant,
     settings: Settings,
-    running: Vec<Caller>,
-    /// In order of arrival, each with the moment at which it gives up.
-    waiting: Vec<(Caller, u64)>,
-    refused: Vec<Caller>,
+    running: Vec<Call>,
+    /// In order of arrival.
+    waiting: Vec<Call>,
+    refused: Vec<Call>,
     admitted: u64,
 }
 
@@ -58,77 +96,124 @@ impl Model {
             25..32 if waiting > 0 => Step::Leave(case.rng.usize(..waiting)),
             32..37 if waiting > 0 => Step::EndAsWaiterLeaves,
             37..50 => Step::Pass(case.pick(&[1, 50, 99, 100])),
-            50..55 => Step::Configure(Settings::random(case)),
-            _ => Step::Start,
+            50..55 => Step::Configure(Settings::random(case, self.variant)),
+            _ if self.variant == Variant::Plain => Step::Start(Priority::Normal, None),
+            _ => Step::Start(case.pick(&PRIORITIES), Some(case.rng.u8(..3))),
         }
     }
 
     async fn take(&mut self, case: &Case, step: Step) {
         let Settings { max, queue, wait } = self.settings;
         match step {
-            Step::Start => {
-                let caller = Caller::spawn(guarded);
-                if self.running.len() < max || (wait > 0 && self.waiting.len() < queue) {
-                    self.waiting.push((caller, case.now() + wait));
+            Step::Start(priority, tenant) => {
+                let caller = match tenant {
+                    Some(tenant) => Caller::spawn(|body| ranked(priority, tenant, body)),
+                    None => Caller::spawn(plain),
+                };
+                let is_full = self.running.len() >= max;
+                let deadline = wait.filter(|_| is_full).map_or(u64::MAX, |wait| case.now() + wait);
+                let call = Call { caller, priority, tenant, deadline };
+                if is_full && wait == Some(0) {
+                    self.refused.push(call);
                 } else {
-                    self.refused.push(caller);
+                    self.waiting.push(call);
+                    if is_full && self.waiting.len() > queue {
+                        self.refused.push(self.waiting.remove(self.least_deserving()));
+                    }
                 }
             }
-            Step::End(position, ending) => self.running.remove(position).end(ending),
-            Step::Leave(position) => self.waiting.remove(position).0.end(Ending::Cancelled),
+            Step::End(position, ending) => self.running.remove(position).caller.end(ending),
+            Step::Leave(position) => self.waiting.remove(position).caller.end(Ending::Cancelled),
             Step::EndAsWaiterLeaves => {
-                self.running.remove(0).end(Ending::Success);
-                self.waiting.remove(0).0.end(Ending::Cancelled);
+                self.running.remove(0).caller.end(Ending::Success);
+                self.waiting.remove(self.most_deserving()).caller.end(Ending::Cancelled);
             }
-            Step::Pass(time) => {
-                pass(time).await;
-                let expired = self.waiting.extract_if(.., |(_, deadline)| *deadline <= case.now());
-                self.refused.extend(expired.map(|(caller, _)| caller));
-            }
+            Step::Pass(time) => pass(time).await,
             Step::Configure(settings) => {
-                settings.apply();
+                settings.apply(self.variant);
                 self.settings = settings;
             }
         }
+        settle().await;
+        let is_auto = self.variant == Variant::RankedWithAutoWait;
+        let has_given_up = |call: &mut Call| {
+            call.deadline <= case.now() || is_auto && call.caller.refused().is_some()
+        };
+        self.refused.extend(self.waiting.extract_if(.., has_given_up));
         while self.running.len() < self.settings.max && !self.waiting.is_empty() {
-            self.running.push(self.waiting.remove(0).0);
+            self.running.push(self.waiting.remove(self.most_deserving()));
             self.admitted += 1;
         }
-        settle().await;
+    }
+
+    /// The calls that the tenant of this one has running.
+    fn running_beside(&self, call: &Call) -> usize {
+        self.running.iter().filter(|it| it.tenant.is_some() && it.tenant == call.tenant).count()
+    }
+
+    /// The highest priority, then the tenant with the fewest calls running, then the first to come.
+    fn most_deserving(&self) -> usize {
+        let rank = |&position: &usize| {
+            let call = &self.waiting[position];
+            let is_passed_over =
+                self.variant == Variant::RankedWithAutoWait && call.caller.started().is_none();
+            (Reverse(call.priority), self.running_beside(call), is_passed_over, position)
+        };
+        (0..self.waiting.len()).min_by_key(rank).unwrap()
+    }
+
+    /// The lowest priority, then the tenant with the most calls that run or wait, then the last to come.
+    fn least_deserving(&self) -> usize {
+        let rank = |&position: &usize| {
+            let call = &self.waiting[position];
+            let is_equal = |it: &&Call| (it.priority, it.tenant) == (call.priority, call.tenant);
+            let calls = self.running_beside(call) + self.waiting.iter().filter(is_equal).count();
+            (Reverse(call.priority), calls, position)
+        };
+        (0..self.waiting.len()).max_by_key(rank).unwrap()
     }
 
     fn compare(&self) {
-        let fate = |caller: &Caller| {
+        let fate = |Call { caller, .. }: &Call| {
             (caller.started().is_some(), caller.refused().map(|(_, refusal)| refusal.kind()))
         };
-        for caller in &self.running {
-            assert_eq!(fate(caller), (true, None), "a call that should run");
+        for call in &self.running {
+            assert_eq!(fate(call), (true, None), "a call that should run");
         }
-        for (caller, _) in &self.waiting {
-            assert_eq!(fate(caller), (false, None), "a call that should wait");
+        for call in &self.waiting {
+            assert_eq!(fate(call), (false, None), "a call that should wait");
         }
-        for caller in &self.refused {
-            assert_eq!(fate(caller), (false, Some(UnavailableKind::BulkheadFull)));
+        for call in &self.refused {
+            assert_eq!(fate(call), (false, Some(UnavailableKind::BulkheadFull)));
         }
 
-        let real = registry().bulkhead("modelled").unwrap().snapshot();
+        let real = registry().bulkhead(self.variant.name()).unwrap().snapshot();
         let free = self.settings.max.saturating_sub(self.running.len());
         assert_eq!(
             [real.in_flight, real.available, real.queued, real.rejected],
             [self.running.len(), free, self.waiting.len(), self.refused.len()].map(|n| n as u64),
         );
         assert_eq!(real.admitted, self.admitted);
+        for priority in PRIORITIES {
+            let refused = self.refused.iter().filter(|call| call.priority == priority);
+            assert_eq!(real.rejected_with(priority), refused.count() as u64);
+        }
     }
 }
 
-#[test]
-fn a_bulkhead_serves_its_queue_in_order_and_within_its_limits() {
+fn check(variant: Variant) {
     for_each_case(async |case| {
-        let settings = Settings::random(case);
+        let settings = Settings::random(case, variant);
         case.note(&settings);
-        settings.apply();
-        let mut model =
-            Model { settings, running: vec![], waiting: vec![], refused: vec![], admitted: 0 };
+        settings.apply(variant);
+        let mut model = Model {
+            variant,
+            settings,
+            running: vec![],
+            waiting: vec![],
+            refused: vec![],
+            admitted: 0,
+        };
         for _ in 0..100 {
             let step = model.random_step(case);
             case.note(&step);
@@ -136,4 +221,19 @@ fn a_bulkhead_serves_its_queue_in_order_and_within_its_limits() {
             model.compare();
         }
     });
+}
+
+#[test]
+fn a_bulkhead_serves_its_queue_in_order_and_within_its_limits() {
+    check(Variant::Plain);
+}
+
+#[test]
+fn a_permit_goes_to_the_highest_priority_and_then_to_the_tenant_with_the_fewest_calls() {
+    check(Variant::Ranked);
+}
+
+#[test]
+fn an_automatic_wait_keeps_to_priorities_and_tenants_too() {
+    check(Variant::RankedWithAutoWait);
 }

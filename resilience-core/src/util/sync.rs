@@ -5,6 +5,10 @@ pub(crate) use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize
 
 pub(crate) use once_cell::race::OnceBox;
 
+/// The length of a table of atomics that is searched one by one. It is here so that the loom models can
+/// shorten it.
+pub(crate) const SEARCHED_ATOMICS: u8 = 64;
+
 /// A mutex that ignores poisoning: no user code runs under one, and a bug in one call must not
 /// fail all later calls.
 #[derive(Debug, Default)]

@@ -9,6 +9,7 @@ mod pipeline;
 mod rate_limit;
 mod shards;
 mod slots;
+mod tenants;
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -47,7 +48,7 @@ const COOLDOWN: Duration = Duration::from_secs(30);
 const PROBE_LEASE: Duration = Duration::from_secs(60);
 
 /// Runs `scenario` under every schedule, on a paused clock. A thread that waits for ever fails it.
-fn model(scenario: fn()) {
+fn model(scenario: impl Fn() + Copy + Send + Sync + 'static) {
     let mut runtime = tokio::runtime::Builder::new_current_thread();
     let runtime = runtime.enable_time().start_paused(true).build().unwrap();
     let _clock = runtime.enter();

@@ -8,6 +8,9 @@ pub(crate) use loom::sync::MutexGuard;
 pub(crate) use loom::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 use loom::thread::AccessError;
 
+/// Short enough to explore, and to overflow.
+pub(crate) const SEARCHED_ATOMICS: u8 = 2;
+
 loom::thread_local!(static THREAD: Cell<usize> = Cell::new(0));
 loom::thread_local!(static LOCKS: Cell<usize> = Cell::new(0));
 

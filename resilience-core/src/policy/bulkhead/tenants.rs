@@ -13,9 +13,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use hashlink::DefaultHashBuilder;
 use once_cell::sync::Lazy;
 
-use crate::util::sync::{AtomicU64, OnceBox};
+use crate::util::sync::{AtomicU64, OnceBox, SEARCHED_ATOMICS};
 
-const SLOTS: u8 = 64;
+const SLOTS: u8 = SEARCHED_ATOMICS;
 /// The bits of a [`Permit`] that hold the number of its slot. They are zero in a [`Tenant`].
 const SLOT_BITS: u64 = 0xFF;
 
@@ -32,7 +32,7 @@ impl Tenant {
 
     /// The tenant that `fair = …` names.
     #[inline]
-    pub fn of<T: Hash + ?Sized>(name: &T) -> Self {
+    pub(crate) fn of<T: Hash + ?Sized>(name: &T) -> Self {
         static HASHER: Lazy<DefaultHashBuilder> = Lazy::new(DefaultHashBuilder::default);
         Self(HASHER.hash_one(name) & !SLOT_BITS | 1 << 63)
     }
