@@ -33,6 +33,7 @@ shows fallback 'last good price:  Ok(399)' 'nothing to serve: Err' 'list price: 
 shows hedge 'of 10000 calls took over 100 ms' 'more attempts, each after 1'
 shows keys 'down.example is open' 'up.example is closed'
 shows metrics 'resilience_circuitbreaker_state{name="inventory",state="open"} 1'
+shows priorities 'ok  with priorities, a search waits' 'ok  the batch job takes at most 1% longer'
 shows rate_limit 'message 4: sent after 1s' 'message 5: rate limit `sms` is used up'
 shows retry_timeout 'attempt 2 starts at 2.1s' 'only the answer: 1.08'
 shows settings 'as written: `search` timed out' 'the nearest is `search`' 'mistake: 3 results'

@@ -15,8 +15,8 @@ settings! {
         }), Range::COUNT;
         /// Whether it finds a lower limit by itself, while calls queue up at the dependency.
         adaptive(bool): bool = BuiltIn::Value(SettingValue::Flag(false)), Range::FLAG;
-        /// How long a call may queue. For `"auto"`, which is [`Timing::Auto`] in a builder, the settings
-        /// hold the longest that a call can wait.
+        /// How long a call may queue. A builder takes [`Timing::Auto`](crate::Timing::Auto) for `"auto"`.
+        /// The effective settings then hold the longest that a call can wait.
         wait(impl Into<Timing>): Timing as Duration = BuiltIn::AutoWith {
             flag: at!(adaptive),
             otherwise: SettingValue::Duration(Duration::ZERO),
