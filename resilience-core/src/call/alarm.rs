@@ -9,16 +9,15 @@ use tokio::time::{Instant, Sleep, sleep_until};
 
 pin_project_lite::pin_project! {
     /// It is set only when something is pending, so that nothing else needs a runtime.
+    #[derive(Default)]
+    #[allow(missing_docs, reason = "the macro takes none on fields")]
     pub struct Alarm {
         #[pin]
-        sleep: Option<Sleep>,
+        pub sleep: Option<Sleep>,
     }
 }
 
 impl Alarm {
-    /// An alarm that is set to no moment.
-    pub const UNSET: Self = Self { sleep: None };
-
     /// Waits for the moment that it is set to. If it is not set, `moment` gives one.
     #[inline]
     pub(crate) fn poll(

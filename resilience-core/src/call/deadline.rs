@@ -75,7 +75,7 @@ pin_project_lite::pin_project! {
 
 impl<F> Within<F> {
     pub(crate) fn new(deadline: Option<Deadline>, future: F) -> Self {
-        let (future, alarm) = (Some(future), Alarm::UNSET);
+        let (future, alarm) = (Some(future), Alarm::default());
         Self { future, alarm, deadline, has_started: false, is_remote: false }
     }
 

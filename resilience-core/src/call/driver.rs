@@ -44,7 +44,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
     /// Gives the body's result, or `None` if it is refused or times out.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn run<F>(&mut self, body: F) -> Run<'_, P, G, F> {
-        Run { body, alarm: Alarm::UNSET, call: self }
+        Run { body, alarm: Alarm::default(), call: self }
     }
 
     /// One poll of [`Self::run`]. An attempt that times out stays executing, so that it hears of the
@@ -191,7 +191,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
 
     /// Passes the gates for a body that runs elsewhere, and lasts until [`Self::report`] or a drop.
     pub(crate) async fn admit(mut self) -> Result<Self, Unavailable> {
-        let mut alarm = pin!(Alarm::UNSET);
+        let mut alarm = pin!(Alarm::default());
         let is_admitted = poll_fn(|context| self.poll_gates(alarm.as_mut(), context)).await;
         self.into_admitted(is_admitted)
     }

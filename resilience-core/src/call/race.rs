@@ -36,7 +36,7 @@ pin_project_lite::pin_project! {
 
 impl<F: Future> Runner<F> {
     fn new() -> Self {
-        Self { body: None, alarm: Alarm::UNSET }
+        Self { body: None, alarm: Alarm::default() }
     }
 
     fn poll(
@@ -91,7 +91,7 @@ impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P,
         Self {
             first: Runner::new(),
             rivals: Vec::new(),
-            alarm: Alarm::UNSET,
+            alarm: Alarm::default(),
             hedger,
             make_gates,
             wants_body: true,

@@ -23,7 +23,7 @@ pin_project_lite::pin_project! {
 
 impl<S, P: StreamCall, R, Item> Guarded<S, P, R, Item> {
     pub(crate) fn new(stream: S, call: P, reader: Reader<R, Item>) -> Self {
-        Self { stream: Some(stream), alarm: Alarm::UNSET, call, reader }
+        Self { stream: Some(stream), alarm: Alarm::default(), call, reader }
     }
 
     pub(crate) fn inner(&self) -> Option<&S> {

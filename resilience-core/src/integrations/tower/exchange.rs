@@ -33,7 +33,7 @@ impl<S: Service<Request>, Request> Exchange<S, Request> {
         unsent: (S, Request),
         stamp: Option<Stamp<Request>>,
     ) -> Self {
-        Self { unsent: Some(unsent), sent: None, alarm: Alarm::UNSET, call: Some(call), stamp }
+        Self { unsent: Some(unsent), sent: None, alarm: Alarm::default(), call: Some(call), stamp }
     }
 
     pub(super) fn poll(

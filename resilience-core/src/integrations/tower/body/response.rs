@@ -100,7 +100,7 @@ impl Rest {
 impl<B: Body, T: Trailers> ResponseBody<B, T> {
     pub(super) fn new(body: B, call: Option<LayerCall>, trailers: T) -> Self {
         let rest = call.and_then(|call| Rest::of(call, &body, &trailers));
-        Self { body: Some(body), alarm: Alarm::UNSET, rest, trailers }
+        Self { body: Some(body), alarm: Alarm::default(), rest, trailers }
     }
 
     /// For a body type that can hold any other. It stays as it is if the call is over.
