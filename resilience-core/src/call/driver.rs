@@ -98,7 +98,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
         if is_through {
             Poll::Ready(true)
         } else {
-            attempt.poll_wait(&policies.set(), gates, alarm, context)
+            attempt.poll_wait(policies, gates, alarm, context)
         }
     }
 

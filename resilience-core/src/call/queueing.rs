@@ -13,7 +13,7 @@ use super::attempt::{Attempt, Stage};
 use super::context::{self, Deadline};
 use super::gate::Gate;
 use super::parker;
-use super::policies::PolicySet;
+use super::policies::{Policies, PolicySet};
 use crate::algorithm::waiters::Wait;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
@@ -25,11 +25,12 @@ impl Attempt {
     #[cold]
     pub(super) fn poll_wait(
         &mut self,
-        set: &PolicySet<'_>,
+        policies: &impl Policies,
         gates: &mut impl Gate,
         mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<bool> {
+        let set = &policies.set();
         loop {
             if self.is_too_late() {
                 if self.own_deadline(*set).is_some_and(Deadline::has_passed) {

@@ -69,7 +69,7 @@ impl Reporter {
     }
 
     /// Announces a refusal, and makes its error.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn refuse(
         &self,
         key: Option<&Arc<str>>,
@@ -88,7 +88,7 @@ impl Reporter {
     }
 
     /// For events that most calls of an outage make, and that nobody may care to hear of.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn has_audience(&self, kind: &EventKind) -> bool {
         self.bus.has_subscribers() || Logger::tells_of(kind)
     }
