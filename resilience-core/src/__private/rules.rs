@@ -56,7 +56,7 @@ pub struct NoResponse;
 #[cfg(feature = "http")]
 impl<T: crate::http::Response> MaybeResponse<T> {
     #[inline]
-    pub fn pick(&self) -> IsResponse {
+    pub fn pick(self) -> IsResponse {
         IsResponse
     }
 }

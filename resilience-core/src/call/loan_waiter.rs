@@ -60,7 +60,7 @@ impl LoanWaiter {
         match self.unanswered.take() {
             // Longer and longer pauses keep the cost of a long wait low.
             Some((seen, _)) if polls.is_none() || seen != polls => {
-                self.next_check += now - self.since
+                self.next_check += now - self.since;
             }
             Some((_, WAKE_UPS)) => {
                 note_borrower(self.id, None);

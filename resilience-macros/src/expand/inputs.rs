@@ -206,7 +206,8 @@ impl Expansion<'_> {
         let triaged = quote_spanned!(Span::mixed_site()=> triaged);
         let copy = |input: &Input| {
             let (private, slot) = (self.private(), input.slot());
-            let copy = locate(quote!(#private::copy_of(&#slot, #triaged.is_continue())), input.span);
+            let copy =
+                locate(quote!(#private::copy_of(&#slot, #triaged.is_continue())), input.span);
             input.statement(&quote!(let mut #slot = #copy;))
         };
         let inputs = self.function.inputs.iter();
