@@ -9,8 +9,7 @@ use svg::node::element::{Group, Line, Path, Rectangle, Text, Title};
 
 use crate::SEED;
 use crate::simulator::contenders::Contender;
-use crate::simulator::play::{CALM, Score};
-use crate::simulator::weather::Trouble;
+use crate::simulator::weather::{CALM, Outcome, Trouble};
 
 const INK: &str = "#767f8b";
 const SERVED: &str = "#2f81e0";
@@ -27,8 +26,9 @@ const GAP: f64 = 10.0;
 const LEAD: f64 = 10.0;
 
 pub fn draw(headline: &str, trouble: Trouble, contenders: &[Contender]) -> Document {
-    let scores: Vec<_> = contenders.iter().map(|it| it.play(trouble, SEED)).collect();
-    let peak = scores.iter().flat_map(|score| &score.served_by_second).max().copied().unwrap_or(1);
+    let outcomes: Vec<_> = contenders.iter().map(|it| it.play_trouble(trouble, SEED)).collect();
+    let peak =
+        outcomes.iter().flat_map(|it| &it.score.served_by_second).max().copied().unwrap_or(1);
     let scale = Scale { end: trouble.lasts + CALM, peak: peak.into() };
     let bottom = TOP + contenders.len() as f64 * (STRIP + GAP) - GAP;
     let (began, ended) = (scale.x(0.0), scale.x(trouble.lasts));
@@ -56,9 +56,9 @@ pub fn draw(headline: &str, trouble: Trouble, contenders: &[Contender]) -> Docum
         .add(band)
         .add(text("down", f64::midpoint(began, ended), TOP - 7.0, "middle"))
         .add(text("of possible", WIDTH, TOP - 7.0, "end"));
-    for (index, (contender, score)) in contenders.iter().zip(&scores).enumerate() {
+    for (index, (contender, outcome)) in contenders.iter().zip(&outcomes).enumerate() {
         let floor = TOP + STRIP + index as f64 * (STRIP + GAP);
-        chart = chart.add(strip(contender.name, score, floor, scale));
+        chart = chart.add(strip(contender.name, outcome, floor, scale));
     }
     for second in (0..=scale.end as u32).step_by(10) {
         let label = text(&format!("{second} s"), scale.x(second.into()), bottom + 18.0, "middle");
@@ -84,11 +84,11 @@ impl Scale {
     }
 }
 
-fn strip(name: &str, score: &Score, floor: f64, scale: Scale) -> Group {
+fn strip(name: &str, outcome: &Outcome, floor: f64, scale: Scale) -> Group {
     let mut outline = Data::new().move_to((LEFT, floor));
     for second in (CALM - LEAD) as usize..(CALM + scale.end) as usize {
         outline = outline
-            .vertical_line_to(floor - scale.height(score.served_by_second[second]))
+            .vertical_line_to(floor - scale.height(outcome.score.served_by_second[second]))
             .horizontal_line_to(scale.x(second as f64 + 1.0 - CALM));
     }
     let axis = Line::new().set("x1", LEFT).set("x2", RIGHT).set("y1", floor).set("y2", floor);
@@ -97,7 +97,7 @@ fn strip(name: &str, score: &Score, floor: f64, scale: Scale) -> Group {
         .add(text(&name.replace('`', ""), 0.0, middle, "start"))
         .add(Path::new().set("d", outline.vertical_line_to(floor).close()).set("fill", SERVED))
         .add(axis.set("stroke", INK).set("opacity", 0.5))
-        .add(text(&format!("{:.0}%", score.served), WIDTH, middle, "end").set("font-weight", 600))
+        .add(text(&format!("{:.0}%", outcome.served), WIDTH, middle, "end").set("font-weight", 600))
 }
 
 fn text(words: &str, x: f64, y: f64, anchor: &str) -> Text {

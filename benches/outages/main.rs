@@ -1,7 +1,8 @@
-//! Plays every trouble of the simulator to each contender, prints the scores, and draws
+//! Plays every trouble and overload of the simulator to each contender, prints the scores, and draws
 //! `docs/outage.svg`. Time is paused and the seed is fixed, so every run gives the same.
 
 mod chart;
+mod overloads;
 mod table;
 
 #[allow(dead_code, reason = "the rest is for the tests")]
@@ -10,8 +11,12 @@ mod simulator {
     pub mod contenders;
     pub mod dependency;
     pub mod ordinary;
-    pub mod play;
+    pub mod overloads;
+    pub mod peers;
+    pub mod player;
+    pub mod score;
     pub mod tail;
+    pub mod traffic;
     pub mod troubles;
     pub mod weather;
 }
@@ -35,6 +40,7 @@ fn main() -> std::io::Result<()> {
     table::print("Awkward trouble", &AWKWARD, &all);
     println!();
     table::print_ordinary(&contenders);
+    overloads::print();
 
     println!("\n| Long tail | Median | 99th | 99.9th | More attempts |\n|---|--:|--:|--:|--:|");
     for (name, is_hedged) in [("Nothing", false), ("`#[hedge(idempotent)]`", true)] {

@@ -3,12 +3,12 @@
 use crate::SEED;
 use crate::simulator::contenders::Contender;
 use crate::simulator::ordinary::{CASES, Case};
-use crate::simulator::play::Score;
-use crate::simulator::weather::Trouble;
+
+use crate::simulator::weather::{Outcome, Trouble};
 
 pub fn print(title: &str, troubles: &[Trouble], contenders: &[Contender]) {
     let row = |&trouble: &Trouble| {
-        (trouble.name, contenders.iter().map(|it| cell(&it.play(trouble, SEED))).collect())
+        (trouble.name, contenders.iter().map(|it| cell(&it.play_trouble(trouble, SEED))).collect())
     };
     print_table(title, contenders, troubles.iter().map(row));
 }
@@ -42,7 +42,7 @@ fn print_table(
     summary("**Worst**", |column| column.iter().copied().fold(f64::INFINITY, f64::min));
 }
 
-fn cell(&Score { served, wasted, .. }: &Score) -> (f64, String) {
+fn cell(&Outcome { served, wasted, .. }: &Outcome) -> (f64, String) {
     match wasted {
         Some(wasted) => (served, format!("{served:.0} ({wasted:.0})")),
         None => (served, format!("{served:.0}")),

@@ -1,8 +1,7 @@
-//! What a contender must reach, in percent.
+//! What a contender must reach in the troubles, in percent.
 
 use super::contenders::{ADAPTIVE, BREAKER, Contender, NOTHING};
-use super::play::Score;
-use super::weather::{Kind, Trouble};
+use super::weather::{Kind, Outcome, Trouble};
 
 /// The most hopeless calls that may be sent.
 const WASTE: [(&str, f64); 3] =
@@ -38,8 +37,8 @@ impl Floors {
     }
 
     pub fn misses_with_mean(self, troubles: &[Trouble], seed: u64) -> Vec<String> {
-        let (scores, mut misses) = self.play(troubles, seed);
-        let (name, mean) = (self.contender.name, mean(&scores));
+        let (outcomes, mut misses) = self.play(troubles, seed);
+        let (name, mean) = (self.contender.name, mean(&outcomes));
         println!("{name}, seed {seed}: mean {mean:.1}");
         if mean < self.mean - self.slack {
             misses.push(format!("{name}, seed {seed}: the mean is {mean:.1}"));
@@ -47,30 +46,30 @@ impl Floors {
         misses
     }
 
-    fn play(self, troubles: &[Trouble], seed: u64) -> (Vec<Score>, Vec<String>) {
-        let (mut scores, mut misses) = (Vec::new(), Vec::new());
+    fn play(self, troubles: &[Trouble], seed: u64) -> (Vec<Outcome>, Vec<String>) {
+        let (mut outcomes, mut misses) = (Vec::new(), Vec::new());
         for &trouble in troubles {
-            let score = self.contender.play(trouble, seed);
+            let outcome = self.contender.play_trouble(trouble, seed);
             let which = format!("{}, {}, seed {seed}", self.contender.name, trouble.name);
             let floor = self.served(trouble, seed) - self.slack;
-            if score.served < floor {
-                misses.push(format!("{which}: served {:.1}, below {floor:.1}", score.served));
+            if outcome.served < floor {
+                misses.push(format!("{which}: served {:.1}, below {floor:.1}", outcome.served));
             }
-            if score.hedged > HEDGE_BUDGET {
-                misses.push(format!("{which}: hedged {:.1} of the calls", score.hedged));
+            if outcome.score.hedged > HEDGE_BUDGET {
+                misses.push(format!("{which}: hedged {:.1} of the calls", outcome.score.hedged));
             }
             if let Some((_, most)) = WASTE.iter().find(|(name, _)| *name == trouble.name)
-                && let Some(wasted) = score.wasted.filter(|&wasted| wasted > most + self.slack)
+                && let Some(wasted) = outcome.wasted.filter(|&wasted| wasted > most + self.slack)
             {
                 misses.push(format!("{which}: sent {wasted:.1} of the hopeless calls"));
             }
-            scores.push(score);
+            outcomes.push(outcome);
         }
-        (scores, misses)
+        (outcomes, misses)
     }
 
     fn served(self, trouble: Trouble, seed: u64) -> f64 {
-        let unprotected = || NOTHING.play(trouble, seed).served;
+        let unprotected = || NOTHING.play_trouble(trouble, seed).served;
         match trouble.kind {
             Kind::Harmless => 95.0,
             Kind::Outage => 80.0,
@@ -80,7 +79,7 @@ impl Floors {
     }
 }
 
-pub fn mean(scores: &[Score]) -> f64 {
-    scores.iter().map(|score| score.served).sum::<f64>()
-        / f64::from(u32::try_from(scores.len()).unwrap())
+pub fn mean(outcomes: &[Outcome]) -> f64 {
+    outcomes.iter().map(|outcome| outcome.served).sum::<f64>()
+        / f64::from(u32::try_from(outcomes.len()).unwrap())
 }

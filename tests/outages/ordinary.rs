@@ -1,248 +1,160 @@
 //! Ordinary traffic to a dependency that is well, where one caller makes many bad calls.
 //!
-//! Each case gives the percent served of the good calls. With no protection, all of them are.
-//! Times are in seconds, and `pace` multiplies the rates.
+//! Only the good calls are scored. Times are in seconds, and a pace multiplies the rates.
 
-use std::io;
-use std::pin::Pin;
-use std::sync::Arc;
-use std::time::Duration;
+use std::ops::Range;
 
-use tokio::sync::Semaphore;
-use tokio::task::JoinSet;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use super::dependency::{Excess, Model};
+use super::player::Play;
+use super::traffic::{Call, Class, Traffic, Work};
 
-pub type Call = Pin<Box<dyn Future<Output = io::Result<()>> + Send>>;
-
-/// The callers of one case.
-#[derive(Clone, Copy)]
-pub struct Callers {
-    /// Puts a call behind the protection.
-    pub guard: fn(Call) -> Call,
-    pub pace: f64,
-}
-
-pub struct Case {
-    pub name: &'static str,
-    pub play: fn(Callers) -> Pin<Box<dyn Future<Output = f64>>>,
-}
+pub const GOOD: Class = Class::tenant("good");
+const BAD: Call = Call { class: Class::tenant("bad"), is_bad: true, ..Call::PLAIN };
+const IMPATIENT: Call = Call { is_bad: false, patience: 1.0, ..BAD };
 
 const CALM: f64 = 300.0;
 const NUISANCE: f64 = 1800.0;
 const QUICK: f64 = 0.03;
 
+pub struct Case {
+    pub name: &'static str,
+    script: fn(&mut Script),
+}
+
+impl Case {
+    pub fn play(&self, pace: f64, seed: u64) -> Play {
+        let (traffic, model) = (Traffic::new(seed), Model::with_room_for_all());
+        let mut script = Script { traffic, model, pace, act: 0.0..0.0 };
+        (self.script)(&mut script);
+        Play { model: script.model, traffic: script.traffic, scored: script.act }
+    }
+}
+
 macro_rules! cases {
-    ($($name:literal: |$it:ident| $play:expr,)*) => {
-        &[$(Case { name: $name, play: |$it| Box::pin(async move { $play }) }),*]
+    ($($name:literal: |$it:ident| $script:expr,)*) => {
+        &[$(Case { name: $name, script: |$it| _ = $script }),*]
     };
 }
 
 pub const CASES: &[Case] = cases![
-    "a poison job": |it| it.after_calm(2.0, it.poison()).await,
-    "a poison job, quiet": |it| it.after_calm(0.2, it.poison()).await,
-    "a poison job after an outage": |it| it.after_outage(2.0, it.poison()).await,
-    "an impatient client": |it| it.after_calm(1.0, it.impatient_client()).await,
-    "an impatient client, quiet": |it| it.after_calm(0.2, it.impatient_client()).await,
-    "long polls in a select!": |it| {
-        it.after_calm(0.1, async { tokio::join!(it.long_poll(), it.long_poll(), it.long_poll()) }).await
+    "a poison job": |it| it.after_calm(2.0).poison(1),
+    "a poison job, quiet": |it| it.after_calm(0.2).poison(1),
+    "a poison job after an outage": |it| it.after_outage(2.0).poison(1),
+    "an impatient client": |it| it.after_calm(1.0).impatient_client(),
+    "an impatient client, quiet": |it| it.after_calm(0.2).impatient_client(),
+    "long polls in a select!": |it| it.after_calm(0.1).long_polls(1.0),
+    // The protected replica always loses the race, so its calls count as good unless they are refused.
+    "the slower of two replicas": |it| {
+        it.then(CALM).offer(Call { class: GOOD, patience: 0.12, ..Call::PLAIN }, 10.0, 0.2)
     },
-    "the slower of two replicas": |it| it.offer(10.0, CALM, || it.race()).await.percent(),
     "a bad tenant that retries": |it| {
-        it.after_calm(6.0, it.offer(4.0, NUISANCE, || it.fail_thrice())).await
+        it.after_calm(6.0).offer(Call { retries: &[0.1, 0.2], ..BAD }, 4.0, QUICK)
     },
-    "a server that sheds its excess": |it| it.overload_a_shedder().await,
+    "a server that sheds its excess": |it| {
+        it.model = Model::steady(Excess::Fails, 20.0 * it.pace);
+        it.then(30.0).good(100.0, 0.1).then(60.0).good(1000.0, 0.1)
+    },
     "a batch after an outage": |it| {
-        for is_up in [true, true, false] {
-            it.batch(1800.0, is_up).await;
+        for is_bad in [false, false, true, false] {
+            it.then(1800.0 / it.pace).then(1.0);
+            it.batch(it.act.start, is_bad);
         }
-        it.batch(1800.0, true).await.percent()
     },
-    "bursts beside a poison job": |it| {
-        it.bursts(CALM).await;
-        beside(it.bursts(NUISANCE), it.poison()).await
-    },
+    "bursts beside a poison job": |it| it.then(CALM).bursts().then(NUISANCE).bursts().poison(1),
     "bursts beside an impatient client": |it| {
-        it.bursts(CALM).await;
-        beside(it.bursts(NUISANCE), it.impatient_client()).await
+        it.then(CALM).bursts().then(NUISANCE).bursts().impatient_client()
     },
-    "a poison job from start-up": |it| beside(it.good(2.0, NUISANCE), it.poison()).await,
-    "a poison job from start-up, quiet": |it| beside(it.good(0.5, NUISANCE), it.poison()).await,
+    "a poison job from start-up": |it| it.then(NUISANCE).good(2.0, QUICK).poison(1),
+    "a poison job from start-up, quiet": |it| it.then(NUISANCE).good(0.5, QUICK).poison(1),
     "a poison job after a start in an outage": |it| {
-        it.offer(0.5, CALM, || (it.guard)(answer(QUICK, false))).await;
-        beside(it.good(0.5, NUISANCE), it.poison()).await
+        it.then(CALM).offer(BAD, 0.5, QUICK).then(NUISANCE).good(0.5, QUICK).poison(1)
     },
-    "a poison job as night falls": |it| {
-        it.good(20.0, CALM).await;
-        beside(it.good(0.5, NUISANCE), it.poison()).await
-    },
-    "an impatient client as night falls": |it| {
-        it.good(20.0, CALM).await;
-        beside(it.good(0.5, NUISANCE), it.impatient_client()).await
-    },
-    "an impatient client after an outage": |it| it.after_outage(2.0, it.impatient_client()).await,
-    "busy long polls after an outage": |it| {
-        let poll = || async {
-            loop {
-                let began = Instant::now();
-                let _ = given_up(1.0, (it.guard)(answer(30.0, true))).await;
-                sleep_until(began + seconds(0.1)).await;
-            }
-        };
-        it.after_outage(2.0, async { tokio::join!(poll(), poll(), poll()) }).await
-    },
-    "eight slow poison jobs after an outage": |it| {
-        let worker = |_| async move {
-            loop {
-                let _ = (it.guard)(answer(5.0, false)).await;
-                sleep(seconds(0.1)).await;
-            }
-        };
-        it.after_outage(2.0, async { (0..8).map(worker).collect::<JoinSet<()>>().join_all().await }).await
-    },
+    "a poison job as night falls": |it| it.as_night_falls().poison(1),
+    "an impatient client as night falls": |it| it.as_night_falls().impatient_client(),
+    "an impatient client after an outage": |it| it.after_outage(2.0).impatient_client(),
+    "busy long polls after an outage": |it| it.after_outage(2.0).long_polls(0.1),
+    "eight slow poison jobs after an outage": |it| it.after_outage(2.0).repeat(BAD, 8, (0.1, 0.0), 5.0),
     "three poison jobs beside slow calls": |it| {
-        let slow = |length| it.offer(2.0, length, || (it.guard)(answer(5.0, true)));
-        slow(CALM).await;
-        beside(slow(NUISANCE), async { tokio::join!(it.poison(), it.poison(), it.poison()) }).await
+        it.then(CALM).good(2.0, 5.0).then(NUISANCE).good(2.0, 5.0).poison(3)
     },
 ];
 
-#[derive(Default)]
-struct Served {
-    good: u32,
-    all: u32,
+/// Writes a play as one act after another. The last act is scored.
+struct Script {
+    traffic: Traffic,
+    model: Model,
+    pace: f64,
+    act: Range<f64>,
 }
 
-impl Served {
-    async fn add(&mut self, calls: JoinSet<io::Result<()>>) {
-        for result in calls.join_all().await {
-            self.good += u32::from(result.is_ok());
-            self.all += 1;
+impl Script {
+    /// Begins the next act.
+    fn then(&mut self, length: f64) -> &mut Self {
+        self.act = self.act.end..self.act.end + length;
+        self
+    }
+
+    fn offer(&mut self, like: Call, rate: f64, takes: f64) -> &mut Self {
+        self.traffic.like = like;
+        self.traffic.randomly(self.act.clone(), rate * self.pace, about(takes));
+        self
+    }
+
+    fn repeat(&mut self, like: Call, callers: usize, gaps: (f64, f64), takes: f64) -> &mut Self {
+        self.traffic.like = like;
+        self.traffic.in_loops(self.act.clone(), callers, gaps, about(takes));
+        self
+    }
+
+    fn good(&mut self, rate: f64, takes: f64) -> &mut Self {
+        self.offer(Call { class: GOOD, ..Call::PLAIN }, rate, takes)
+    }
+
+    fn after_calm(&mut self, rate: f64) -> &mut Self {
+        self.then(CALM).good(rate, QUICK).then(NUISANCE).good(rate, QUICK)
+    }
+
+    fn after_outage(&mut self, rate: f64) -> &mut Self {
+        self.then(CALM).good(rate, QUICK).then(60.0).offer(BAD, rate, QUICK);
+        self.then(NUISANCE).good(rate, QUICK)
+    }
+
+    fn as_night_falls(&mut self) -> &mut Self {
+        self.then(CALM).good(20.0, QUICK).then(NUISANCE).good(0.5, QUICK)
+    }
+
+    fn batch(&mut self, at: f64, is_bad: bool) {
+        self.traffic.like = Call { class: GOOD, is_bad, ..Call::PLAIN };
+        self.traffic.at_once(at, 100, about(0.1));
+    }
+
+    /// A batch about every half minute. The act is drawn out to end with one.
+    fn bursts(&mut self) -> &mut Self {
+        let mut at = self.act.start;
+        while at < self.act.end {
+            at += (20.0 + 20.0 * self.traffic.random.f64()) / self.pace;
+            self.batch(at, false);
         }
+        self.act.end = at + 0.1;
+        self
     }
 
-    fn percent(&self) -> f64 {
-        100.0 * f64::from(self.good) / f64::from(self.all)
-    }
-}
-
-impl Callers {
-    /// Starts calls at random moments.
-    async fn offer(self, rate: f64, length: f64, call: impl Fn() -> Call) -> Served {
-        let (mut next, mut calls) = (Instant::now(), JoinSet::new());
-        let end = next + seconds(length);
-        while next < end {
-            sleep_until(next).await;
-            calls.spawn(call());
-            next += seconds(-(1.0 - fastrand::f64()).ln() / (rate * self.pace));
-        }
-        let mut served = Served::default();
-        served.add(calls).await;
-        served
-    }
-
-    async fn good(self, rate: f64, length: f64) -> Served {
-        self.offer(rate, length, || (self.guard)(answer(QUICK, true))).await
-    }
-
-    async fn after_calm(self, rate: f64, nuisance: impl Future) -> f64 {
-        self.good(rate, CALM).await;
-        beside(self.good(rate, NUISANCE), nuisance).await
-    }
-
-    async fn after_outage(self, rate: f64, nuisance: impl Future) -> f64 {
-        self.good(rate, CALM).await;
-        self.offer(rate, 60.0, || (self.guard)(answer(QUICK, false))).await;
-        beside(self.good(rate, NUISANCE), nuisance).await
-    }
-
-    /// A hundred calls at once, after a pause.
-    async fn batch(self, pause: f64, is_up: bool) -> Served {
-        sleep(seconds(pause / self.pace)).await;
-        let mut served = Served::default();
-        served.add((0..100).map(|_| (self.guard)(answer(0.1, is_up))).collect()).await;
-        served
-    }
-
-    async fn bursts(self, length: f64) -> Served {
-        let (end, mut served) = (Instant::now() + seconds(length), Served::default());
-        while Instant::now() < end {
-            let batch = self.batch(20.0 + 20.0 * fastrand::f64(), true).await;
-            served = Served { good: served.good + batch.good, all: served.all + batch.all };
-        }
-        served
-    }
-
-    /// A worker that retries one job which always fails.
-    async fn poison(self) {
-        loop {
-            let _ = (self.guard)(answer(QUICK, false)).await;
-            sleep(seconds(0.1 / self.pace)).await;
-        }
+    /// Workers that each retry one job which always fails.
+    fn poison(&mut self, workers: usize) -> &mut Self {
+        self.repeat(BAD, workers, (0.1 / self.pace, 0.0), QUICK)
     }
 
     /// It gives up on reports that take three seconds.
-    async fn impatient_client(self) {
-        self.offer(10.0, NUISANCE, || given_up(1.0, (self.guard)(answer(3.0, true)))).await;
+    fn impatient_client(&mut self) -> &mut Self {
+        self.offer(IMPATIENT, 10.0, 3.0)
     }
 
-    async fn long_poll(self) {
-        loop {
-            let poll = given_up(1.0, (self.guard)(answer(30.0, true)));
-            let _ = tokio::join!(poll, sleep(seconds(1.0)));
-        }
-    }
-
-    /// The protected replica always loses, unless it refuses.
-    fn race(self) -> Call {
-        let (faster, slower) = (answer(0.12, true), (self.guard)(answer(0.2, true)));
-        Box::pin(async {
-            tokio::select! { first = faster => first, first = slower => first }
-        })
-    }
-
-    fn fail_thrice(self) -> Call {
-        Box::pin(async move {
-            for delay in [0.1, 0.2, 0.0] {
-                let _ = (self.guard)(answer(QUICK, false)).await;
-                sleep(seconds(delay)).await;
-            }
-            Ok(())
-        })
-    }
-
-    /// The server rejects at once what it has no room for. The score is of what it serves unprotected.
-    #[allow(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "a small number")]
-    async fn overload_a_shedder(self) -> f64 {
-        let room = Arc::new(Semaphore::new((20.0 * self.pace) as usize));
-        let send = || -> Call {
-            let room = Arc::clone(&room);
-            Box::pin(async move {
-                let place = room.try_acquire();
-                answer(if place.is_ok() { 0.1 } else { 0.002 }, place.is_ok()).await
-            })
-        };
-        self.offer(100.0, 30.0, || (self.guard)(send())).await;
-        let guarded = self.offer(1000.0, 60.0, || (self.guard)(send())).await.good;
-        let unguarded = self.offer(1000.0, 60.0, send).await.good;
-        Served { good: guarded.min(unguarded), all: unguarded }.percent()
+    /// Three callers that give up on each poll, and start at most one in each `period`.
+    fn long_polls(&mut self, period: f64) -> &mut Self {
+        self.repeat(IMPATIENT, 3, (0.0, period), 30.0)
     }
 }
 
-async fn beside(good: impl Future<Output = Served>, nuisance: impl Future) -> f64 {
-    tokio::join!(good, timeout(seconds(NUISANCE), nuisance)).0.percent()
-}
-
-fn seconds(time: f64) -> Duration {
-    Duration::from_secs_f64(time)
-}
-
-fn answer(after: f64, is_good: bool) -> Call {
-    Box::pin(async move {
-        sleep(seconds(after * (0.8 + 0.4 * fastrand::f64()))).await;
-        if is_good { Ok(()) } else { Err(io::Error::other("failed")) }
-    })
-}
-
-fn given_up(after: f64, call: Call) -> Call {
-    Box::pin(async move { timeout(seconds(after), call).await? })
+fn about(time: f64) -> Work {
+    Work::Between(0.8 * time, 1.2 * time)
 }

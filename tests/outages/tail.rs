@@ -10,7 +10,8 @@ use resilience_core::hedge;
 use tokio::task::{JoinSet, LocalSet};
 use tokio::time::{Instant, sleep};
 
-use super::play::{normal, on_paused_time};
+use super::player::on_paused_time;
+use super::traffic::normal;
 
 const CALLS: u32 = 50_000;
 const MEDIAN: Duration = Duration::from_millis(20);

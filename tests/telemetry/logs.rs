@@ -367,3 +367,22 @@ async fn keys_that_overflow_give_a_throttled_warning_that_names_max_keys() {
                    raise `max_keys` policy=\"rate_limit\" name=\"users\"";
     assert_eq!(log.take(), [warning.to_owned(), format!("{warning} suppressed=99")]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn each_move_of_an_adaptive_limit_says_why() {
+    let (_isolation, log) = (testing::isolate(), Log::start());
+    let pool = resilience_core::Bulkhead::builder("moving").adaptive(true).register().unwrap();
+    for (calls, millis) in [(16, 20), (16, 60), (1, 5000)] {
+        advance(Duration::from_millis(1)).await;
+        let permits: Vec<_> = (0..calls).map(|_| pool.try_acquire().unwrap()).collect();
+        advance(Duration::from_millis(millis)).await;
+        drop(permits);
+    }
+    let line = |limit, cause| {
+        format!(r#"DEBUG the limit is now {limit} policy="bulkhead" name="moving" cause="{cause}""#)
+    };
+    assert_eq!(
+        log.take_all(),
+        [line(12, "latency_rose"), line(3, "queue"), line(10_000, "unused")]
+    );
+}

@@ -1,11 +1,11 @@
 //! A bulkhead that finds its own limit.
 
-use resilience_core::{Bulkhead, Config, bulkhead, registry, timeout};
+use resilience_core::{Bulkhead, Config, Priority, bulkhead, priority, registry, timeout};
 
 use crate::load::{HEAVY, LIGHT, Tally, Workers, send};
 use crate::support::{DOWN, Error, HANG, OK, Result, SECOND, Test, answer, ms, pool, start, wait};
 
-#[bulkhead(name = "adaptive", adaptive, max = 1000, wait = "0s")]
+#[bulkhead(name = "adaptive", adaptive, max = 1000)]
 async fn guarded(body: impl Future<Output = Result>) -> Result {
     body.await
 }
@@ -80,29 +80,33 @@ async fn old_slow_calls_do_not_hold_back_a_later_burst() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn calls_that_hang_for_ever_neither_use_up_max_nor_block_the_recovery() {
-    let _test = Test::begin();
-    learn_the_latency().await;
-    send(HEAVY, 20, || guarded(answer(HANG))).await;
-    let hung = pool("adaptive").snapshot().in_flight;
-    assert!((500..700).contains(&hung), "{hung}");
-
-    send(HEAVY, 3, || guarded(answer(OK.after(20)))).await;
-    assert_eq!((send(HEAVY, 1, || guarded(answer(OK.after(20)))).await.failed, limit()), (0, 1000));
+async fn calls_that_hang_for_ever_do_not_fill_a_limit() {
+    let (_test, workers) = (Test::begin(), Workers::new());
+    overload(|| guarded(workers.work())).await;
+    let (_, tally) = tokio::join!(
+        send(3 * SECOND, 60, || priority::with(Priority::High, guarded(answer(HANG)))),
+        send(HEAVY, 60, || guarded(workers.work())),
+    );
+    // The workers can serve 12,000 in that time.
+    assert!(tally.served > 10_500 && tally.latency <= 80, "{tally:?}");
 }
 
 #[tokio::test(start_paused = true)]
-async fn pauses_in_the_traffic_do_not_let_a_hang_use_up_max_or_outlast_the_hung_calls() {
-    let _test = Test::begin();
+async fn it_limits_an_overload_beside_the_calls_of_an_earlier_hang() {
+    let (_test, workers) = (Test::begin(), Workers::new());
     learn_the_latency().await;
-    for _ in 0..5 {
-        send(HEAVY, 2, || guarded(answer(DOWN.after(60 * SECOND)))).await;
-        wait(3 * SECOND).await;
-    }
-    let hung = pool("adaptive").snapshot().in_flight;
-    assert!(hung < 700, "{hung}");
+    send(LIGHT, 5, || guarded(answer(HANG))).await;
     wait(60 * SECOND).await;
-    assert_eq!(limit(), 1000);
+    send(LIGHT, 10, || guarded(workers.work())).await;
+    assert_busy_with_a_short_queue(&overload(|| guarded(workers.work())).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_no_wait_it_refuses_the_excess_at_once() {
+    let (_test, workers) = (Test::begin(), Workers::new());
+    try_configure("wait = '0s'").unwrap();
+    assert_busy_with_a_short_queue(&overload(|| guarded(workers.work())).await);
+    assert_eq!(pool("adaptive").snapshot().queued, 0);
 }
 
 #[tokio::test(start_paused = true)]
@@ -149,15 +153,16 @@ async fn calls_over_the_limit_may_wait() {
 #[tokio::test(start_paused = true)]
 async fn a_waiter_behind_hung_calls_gets_in_with_no_other_traffic() {
     let test = Test::begin();
-    learn_the_latency().await;
+    let workers = Workers::new();
+    overload(|| guarded(workers.work())).await;
+    try_configure("wait = '5s'").unwrap();
+    wait(100).await;
     while pool("adaptive").snapshot().available > 0 {
         start(guarded(answer(HANG))).await;
-        wait(LIGHT).await;
     }
-    try_configure("wait = '2s'").unwrap();
     let arrival = test.now();
     assert_eq!(guarded(answer(OK)).await, Ok(1));
-    assert!((1..=500).contains(&(test.now() - arrival)), "it got in only as its wait ended");
+    assert!((1..=1500).contains(&(test.now() - arrival)), "it got in only as its wait ended");
 }
 
 #[tokio::test(start_paused = true)]

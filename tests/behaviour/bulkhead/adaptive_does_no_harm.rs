@@ -1,4 +1,4 @@
-//! Late calls that an adaptive bulkhead must leave alone, as a limit would serve fewer of them.
+//! Late calls that an adaptive bulkhead may delay, but must not refuse.
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -6,6 +6,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use fastrand::Rng;
+use futures_util::future::join_all;
+use futures_util::stream::{self, StreamExt};
 use resilience_core::bulkhead;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -13,7 +15,7 @@ use tokio::time::Instant;
 use crate::load::{LIGHT, Workers, send};
 use crate::support::{Error, HANG, OK, Result, SECOND, Test, answer, ms, pool, start, wait};
 
-#[bulkhead(name = "adaptive harmless", adaptive, max = 1000, wait = "0s")]
+#[bulkhead(name = "adaptive harmless", adaptive)]
 async fn guarded(body: impl Future<Output = Result>) -> Result {
     body.await
 }
@@ -118,13 +120,6 @@ async fn a_batch_of_slow_calls_does_not_hold_back_the_quick_ones_after_it() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_jump_that_looks_like_a_hang_costs_calls_only_until_the_first_answer() {
-    let _test = after_quick_calls().await;
-    assert_ne!(send(LIGHT, 8, || takes(7 * SECOND)).await.failed, 0);
-    assert_eq!(send(LIGHT, 15, || takes(7 * SECOND)).await.failed, 0);
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_caller_that_always_gives_up_does_not_keep_a_limit_in_force() {
     let _test = after_quick_calls().await;
     let impatient = || async {
@@ -138,10 +133,47 @@ async fn a_caller_that_always_gives_up_does_not_keep_a_limit_in_force() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn work_that_keeps_getting_slower_is_not_limited_for_long() {
-    let (_test, began) = (after_quick_calls().await, Instant::now());
-    let slower =
-        || takes(20 + u64::try_from(began.elapsed().as_millis()).unwrap().min(5000) * 2 / 5);
-    assert_ne!(send(LIGHT, 15, slower).await.failed, 0);
-    assert_eq!(send(LIGHT, 15, slower).await.failed, 0);
+async fn five_thousand_calls_at_once_are_all_served() {
+    for is_cold in [true, false] {
+        let _test = if is_cold { Test::begin() } else { after_quick_calls().await };
+        let results = join_all((0..5000).map(|_| takes(100))).await;
+        assert_eq!(results.iter().flatten().count(), 5000, "cold: {is_cold}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_that_take_up_to_two_minutes_are_all_served() {
+    let (_test, random) = (Test::begin(), RefCell::new(Rng::with_seed(1)));
+    send(20, 600, || takes(random.borrow_mut().u64(SECOND..=120 * SECOND))).await;
+    assert_eq!(refused(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn slow_jobs_after_quick_reads_are_all_served() {
+    for read in [1, 20, 500] {
+        let _test = Test::begin();
+        for _ in 0..100 {
+            takes(read).await.unwrap();
+        }
+        let jobs = stream::iter(0..5000).map(|_| takes(10 * SECOND)).buffer_unordered(600);
+        assert_eq!((jobs.count().await, refused()), (5000, 0), "reads of {read} ms");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_latency_that_climbs_with_no_queue_costs_at_most_a_twentieth() {
+    for gap in [5, LIGHT, 50] {
+        let _test = Test::begin();
+        send(gap, 10, || takes(50)).await;
+        let began = Instant::now();
+        let climbing = || {
+            guarded(async move {
+                let age = u64::try_from(began.elapsed().as_millis()).unwrap();
+                answer(OK.after(50 + age.min(60 * SECOND) * 4950 / (60 * SECOND))).await
+            })
+        };
+        send(gap, 60, climbing).await;
+        wait(60 * SECOND).await;
+        assert!(refused() <= 60 * SECOND / gap / 20, "a gap of {gap} ms: {}", refused());
+    }
 }

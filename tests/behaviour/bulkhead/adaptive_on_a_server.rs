@@ -6,8 +6,8 @@ use axum::Router;
 use axum::body::Body;
 use axum::extract::{Path, Request};
 use axum::routing::get;
-use resilience_core::Bulkhead;
 use resilience_core::tower::ResilienceLayer;
+use resilience_core::{Bulkhead, Priority};
 use tower::ServiceExt;
 
 use crate::load::{HEAVY, LIGHT, Workers, send};
@@ -17,12 +17,23 @@ const NAME: &str = "adaptive server";
 
 /// One that has learnt its latency.
 async fn server() -> Router {
-    Bulkhead::builder(NAME).adaptive(true).max(1000).wait(ms(0)).register().unwrap();
+    Bulkhead::builder(NAME).adaptive(true).max(1000).register().unwrap();
     let workers = Workers::new();
+    let priority = |request: &Request| match request.uri().query() {
+        Some("urgent") => Priority::High,
+        _ => Priority::Normal,
+    };
     let app = Router::new()
         .route("/work", get(async move || _ = workers.work().await))
         .route("/slow/{millis}", get(async |Path(millis)| wait(millis).await))
-        .layer(ResilienceLayer::builder().bulkhead(NAME).for_axum().build().unwrap());
+        .layer(
+            ResilienceLayer::builder()
+                .bulkhead(NAME)
+                .priority(priority)
+                .for_axum()
+                .build()
+                .unwrap(),
+        );
     assert_eq!(send(LIGHT, 3, || request(&app, "/work")).await.failed, 0);
     app
 }
@@ -42,10 +53,22 @@ async fn an_overloaded_server_keeps_its_queue_short() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn under_five_times_its_capacity_it_serves_the_urgent_requests_through_the_end_of_a_term() {
+    let _test = Test::begin();
+    let app = server().await;
+    let urgent = || {
+        let request = request(&app, "/work?urgent");
+        async { tokio::time::timeout(ms(2000), request).await.unwrap_or(Err(Error::Down)) }
+    };
+    let (tally, _) = tokio::join!(send(20, 40, urgent), send(1, 40, || request(&app, "/work")));
+    assert!(tally.served >= 1900, "of 2,000: {tally:?}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_limit_that_is_still_needed_after_its_term_comes_back_before_the_queue_is_long() {
     let _test = Test::begin();
     let app = server().await;
-    send(HEAVY, 7, || request(&app, "/work")).await;
+    send(HEAVY, 27, || request(&app, "/work")).await;
     let most = Cell::new(0);
     send(HEAVY, 7, || {
         most.set(most.get().max(pool(NAME).snapshot().in_flight));
@@ -107,7 +130,7 @@ async fn a_limit_that_is_filled_with_requests_held_open_is_lifted() {
     send(HEAVY, 7, || request(&app, "/work")).await;
     assert!(pool(NAME).snapshot().limit < 30);
 
-    send(LIGHT, 1, || request(&app, "/slow/3600000")).await;
+    send(LIGHT, 2, || request(&app, "/slow/3600000")).await;
     let (_, others) = tokio::join!(
         send(LIGHT, 2, || request(&app, "/slow/3600000")),
         send(LIGHT, 2, || request(&app, "/work")),
@@ -125,7 +148,7 @@ async fn a_client_that_mimics_a_queue_cannot_keep_a_limit_in_force() {
 
     // From now on it also takes each permit that comes free before the others can.
     let mut others = Vec::new();
-    for _ in 0..120 {
+    for _ in 0..320 {
         for _ in 0..100 {
             wait(1).await;
             tokio::task::yield_now().await;

@@ -10,6 +10,7 @@ use super::{PLAIN, advance, bulkhead_settings, instance, leave, model, race, rec
 use crate::algorithm::waiters::Wait;
 use crate::outcome::OutcomeKind;
 use crate::policy::Core;
+use crate::policy::bulkhead::adaptive::TimedCall;
 use crate::policy::bulkhead::queue::Ticket;
 use crate::policy::bulkhead::tenants::Permit;
 use crate::policy::bulkhead::{BulkheadSettings, pool::Pool};
@@ -21,35 +22,40 @@ fn adaptive(max: u64) -> BulkheadSettings {
     BulkheadSettings { adaptive: true, ..bulkhead_settings(max.try_into().unwrap()) }
 }
 
-fn begin(pool: &Pool) -> Option<Instant> {
+/// A timed call that holds a permit.
+type Running = (TimedCall, Instant);
+
+fn begin(pool: &Pool) -> Running {
+    assert!(pool.try_take());
     let mut started = None;
-    if pool.try_take() {
-        pool.watch(&mut started, false);
-    }
-    started
+    (pool.watch(&mut started, false), started.unwrap())
 }
 
-fn succeed(pool: &Pool, started: Instant) {
-    pool.learn(started, OutcomeKind::Success);
+fn succeed(pool: &Pool, (call, started): Running) {
+    pool.learn(call, started, OutcomeKind::Success);
     pool.release(Permit::PLAIN);
 }
 
-/// A pool that is full at a limit of [`HUNG`], with a waiter and the start of one of those calls.
-/// Its next review finds that the last two have hung too, which makes room.
-fn stalling(max: u64) -> (Arc<Pool>, Option<Ticket>, Instant) {
+/// A pool that is full at a limit of [`HUNG`], with a waiter and one of those calls.
+/// Its next review finds that the limit has lapsed, which makes room.
+fn stalling(max: u64) -> (Arc<Pool>, Option<Ticket>, Running) {
     let pool: Arc<Pool> = instance(&adaptive(max), Arc::default(), false);
-    for _ in 0..32 {
-        succeed(&pool, begin(&pool).unwrap());
-    }
     advance(Duration::from_millis(1));
-    let [started, ..] = [(); 16].map(|()| begin(&pool).unwrap());
-    advance(Duration::from_millis(250));
-    while begin(&pool).is_some() {}
+    (0..16).for_each(|_| succeed(&pool, begin(&pool)));
+    advance(Duration::from_millis(1));
+    let [running, first, second, third, fourth, ..] = [(); 16].map(|()| begin(&pool));
+    advance(Duration::from_millis(100));
+    for call in [first, second, third] {
+        succeed(&pool, call);
+    }
+    (13..=HUNG).for_each(|_| _ = begin(&pool));
+    // The fourth late answer brings the limit.
+    succeed(&pool, fourth);
     let mut waiter = None;
     assert!(matches!(pool.wait(&mut waiter, PLAIN, Waker::noop()), Wait::Until(_)));
     assert_eq!(pool.stats(&[]).limit, HUNG);
-    advance(Duration::from_millis(500));
-    (pool, waiter, started)
+    advance(Duration::from_secs(1));
+    (pool, waiter, running)
 }
 
 #[test]
@@ -66,9 +72,9 @@ fn a_rising_limit_serves_the_waiter_first_and_stops_at_max() {
 #[test]
 fn a_moving_limit_loses_no_permit_to_a_release_or_a_cancellation() {
     model(|| {
-        let (pool, waiter, started) = stalling(HUNG + 2);
+        let (pool, waiter, running) = stalling(HUNG + 2);
 
-        let answered = spawn(1, &pool, move |pool| succeed(pool, started));
+        let answered = spawn(1, &pool, move |pool| succeed(pool, running));
         let newcomer = spawn(2, &pool, |pool| pool.try_take());
         leave(&pool, waiter);
         answered.join().unwrap();
@@ -94,9 +100,9 @@ fn a_review_never_undoes_a_lower_max() {
 #[test]
 fn turning_it_off_restores_max_whatever_is_being_learnt() {
     model(|| {
-        let (pool, _, started) = stalling(HUNG + 5);
+        let (pool, _, running) = stalling(HUNG + 5);
 
-        let answered = spawn(1, &pool, move |pool| succeed(pool, started));
+        let answered = spawn(1, &pool, move |pool| succeed(pool, running));
         reconfigure(&*pool, &BulkheadSettings { adaptive: false, ..adaptive(HUNG + 5) });
         answered.join().unwrap();
 

@@ -48,6 +48,14 @@ impl Logger {
         );
     }
 
+    pub(super) fn log_limit(&self, key: Option<&str>, limit: u64, cause: &'static str) {
+        let logging = Logging::enter();
+        if !logging.is_nested {
+            let (policy, name) = (self.policy.as_str(), self.name);
+            tracing::debug!(target: "resilience", policy, name, key, cause, "the limit is now {limit}");
+        }
+    }
+
     pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: FailureText<'_>) {
         let trouble = match kind {
             EventKind::StateChanged { trouble, .. } => *trouble,

@@ -104,6 +104,11 @@ impl Reporter {
         self.logger.warn_of_overflow();
     }
 
+    /// Logs the move of an adaptive limit. Runs the `tracing` subscriber, so no lock may be held.
+    pub(crate) fn log_limit(&self, key: Option<&str>, limit: u64, cause: &'static str) {
+        self.logger.log_limit(key, limit, cause);
+    }
+
     /// The same as [`Self::emit`] with a failure's text, which is made once, and only if
     /// somebody gets it.
     pub(crate) fn emit_failure(&self, kind: &EventKind, error: ErrorText<'_>) {

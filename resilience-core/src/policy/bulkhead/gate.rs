@@ -6,6 +6,7 @@ use std::task::Waker;
 
 use tokio::time::Instant;
 
+use super::adaptive::TimedCall;
 use super::pool::Pool;
 use super::queue::{Claim, Ticket};
 use super::tenants::{Permit, Tenant};
@@ -19,8 +20,8 @@ pub struct BulkheadGate<P> {
     /// `None` for the priority of the context, which is read only if the call finds no free permit.
     priority: Option<Priority>,
     standing: Standing,
-    /// Whether the pool is timing it.
-    is_watched: bool,
+    /// Present while the pool is timing it.
+    timed: Option<TimedCall>,
     role: Role,
 }
 
@@ -53,7 +54,7 @@ impl Gated for Pool {
             tenant: Tenant::NONE,
             priority: None,
             standing: Standing::Outside,
-            is_watched: false,
+            timed: None,
             role: Role::Alone,
         }
     }
@@ -137,20 +138,21 @@ impl<P: Deref<Target = Pool>> Gate for BulkheadGate<P> {
     #[inline]
     fn watch(&mut self, started: &mut Option<Instant>, watch: Watch) {
         if !self.pool.try_overlook() {
-            self.is_watched = true;
-            self.pool.watch(started, watch == Watch::Never);
+            self.timed = Some(self.pool.watch(started, watch == Watch::Never));
         }
     }
 
     #[inline]
     fn try_succeed(&mut self) -> bool {
-        !self.is_watched
+        self.timed.is_none()
     }
 
     #[inline]
     fn record(&mut self, sample: &Sample<'_>) {
-        if let Some(started) = sample.started.filter(|_| mem::take(&mut self.is_watched)) {
-            self.pool.learn(started, sample.outcome);
+        if let Some(started) = sample.started
+            && let Some(call) = self.timed.take()
+        {
+            self.pool.learn(call, started, sample.outcome);
         }
     }
 

@@ -5,7 +5,7 @@
 //! `waiting` takes a call through that queue, and `auto_wait` decides how long it stays if `wait` is "auto".
 //! With the setting `adaptive`, the `adaptive` limiter lowers the limit while the dependency is overloaded.
 
-mod adaptive;
+pub(crate) mod adaptive;
 mod auto_wait;
 mod gate;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use tokio::time::Instant;
 
-use super::adaptive::AdaptiveLimiter;
+use super::adaptive::{AdaptiveLimiter, TimedCall};
 use super::auto_wait::AutoWait;
 use super::permits::Permits;
 use super::queue::{Queue, Ticket};
@@ -90,6 +90,11 @@ impl PoolState {
     /// How often the limit must be reviewed while calls wait, if time alone can raise it.
     pub(super) fn review_period(&self) -> Option<Nanos> {
         self.adaptive.as_deref().map(AdaptiveLimiter::review_period)
+    }
+
+    /// Whether calls wait because of a limit that has not yet been seen to help.
+    pub(super) fn is_on_trial(&self) -> bool {
+        self.adaptive.as_deref().is_some_and(AdaptiveLimiter::is_on_trial)
     }
 
     fn limit(&self, now: Nanos) -> u64 {
@@ -198,7 +203,7 @@ impl Pool {
         }
     }
 
-    fn in_flight(&self) -> u64 {
+    pub(super) fn in_flight(&self) -> u64 {
         self.permits.in_flight()
     }
 }
@@ -221,21 +226,31 @@ impl Pool {
 
     /// Times a pending call, and dates it if nothing has. Its end must be told to [`Self::learn`].
     #[cold]
-    pub(crate) fn watch(&self, started: &mut Option<Instant>, is_inbound: bool) {
+    pub(crate) fn watch(&self, started: &mut Option<Instant>, is_inbound: bool) -> TimedCall {
         let instant = clock::now();
         let began = self.clock.moment(*started.get_or_insert(instant));
-        self.adapt(self.clock.moment(instant), 0, |limiter, now| {
-            self.untimed.store(limiter.begin(began, is_inbound, now), Relaxed);
+        let (now, mut call) = (self.clock.moment(instant), TimedCall::default());
+        self.adapt(now, 0, |state| {
+            if let Some(limiter) = &mut state.adaptive {
+                let untimed;
+                (call, untimed) = limiter.begin(began, is_inbound, self.in_flight(), now);
+                self.untimed.store(untimed, Relaxed);
+            }
         });
+        call
     }
 
     /// Records the end of a watched call, before its permit is released.
-    pub(crate) fn learn(&self, started: Instant, outcome: OutcomeKind) {
+    pub(crate) fn learn(&self, call: TimedCall, started: Instant, outcome: OutcomeKind) {
         let (began, now) = (self.clock.moment(started), self.clock.now());
-        if let Some(auto_wait) = &mut self.state.lock().auto_wait {
-            auto_wait.learn(now.saturating_sub(began));
-        }
-        self.adapt(now, 1, |limiter, now| limiter.end(began, outcome, now));
+        self.adapt(now, 1, |state| {
+            if let Some(auto_wait) = &mut state.auto_wait {
+                auto_wait.learn(now.saturating_sub(began));
+            }
+            if let Some(limiter) = &mut state.adaptive {
+                limiter.end(call, began, outcome, now);
+            }
+        });
     }
 
     /// Time alone may have raised the limit.
@@ -248,29 +263,42 @@ impl Pool {
     pub(super) fn hold_back(&self) -> bool {
         let is_adaptive = self.untimed.load(Relaxed) != ALL;
         if is_adaptive {
-            self.adapt(self.clock.now(), 0, AdaptiveLimiter::hold_back);
+            let now = self.clock.now();
+            self.adapt(now, 0, |state| {
+                if let Some(limiter) = &mut state.adaptive {
+                    limiter.hold_back(state.settings.max.into(), now);
+                }
+            });
         }
         is_adaptive
     }
 
     /// Tells the adaptive limiter something, and applies its limit. `leaving` permits are about to be freed.
-    fn adapt(&self, now: Nanos, leaving: u64, tell: impl FnOnce(&mut AdaptiveLimiter, Nanos)) {
+    fn adapt(&self, now: Nanos, leaving: u64, tell: impl FnOnce(&mut PoolState)) {
         let mut state = self.state.lock();
-        let max = state.settings.max.into();
+        tell(&mut state);
+        let (waiting, max) = (state.queue.len(), state.settings.max.into());
         let Some(limiter) = &mut state.adaptive else {
             if !state.auto_wait.as_deref().is_some_and(AutoWait::needs_samples) {
                 self.untimed.store(ALL, Relaxed);
             }
             return;
         };
-        tell(limiter, now);
-        limiter.review(self.in_flight().saturating_sub(leaving), max, now);
+        if waiting > 0 {
+            limiter.hold_back(max, now);
+        }
+        let reason = limiter.review(self.in_flight().saturating_sub(leaving), waiting, now);
         if limiter.needs_every_call() {
             self.untimed.store(0, Relaxed);
         }
-        if self.permits.set_limit(state.limit(now)) && !state.queue.is_empty() {
-            drop(state);
+        let limit = state.limit(now);
+        let has_room_for_waiters = self.permits.set_limit(limit) && !state.queue.is_empty();
+        drop(state);
+        if has_room_for_waiters {
             self.hand_over();
+        }
+        if let Some(reason) = reason {
+            self.reporter.log_limit(self.key.as_deref(), limit, reason.as_str());
         }
     }
 }

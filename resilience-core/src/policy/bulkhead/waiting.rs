@@ -74,20 +74,20 @@ impl Pool {
         }
         // From here on, a call that ends takes the lock. So the count that is read next stays true.
         let has_room = self.permits.mark_queued();
-        let running = self.running(&state, claim.tenant);
         let waiting = state.queue.len_of(claim.priority) + 1;
+        let call = self.situation(&state, claim, now);
         let written = nanos(state.settings.wait);
         let Terms { wait, goes_first } = match &mut state.auto_wait {
             _ if claim.must_wait => Terms { wait: Nanos::MAX, goes_first: false },
             Some(auto_wait) => {
                 self.untimed.store(0, Relaxed);
-                auto_wait.join(Situation { priority: claim.priority, waiting, running, now })
+                auto_wait.join(call, waiting, self.in_flight())
             }
             None => Terms { wait: written, goes_first: false },
         };
         let (deadline, waker) = (now.saturating_add(wait), Waker::noop().clone());
         let waiter = Waiter { claim, arrived: now, deadline, waker };
-        *place = Some(state.queue.join(waiter, running, goes_first));
+        *place = Some(state.queue.join(waiter, call.running, goes_first));
         let dropped = if claim.must_wait { None } else { self.drop_excess(&mut state) };
         drop(state);
         if let Some(waiter) = dropped {
@@ -118,9 +118,8 @@ impl Pool {
     ) -> Option<Nanos> {
         let &mut Waiter { claim, arrived, mut deadline, .. } = state.queue.get_mut(ticket)?;
         if now >= deadline {
-            let (priority, running) = (claim.priority, self.running(state, claim.tenant));
-            let call = Situation { priority, waiting: state.queue.len_of(priority), running, now };
-            deadline = now + state.auto_wait.as_mut()?.extend(call, now - arrived)?;
+            let call = self.situation(state, claim, now);
+            deadline = now + state.auto_wait.as_ref()?.extend(call, now - arrived)?;
         }
         let waiter = state.queue.get_mut(ticket)?;
         waiter.deadline = deadline;
@@ -136,6 +135,10 @@ impl Pool {
     fn withdraw(&self, ticket: Ticket) -> bool {
         let mut state = self.state.lock();
         let waiter = self.dequeue(&mut state, ticket);
+        let call = waiter.as_ref().map(|it| self.situation(&state, it.claim, self.clock.now()));
+        if let (Some(call), Some(auto_wait)) = (call, &mut state.auto_wait) {
+            auto_wait.leave(call);
+        }
         let has_permit = waiter.is_none() && !state.dropped.remove(&ticket);
         let successor = state.appoint_timekeeper();
         drop(state);
@@ -171,6 +174,11 @@ impl Pool {
             self.permits.unmark_queued();
         }
         Some(waiter)
+    }
+
+    fn situation(&self, state: &PoolState, claim: Claim, now: Nanos) -> Situation {
+        let (running, is_on_trial) = (self.running(state, claim.tenant), state.is_on_trial());
+        Situation { priority: claim.priority, running, is_on_trial, now }
     }
 
     fn running(&self, state: &PoolState, tenant: Tenant) -> u64 {

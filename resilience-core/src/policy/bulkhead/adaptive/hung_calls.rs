@@ -1,55 +1,59 @@
-//! Counts the calls that have hung, so that they stop counting against an adaptive limit.
+//! Counts the calls that have hung, so that they stop counting against the limit.
 //!
-//! Otherwise a few calls that never end would fill a low limit for ever. They still count against
-//! `max`.
+//! Otherwise a few calls that never end would fill a low limit for ever. They still count against `max`.
 //!
-//! Calls from before the limit may not have been timed, so they end unseen. The hung calls are
-//! therefore found by subtraction. The invariant is `old + recent.len() <= in_flight` after each
-//! update, so a call that has ended never leaves extra room behind.
-
-use std::collections::VecDeque;
+//! The timed calls are counted in two generations, which needs no memory for each call. The other calls
+//! in flight are *old*: they have outlived both generations, or were not timed before the limit began.
 
 use crate::util::clock::Nanos;
 
-#[derive(Debug)]
+#[derive(Default)]
 pub(super) struct HungCalls {
-    /// When the limit began. The calls that were in flight then are taken to be of that age.
-    since: Nanos,
-    /// The sorted start times of the later calls that are in flight and have not hung.
-    recent: VecDeque<Nanos>,
-    /// The other calls in flight.
+    /// When the younger and the older generation began.
+    since: [Nanos; 2],
+    /// The running calls of each.
+    running: [u64; 2],
     old: u64,
-    /// Whether those have hung. At first they have not.
-    have_old_hung: bool,
 }
 
 impl HungCalls {
-    pub(super) fn new(in_flight: u64, have_hung: bool, now: Nanos) -> Self {
-        Self { since: now, recent: VecDeque::new(), old: in_flight, have_old_hung: have_hung }
-    }
-
     pub(super) fn count(&self) -> u64 {
-        if self.have_old_hung { self.old } else { 0 }
+        self.old
     }
 
     pub(super) fn begin(&mut self, began: Nanos) {
-        self.recent.insert(self.recent.partition_point(|&other| other <= began), began);
-    }
-
-    pub(super) fn end(&mut self, began: Nanos) {
-        if let Ok(index) = self.recent.binary_search(&began) {
-            self.recent.remove(index);
+        if let Some(running) = self.generation(began) {
+            *running += 1;
         }
     }
 
-    /// Marks the calls that have run for `threshold` as hung, and forgets those that have ended.
-    pub(super) fn update(&mut self, in_flight: u64, threshold: Nanos, now: Nanos) {
-        let has_hung = |began: Nanos| now.saturating_sub(began) >= threshold;
-        let newly_hung = self.recent.partition_point(|&began| has_hung(began));
-        self.recent.drain(..newly_hung);
-        let not_recent = in_flight.saturating_sub(self.recent.len() as u64);
-        self.old = (self.old + newly_hung as u64).min(not_recent);
-        self.have_old_hung |= has_hung(self.since);
+    pub(super) fn end(&mut self, began: Nanos) {
+        if let Some(running) = self.generation(began) {
+            *running = running.saturating_sub(1);
+        }
+    }
+
+    /// Begins a generation after each `threshold`, so a call has hung after one to two of them.
+    ///
+    /// While a limit `is_in_force`, only that adds to the count. A permit that has just been handed out
+    /// is not timed yet, and must not make room for another.
+    pub(super) fn update(
+        &mut self,
+        in_flight: u64,
+        is_in_force: bool,
+        threshold: Nanos,
+        now: Nanos,
+    ) {
+        if now.saturating_sub(self.since[0]) >= threshold {
+            self.old += self.running[1];
+            (self.since, self.running) = ([now + 1, self.since[0]], [0, self.running[0]]);
+        }
+        let others = in_flight.saturating_sub(self.running.iter().sum());
+        self.old = if is_in_force { self.old.min(others) } else { others };
+    }
+
+    fn generation(&mut self, began: Nanos) -> Option<&mut u64> {
+        self.running.get_mut(self.since.iter().filter(|&&since| began < since).count())
     }
 }
 
@@ -58,32 +62,24 @@ mod tests {
     use super::HungCalls;
 
     #[test]
-    fn each_call_hangs_at_its_own_threshold() {
-        let mut calls = HungCalls::new(5, false, 0);
-        calls.begin(30);
+    fn a_call_hangs_after_two_generations_and_leaves_no_room_behind() {
+        let mut calls = HungCalls::default();
         calls.begin(10);
-        let counts = [99, 100, 110, 130].map(|now| {
-            calls.update(7, 100, now);
+        let counts = [100, 200, 201].map(|now| {
+            calls.update(1, true, 100, now);
             calls.count()
         });
-        assert_eq!(counts, [0, 5, 6, 7]);
-    }
-
-    #[test]
-    fn a_call_that_ends_leaves_no_room_behind() {
-        let mut calls = HungCalls::new(5, true, 0);
-        calls.begin(10);
-        calls.begin(20);
+        assert_eq!(counts, [0, 0, 1]);
         calls.end(10);
-        // Two of the first five have ended unseen.
-        calls.update(4, 100, 115);
-        assert_eq!(calls.count(), 3);
+        calls.update(0, true, 100, 202);
+        assert_eq!(calls.count(), 0);
     }
 
     #[test]
-    fn a_permit_whose_call_is_not_timed_yet_has_not_hung() {
-        let mut calls = HungCalls::new(1, true, 0);
-        calls.update(9, 100, 500);
-        assert_eq!(calls.count(), 1);
+    fn an_untimed_call_is_old_only_if_it_came_before_the_limit() {
+        let mut calls = HungCalls::default();
+        calls.update(5, false, 100, 1);
+        calls.update(9, true, 100, 2);
+        assert_eq!(calls.count(), 5);
     }
 }

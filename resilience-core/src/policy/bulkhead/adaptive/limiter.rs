@@ -1,131 +1,200 @@
-//! The adaptive limiter's entry points. It passes each timed call to the present phase, and switches
-//! between the two phases.
+//! Feeds the timed calls to the limit algorithm, a round at a time, and decides when a limit begins and ends.
 
-use super::active_limit::ActiveLimit;
-use super::baseline::Baseline;
-use super::detector::Detector;
-use super::signal::LoadSignal;
-use crate::algorithm::latency::SamplingInterval;
+use super::algorithm::{LimitAlgorithm, Measurement, Reason};
+use super::hung_calls::HungCalls;
+use super::round::{Round, seconds};
+use super::signal::{Classifier, Signal};
+use super::term::Term;
+use super::tuning::{FEWEST_IN_FLIGHT, LULL_FACTOR, RECENT_CALLS, SERVER_PROOF, SHORTEST_LULL};
+use super::vegas::Vegas;
+use crate::algorithm::latency::{Latency, SamplingInterval, toward};
 use crate::outcome::OutcomeKind;
 use crate::util::clock::Nanos;
 
+/// What a timed call must hand back when it ends.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct TimedCall {
+    has_joined_a_round: bool,
+}
+
 /// Call [`review`](Self::review) after each `begin`, `end` and `hold_back`.
-pub(crate) struct AdaptiveLimiter {
-    baseline: Baseline,
-    phase: LimiterPhase,
-    /// Whether it guards a server, where remote clients decide how long calls take.
+pub(crate) struct AdaptiveLimiter<A = Vegas> {
+    algorithm: A,
+    round: Round,
+    classifier: Classifier,
+    hung: HungCalls,
+    latency: Latency,
+    /// Whether it guards a server, where remote clients decide how long calls take and how they end.
     is_inbound: bool,
+    recent_latency: Nanos,
+    term: Term,
+    last_held_back: Nanos,
+    last_end: Nanos,
     interval: SamplingInterval,
     /// The calls that were timed or let pass.
     seen: u64,
-    /// Whether a timed call has ended since the latest began.
-    has_new_end: bool,
+    /// Whether a timed call has ended in time since the latest began.
+    is_calm: bool,
 }
 
-enum LimiterPhase {
-    Detecting(Detector),
-    Limiting(ActiveLimit),
-}
-
-impl AdaptiveLimiter {
+impl<A: LimitAlgorithm> AdaptiveLimiter<A> {
     pub(crate) fn new(now: Nanos) -> Self {
         Self {
-            baseline: Baseline::default(),
-            phase: LimiterPhase::Detecting(Detector::after(now)),
+            algorithm: A::default(),
+            round: Round::new(now),
+            classifier: Classifier::default(),
+            hung: HungCalls::default(),
+            latency: Latency::default(),
             is_inbound: false,
+            recent_latency: 0,
+            term: Term::ENDLESS,
+            last_held_back: now,
+            last_end: now,
             interval: SamplingInterval::default(),
             seen: 0,
-            has_new_end: false,
+            is_calm: false,
         }
     }
 
-    /// The limit, if one is in force.
+    /// The limit, if one is in force. Hung calls come on top of what the algorithm allows.
     pub(crate) fn limit(&self, now: Nanos) -> Option<u64> {
-        let LimiterPhase::Limiting(active) = &self.phase else { return None };
-        (!active.is_over(&self.baseline, self.is_inbound, now)).then(|| active.limit())
+        let limit = self.algorithm.limit()?;
+        let is_in_force = self.lapse(now).is_none() && !self.term.is_over();
+        is_in_force.then(|| limit.saturating_add(self.hung.count()))
     }
 
-    /// Whether a sample will not do: the limit counts calls, or any one answer could prevent it.
+    /// Whether a limit is in force that has not yet been seen to help. It should refuse no call.
+    pub(crate) fn is_on_trial(&self) -> bool {
+        self.algorithm.is_on_trial()
+    }
+
+    /// Whether a sample will not do, because the limit follows the throughput.
     pub(crate) fn needs_every_call(&self) -> bool {
-        match &self.phase {
-            LimiterPhase::Detecting(detector) => detector.has_late_answers(),
-            LimiterPhase::Limiting(_) => true,
-        }
+        self.algorithm.limit().is_some()
     }
 
-    /// How often a waiting call must ask for a review, as time alone can raise the limit.
+    /// How often a waiting call must ask for a review, as time alone can lift the limit.
     pub(crate) fn review_period(&self) -> Nanos {
-        self.baseline.late()
+        self.lull() / 4
     }
 
-    /// Records the start of a timed call, and returns how many after it need not be.
-    pub(crate) fn begin(&mut self, began: Nanos, is_inbound: bool, now: Nanos) -> u64 {
+    /// Records the start of a timed call. Also gives the number of calls after it that need no timing.
+    pub(crate) fn begin(
+        &mut self,
+        began: Nanos,
+        is_inbound: bool,
+        in_flight: u64,
+        now: Nanos,
+    ) -> (TimedCall, u64) {
         self.is_inbound |= is_inbound;
-        match &mut self.phase {
-            LimiterPhase::Detecting(detector) if self.baseline.is_known() => {
-                detector.begin(began, self.baseline.late(), now);
-            }
-            LimiterPhase::Detecting(_) => {}
-            LimiterPhase::Limiting(active) => active.begin(began),
-        }
+        self.hung.begin(began);
         let interval = self.interval.next(self.seen, now);
-        // While no call ends, every call is timed, so that a hang or a queue is seen at once.
-        let untimed = if std::mem::take(&mut self.has_new_end) { interval } else { 0 };
+        // While calls are late or do not end, every call is timed, so that a queue is seen at once.
+        let untimed = if std::mem::take(&mut self.is_calm) { interval } else { 0 };
         self.seen += 1 + untimed;
-        untimed
+        (TimedCall { has_joined_a_round: self.round.join(began, in_flight) }, untimed)
     }
 
-    pub(crate) fn end(&mut self, began: Nanos, outcome: OutcomeKind, now: Nanos) {
-        self.has_new_end = true;
+    pub(crate) fn end(&mut self, call: TimedCall, began: Nanos, outcome: OutcomeKind, now: Nanos) {
         let took = now.saturating_sub(began);
-        let signal = LoadSignal::of(outcome, took, self.baseline.target());
-        let detector = match &mut self.phase {
-            LimiterPhase::Limiting(active) => {
-                let signal = if self.is_inbound { signal.on_a_server() } else { signal };
-                return active.end(began, signal, now);
-            }
-            LimiterPhase::Detecting(detector) => detector,
+        let is_late = seconds(took) > self.algorithm.late();
+        let signal = match self.classifier.classify(outcome, is_late, now) {
+            Signal::Lost if self.is_inbound => Signal::Nothing,
+            signal => signal,
         };
-        if self.baseline.is_known() {
-            detector.end(began, signal, &self.baseline, now);
-            if self.is_inbound && signal == LoadSignal::Served {
-                detector.record_server_answer(took, self.baseline.late(), now);
-            }
+        if matches!(signal, Signal::InTime | Signal::Late) {
+            self.latency.learn(took, now);
+            self.term.record_answer(is_late, now);
         }
-        if signal == LoadSignal::Served {
-            self.baseline.learn(took, now);
+        if signal != Signal::Nothing {
+            self.last_end = now;
+            self.recent_latency = toward(self.recent_latency, took, RECENT_CALLS);
+        }
+        self.is_calm = !is_late;
+        self.hung.end(began);
+        self.round.end(began, call.has_joined_a_round, took, signal);
+    }
+
+    /// Records that a call has found no permit. That may be because of `max`, and not of the limit.
+    pub(crate) fn hold_back(&mut self, max: u64, now: Nanos) {
+        if self.limit(now).is_some_and(|limit| limit <= max) {
+            self.last_held_back = now;
+            self.round.hold_back();
         }
     }
 
-    /// Records that a call has found no permit.
-    pub(crate) fn hold_back(&mut self, now: Nanos) {
-        match (self.limit(now), &mut self.phase) {
-            (_, LimiterPhase::Detecting(detector)) => detector.hold_back(self.baseline.late(), now),
-            (Some(_), LimiterPhase::Limiting(active)) => active.hold_back(now),
-            (None, LimiterPhase::Limiting(_)) => {}
+    /// Brings a limit into force, moves it or lifts it. Gives the reason if it did.
+    pub(crate) fn review(&mut self, in_flight: u64, waiting: u64, now: Nanos) -> Option<Reason> {
+        let has_limit = self.algorithm.limit().is_some();
+        self.hung.update(in_flight, has_limit, self.latency.hopeless(), now);
+        let change = if has_limit { self.end_or_renew(now) } else { self.start(in_flight, now) };
+        change.or_else(|| self.finish_round(in_flight + waiting, now))
+    }
+
+    /// The late round goes on, and gives the first measurement of the limit.
+    fn start(&mut self, in_flight: u64, now: Nanos) -> Option<Reason> {
+        let (running, late) = (in_flight.saturating_sub(self.hung.count()), self.algorithm.late());
+        let is_late = self.round.is_late(late, now)
+            && (!self.is_inbound || self.fastest_answer(now).is_some_and(|it| it > late));
+        (is_late && running >= FEWEST_IN_FLIGHT).then(|| {
+            self.algorithm.start(running);
+            self.term = if self.is_inbound { Term::starting_at(now) } else { Term::ENDLESS };
+            self.last_held_back = now;
+            Reason::LatencyRose
+        })
+    }
+
+    fn end_or_renew(&mut self, now: Nanos) -> Option<Reason> {
+        let lapse = self.lapse(now);
+        if lapse.is_some() {
+            self.algorithm.lift();
+            self.term = Term::ENDLESS;
+        }
+        let reason = lapse.or_else(|| self.term.review(now))?;
+        (self.round, self.last_held_back) = (Round::new(now), now);
+        Some(reason)
+    }
+
+    fn finish_round(&mut self, demand: u64, now: Nanos) -> Option<Reason> {
+        let measurement = self.measure(demand, now);
+        if measurement.is_some() || self.has_round_hung() {
+            self.round = Round::new(now);
+        }
+        let reason = self.algorithm.update(&measurement?)?;
+        if reason == Reason::Futile {
+            self.classifier.ignore_losses(now);
+        }
+        Some(reason)
+    }
+
+    fn measure(&self, demand: u64, now: Nanos) -> Option<Measurement> {
+        let round = self.round.measure(demand, self.hung.count(), now)?;
+        let fast = if self.is_inbound { self.fastest_answer(now)? } else { round.fast };
+        (!self.term.is_over()).then_some(Measurement { fast, ..round })
+    }
+
+    /// One client may send most of a server's requests, but it cannot slow down the fastest answer to
+    /// another. This is `None` until others have had time for one.
+    fn fastest_answer(&self, now: Nanos) -> Option<f64> {
+        (self.round.age(now) >= SERVER_PROOF).then(|| seconds(self.round.fastest()))
+    }
+
+    /// Whether other calls have ended long after the round's own should have.
+    fn has_round_hung(&self) -> bool {
+        self.round.waited(self.last_end).is_some_and(|waited| waited >= self.latency.hopeless())
+    }
+
+    fn lapse(&self, now: Nanos) -> Option<Reason> {
+        let is_long_ago = |moment: Nanos| now.saturating_sub(moment) >= self.lull();
+        if is_long_ago(self.last_held_back) {
+            Some(Reason::Unused)
+        } else {
+            is_long_ago(self.last_end).then_some(Reason::Silence)
         }
     }
 
-    /// Brings a limit into force, moves it or lifts it.
-    pub(crate) fn review(&mut self, in_flight: u64, max: u64, now: Nanos) {
-        let Self { baseline, is_inbound, .. } = self;
-        match &mut self.phase {
-            LimiterPhase::Detecting(detector) => {
-                if let Some(harm) =
-                    detector.review((in_flight, max), *is_inbound, baseline.late(), now)
-                {
-                    self.phase = LimiterPhase::Limiting(ActiveLimit::new(harm, in_flight, now));
-                }
-            }
-            LimiterPhase::Limiting(active) if active.is_over(baseline, *is_inbound, now) => {
-                self.phase = LimiterPhase::Detecting(active.successor(baseline, *is_inbound, now));
-            }
-            LimiterPhase::Limiting(active) => {
-                active.review(baseline, *is_inbound, in_flight, now);
-                if active.has_outgrown(max) {
-                    self.phase = LimiterPhase::Detecting(Detector::after(now));
-                }
-            }
-        }
+    /// A limit lapses when no call is held back, or none ends, for this long.
+    fn lull(&self) -> Nanos {
+        self.recent_latency.saturating_mul(LULL_FACTOR).max(SHORTEST_LULL)
     }
 }

@@ -1,80 +1,87 @@
 //! The numbers of the adaptive limiter, each with the trouble that needs it.
 //!
-//! None of them is a promise. Names in quotes are troubles and cases of the simulator in
-//! `tests/outages`. Run it after any change here.
+//! None of them is a promise. Names in quotes are plays of the simulator in `tests/outages`. Run
+//! `.ci/checks/outages.sh` after any change here.
 
 use crate::util::clock::{Nanos, SECOND};
 
+// Rounds.
+
+/// The fewest calls in a round. With fewer, chance makes rounds late in "a heavy tail".
+pub(super) const SMALLEST_ROUND: usize = 16;
+/// The most calls in a round. A large round is more exact, which "calls of 1 to 120 s" needs.
+pub(super) const LARGEST_ROUND: usize = 64;
+
 // The baseline.
 
-/// The answers needed before the limiter acts. With fewer, a mix of fast and slow calls looks late.
-pub(super) const BASELINE_SAMPLES: u32 = 32;
-/// The time constant with which the baseline rises. A queue that builds over seconds
-/// must not become the usual latency, or a mild overload is never found.
-pub(super) const BASELINE_RISE: Nanos = 60 * SECOND;
-/// The latency that a limit aims at, in percent of the baseline. In "surge", a short queue keeps
-/// every worker busy.
-pub(super) const TARGET_PERCENT: u64 = 250;
-/// The lowest baseline that a target is based on. Timers and schedulers blur anything finer.
-pub(super) const FINEST_LATENCY: Nanos = SECOND / 1000;
-/// A call is late after this many times the baseline. It is well above the target, so that
-/// the short queue under a limit is not late.
-pub(super) const LATE_FACTOR: u64 = 4;
-/// No call is late before this. A shorter wait harms nobody, and in "hangs, callers wait" a shorter
-/// hang threshold uses up `max` sooner.
-pub(super) const HARMLESS_WAIT: Nanos = SECOND / 4;
+/// The share of the way to a lower median that the baseline goes in one round.
+pub(super) const BASELINE_FALL: f64 = 1.0 / 8.0;
+/// The same for a higher median. It must not follow the growing queue of "tripwire, runaway".
+pub(super) const BASELINE_RISE: f64 = 1.0 / 32.0;
+/// The limit aims at this share above the baseline. The short queue keeps every worker of
+/// "tripwire, Netflix" busy.
+pub(super) const TARGET: f64 = 0.25;
+/// A call is late at this share above the baseline. "A surge of chats" needs an early start.
+pub(super) const LATE: f64 = 0.5;
+/// A round is far too slow at this share above the baseline. "A long surge, 20 replicas" stays below it.
+pub(super) const STUCK: f64 = 1.0;
+/// Those shares are of at least this many seconds, because timers and schedulers blur shorter times.
+pub(super) const FINEST_LATENCY: f64 = 0.01;
 
-// The detector.
+// Steering.
 
-/// The calls of a cohort or a round, and a server's late answers in a row. With fewer, a few slow
-/// calls in a row would pass for a queue.
-pub(super) const FEWEST_CALLS: u32 = 16;
-/// A cohort is judged by its fastest call in this many, so that a slow majority is no queue.
-pub(super) const FASTEST_SHARE: u32 = 4;
-/// Fewer calls in flight are no queue, and chance alone moves their number by this much. A lower
-/// threshold costs calls in "restarts cold".
-pub(super) const FEWEST_IN_FLIGHT: u64 = 8;
-/// A rise in latency, in percent, that chance does not explain when latencies are widely spread.
-pub(super) const RISE_PERCENT: u64 = 140;
-/// A rise also needs the calls in flight to grow by one in this many. A fixed pool of callers cannot.
-pub(super) const GROWTH_SHARE: u64 = 4;
-/// The rises that show a growing queue. One may be a second pool of callers.
-pub(super) const RISES: u32 = 2;
+/// The lowest limit. With one, a single slow call would stop all others.
+pub(super) const LOWEST_LIMIT: f64 = 2.0;
+/// Fewer calls in flight get no limit, as there would be nothing to halve.
+pub(super) const FEWEST_IN_FLIGHT: u64 = 4;
+/// The first cut divides the limit by at most this. In "surge, 20 replicas" a smaller cut would be
+/// hidden by the other replicas' queue.
+pub(super) const DEEPEST_CUT: f64 = 4.0;
+/// This many calls may queue beyond the target. Small limits then bear more delay than large ones, so
+/// replicas settle on equal shares.
+pub(super) const SPARE_CALLS: f64 = 0.5;
+
+// Experiments.
+
+/// A cut has helped if the median is below this share of the earlier fastest quarter, as in "work slows".
+pub(super) const FASTER: f64 = 0.95;
+/// There is no queue if the throughput varies by this factor, as in "moved further away". In
+/// "surge, 20 replicas" it varies by nearly as much.
+pub(super) const THROUGHPUT_SPREAD: f64 = 3.0;
+/// The throughput from before the first late round counts at one part in this many. "Loses workers"
+/// must get its cut, and "all calls become slow" must not.
+pub(super) const JUMP: f64 = 3.0;
+/// A load of this share of an earlier one has been cut. "A flood of reports" has slow rounds with no cut.
+pub(super) const SMALLER_LOAD: f64 = 0.6;
+/// After this many rounds that are far too slow, no cut will help, as in "a small limit, then slower work".
+pub(super) const STUCK_ROUNDS: u32 = 12;
+/// After useless cuts, the limit is this many times what the best throughput needs.
+pub(super) const HEADROOM: f64 = 1.5;
+/// A probe lowers the baseline if most of its calls take less than this share of it. Chance would
+/// otherwise lower it in "surge".
+pub(super) const PROBE_GAIN: f64 = 0.8;
+/// The rounds until a probe while the baseline is in doubt. "Tripwire, usage" is overloaded from its
+/// first call.
+pub(super) const PROBE_SOON: u32 = 2;
+/// The rounds between other probes. Each costs throughput, which "tripwire, Netflix" cannot spare.
+pub(super) const PROBE_LATER: u32 = 96;
+
+// The end of a limit.
+
+/// A lull lasts this many times the recent latency. It must outlast the gaps between the answers of
+/// "a surge of chats".
+pub(super) const LULL_FACTOR: u64 = 4;
+/// The recent latency is the mean of about this many calls.
+pub(super) const RECENT_CALLS: u32 = 8;
+/// No lull is shorter, so that a brief freeze does not release the whole backlog of "surge".
+pub(super) const SHORTEST_LULL: Nanos = SECOND;
 /// How long losses are ignored after a limit has failed to stop them. It must outlast the pauses of
 /// "bursts beside an impatient client".
 pub(super) const LOSSES_IGNORED_FOR: Nanos = 180 * SECOND;
 
-// The limit algorithm.
+// Servers. The docs promise these two.
 
-/// The lowest limit. It also bounds how fast "hangs, callers wait" uses up `max`.
-pub(super) const LOWEST_LIMIT: u64 = 2;
-/// A round has as many calls as the limit, up to this many. Shorter rounds are too noisy for
-/// "20 replicas, surge".
-pub(super) const LONGEST_ROUND: u64 = 200;
-/// A round that is this many times too slow ends early, so that the cut in "surge" comes soon.
-pub(super) const OBVIOUS_EXCESS: f64 = 3.0;
-/// One call in this many may be lost. A timeout below the target would otherwise hide the queue.
-pub(super) const TOLERATED_LOSS: u64 = 10;
-/// The least and the most that one round multiplies the limit by when it cuts. "loses workers" needs
-/// a deep cut, and a slight excess must still move a small limit.
-pub(super) const CUT: (f64, f64) = (0.3, 0.8);
-/// The same when it raises the limit, as after "restarts cold".
-pub(super) const RAISE: (f64, f64) = (1.125, 2.0);
-/// A raise aims at this share of the target, so that the next round does not undo it.
-pub(super) const RAISE_AIM: f64 = 0.8;
-/// Halving the limit was in vain if this share of the latency remains, as in "work slows".
-pub(super) const IN_VAIN: f64 = 0.75;
-
-// The life of a limit.
-
-/// A limit is lifted when no call is held back or lost for this many times the late latency. It must outlast
-/// the gaps between the calls of an overload.
-pub(super) const CALM_FACTOR: u64 = 4;
-/// A call has hung after this many times the late latency, or the slowest recent answer. Any sooner,
-/// the queued calls of "work slows" would stop counting.
-pub(super) const HANG_FACTOR: u64 = 2;
-/// Each answer lowers the slowest recent answer by one part in this many, so an old queue is forgotten.
-pub(super) const SLOWEST_DECAY: u64 = 16;
-/// On a server a limit must be proved again after this long. A client that mimics a queue could
-/// otherwise keep out the requests that would refute it.
-pub(super) const SERVER_TERM: Nanos = 10 * SECOND;
+/// Answers must be late for this long, so that a second client has time to get one that is not.
+pub(super) const SERVER_PROOF: Nanos = SECOND / 4;
+/// The term of a limit. In a lasting overload, the queue builds up briefly after each.
+pub(super) const SERVER_TERM: Nanos = 30 * SECOND;
