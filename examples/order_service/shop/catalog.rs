@@ -16,7 +16,7 @@ pub async fn price(providers: &Providers, sku: &str) -> Result<Cents> {
 
 /// Its caller has the timeout, so a hang brings this breaker no error. It finds one by the silence.
 #[circuit_breaker(name = "pricing", rules = http::Rules)]
-#[bulkhead(name = "pricing", adaptive, max = FOR_PRICING)]
+#[bulkhead(name = "pricing", adaptive, max = FOR_PRICING, wait = "0s")]
 async fn live_price(providers: &Providers, sku: &str) -> Result<Cents> {
     client::price(providers, sku).await
 }

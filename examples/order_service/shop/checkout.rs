@@ -11,7 +11,7 @@ use super::workers::FOR_PAYMENT;
 /// Nor would the retry without `idempotent`, which holds because each order has an idempotency key.
 #[retry(name = "payment", idempotent)]
 #[circuit_breaker(name = "payment", critical, rules = http::Rules)]
-#[bulkhead(name = "payment", adaptive, max = FOR_PAYMENT)]
+#[bulkhead(name = "payment", adaptive, max = FOR_PAYMENT, wait = "0s")]
 #[timeout(name = "payment", after = "500ms")]
 pub async fn charge(providers: &Providers, payment: Payment) -> Result<()> {
     client::charge(providers, payment).await

@@ -14,6 +14,7 @@ use super::error::ShopError;
 
 pub const WORKERS: u32 = 24;
 /// The most that each provider may hold. Together they leave a worker for everything else.
+/// A call that waits would hold a worker too, so their bulkheads refuse at once.
 pub const FOR_PAYMENT: u32 = WORKERS / 2;
 pub const FOR_PRICING: u32 = WORKERS / 3;
 pub const FOR_RECOMMENDATIONS: u32 = WORKERS / 8;
