@@ -1,9 +1,11 @@
 //! Each peer at its fastest: set up once, shared by reference, with no listeners or metrics.
 
 use std::num::NonZeroU32;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use backon::{ExponentialBuilder, Retryable};
+use dashmap::DashMap;
 use failsafe::futures::CircuitBreaker as _;
 use governor::{Quota, RateLimiter};
 use layered::{Execute, Service as _, Stack};
@@ -50,6 +52,36 @@ pub fn slow_call() -> Vec<Peer> {
 
 pub fn keyed_breakers(keys: u64) -> Vec<Peer> {
     vec![seatbelt::<0, false>(Some(keys))]
+}
+
+/// One of a thousand host names, in a scattered order that differs from thread to thread.
+pub fn host() -> &'static str {
+    static HOSTS: LazyLock<Vec<String>> =
+        LazyLock::new(|| (0..1000).map(|n| format!("tenant-{n}.example.com")).collect());
+    &HOSTS[fastrand::usize(..HOSTS.len())]
+}
+
+pub fn breakers_by_host() -> Vec<Peer> {
+    let breakers = leak(DashMap::<String, AsyncRecloser>::new());
+    let call = move |n| async move {
+        let host = host();
+        // A guard of the map must not be held across an `await`.
+        let known = breakers.get(host).map(|breaker| breaker.clone());
+        let breaker = known.unwrap_or_else(|| {
+            breakers.entry(host.into()).or_insert_with(|| new_recloser().clone()).clone()
+        });
+        breaker.call(dependency::<0, false>(n)).await
+    };
+    vec![("`DashMap` of reclosers", calls(call))]
+}
+
+pub fn rate_limits_by_host() -> Vec<Peer> {
+    let limiter = leak(RateLimiter::keyed(UNREACHED_RATE));
+    let in_turn = move |n| async move {
+        limiter.check_key(&host()).map_err(|_| Error::Refused)?;
+        dependency::<0, false>(n).await
+    };
+    vec![("governor", calls(in_turn))]
 }
 
 pub fn bulkheads() -> Vec<Peer> {

@@ -79,7 +79,7 @@ impl SamplingInterval {
             self.period_ends.set(now.saturating_add(Self::PERIOD));
             self.ended_before_period.set(ended);
         }
-        ((ended - self.ended_before_period.get()) / Self::SHARE).min(Self::LONGEST)
+        (ended.saturating_sub(self.ended_before_period.get()) / Self::SHARE).min(Self::LONGEST)
     }
 }
 

@@ -17,6 +17,12 @@ impl Counter {
         self.0.store(self.0.load(Relaxed) + 1, Relaxed);
     }
 
+    /// For one that several threads write after all.
+    #[inline]
+    pub(crate) fn increment_shared(&self) {
+        self.0.fetch_add(1, Relaxed);
+    }
+
     #[inline]
     pub(crate) fn get(&self) -> u64 {
         self.0.load(Relaxed)

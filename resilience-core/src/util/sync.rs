@@ -9,6 +9,9 @@ pub(crate) use once_cell::race::OnceBox;
 /// shorten it.
 pub(crate) const SEARCHED_ATOMICS: u8 = 64;
 
+/// Over how many locks a busy map is split. The loom models shorten this too.
+pub(crate) const SPLIT_LOCKS: usize = 32;
+
 /// A mutex that ignores poisoning: no user code runs under one, and a bug in one call must not
 /// fail all later calls.
 #[derive(Debug, Default)]

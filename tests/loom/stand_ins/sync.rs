@@ -11,6 +11,9 @@ use loom::thread::AccessError;
 /// Short enough to explore, and to overflow.
 pub(crate) const SEARCHED_ATOMICS: u8 = 2;
 
+/// With more, the random hasher would make the runs of a model differ.
+pub(crate) const SPLIT_LOCKS: usize = 1;
+
 loom::thread_local!(static THREAD: Cell<usize> = Cell::new(0));
 loom::thread_local!(static LOCKS: Cell<usize> = Cell::new(0));
 

@@ -70,7 +70,7 @@ impl Breaker {
     /// that. Otherwise the call must be [watched](Self::watch).
     #[inline]
     pub(crate) fn try_overlook(&self, permit: Permit) -> bool {
-        self.shards.as_ref().is_some_and(|shards| shards.try_skip_timing(permit))
+        self.shards.try_skip_timing(permit)
     }
 
     /// Times a pending call, which gives the latency and finds hangs. It dates the call if nothing
@@ -88,16 +88,14 @@ impl Breaker {
         let began = self.clock.moment(started);
         let now = self.clock.moment(instant);
         *permit = permit.watched();
-        if let Some(shards) = &self.shards {
-            shards.note_timing(now);
-        }
+        self.shards.note_timing(now);
         self.update(|machine| machine.watch(*permit, Timed { began, watch }, now));
     }
 
     /// Ends a call that has succeeded, if that takes neither the clock nor the lock.
     #[inline]
     pub(crate) fn try_succeed(&self, permit: Permit) -> bool {
-        self.shards.as_ref().is_some_and(|shards| shards.try_count_undated(permit))
+        self.shards.try_count_undated(permit, &self.counters)
     }
 
     /// Ends a call. One that was never admitted cannot have succeeded, and changes nothing.
@@ -113,7 +111,7 @@ impl Breaker {
             permit.has_slow_call() && started.is_some_and(|started| self.is_slow(started));
         let is_in_shard = !is_slow
             && outcome == OutcomeKind::Success
-            && self.shards.as_ref().is_some_and(|shards| shards.try_count(permit, &self.clock));
+            && self.shards.try_count(permit, &self.clock, &self.counters);
         if is_in_shard || !permit.is_counted() {
             return;
         }
@@ -186,9 +184,10 @@ impl Breaker {
                 let took = Duration::from_nanos(now().saturating_sub(timed.began));
                 self.common.latency().end(started, took, is_answer);
             }
-            if let Some(shards) = self.shards.as_ref().filter(|_| is_answer) {
+            if is_answer {
                 let is_current = permit.serial() == machine.free_permit().serial();
-                shards.note_answer(machine, is_current && recorded.is_some_and(Tally::is_clean));
+                self.shards
+                    .note_answer(machine, is_current && recorded.is_some_and(Tally::is_clean));
             }
         });
     }

@@ -38,8 +38,7 @@ pub struct Breaker {
     pub(super) slow_call: AtomicU64,
     /// The calls refused during the cooldown that the machine has not heard of, as many as slow start needs.
     pub(super) refused: AtomicU32,
-    /// A keyed breaker has none, as they would cost memory for each key and thread.
-    pub(super) shards: Option<Box<Shards>>,
+    pub(super) shards: Shards,
     pub(super) clock: Clock,
     pub(super) key: Option<Arc<str>>,
     pub(super) reporter: Arc<Reporter>,
@@ -53,6 +52,7 @@ pub struct Breaker {
 impl Breaker {
     fn around(
         machine: Machine,
+        is_keyed: bool,
         clock: Clock,
         reporter: Arc<Reporter>,
         counters: Counters<BreakerCounts>,
@@ -63,7 +63,7 @@ impl Breaker {
             open_until: AtomicU64::new(0),
             slow_call: AtomicU64::new(machine.settings.slow_call.map_or(0, nanos)),
             refused: AtomicU32::new(0),
-            shards: None,
+            shards: Shards::new(is_keyed),
             clock,
             key: None,
             reporter,
@@ -184,10 +184,7 @@ impl Breaker {
     fn lock<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> (R, bool) {
         let machine = &mut *self.machine.lock();
         let (was_open, generation) = (machine.state == State::Open, machine.generation());
-        if let Some(shards) = &self.shards
-            && shards.drain(machine)
-            && machine.is_exact()
-        {
+        if self.shards.drain(machine) && machine.is_exact() {
             // One that raced with new settings or a new second may have completed `min_calls`.
             machine.judge_window(0, || self.clock.now());
         }
@@ -203,9 +200,7 @@ impl Breaker {
         {
             self.open_until.store(open_until, Relaxed);
             self.gate.store(gate.0, Relaxed);
-            if let Some(shards) = &self.shards {
-                shards.close(machine);
-            }
+            self.shards.close(machine);
         }
         let has_changed = !machine.changes.is_empty();
         if has_changed {
@@ -276,11 +271,9 @@ impl KeyedPolicy for CircuitBreakerSettings {
 
 impl Core<CircuitBreakerSettings> for Breaker {
     fn new(settings: &CircuitBreakerSettings, reporter: Arc<Reporter>, keyed: bool) -> Self {
-        let shards = (!keyed).then(Box::default);
         let common = Arc::new(Common::new(settings));
         let machine = Machine::new(&common.share(settings), keyed);
-        let breaker = Self::around(machine, Clock::start(), reporter, Counters::default(), common);
-        Self { shards, ..breaker }
+        Self::around(machine, keyed, Clock::start(), reporter, Counters::default(), common)
     }
 
     fn reconfigure(&self, settings: &CircuitBreakerSettings, deferred: &mut Deferred) {
@@ -292,9 +285,7 @@ impl Core<CircuitBreakerSettings> for Breaker {
             }
             machine.reconfigure(settings, self.clock.now());
             self.slow_call.store(settings.slow_call.map_or(0, nanos), Relaxed);
-            if let Some(shards) = &self.shards {
-                shards.close(machine);
-            }
+            self.shards.close(machine);
         });
     }
 
@@ -321,8 +312,7 @@ impl Core<CircuitBreakerSettings> for Breaker {
             (stats.drill, stats.drill_left, stats.drilled) =
                 self.common.drilling.read(&self.reporter);
         }
-        let shard_successes = self.shards.as_ref().map_or(0, |shards| shards.lifetime_successes());
-        stats.complete(min_calls, &self.counters, shard_successes)
+        stats.complete(min_calls, &self.counters, self.shards.lifetime_successes())
     }
 
     fn for_key(&self, key: &Arc<str>) -> Self {
@@ -331,12 +321,13 @@ impl Core<CircuitBreakerSettings> for Breaker {
         let (reporter, common) = (Arc::clone(&self.reporter), Arc::clone(&self.common));
         Self {
             key: Some(Arc::clone(key)),
-            ..Self::around(machine, clock, reporter, self.counters.clone(), common)
+            ..Self::around(machine, true, clock, reporter, self.counters.clone(), common)
         }
     }
 
     fn retention(&self) -> Retention {
-        let machine = self.machine.lock();
+        let machine = &mut *self.machine.lock();
+        self.shards.drain(machine);
         let held_until = machine.controls.on(Target::Key).map(|held| held.ends);
         match held_until.flatten().max(machine.open_until()) {
             _ if held_until == Some(None) => Retention::Held,

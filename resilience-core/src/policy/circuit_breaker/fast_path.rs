@@ -15,21 +15,26 @@
 //!
 //! The automatic window need not be exact about time, so there a thread looks at the clock only once
 //! in a [`SamplingInterval`]. The same goes for timing a call that is pending.
+//!
+//! A shard for each key and thread would take too much memory, so all threads share one for each key.
+//! They may race on its [`Private`] numbers, which only blurs the sample. And a success that is in the
+//! middle of being counted while the key opens and closes again lands in the new window.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::machine::Machine;
 use super::permit::Permit;
+use super::stats::BreakerCounts;
 use crate::algorithm::latency::SamplingInterval;
 use crate::util::clock::{Clock, Nanos};
-use crate::util::counters::{Counter, Private};
+use crate::util::counters::{Counter, Counters, Private};
 use crate::util::per_thread::PerThread;
 use crate::util::sync::AtomicU64;
 
 #[derive(Default)]
 #[repr(C)]
-struct Shard {
+pub(super) struct Shard {
     /// The permit whose successes may use this shard.
     open_to: AtomicU64,
     successes: Counter,
@@ -59,23 +64,76 @@ impl Shard {
 }
 
 /// The methods that need the breaker's lock take the machine, which lives under it.
-#[derive(Default)]
-pub(super) struct Shards(PerThread<Shard>);
+pub(super) enum Shards {
+    ByThread(Box<PerThread<Shard>>),
+    Shared(Shard),
+}
 
 impl Shards {
+    pub(super) fn new(is_keyed: bool) -> Self {
+        if is_keyed { Self::Shared(Shard::default()) } else { Self::ByThread(Box::default()) }
+    }
+
+    #[inline]
+    fn at_hand(&self) -> Option<&Shard> {
+        match self {
+            Self::ByThread(shards) => shards.at_hand(),
+            Self::Shared(shard) => Some(shard),
+        }
+    }
+
+    fn with<R>(&self, write: impl FnOnce(&Shard) -> R) -> R {
+        match self {
+            Self::ByThread(shards) => shards.with(write),
+            Self::Shared(shard) => write(shard),
+        }
+    }
+
+    fn for_each(&self, mut visit: impl FnMut(&Shard)) {
+        match self {
+            Self::ByThread(shards) => shards.for_each(visit),
+            Self::Shared(shard) => visit(shard),
+        }
+    }
+
+    /// A key may be evicted, so its success goes into the name's `counters` too.
+    #[inline]
+    fn count(&self, shard: &Shard, counters: &Counters<BreakerCounts>) {
+        match self {
+            Self::ByThread(_) => shard.successes.increment(),
+            Self::Shared(_) => {
+                shard.successes.increment_shared();
+                counters.count(|counts| &counts.successes);
+            }
+        }
+    }
+
     /// Counts a success, if this thread's shard is open to it without a look at the clock.
     #[inline]
-    pub(super) fn try_count_undated(&self, permit: Permit) -> bool {
-        let is_open = |shard: &&Shard| {
-            shard.open_to.load(Relaxed) == permit.0
-                && shard.successes.get() < shard.undated_until.get()
+    pub(super) fn try_count_undated(
+        &self,
+        permit: Permit,
+        counters: &Counters<BreakerCounts>,
+    ) -> bool {
+        let try_count = |shard: &Shard| {
+            let is_open = shard.open_to.load(Relaxed) == permit.0
+                && shard.successes.get() < shard.undated_until.get();
+            is_open.then(|| self.count(shard, counters)).is_some()
         };
-        self.0.at_hand().filter(is_open).inspect(|shard| shard.successes.increment()).is_some()
+        match self {
+            Self::ByThread(shards) => shards.at_hand().is_some_and(try_count),
+            Self::Shared(shard) => out_of_line(|| try_count(shard)),
+        }
     }
 
     /// Counts a quick success, if this thread's shard is open to it.
-    pub(super) fn try_count(&self, permit: Permit, clock: &Clock) -> bool {
-        self.0.with(|shard| {
+    pub(super) fn try_count(
+        &self,
+        permit: Permit,
+        clock: &Clock,
+        counters: &Counters<BreakerCounts>,
+    ) -> bool {
+        self.with(|shard| {
             if shard.open_to.load(Relaxed) != permit.0 {
                 return false;
             }
@@ -84,7 +142,7 @@ impl Shards {
             if now >= until {
                 return false;
             }
-            shard.successes.increment();
+            self.count(shard, counters);
             if shard.is_approximate.load(Relaxed) {
                 let untimed = shard.interval.next(shard.answers(), now);
                 shard.undated_until.set(shard.successes.get() + untimed);
@@ -96,7 +154,7 @@ impl Shards {
     /// Whether a call that is pending may go untimed.
     #[inline]
     pub(super) fn try_skip_timing(&self, permit: Permit) -> bool {
-        let Some(shard) = self.0.at_hand() else { return false };
+        let Some(shard) = self.at_hand() else { return false };
         let untimed = shard.untimed.get();
         let may_skip = untimed > 0 && shard.open_to.load(Relaxed) == permit.0;
         if may_skip {
@@ -107,7 +165,7 @@ impl Shards {
 
     /// Notes a call that is timed. If none has had an answer since the last, so is the next.
     pub(super) fn note_timing(&self, now: Nanos) {
-        self.0.with(|shard| {
+        self.with(|shard| {
             let answers = shard.answers();
             let is_answered = shard.answers_seen.get() != answers;
             shard.answers_seen.set(answers);
@@ -118,7 +176,7 @@ impl Shards {
     /// Notes an answer that went through the lock. After a success that `may_open` it, this
     /// thread's shard is opened if successes are harmless now. It must have been drained.
     pub(super) fn note_answer(&self, machine: &Machine, may_open: bool) {
-        self.0.with(|shard| {
+        self.with(|shard| {
             shard.other_answers.set(shard.other_answers.get() + 1);
             let permit = machine.free_permit();
             let Some(until) = machine.harmless_until().filter(|_| may_open) else { return };
@@ -126,8 +184,10 @@ impl Shards {
             let needs_clock = until != Nanos::MAX || permit.has_slow_call();
             shard.undated_until.set(if needs_clock { 0 } else { u64::MAX });
             shard.is_approximate.store(!machine.is_exact() && !permit.has_slow_call(), Relaxed);
-            shard.drained.store(shard.successes.get(), Relaxed);
-            shard.generation.store(permit.serial(), Relaxed);
+            if shard.generation.load(Relaxed) != permit.serial() {
+                shard.drained.store(shard.successes.get(), Relaxed);
+                shard.generation.store(permit.serial(), Relaxed);
+            }
             shard.until.store(until, Relaxed);
             shard.open_to.store(permit.0, Relaxed);
         });
@@ -135,14 +195,14 @@ impl Shards {
 
     /// Sends each thread's next success through the lock, to be seen by a new state or new settings.
     pub(super) fn close(&self, _locked: &Machine) {
-        self.0.for_each(|shard| shard.open_to.store(Permit::NONE.0, Relaxed));
+        self.for_each(|shard| shard.open_to.store(Permit::NONE.0, Relaxed));
     }
 
     /// Moves the current generation's successes into the window, and tells whether there were any.
     pub(super) fn drain(&self, machine: &mut Machine) -> bool {
         let mut any = false;
         let current = machine.free_permit().serial();
-        self.0.for_each(|shard| {
+        self.for_each(|shard| {
             let (successes, drained) = (shard.successes.get(), shard.drained.load(Relaxed));
             if successes > drained && shard.generation.load(Relaxed) == current {
                 shard.drained.store(successes, Relaxed);
@@ -153,9 +213,18 @@ impl Shards {
         any
     }
 
+    /// The successes that are not in the name's counters.
     pub(super) fn lifetime_successes(&self) -> u64 {
         let mut total = 0;
-        self.0.for_each(|shard| total += shard.successes.get());
+        if let Self::ByThread(shards) = self {
+            shards.for_each(|shard| total += shard.successes.get());
+        }
         total
     }
+}
+
+/// Keeps the steps of a key out of every other function.
+#[inline(never)]
+fn out_of_line(code: impl FnOnce() -> bool) -> bool {
+    code()
 }

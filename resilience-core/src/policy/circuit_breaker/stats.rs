@@ -14,7 +14,7 @@ use crate::util::counters::{Counter, Counters};
 
 #[derive(Default)]
 pub(super) struct BreakerCounts {
-    successes: Counter,
+    pub(super) successes: Counter,
     failures: Counter,
     ignored: Counter,
     dropped: Counter,

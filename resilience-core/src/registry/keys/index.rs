@@ -15,6 +15,7 @@ use hashlink::LinkedHashMap;
 use tokio::time::Instant;
 
 use super::lease::KeySlot;
+use super::listed::Listed;
 use crate::policy::{Core, Packed, Policy, Retention};
 use crate::util::clock;
 
@@ -30,8 +31,7 @@ const RECENT: usize = 1024;
 
 pub(super) struct Index<P: Policy> {
     max: usize,
-    /// Least recently used first. The standard hasher resists keys that are chosen to collide.
-    listed: LinkedHashMap<Arc<str>, Arc<KeySlot<P>>, std::hash::RandomState>,
+    pub(super) listed: Listed<P>,
     parked: HashMap<Arc<str>, Parked<P>>,
     deadlines: BTreeSet<(Instant, Arc<str>)>,
     /// The parked keys whose deadline has passed, by [`Parked::order`].
@@ -74,7 +74,7 @@ impl<P: Policy> Index<P> {
     pub(super) fn new(max: usize) -> Self {
         Self {
             max,
-            listed: LinkedHashMap::default(),
+            listed: Listed::new(),
             parked: HashMap::new(),
             deadlines: BTreeSet::new(),
             due: BTreeMap::new(),
@@ -87,25 +87,26 @@ impl<P: Policy> Index<P> {
     }
 
     /// Finds a key and makes it the most recently used.
-    pub(super) fn touch(&mut self, key: &str) -> Option<&Arc<KeySlot<P>>> {
+    pub(super) fn touch<R>(
+        &mut self,
+        key: &str,
+        take: impl FnOnce(&Arc<KeySlot<P>>) -> R,
+    ) -> Option<R> {
         if !self.parked.is_empty()
-            && let Some((key, parked)) = self.unpark(key)
+            && let Some((_, parked)) = self.unpark(key)
         {
-            self.listed.insert(key, parked.slot);
+            self.listed.push(parked.slot);
         }
-        self.listed.to_back(key).map(|slot| &*slot)
+        self.listed.lookup.touch(key, take)
     }
 
-    pub(super) fn peek(&self, key: &str) -> Option<&Arc<KeySlot<P>>> {
-        self.listed.get(key).or_else(|| Some(&self.parked.get(key)?.slot))
-    }
-
-    pub(super) fn insert(&mut self, key: Arc<str>, slot: Arc<KeySlot<P>>) {
-        self.listed.insert(key, slot);
+    pub(super) fn peek(&self, key: &str) -> Option<Arc<P::Core>> {
+        let core = |slot: &Arc<KeySlot<P>>| Arc::clone(&slot.core);
+        self.listed.lookup.find(key, core).or_else(|| Some(core(&self.parked.get(key)?.slot)))
     }
 
     pub(super) fn slots(&self) -> impl Iterator<Item = &Arc<KeySlot<P>>> {
-        self.parked.values().map(|parked| &parked.slot).chain(self.listed.values())
+        self.parked.values().map(|parked| &parked.slot).chain(self.listed.slots())
     }
 
     pub(super) fn packed(&self) -> &LinkedHashMap<Arc<str>, Packed, std::hash::RandomState> {
@@ -155,11 +156,9 @@ impl<P: Policy> Index<P> {
     /// Has the keys that were parked for their state looked at afresh, after that was changed.
     pub(super) fn reconsider(&mut self) {
         let idle = self.parked.iter().filter(|(_, parked)| parked.reason != ParkReason::InUse);
-        let by_order: BTreeMap<_, _> =
-            idle.map(|(key, parked)| (parked.order, Arc::clone(key))).collect();
-        for key in by_order.values().rev() {
-            if let Some((key, parked)) = self.unpark(key) {
-                self.listed.insert_front(key, parked.slot);
+        for key in idle.map(|(key, _)| Arc::clone(key)).collect::<Vec<_>>() {
+            if let Some((_, parked)) = self.unpark(&key) {
+                self.listed.restore(parked.slot);
             }
         }
     }
@@ -234,8 +233,9 @@ impl<P: Policy> Index<P> {
         if let Some((_, key)) = self.due.pop_first() {
             return self.unpark(&key);
         }
-        if let Some((key, slot)) = self.listed.pop_front() {
+        if let Some(slot) = self.listed.pop_oldest() {
             self.parkings += 1;
+            let key = slot.shared_key();
             return Some((key, Parked { slot, reason: ParkReason::InUse, order: self.parkings }));
         }
         let (_, key) = self.ailing.pop_first()?;

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use std::sync::{Arc, Weak};
 
 use crate::policy::Policy;
+use crate::util::counters::Private;
 use crate::util::sync::AtomicU64;
 
 /// In a slot's count of leases: the last one to end must tell the slot's [`Home`].
@@ -25,11 +26,13 @@ pub(crate) struct KeySlot<P: Policy> {
     /// `None` for a name's own state, which is never evicted.
     home: Option<(Arc<str>, Weak<dyn Home>)>,
     leases: AtomicU64,
+    /// A stamp that grows with time.
+    pub(super) last_use: Private,
 }
 
 impl<P: Policy> KeySlot<P> {
-    pub(super) fn new(core: Arc<P::Core>, key: Arc<str>, home: Weak<dyn Home>) -> Arc<Self> {
-        Arc::new(Self { core, home: Some((key, home)), leases: AtomicU64::new(0) })
+    pub(super) fn new(core: Arc<P::Core>, home: Option<(Arc<str>, Weak<dyn Home>)>) -> Arc<Self> {
+        Arc::new(Self { core, home, leases: AtomicU64::new(0), last_use: Private::default() })
     }
 
     /// Like [`Self::new`], in the memory of a slot that is no longer needed if nobody still reads it.
@@ -46,14 +49,19 @@ impl<P: Policy> KeySlot<P> {
             (*old, slot.home) = (core, Some((key, home)));
             return spare;
         }
-        Self::new(Arc::new(core), key, home)
+        Self::new(Arc::new(core), Some((key, home)))
     }
 
+    #[inline]
     pub(crate) fn key(&self) -> &str {
         self.home.as_ref().map_or("", |(key, _)| key)
     }
 
-    /// Called under the table's lock, without which a slot cannot get its first lease.
+    pub(super) fn shared_key(&self) -> Arc<str> {
+        self.home.as_ref().map(|(key, _)| Arc::clone(key)).unwrap_or_default()
+    }
+
+    /// Called under the table's lock, without which a slot that is not listed cannot get its first lease.
     pub(super) fn watch_if_in_use(&self) -> bool {
         let watch = |leases| (leases & !WATCHED > 0).then_some(leases | WATCHED);
         self.leases.fetch_update(AcqRel, Acquire, watch).is_ok()
@@ -69,7 +77,7 @@ pub struct Lease<P: Policy>(Arc<KeySlot<P>>);
 
 impl<P: Policy> Lease<P> {
     pub(crate) fn without_key(core: P::Core) -> Self {
-        Self(Arc::new(KeySlot { core: Arc::new(core), home: None, leases: AtomicU64::new(0) }))
+        Self(KeySlot::new(Arc::new(core), None))
     }
 
     pub(super) fn of(slot: &Arc<KeySlot<P>>) -> Self {

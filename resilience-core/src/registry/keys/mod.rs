@@ -2,6 +2,7 @@
 
 mod index;
 mod lease;
+mod listed;
 mod overflow;
 mod table;
 mod text;

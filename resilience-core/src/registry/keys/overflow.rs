@@ -59,7 +59,7 @@ impl<P: Policy> Overflow<P> {
             core.set_overflowing(true);
             Arc::new(core)
         };
-        let slot = KeySlot::new(core, Arc::clone(&key), home);
+        let slot = KeySlot::new(core, Some((Arc::clone(&key), home)));
         let lease = Lease::of(&slot);
         slot.watch_if_in_use();
         self.guests.insert(key, slot);
@@ -67,14 +67,14 @@ impl<P: Policy> Overflow<P> {
     }
 
     /// Gives up a guest that is to be tracked, if it can leave.
-    pub(super) fn take(&mut self, key: &str) -> Option<(Arc<str>, Arc<KeySlot<P>>)> {
+    pub(super) fn take(&mut self, key: &str) -> Option<Arc<KeySlot<P>>> {
         if !self.guests_can_leave() {
             return None;
         }
-        let (key, slot) = self.guests.remove_entry(key)?;
+        let slot = self.guests.remove(key)?;
         slot.unwatch();
         slot.core.set_overflowing(false);
-        Some((key, slot))
+        Some(slot)
     }
 
     pub(super) fn forget_if_unused(&mut self, key: &str) {

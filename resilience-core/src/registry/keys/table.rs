@@ -1,10 +1,10 @@
 //! Finds a key's state: among the tracked keys, or else in the overflow.
 
-use std::hash::RandomState;
 use std::sync::{Arc, Weak};
 
 use super::index::Index;
 use super::lease::{Home, KeySlot, Lease};
+use super::listed::Lookup;
 use super::overflow::Overflow;
 use super::text;
 use crate::observe::reporter::Reporter;
@@ -24,8 +24,7 @@ pub struct KeyStats {
 }
 
 pub(crate) struct Keys<P: Policy> {
-    /// Shortens long keys.
-    secret: RandomState,
+    lookup: Arc<Lookup<P>>,
     reporter: Arc<Reporter>,
     table: Mutex<KeyTable<P>>,
 }
@@ -39,8 +38,8 @@ struct KeyTable<P: Policy> {
 
 impl<P: Policy> KeyTable<P> {
     fn track(&mut self, key: &str) {
-        if let Some((key, slot)) = self.overflow.take(key) {
-            self.index.insert(key, slot);
+        if let Some(slot) = self.overflow.take(key) {
+            self.index.listed.push(slot);
         }
     }
 
@@ -54,24 +53,29 @@ impl<P: Policy> Keys<P> {
     pub(crate) fn new(max: usize, shares: u64, reporter: Arc<Reporter>) -> Self {
         let table =
             KeyTable { index: Index::new(max), overflow: Overflow::new(shares), overflowed: 0 };
-        Self { secret: RandomState::new(), reporter, table: Mutex::new(table) }
+        Self { lookup: Arc::clone(&table.index.listed.lookup), reporter, table: Mutex::new(table) }
     }
 
     /// The key's state, made after `main` if it is new.
     pub(crate) fn lease(self: &Arc<Self>, key: &str, main: &P::Core) -> Lease<P> {
-        text::with_bounded(key, &self.secret, |key| {
-            let mut table = self.table.lock();
-            if let Some(slot) = table.index.touch(key) {
-                return Lease::of(slot);
-            }
-            let overflowed = table.overflowed;
-            let lease = self.lease_without_slot(&mut table, key, main);
-            if table.overflowed > overflowed {
-                drop(table);
-                self.reporter.warn_of_overflow();
-            }
-            lease
+        text::with_bounded(key, |key| {
+            self.lookup.touch(key, Lease::of).unwrap_or_else(|| self.lease_unlisted(key, main))
         })
+    }
+
+    #[cold]
+    fn lease_unlisted(self: &Arc<Self>, key: &str, main: &P::Core) -> Lease<P> {
+        let mut table = self.table.lock();
+        if let Some(lease) = table.index.touch(key, Lease::of) {
+            return lease;
+        }
+        let overflowed = table.overflowed;
+        let lease = self.lease_without_slot(&mut table, key, main);
+        if table.overflowed > overflowed {
+            drop(table);
+            self.reporter.warn_of_overflow();
+        }
+        lease
     }
 
     fn lease_without_slot(
@@ -111,9 +115,9 @@ impl<P: Policy> Keys<P> {
         main: &P::Core,
     ) -> Lease<P> {
         index.pack_oldest(main);
-        let slot = KeySlot::reusing(index.spare.take(), core, Arc::clone(&key), self.home());
+        let slot = KeySlot::reusing(index.spare.take(), core, key, self.home());
         let lease = Lease::of(&slot);
-        index.insert(key, slot);
+        index.listed.push(slot);
         lease
     }
 
@@ -123,9 +127,9 @@ impl<P: Policy> Keys<P> {
 
     /// A tracked key's state. That of a packed key is a copy.
     pub(crate) fn peek(&self, key: &str, main: &P::Core) -> Option<Arc<P::Core>> {
-        text::with_bounded(key, &self.secret, |key| {
+        text::with_bounded(key, |key| {
             let KeyTable { index, .. } = &*self.table.lock();
-            index.peek(key).map(|slot| Arc::clone(&slot.core)).or_else(|| {
+            index.peek(key).or_else(|| {
                 let (key, packed) = index.packed().get_key_value(key)?;
                 Some(Arc::new(unpacked::<P>(main, key, packed.clone())))
             })
@@ -180,7 +184,7 @@ fn unpacked<P: Policy>(main: &P::Core, key: &Arc<str>, packed: Packed) -> P::Cor
 impl<P: Policy> Home for Keys<P> {
     fn vacated(&self, key: &str) {
         let mut table = self.table.lock();
-        if table.index.touch(key).is_none() {
+        if table.index.touch(key, |_| ()).is_none() {
             table.overflow.forget_if_unused(key);
         }
     }

@@ -1,25 +1,27 @@
 //! Keys as text of bounded length, made without allocating.
 
 use std::borrow::Cow;
-use std::fmt;
-use std::hash::{BuildHasher, RandomState};
-use std::io::{Cursor, Write};
+use std::fmt::{self, Write};
+use std::hash::{BuildHasher, DefaultHasher, Hasher, RandomState};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::rc::Rc;
 use std::sync::Arc;
+
+use once_cell::sync::Lazy;
 
 /// The longest key that is kept whole.
 const MAX_LENGTH: usize = 256;
 /// How much of a longer key is kept, for people to recognise it.
 const PREFIX: usize = 64;
 
-/// What `key = …` accepts: a string, an integer or an IP address.
+/// What `key = …` accepts: a string, an integer, an IP address, or a tuple of up to four keys.
 ///
 /// Keys are compared as text, so `7` and `"7"` are one key. One above 256 bytes is kept as its
-/// start and a 128-bit digest of the whole.
+/// start and a 128-bit digest of the whole. A tuple's text is its parts with commas between them, as
+/// in `acme,7`. A comma or backslash within a part gets a backslash before it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a `key`",
-    label = "expected a string, an integer or an IP address",
+    label = "expected a string, an integer, an IP address or a tuple of them",
     note = "pick such a part of it, as in `key = request.host`, or implement `resilience_core::Key`"
 )]
 pub trait Key {
@@ -49,35 +51,109 @@ impl_key_by_deref!(
     [K: Key + ?Sized] Box<K>, [K: Key + ?Sized] Rc<K>, [K: Key + ?Sized] Arc<K>
 );
 
-macro_rules! impl_key_by_display {
-    ($($Type:ty),+) => {$(
+macro_rules! impl_key_by_text {
+    ($($($Type:ty),+ => |$key:ident, $read:ident| $text:expr;)+) => {$($(
         #[diagnostic::do_not_recommend]
         impl Key for $Type {
+            fn with_text<R>(&self, $read: impl FnOnce(&str) -> R) -> R {
+                let $key = self;
+                $text
+            }
+        }
+    )+)+};
+}
+impl_key_by_text! {
+    u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize => |number, read| {
+        read(itoa::Buffer::new().format(*number))
+    };
+    IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr => |address, read| with_formatted(address, read);
+}
+
+macro_rules! impl_key_for_tuples {
+    ($(($First:ident $(, $Next:ident $at:tt)+))+) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$First: Key $(, $Next: Key)+> Key for ($First, $($Next),+) {
             fn with_text<R>(&self, read: impl FnOnce(&str) -> R) -> R {
-                with_formatted(format_args!("{self}"), read)
+                let mut text = BoundedText::new();
+                self.0.with_text(|part| text.push_escaped(part));
+                $(
+                    text.push(",");
+                    self.$at.with_text(|part| text.push_escaped(part));
+                )+
+                text.finish(read)
             }
         }
     )+};
 }
-impl_key_by_display!(
-    u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, IpAddr, Ipv4Addr, Ipv6Addr,
-    SocketAddr
-);
+impl_key_for_tuples!((A, B 1) (A, B 1, C 2) (A, B 1, C 2, D 3));
 
-/// Calls `read` with `key`, shortened if it is too long. Without `secret`, nobody can choose two
-/// keys that shorten alike.
-pub(super) fn with_bounded<R>(key: &str, secret: &RandomState, read: impl FnOnce(&str) -> R) -> R {
-    if key.len() <= MAX_LENGTH {
-        return read(key);
-    }
-    let prefix = (0..=PREFIX).rev().find_map(|end| key.get(..end)).unwrap_or_default();
-    let [high, low] = [0u8, 1].map(|half| secret.hash_one((half, key)));
-    with_formatted(format_args!("{prefix}…{high:016x}{low:016x}"), read)
+/// Calls `read` with `key`, shortened if it is too long.
+#[inline]
+pub(super) fn with_bounded<R>(key: &str, read: impl FnOnce(&str) -> R) -> R {
+    if key.len() <= MAX_LENGTH { read(key) } else { with_formatted(key, read) }
 }
 
-fn with_formatted<R>(text: fmt::Arguments<'_>, read: impl FnOnce(&str) -> R) -> R {
-    let mut buffer = Cursor::new([0; 128]);
-    buffer.write_fmt(text).expect("a number, an address or a shortened key fits");
-    let length = usize::try_from(buffer.position()).unwrap_or_default();
-    read(std::str::from_utf8(&buffer.get_ref()[..length]).expect("formatted text is UTF-8"))
+#[inline(never)]
+fn with_formatted<R>(key: impl fmt::Display, read: impl FnOnce(&str) -> R) -> R {
+    let mut text = BoundedText::new();
+    write!(text, "{key}").expect("it takes any text");
+    text.finish(read)
+}
+
+/// A key that is written in pieces. It keeps those that fit, and a digest of the rest.
+struct BoundedText {
+    kept: [u8; MAX_LENGTH],
+    length: usize,
+    /// Of the whole text, once that is too long.
+    digest: Option<[DefaultHasher; 2]>,
+}
+
+impl BoundedText {
+    fn new() -> Self {
+        Self { kept: [0; MAX_LENGTH], length: 0, digest: None }
+    }
+
+    fn push(&mut self, piece: &str) {
+        /// Without them, nobody can choose two keys that shorten alike.
+        static SECRETS: Lazy<[RandomState; 2]> = Lazy::new(Default::default);
+
+        let (fitting, rest) = piece.as_bytes().split_at(piece.len().min(MAX_LENGTH - self.length));
+        self.kept[self.length..][..fitting.len()].copy_from_slice(fitting);
+        self.length += fitting.len();
+        if !rest.is_empty() {
+            let digest = self.digest.get_or_insert_with(|| {
+                let mut digest = SECRETS.each_ref().map(RandomState::build_hasher);
+                digest.iter_mut().for_each(|half| half.write(&self.kept));
+                digest
+            });
+            digest.iter_mut().for_each(|half| half.write(rest));
+        }
+    }
+
+    /// Marks each comma and backslash in a part of a tuple, so that no two tuples have the same text.
+    fn push_escaped(&mut self, mut part: &str) {
+        while let Some(at) = part.bytes().position(|byte| matches!(byte, b',' | b'\\')) {
+            [&part[..at], "\\", &part[at..=at]].into_iter().for_each(|piece| self.push(piece));
+            part = &part[at + 1..];
+        }
+        self.push(part);
+    }
+
+    fn finish<R>(mut self, read: impl FnOnce(&str) -> R) -> R {
+        if let Some([high, low]) = self.digest.take() {
+            // The prefix may end in the middle of a character.
+            self.length =
+                str::from_utf8(&self.kept[..PREFIX]).map_or_else(|cut| cut.valid_up_to(), str::len);
+            write!(self, "…{:016x}{:016x}", high.finish(), low.finish())
+                .expect("it takes any text");
+        }
+        read(str::from_utf8(&self.kept[..self.length]).expect("whole pieces are UTF-8"))
+    }
+}
+
+impl Write for BoundedText {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        self.push(piece);
+        Ok(())
+    }
 }

@@ -1,0 +1,166 @@
+//! The keys that a call finds without the table's lock, in order of use.
+//!
+//! Moving a key to the end of a list on each call would make all threads wait for each other. So a
+//! call only stamps its key, in a map that is split over many locks. The order is put right when the
+//! oldest key is wanted: one whose stamp has changed is filed again under the new one.
+//!
+//! The stamps are a Lamport clock: each thread counts its own calls, and catches up with the thread that
+//! last added a key. So the order is exact on one thread, and close to it on several.
+
+use std::cmp::Ordering;
+use std::collections::BinaryHeap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use hashbrown::HashTable;
+
+use super::lease::KeySlot;
+use crate::policy::Policy;
+use crate::util::counters::Private;
+use crate::util::per_thread::PerThread;
+use crate::util::sync::{Mutex, MutexGuard, SPLIT_LOCKS};
+
+/// The most keys that one search files again. Then it makes do with one that is not the oldest.
+const REFILED: usize = 1024;
+
+type Part<P> = HashTable<Arc<KeySlot<P>>>;
+
+/// The side that all calls use.
+pub(super) struct Lookup<P: Policy> {
+    /// The standard hasher resists keys that are chosen to collide.
+    hasher: RandomState,
+    parts: Box<[Mutex<Part<P>>; SPLIT_LOCKS]>,
+    /// The stamp of the key that was added last. It is written under the table's lock.
+    newest: Private,
+    latest_stamps: PerThread<Private>,
+}
+
+impl<P: Policy> Lookup<P> {
+    /// Makes a key the most recently used, and gives it to `take` while it cannot be removed.
+    #[inline]
+    pub(super) fn touch<R>(
+        &self,
+        key: &str,
+        take: impl FnOnce(&Arc<KeySlot<P>>) -> R,
+    ) -> Option<R> {
+        self.find(key, |slot| {
+            self.stamp(slot);
+            take(slot)
+        })
+    }
+
+    #[inline]
+    pub(super) fn find<R>(&self, key: &str, take: impl FnOnce(&Arc<KeySlot<P>>) -> R) -> Option<R> {
+        let (part, hash) = self.part(key);
+        part.find(hash, |slot| slot.key() == key).map(take)
+    }
+
+    #[inline]
+    fn stamp(&self, slot: &KeySlot<P>) {
+        self.latest_stamps.with(|latest| {
+            latest.set(latest.get().max(self.newest.get()) + 1);
+            slot.last_use.set(latest.get());
+        });
+    }
+
+    #[inline]
+    fn part(&self, key: &str) -> (MutexGuard<'_, Part<P>>, u64) {
+        let hash = self.hash(key);
+        // The table within uses the lowest bits and the highest.
+        (self.parts[(hash >> 32) as usize % SPLIT_LOCKS].lock(), hash)
+    }
+
+    #[inline]
+    fn hash(&self, key: &str) -> u64 {
+        self.hasher.hash_one(key)
+    }
+}
+
+/// The side that is under the table's lock.
+pub(super) struct Listed<P: Policy> {
+    pub(super) lookup: Arc<Lookup<P>>,
+    filed: BinaryHeap<Filed<P>>,
+}
+
+impl<P: Policy> Listed<P> {
+    pub(super) fn new() -> Self {
+        let lookup = Lookup {
+            hasher: RandomState::new(),
+            parts: Box::new(std::array::from_fn(|_| Mutex::new(HashTable::new()))),
+            newest: Private::default(),
+            latest_stamps: PerThread::default(),
+        };
+        Self { lookup: Arc::new(lookup), filed: BinaryHeap::new() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.filed.len()
+    }
+
+    pub(super) fn slots(&self) -> impl Iterator<Item = &Arc<KeySlot<P>>> {
+        self.filed.iter().map(|filed| &filed.slot)
+    }
+
+    /// Adds a key as the most recently used.
+    pub(super) fn push(&mut self, slot: Arc<KeySlot<P>>) {
+        self.lookup.stamp(&slot);
+        self.lookup.newest.set(slot.last_use.get());
+        self.restore(slot);
+    }
+
+    /// Adds a key in the place that its last use gives it.
+    pub(super) fn restore(&mut self, slot: Arc<KeySlot<P>>) {
+        let (mut part, hash) = self.lookup.part(slot.key());
+        part.insert_unique(hash, Arc::clone(&slot), |slot| self.lookup.hash(slot.key()));
+        drop(part);
+        self.file(slot);
+    }
+
+    /// Takes out the least recently used key. After that, only the table can give it a first lease.
+    pub(super) fn pop_oldest(&mut self) -> Option<Arc<KeySlot<P>>> {
+        let mut refiled = 0;
+        loop {
+            let Filed { stamp, slot } = self.filed.pop()?;
+            if stamp != slot.last_use.get() && refiled < REFILED {
+                self.file(slot);
+                refiled += 1;
+                continue;
+            }
+            let (mut part, hash) = self.lookup.part(slot.key());
+            if let Ok(entry) = part.find_entry(hash, |other| Arc::ptr_eq(other, &slot)) {
+                entry.remove();
+            }
+            return Some(slot);
+        }
+    }
+
+    fn file(&mut self, slot: Arc<KeySlot<P>>) {
+        self.filed.push(Filed { stamp: slot.last_use.get(), slot });
+    }
+}
+
+/// A key with the stamp that it had when it was filed. The oldest is the greatest.
+struct Filed<P: Policy> {
+    stamp: u64,
+    slot: Arc<KeySlot<P>>,
+}
+
+impl<P: Policy> Ord for Filed<P> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        other.stamp.cmp(&self.stamp)
+    }
+}
+
+impl<P: Policy> PartialOrd for Filed<P> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<P: Policy> PartialEq for Filed<P> {
+    fn eq(&self, other: &Self) -> bool {
+        self.stamp == other.stamp
+    }
+}
+
+impl<P: Policy> Eq for Filed<P> {}
