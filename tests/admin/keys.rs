@@ -1,12 +1,33 @@
 //! Keys are users' data: only the token shows them.
 
 use resilience_core::admin::Admin;
-use resilience_core::{Bulkhead, RateLimit, registry};
+use resilience_core::{Bulkhead, CircuitBreaker, RateLimit, registry};
 use serde_json::json;
 
 use crate::support::{
     Ask, HOSTILE, Server, TOKEN, isolate, keyed_breaker, still_clock, succeed, trip,
 };
+
+#[tokio::test]
+async fn labelled_keys_are_shown_to_all_as_text_and_no_others() {
+    let _isolation = isolate();
+    let server = Server::start().await;
+    let hosts = CircuitBreaker::builder("hosts").keyed().key_labels(1).register().unwrap();
+    succeed(&hosts.for_key(HOSTILE), 2);
+    succeed(&hosts.for_key("private.example"), 1);
+
+    let status = server.get("/status").ok().await;
+    let mut instances = status["instances"].as_array().unwrap().iter();
+    let labelled = &instances.find(|it| it["name"] == "hosts").unwrap()["labelled_keys"];
+    assert_eq!(
+        (&labelled[0]["key"], &labelled[0]["stats"]["successes"]),
+        (&json!(HOSTILE), &json!(2))
+    );
+    for path in ["/view", "/status", "/metrics"] {
+        let text = server.get(path).response().await.text().await.unwrap();
+        assert!(!text.contains("private.example"), "{path}: {text}");
+    }
+}
 
 #[tokio::test]
 async fn no_key_is_shown_without_the_token() {

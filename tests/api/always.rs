@@ -25,19 +25,19 @@ use crate::{Body, Outcome};
 type AnyCause = Cause<(), ()>;
 
 variants!(AnyCause: Unavailable, Error, BadValue);
-methods!(Builder<BulkheadSettings>: max, adaptive, wait(_, Duration), wait(_, Timing), queue, max_keys, fair);
+methods!(Builder<BulkheadSettings>: max, adaptive, wait(_, Duration), wait(_, Timing), queue, max_keys, key_labels, fair);
 methods!(Builder<CircuitBreakerSettings>: failure_rate, window(_, Window), min_calls,
     slow_call(_, Duration), slow_call_rate, consecutive_failures(_, u32), cooldown(_, Timing),
     max_cooldown, probes, probe_lease(_, Timing), hang(_, Timing), ramp_up(_, Duration), mode,
-    max_keys, shared, critical, register, keyed);
+    max_keys, key_labels, shared, critical, register, keyed);
 methods!(Builder<FallbackSettings>: stale(_, Duration), capacity);
 methods!(Builder<HedgeSettings>: after(_, Duration), attempts, budget(_, u32));
-methods!(Builder<RateLimitSettings>: rate, per, wait, max_keys, shared);
+methods!(Builder<RateLimitSettings>: rate, per, wait, max_keys, key_labels, shared);
 methods!(Builder<RetrySettings>: attempts, delay, multiplier(_, Factor), max_delay, jitter,
     max_elapsed(_, Duration), budget(_, u32));
 methods!(Builder<TimeoutSettings>: after(_, Duration), total(_, Duration), idle(_, Duration));
 methods!(Bulkhead: call(_, Body), acquire, try_acquire, with_priority, for_tenant(_, u32));
-fields!(BulkheadSettings: max, adaptive, wait, queue, max_keys);
+fields!(BulkheadSettings: max, adaptive, wait, queue, max_keys, key_labels);
 fields!(BulkheadStats: in_flight, limit, available, queued, admitted, rejected);
 methods!(BulkheadStats: rejected_with);
 methods!(CircuitBreaker: call(_, Body), call_sync(_, fn() -> Outcome), try_acquire, ready, state,
@@ -46,7 +46,7 @@ methods!(CircuitBreaker: call(_, Body), call_sync(_, fn() -> Outcome), try_acqui
 methods!(CircuitBreakerPermit: success, failure, failure_with(_, String), ignore);
 fields!(CircuitBreakerSettings: failure_rate, window, min_calls, slow_call, slow_call_rate,
     consecutive_failures, cooldown, max_cooldown, probes, probe_lease, hang, ramp_up, mode,
-    max_keys, shared);
+    max_keys, key_labels, shared);
 fields!(CircuitBreakerStats: state, reason, since, failed_trial, trouble, error, holder,
     state_after_reset, version, cooldown_left, ramp_limit, open_keys, unprotected_keys,
     window_calls, window_failures, window_slow_calls, failure_rate, slow_call_rate, latency_median,
@@ -89,7 +89,7 @@ methods!(PolicyKind: as_str);
 variants!(PolicyKind: CircuitBreaker, Bulkhead, RateLimit, Timeout, Retry, Hedge, Fallback);
 variants!(Priority: Low, Normal, High);
 methods!(RateLimit: cost(_, u32), call(_, Body), acquire, try_acquire);
-fields!(RateLimitSettings: rate, per, wait, max_keys, shared);
+fields!(RateLimitSettings: rate, per, wait, max_keys, key_labels, shared);
 fields!(RateLimitStats: available, waiting, admitted, rejected);
 variants!(Reason: FailureRate { failures, calls }, SlowCallRate { slow, calls },
     ConsecutiveFailures, Silence { calls }, Fleet { voters, replicas }, Answered, Lapsed,

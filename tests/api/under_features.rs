@@ -21,7 +21,7 @@ mod chaos {
     fields!(CircuitBreakerStats: drill, drill_left, drilled);
     methods!(Drill: fail, delay, lasting, by(_, String), because(_, String), percent, wait,
         duration, who, why);
-    variants!(DrillError: Percent, Duration, Wait, OneKey);
+    variants!(DrillError: Percent, Duration, Wait);
     variants!(EventKind: DrillStarted, DrillEnded);
     variants!(UnavailableKind: Drill);
 }

@@ -10,11 +10,15 @@ const POLICIES: [(&str, &str, &str); 7] = [
         "circuit_breaker",
         "failure_rate=41 window=45s min_calls=7 slow_call=2s slow_call_rate=81 \
          consecutive_failures=6 cooldown=12s max_cooldown=5m probes=4 probe_lease=21s hang=8s \
-         ramp_up=9s mode=metrics_only max_keys=501 shared=true",
+         ramp_up=9s mode=metrics_only max_keys=501 key_labels=1 shared=true",
         "window=auto cooldown=auto probe_lease=auto hang=off ramp_up=off mode=auto",
     ),
-    ("bulkhead", "max=22 adaptive=true wait=250ms queue=33 max_keys=502", "adaptive=false"),
-    ("rate_limit", "rate=1500 per=1h wait=2s max_keys=503 shared=true", "wait=0s"),
+    (
+        "bulkhead",
+        "max=22 adaptive=true wait=250ms queue=33 max_keys=502 key_labels=2",
+        "adaptive=false",
+    ),
+    ("rate_limit", "rate=1500 per=1h wait=2s max_keys=503 key_labels=3 shared=true", "wait=0s"),
     (
         "retry",
         "attempts=5 delay=20ms multiplier=1.5 max_delay=4s jitter=0 max_elapsed=9s budget=7",

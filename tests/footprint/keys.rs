@@ -179,3 +179,17 @@ fn a_rate_limit_frees_expired_keys_long_before_max_keys() {
     // The hash table may double once more.
     assert!(growth < 400_000, "grew by {growth} bytes");
 }
+
+#[test]
+fn a_healthy_call_with_a_long_tuple_as_its_key_allocates_nothing() {
+    #[circuit_breaker(key = (host, 443), key_labels = 1)]
+    async fn call(host: &str) -> Result {
+        Ok(1)
+    }
+    let runtime = paused_runtime();
+    let _context = runtime.enter();
+    let host = "a,".repeat(500);
+    let calls = || (0..1000).for_each(|_| assert_eq!(run(call(&host)), Ok(1)));
+    calls();
+    assert_eq!(measure(calls).count_total, 0);
+}

@@ -315,6 +315,20 @@ async fn keys_are_summed_and_never_become_labels() {
 }
 
 #[test]
+fn only_the_first_keys_become_labels_and_they_stay_text() {
+    let _isolation = testing::isolate();
+    let providers = CircuitBreaker::builder("models").keyed().key_labels(1).register().unwrap();
+    providers.for_key("a\"\n").try_acquire().unwrap().failure();
+    providers.for_key("b").try_acquire().unwrap().success();
+    let page = page();
+    let series =
+        r#"resilience_key_calls_total{name="models",policy="circuit_breaker",key="a\"\n","#;
+    assert!(page.contains(&format!(r#"{series}kind="failed"}} 1"#)), "{page}");
+    assert!(page.contains(&format!(r#"{series}kind="passed"}} 0"#)));
+    assert!(!page.contains(r#"key="b""#));
+}
+
+#[test]
 fn keyed_policies_of_one_name_are_told_apart() {
     let _isolation = testing::isolate();
     Bulkhead::builder("hosts").max(1).keyed().register().unwrap();
@@ -373,6 +387,8 @@ async fn the_reference_lists_exactly_the_exported_metrics() {
     let _fleet = service::join_in_vain().await;
     charge_times(1, Reply::Slow).await;
     refuse(Priority::Low);
+    let labelled = RateLimit::builder("labelled").rate(1).keyed().key_labels(1).register().unwrap();
+    labelled.for_key("a").try_acquire().unwrap();
     let page = page();
     let types: BTreeMap<_, _> =
         page.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' ')).collect();
@@ -381,7 +397,7 @@ async fn the_reference_lists_exactly_the_exported_metrics() {
         let metric_type = types[metric.as_str()];
         let words = &mut exported.entry(metric).or_insert((metric_type, BTreeSet::new())).1;
         for (label, case) in labels {
-            words.extend((label != "name" && label != "policy").then_some(case));
+            words.extend((!["name", "policy", "key"].contains(&&*label)).then_some(case));
             words.insert(label);
         }
     }

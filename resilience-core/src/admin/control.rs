@@ -88,18 +88,27 @@ impl Command for ControlRequest {
     }
 }
 
+/// The breaker of a name, or of one of its keys.
+pub(super) fn find_breaker(
+    registry: &Registry,
+    name: &str,
+    key: Option<&str>,
+) -> Result<CircuitBreaker, Refusal> {
+    let breaker = (registry.circuit_breaker(name))
+        .ok_or_else(|| Refusal::unknown(PolicyKind::CircuitBreaker, name))?;
+    match key {
+        None => Ok(breaker),
+        Some(key) if breaker.snapshot().keys.is_some() => Ok(breaker.for_key(key)),
+        Some(_) => Err(Refusal::bad_request(format!("`{name}` has no keys"))),
+    }
+}
+
 impl ControlRequest {
     fn target(&self, registry: &Registry) -> Result<CircuitBreaker, Refusal> {
-        let breaker = (registry.circuit_breaker(&self.name))
-            .ok_or_else(|| Refusal::unknown(PolicyKind::CircuitBreaker, &self.name))?;
-        match &self.key {
-            None => Ok(breaker),
-            Some(_) if self.reach == Some(Reach::Fleet) => {
-                Err(Refusal::bad_request("a control on a key cannot reach the fleet"))
-            }
-            Some(key) if breaker.snapshot().keys.is_some() => Ok(breaker.for_key(key)),
-            Some(_) => Err(Refusal::bad_request(format!("`{}` has no keys", self.name))),
+        if self.key.is_some() && self.reach == Some(Reach::Fleet) {
+            return Err(Refusal::bad_request("a control on a key cannot reach the fleet"));
         }
+        find_breaker(registry, &self.name, self.key.as_deref())
     }
 
     /// `None` for a reset.

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::action::{self, Command, Done, Peer};
+use super::control::find_breaker;
 use super::refusal::Refusal;
 use crate::admin::status_text::{Text, words};
 use crate::{Drill, PolicyKind, Registry};
@@ -15,6 +16,7 @@ use crate::{Drill, PolicyKind, Registry};
 pub(super) enum DrillRequest {
     Start {
         name: String,
+        key: Option<String>,
         percent: u32,
         /// Without it, the calls fail.
         wait_ms: Option<u64>,
@@ -31,10 +33,10 @@ impl Command for DrillRequest {
     const SHAPE: &'static str = r#"{"name": …, "action": "start", "percent": …} or "stop""#;
 
     async fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal> {
-        let (name, drill) = self.into_parts();
+        let (name, key, drill) = self.into_parts();
         let policy = PolicyKind::CircuitBreaker;
-        let breaker =
-            registry.circuit_breaker(&name).ok_or_else(|| Refusal::unknown(policy, &name))?;
+        let breaker = find_breaker(registry, &name, key.as_deref())?;
+        let drill = drill.map(|drill| drill.on(key.map(Into::into)));
         let (deed, detail) = match &drill {
             Some(drill) => {
                 let started = breaker.start_drill(drill.clone());
@@ -61,18 +63,18 @@ impl Command for DrillRequest {
 }
 
 impl DrillRequest {
-    /// The breaker's name, and the drill unless this stops one.
-    fn into_parts(self) -> (String, Option<Drill>) {
+    /// The breaker's name and key, and the drill unless this stops one.
+    fn into_parts(self) -> (String, Option<String>, Option<Drill>) {
         match self {
-            Self::Stop { name } => (name, None),
-            Self::Start { name, percent, wait_ms, duration_ms, by, reason } => {
+            Self::Stop { name } => (name, None, None),
+            Self::Start { name, key, percent, wait_ms, duration_ms, by, reason } => {
                 let drill = match wait_ms {
                     Some(millis) => Drill::delay(percent, Duration::from_millis(millis)),
                     None => Drill::fail(percent),
                 };
                 let duration = duration_ms.map_or(drill.duration(), Duration::from_millis);
                 let drill = drill.lasting(duration).by(action::who(by.as_deref()));
-                (name, Some(drill.because(reason.unwrap_or_default())))
+                (name, key, Some(drill.because(reason.unwrap_or_default())))
             }
         }
     }

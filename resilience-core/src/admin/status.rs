@@ -45,6 +45,7 @@ struct InstanceStatus {
     own_limit: Option<OwnLimit>,
     last_minute: Traffic,
     keys: Option<Value>,
+    labelled_keys: Vec<Value>,
     #[serde(serialize_with = "values")]
     settings: Vec<EffectiveSetting>,
     #[serde(serialize_with = "sources")]
@@ -94,6 +95,9 @@ fn describe<P: Listed + Metrics>(
         keys: instance.keys.map(|keys| {
             json!({ "tracked": keys.tracked, "evicted": keys.evicted, "overflowed": keys.overflowed })
         }),
+        labelled_keys: (instance.labelled_keys.iter())
+            .map(|(key, stats)| json!({ "key": key, "stats": json::record(P::status(stats), access) }))
+            .collect(),
         settings: instance.effective.clone(),
         sources: instance.effective.clone(),
         functions: instance.functions.clone(),

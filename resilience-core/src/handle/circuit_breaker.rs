@@ -173,15 +173,13 @@ impl CircuitBreaker {
 
 #[cfg(feature = "chaos")]
 impl CircuitBreaker {
-    /// Starts a drill on this breaker, in this process, in place of any that is running.
+    /// Starts a drill on this breaker, in this process, in place of any that is running on its name.
+    /// Through [`for_key`](Self::for_key), it hits that key alone.
     ///
     /// # Errors
     ///
-    /// The drill is out of range, or the handle is that of one key. Nothing changes.
+    /// The drill is out of range. Nothing changes.
     pub fn start_drill(&self, drill: crate::Drill) -> Result<(), crate::DrillError> {
-        if self.core.has_key() {
-            return Err(crate::DrillError::OneKey);
-        }
         drill.check()?;
         self.core.set_drill(Some(drill));
         Ok(())

@@ -3,6 +3,7 @@
 //! `metrics.rs`.
 #![cfg_attr(not(feature = "admin"), allow(dead_code, reason = "the rest is for the status page"))]
 
+use std::borrow::Cow;
 use std::ops::Deref;
 use std::time::Duration;
 
@@ -71,8 +72,7 @@ pub(crate) enum Values<P: Policy> {
 pub(crate) type Read<P, T> = fn(View<'_, P>) -> Vec<MetricSample<T>>;
 
 pub(crate) struct MetricSample<T> {
-    /// Keys are not `'static`, so none can become a label.
-    pub(crate) labels: Vec<(&'static str, &'static str)>,
+    pub(crate) labels: Vec<(&'static str, Cow<'static, str>)>,
     pub(crate) value: T,
 }
 
@@ -86,7 +86,7 @@ pub(crate) fn by<T, const N: usize>(
     label: &'static str,
     cases: [(&'static str, T); N],
 ) -> Vec<MetricSample<T>> {
-    cases.map(|(case, value)| MetricSample { labels: vec![(label, case)], value }).into()
+    cases.map(|(case, value)| MetricSample { labels: vec![(label, case.into())], value }).into()
 }
 
 /// A field of the status, with its name.

@@ -56,6 +56,9 @@ pub trait Core<P: Policy>: Send + Sync + Sized + 'static {
         unreachable!("only a `KeyedPolicy` is given keys")
     }
 
+    /// Gives a fresh key counters of its own.
+    fn label(&mut self) {}
+
     /// What evicting this key now would forget.
     fn retention(&self) -> Retention {
         Retention::None

@@ -36,9 +36,9 @@ impl About {
         })
     }
 
-    /// `None` for a name without keys.
-    fn max_keys<P: Policy>(&self) -> Option<usize> {
-        match self.effective::<P>().find(|setting| setting.name == "max_keys")?.value {
+    /// `max_keys` or `key_labels`. `None` for a name without keys.
+    fn most_keys<P: Policy>(&self, name: &str) -> Option<usize> {
+        match self.effective::<P>().find(|setting| setting.name == name)?.value {
             SettingValue::Number(max) if self.keyed => max.try_into().ok(),
             _ => None,
         }
@@ -68,10 +68,14 @@ impl<P: Policy> Instance<P> {
         if about.critical {
             core.mark_critical();
         }
-        let keys = |max| Arc::new(Keys::new(max, OVERFLOW_SHARES, Arc::clone(&reporter)));
+        let keys = about.most_keys::<P>("max_keys").map(|max| {
+            let keys = Keys::new(max, OVERFLOW_SHARES, Arc::clone(&reporter));
+            keys.set_max_labels(about.most_keys::<P>("key_labels").unwrap_or(0));
+            Arc::new(keys)
+        });
         Self {
             main: Lease::without_key(core),
-            keys: about.max_keys::<P>().map(keys),
+            keys,
             is_fair: about.fair,
             reporter,
             about: Mutex::new(about),
@@ -123,6 +127,7 @@ impl<P: Policy> Instance<P> {
 
     pub(crate) fn snapshot(&self) -> InstanceSnapshot<P> {
         let about = self.about.lock().clone();
+        let labelled = self.keys.iter().flat_map(|keys| keys.labelled());
         InstanceSnapshot {
             name: self.name(),
             settings: about.settings(),
@@ -130,6 +135,7 @@ impl<P: Policy> Instance<P> {
             critical: about.critical,
             functions: about.functions,
             keys: self.keys.as_ref().map(|keys| keys.stats()),
+            labelled_keys: labelled.map(|key| (key.key().into(), key.stats(&[]))).collect(),
             stats: self.stats(),
         }
     }
@@ -161,8 +167,9 @@ impl<P: Policy> AnyInstance for Instance<P> {
         deferred.reporters.push(Arc::clone(&self.reporter));
         let settings = about.settings();
         self.change_all(|core| core.reconfigure(&settings, deferred));
-        if let (Some(keys), Some(max)) = (&self.keys, about.max_keys::<P>()) {
+        if let (Some(keys), Some(max)) = (&self.keys, about.most_keys::<P>("max_keys")) {
             keys.set_max(max, &self.main);
+            keys.set_max_labels(about.most_keys::<P>("key_labels").unwrap_or(0));
         }
     }
 }

@@ -25,6 +25,8 @@ pub struct InstanceSnapshot<P: Policy> {
     pub functions: Vec<&'static str>,
     /// The use of its keys, if it has any.
     pub keys: Option<KeyStats>,
+    /// Each key that has [counters of its own](crate#counters-for-single-keys), with its state and those counters.
+    pub labelled_keys: Vec<(String, P::Stats)>,
     /// Its state and counters.
     pub stats: P::Stats,
 }

@@ -26,6 +26,7 @@ impl Range {
         Self::numbers(1, 100, "a percentage from 1 to 100, such as 50");
     pub(crate) const COUNT: Self =
         Self::numbers(1, 1_000_000_000, "a whole number from 1 to 1000000000");
+    pub(crate) const LABELS: Self = Self::numbers(0, 1000, "a whole number from 0 to 1000");
     pub(crate) const TIME: Self = Self {
         durations: Some((1, CENTURY)),
         ..Self::nothing("a duration above zero and up to 100 years, such as \"30s\"")

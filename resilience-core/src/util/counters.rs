@@ -1,7 +1,7 @@
 //! Lifetime counters, which each thread keeps for itself and a snapshot sums up.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crate::util::per_thread::PerThread;
 use crate::util::sync::AtomicU64;
@@ -31,17 +31,34 @@ impl Counter {
 
 /// The counters of one name: a policy's own struct of [`Counter`]s. Its keys share them as clones.
 #[derive(Default)]
-pub(crate) struct Counters<C>(Arc<PerThread<C>>);
+pub(crate) struct Counters<C>(Arc<Tree<C>>);
+
+#[derive(Default)]
+struct Tree<C> {
+    own: PerThread<C>,
+    /// Calls never take this lock, so there is no race to model.
+    branches: Mutex<Vec<Counters<C>>>,
+}
 
 impl<C: Default> Counters<C> {
     #[inline]
     pub(crate) fn count(&self, pick: impl FnOnce(&C) -> &Counter) {
-        self.0.with(|counts| pick(counts).increment());
+        self.0.own.with(|counts| pick(counts).increment());
+    }
+
+    /// Counters for a labelled key, which count toward these too.
+    pub(crate) fn branch(&self) -> Self {
+        let branch = Self::default();
+        self.0.branches.lock().unwrap_or_else(PoisonError::into_inner).push(branch.clone());
+        branch
     }
 
     pub(crate) fn total(&self, pick: impl Fn(&C) -> &Counter) -> u64 {
+        let branches = self.0.branches.lock().unwrap_or_else(PoisonError::into_inner).clone();
         let mut total = 0;
-        self.0.for_each(|counts| total += pick(counts).get());
+        for Self(tree) in branches.iter().chain([self]) {
+            tree.own.for_each(|counts| total += pick(counts).get());
+        }
         total
     }
 }

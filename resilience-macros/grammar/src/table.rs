@@ -54,6 +54,7 @@ const STREAM: Parameter = row("stream", Role::Stream, Shape::Choice, "", &[]);
 const SHARED: Parameter = setting("shared", Shape::Switch, "", &[]);
 const KEY: Parameter = row("key", Role::Key, Shape::Expr, "host", &[]);
 const MAX_KEYS: Parameter = setting("max_keys", COUNT, "1000", &[]);
+const KEY_LABELS: Parameter = setting("key_labels", COUNT, "8", &[]);
 const RULES: Parameter = row("rules", Role::Rules, Shape::Expr, "http::Rules", &[]);
 const IGNORE: Parameter = row(
     "ignore",
@@ -132,7 +133,7 @@ pub(crate) const CIRCUIT_BREAKER: &[Parameter] = &[
     setting("ramp_up", Shape::Setting(Unit::Duration, OFF), "\"30s\"", &[]),
     flag("critical", Role::Critical),
     SHARED,
-    KEY, MAX_KEYS, RULES, IGNORE, FAIL_IF, RETRY_AFTER, BLOCKING, STREAM, CRATE,
+    KEY, MAX_KEYS, KEY_LABELS, RULES, IGNORE, FAIL_IF, RETRY_AFTER, BLOCKING, STREAM, CRATE,
 ];
 
 #[rustfmt::skip]
@@ -143,7 +144,7 @@ pub(crate) const RATE_LIMIT: &[Parameter] = &[
     setting("wait", DURATION, "\"250ms\"", &["timeoutDuration"]),
     row("cost", Role::Cost, Shape::Expr, "tokens", &[]),
     SHARED,
-    KEY, MAX_KEYS, BLOCKING, STREAM, CRATE,
+    KEY, MAX_KEYS, KEY_LABELS, BLOCKING, STREAM, CRATE,
 ];
 
 #[rustfmt::skip]
@@ -155,7 +156,7 @@ pub(crate) const BULKHEAD: &[Parameter] = &[
     setting("queue", COUNT, "100", &["queueCapacity"]),
     row("priority", Role::Priority, Shape::Expr, "Priority::High", &[]),
     row("fair", Role::Fair, Shape::Expr, "tenant", &[]),
-    KEY, MAX_KEYS, BLOCKING, STREAM, CRATE,
+    KEY, MAX_KEYS, KEY_LABELS, BLOCKING, STREAM, CRATE,
 ];
 
 #[rustfmt::skip]

@@ -171,6 +171,22 @@ async fn one_key_is_found_and_held_alone_and_a_control_on_the_name_replaces_that
 
 #[tokio::test(start_paused = true)]
 #[ignore = "needs Chromium"]
+async fn labelled_keys_show_their_calls_as_text_without_the_token() {
+    at_both_sizes(async |browser| {
+        let server = Server::start().await;
+        let hosts = resilience_core::CircuitBreaker::builder("hosts").keyed().key_labels(1);
+        let host = hosts.register().unwrap().for_key("<b>a</b>");
+        succeed(&host, 2);
+        host.try_acquire().unwrap().failure();
+        browser.visit(&server).await;
+        browser.open_first_row().await;
+        browser.see(".by-key tbody", "<b>a</b>310").await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "needs Chromium"]
 async fn a_service_with_no_token_shows_its_state_and_says_why_it_has_no_controls() {
     at_both_sizes(async |browser| {
         let server = Server::of(Admin::new(registry()).router()).await;

@@ -135,7 +135,7 @@ fn a_blocking_call_fails_or_blocks() {
 }
 
 #[test]
-fn a_drill_that_is_out_of_range_or_for_one_key_is_refused() {
+fn a_drill_that_is_out_of_range_is_refused() {
     let _test = Test::begin();
     let hosts = CircuitBreaker::builder("drills.hosts").keyed().register().unwrap();
     for (drill, error) in [
@@ -147,6 +147,24 @@ fn a_drill_that_is_out_of_range_or_for_one_key_is_refused() {
     ] {
         assert_eq!(hosts.start_drill(drill), Err(error));
     }
-    assert_eq!(hosts.for_key("a").start_drill(Drill::fail(1)), Err(DrillError::OneKey));
     assert_eq!(hosts.snapshot().drill, None);
+}
+
+#[test]
+fn a_drill_for_one_key_spares_the_others_and_does_not_name_it() {
+    let _test = Test::begin();
+    let hosts = CircuitBreaker::builder("drills.hosts").keyed().register().unwrap();
+    let hits = || ["private", "other"].map(|key| hosts.for_key(key).try_acquire().is_err());
+
+    hosts.for_key("private").start_drill(Drill::fail(100)).unwrap();
+    assert_eq!(hits(), [true, false]);
+    assert_eq!(
+        hosts.snapshot().drill.as_ref().unwrap().to_string(),
+        "100% of one key's calls fail"
+    );
+
+    hosts.start_drill(Drill::fail(100)).unwrap();
+    assert_eq!(hits(), [true, true]);
+    hosts.stop_drill();
+    assert_eq!(hits(), [false, false]);
 }

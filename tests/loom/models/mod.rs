@@ -139,6 +139,7 @@ fn breaker_settings(window: u32) -> CircuitBreakerSettings {
         mode: Mode::Auto,
         shared: false,
         max_keys: 1,
+        key_labels: 0,
     }
 }
 
@@ -151,6 +152,7 @@ fn bulkhead_settings(max: u32) -> BulkheadSettings {
         is_wait_auto: false,
         queue: 2,
         max_keys: 1,
+        key_labels: 0,
     }
 }
 
@@ -167,7 +169,7 @@ fn leave(pool: &Pool, place: Option<Ticket>) {
 /// So many turns a second, for which a call may wait an hour.
 fn rate_limit_settings(rate: u32) -> RateLimitSettings {
     let (per, wait) = (Duration::from_secs(1), Duration::from_secs(3600));
-    RateLimitSettings { rate, per, wait, max_keys: 1, shared: false }
+    RateLimitSettings { rate, per, wait, max_keys: 1, key_labels: 0, shared: false }
 }
 
 fn admit(breaker: &Breaker) -> Option<Permit> {

@@ -21,7 +21,7 @@ function rowView({ level, word, name, policy, is_critical, alarm, why, has_error
   );
 }
 
-function detailView({ offers, replicas, settings, counters, functions, has_keys, keys, changes }) {
+function detailView({ offers, replicas, settings, counters, functions, has_keys, labelled_keys, keys, changes }) {
   const settingRow = ({ name, value, source, overruled }) =>
     h("tr", h("th", h("code", name)), h("td", overruled ? h("s", value) : value), h("td.muted", overruled ? `${source}; ${overruled}` : source));
   const functionItem = (path) =>
@@ -31,6 +31,7 @@ function detailView({ offers, replicas, settings, counters, functions, has_keys,
     offers.length > 0 ? offersView(offers) : null,
     replicas.length > 0 ? h("section.replicas", h("h3", "Replicas"), h("ul", replicas.map((line) => h("li", textView(line))))) : null,
     has_keys ? h("section.keys", h("h3", "Keys"), keysView(keys)) : null,
+    labelled_keys.length > 0 ? labelledKeysView(labelled_keys) : null,
     sectionView("Settings", h("table.settings", h("tbody", settings.map(settingRow)))),
     sectionView("Counters", h("table.counters", h("tbody", counters.map(([name, value]) => h("tr", h("th", name), h("td", value)))))),
     h(
@@ -44,6 +45,12 @@ function detailView({ offers, replicas, settings, counters, functions, has_keys,
 function offersView(offers) {
   if (!known.view.has_controls) return h("p.controls.muted", "There are no controls, as the service has set no admin token.");
   return h("div.controls", offers.map(({ action, label }) => h("button", { type: "button", "data-action": action }, `${label}…`)));
+}
+
+function labelledKeysView(keys) {
+  const head = h("tr", ["Key", "Calls", "Failed", "Refused"].map((title) => h("th", title)));
+  const keyRow = ([key, counts]) => h("tr", h("th", userText(key)), counts.map((count) => h("td", count)));
+  return sectionView("Calls by key", h("table.counters.by-key", h("thead", head), h("tbody", keys.map(keyRow))));
 }
 
 function keysView(keys) {

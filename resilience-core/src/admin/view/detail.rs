@@ -38,6 +38,8 @@ pub(super) struct Detail {
     counters: Vec<(String, String)>,
     functions: Vec<&'static str>,
     has_keys: bool,
+    /// Each key with all its calls, those that failed and those that were refused.
+    labelled_keys: Vec<(String, [String; 3])>,
     /// Only for an opened row, and only with the token.
     keys: Option<KeyList>,
     changes: Vec<ChangeRow>,
@@ -86,6 +88,10 @@ pub(super) fn of<P: Listed + HasStatusText>(
     let changes = (scene.snapshot.recent_changes.iter().rev())
         .filter(|event| (event.policy, event.name) == finding.instance)
         .filter_map(|event| changes::of(event, scene.access));
+    let labelled_keys = instance.labelled_keys.iter().map(|(key, stats)| {
+        let traffic = P::traffic(stats);
+        (key.clone(), [traffic.calls, traffic.failed, traffic.intervened].map(words::exact))
+    });
     Detail {
         offers,
         replicas: Vec::new(),
@@ -93,6 +99,7 @@ pub(super) fn of<P: Listed + HasStatusText>(
         counters: facts(instance).into_iter().filter_map(counter).collect(),
         functions: instance.functions.clone(),
         has_keys,
+        labelled_keys: labelled_keys.collect(),
         keys,
         changes: changes.take(MOST_CHANGES).collect(),
     }

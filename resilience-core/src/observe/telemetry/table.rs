@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::observe::metrics::{self, Metric, MetricSample, Metrics, Values, one};
+use crate::observe::metrics::{self, Metric, MetricSample, Metrics, Traffic, Values, by, one};
 use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::{KeyStats, Listed, Registry, Snapshot};
 
@@ -58,6 +58,14 @@ pub(super) static FAMILIES: LazyLock<Vec<Family>> = LazyLock::new(|| {
             name: "resilience_keys_overflowed_calls",
             help: "Calls whose key found no room, because no other could be evicted.",
             samples: Samples::Counter(of_keys(|keys| keys.overflowed)),
+        },
+        Family {
+            name: "resilience_key_calls",
+            help: "Calls of each key that has a label, by how they ended.",
+            samples: Samples::Counter(Box::new(|Scrape { snapshot, .. }| {
+                let of_kind = |kind| with_policy!(kind, P => calls_by_key::<P>(snapshot));
+                PolicyKind::all().flat_map(of_kind).collect()
+            })),
         },
         Family {
             name: "resilience_config_error",
@@ -118,12 +126,36 @@ fn of_instances<P: Listed, T: 'static>(read: metrics::Read<P, T>) -> ReadAll<T> 
         let mut samples = Vec::new();
         for instance in P::listed(snapshot) {
             for mut sample in read(instance.view()) {
-                sample.labels.insert(0, ("name", instance.name));
+                sample.labels.insert(0, ("name", instance.name.into()));
                 samples.push(sample);
             }
         }
         samples
     })
+}
+
+fn calls_by_key<P: Listed + Metrics>(snapshot: &Snapshot) -> Vec<MetricSample<u64>> {
+    let mut samples = Vec::new();
+    for instance in P::listed(snapshot) {
+        for (key, stats) in &instance.labelled_keys {
+            let Traffic { calls, failed, intervened: refused, dropped } = P::traffic(stats);
+            let passed = calls - failed - refused - dropped;
+            let kinds = [
+                ("passed", passed),
+                ("failed", failed),
+                ("refused", refused),
+                ("dropped", dropped),
+            ];
+            for mut sample in by("kind", kinds) {
+                let (name, policy) = (instance.name.into(), P::KIND.as_str().into());
+                sample
+                    .labels
+                    .splice(..0, [("name", name), ("policy", policy), ("key", key.clone().into())]);
+                samples.push(sample);
+            }
+        }
+    }
+    samples
 }
 
 /// One sample for each keyed instance, of any policy.
@@ -133,7 +165,7 @@ fn of_keys(read: fn(KeyStats) -> u64) -> ReadAll<u64> {
         for kind in PolicyKind::all() {
             with_policy!(kind, P => for instance in P::listed(snapshot) {
                 samples.extend(instance.keys.map(|keys| MetricSample {
-                    labels: vec![("name", instance.name), ("policy", kind.as_str())],
+                    labels: vec![("name", instance.name.into()), ("policy", kind.as_str().into())],
                     value: read(keys),
                 }));
             });

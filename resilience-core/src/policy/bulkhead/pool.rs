@@ -369,6 +369,10 @@ impl Core<BulkheadSettings> for Pool {
         }
     }
 
+    fn label(&mut self) {
+        self.counters = self.counters.branch();
+    }
+
     fn for_key(&self, key: &Arc<str>) -> Self {
         let (settings, key) = (self.state.lock().settings, Some(Arc::clone(key)));
         Self::of(&settings, key, Arc::clone(&self.reporter), self.counters.clone())

@@ -28,10 +28,13 @@ settings! {
         }), Range::COUNT;
         /// How many keys are kept. A key with a call in flight always is, even beyond this.
         max_keys(u32): u32 = BuiltIn::number(10_000), Range::COUNT;
+        /// How many keys get counters of their own, in the snapshot, the metrics and the status page.
+        key_labels(u32): u32 = BuiltIn::number(0), Range::LABELS;
     }
     rules = [
         Rule::Needs { setting: at!(queue), needed: at!(wait) },
         Rule::NeedsKey { setting: at!(max_keys), argument: "key" },
+        Rule::NeedsKey { setting: at!(key_labels), argument: "key" },
     ];
     /// Whether `wait` is "auto".
     is_wait_auto = is_auto(wait);

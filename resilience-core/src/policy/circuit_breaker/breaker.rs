@@ -306,13 +306,20 @@ impl Core<CircuitBreakerSettings> for Breaker {
                 stats.add_key(machine, now);
             });
         }
-        (stats.latency_median, stats.latency_p99) = self.common.latency().read(clock::now());
-        #[cfg(feature = "chaos")]
-        {
-            (stats.drill, stats.drill_left, stats.drilled) =
-                self.common.drilling.read(&self.reporter);
+        // These are known only for the whole name.
+        if self.key.is_none() {
+            (stats.latency_median, stats.latency_p99) = self.common.latency().read(clock::now());
+            #[cfg(feature = "chaos")]
+            {
+                (stats.drill, stats.drill_left, stats.drilled) =
+                    self.common.drilling.read(&self.reporter);
+            }
         }
         stats.complete(min_calls, &self.counters, self.shards.lifetime_successes())
+    }
+
+    fn label(&mut self) {
+        self.counters = self.counters.branch();
     }
 
     fn for_key(&self, key: &Arc<str>) -> Self {

@@ -1,6 +1,7 @@
 //! Trouble on purpose, to see what a service does in an outage.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 use crate::policy::circuit_breaker::control::one_line;
@@ -33,13 +34,15 @@ pub struct Drill {
     duration: Duration,
     who: Option<Box<str>>,
     why: Option<Box<str>>,
+    /// The one key that it hits.
+    pub(super) key: Option<Arc<str>>,
 }
 
 impl Drill {
     /// This percentage of the calls fail with [`UnavailableKind::Drill`](crate::UnavailableKind::Drill).
     /// Their bodies do not start.
     pub fn fail(percent: u32) -> Self {
-        Self { percent, wait: None, duration: USUAL, who: None, why: None }
+        Self { percent, wait: None, duration: USUAL, who: None, why: None, key: None }
     }
 
     /// This percentage of the calls wait before their bodies start, though not beyond the drill's
@@ -88,6 +91,10 @@ impl Drill {
         self.why.as_deref()
     }
 
+    pub(crate) fn on(self, key: Option<Arc<str>>) -> Self {
+        Self { key, ..self }
+    }
+
     pub(crate) fn check(&self) -> Result<(), DrillError> {
         if !(1..=100).contains(&self.percent) {
             Err(DrillError::Percent)
@@ -104,9 +111,11 @@ impl Drill {
 /// A phrase: "25% of calls wait 2s".
 impl fmt::Display for Drill {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // A key may be a secret, so it is not named.
+        let whose = if self.key.is_some() { "one key's " } else { "" };
         match self.wait {
-            Some(wait) => write!(f, "{}% of calls wait {wait:?}", self.percent),
-            None => write!(f, "{}% of calls fail", self.percent),
+            Some(wait) => write!(f, "{}% of {whose}calls wait {wait:?}", self.percent),
+            None => write!(f, "{}% of {whose}calls fail", self.percent),
         }
     }
 }
@@ -121,8 +130,6 @@ pub enum DrillError {
     Duration,
     /// Its wait is below a millisecond.
     Wait,
-    /// The handle is that of one key.
-    OneKey,
 }
 
 impl fmt::Display for DrillError {
@@ -131,7 +138,6 @@ impl fmt::Display for DrillError {
             Self::Percent => "a drill hits from 1 to 100 percent of the calls",
             Self::Duration => "a drill lasts longer than zero, and at most an hour",
             Self::Wait => "a drill's wait is at least a millisecond",
-            Self::OneKey => "a drill hits all keys of a breaker; start it without `for_key`",
         })
     }
 }

@@ -40,7 +40,7 @@ impl Drilling {
         Self::end(&mut record, reporter);
         if let Some(drill) = next.map(Arc::new) {
             record.running = Some((Arc::clone(&drill), clock::now() + drill.duration()));
-            reporter.post(None, EventKind::DrillStarted(drill), None);
+            reporter.post(drill.key.clone().as_ref(), EventKind::DrillStarted(drill), None);
         }
         self.is_on.store(record.running.is_some(), Relaxed);
         drop(record);
@@ -48,9 +48,17 @@ impl Drilling {
     }
 
     /// Draws one call's lot. One that cannot wait is not made to.
-    pub(super) fn draw(&self, can_wait: bool, reporter: &Reporter) -> Option<Fault> {
+    pub(super) fn draw(
+        &self,
+        key: Option<&Arc<str>>,
+        can_wait: bool,
+        reporter: &Reporter,
+    ) -> Option<Fault> {
         self.as_of_now(reporter, |record, now| {
             let (drill, end) = record.running.as_ref()?;
+            if drill.key.is_some() && drill.key.as_ref() != key {
+                return None;
+            }
             let is_hit =
                 fastrand::u32(0..100) < drill.percent() && (can_wait || drill.wait().is_none());
             record.hits += u64::from(is_hit);
@@ -88,7 +96,7 @@ impl Drilling {
 
     fn end(record: &mut Record, reporter: &Reporter) {
         if let Some((drill, _)) = record.running.take() {
-            reporter.post(None, EventKind::DrillEnded(drill), None);
+            reporter.post(drill.key.clone().as_ref(), EventKind::DrillEnded(drill), None);
         }
     }
 }

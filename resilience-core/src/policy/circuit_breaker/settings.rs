@@ -46,6 +46,8 @@ settings! {
         mode(Mode): Mode = BuiltIn::Value(SettingValue::Mode(Mode::Auto)), Range::MODE;
         /// The most keys that have a state of their own.
         max_keys(u32): u32 = BuiltIn::number(10_000), Range::COUNT;
+        /// How many keys get counters of their own, in the snapshot, the metrics and the status page.
+        key_labels(u32): u32 = BuiltIn::number(0), Range::LABELS;
         /// Whether it is shared with the fleet that its registry has joined.
         shared(bool): bool = BuiltIn::Value(SettingValue::Flag(false)), Range::FLAG;
     }
@@ -54,6 +56,7 @@ settings! {
         Rule::AtMost { lower: at!(cooldown), upper: at!(max_cooldown) },
         Rule::Needs { setting: at!(slow_call_rate), needed: at!(slow_call) },
         Rule::NeedsKey { setting: at!(max_keys), argument: "key" },
+        Rule::NeedsKey { setting: at!(key_labels), argument: "key" },
     ];
     /// If not, a time window that holds fewer calls reaches back for them.
     is_min_calls_written = is_written(min_calls);
@@ -79,6 +82,7 @@ impl CircuitBreakerSettings {
         ramp_up: Some(Duration::from_secs(30)),
         mode: Mode::Auto,
         max_keys: 10_000,
+        key_labels: 0,
         shared: false,
         is_min_calls_written: false,
         is_failure_rate_written: false,

@@ -254,6 +254,10 @@ impl Core<RateLimitSettings> for Limiter {
         }
     }
 
+    fn label(&mut self) {
+        self.counters = self.counters.branch();
+    }
+
     fn for_key(&self, key: &Arc<str>) -> Self {
         Self { key: Some(Arc::clone(key)), ..self.sibling() }
     }

@@ -16,10 +16,15 @@ settings! {
         wait(Duration): Duration = BuiltIn::millis(0), Range::TIME_OR_ZERO;
         /// The most keys that have a limit of their own.
         max_keys(u32): u32 = BuiltIn::number(1_000_000), Range::COUNT;
+        /// How many keys get counters of their own, in the snapshot, the metrics and the status page.
+        key_labels(u32): u32 = BuiltIn::number(0), Range::LABELS;
         /// Whether it is shared with the fleet that its registry has joined.
         shared(bool): bool = BuiltIn::Value(SettingValue::Flag(false)), Range::FLAG;
     }
-    rules = [Rule::NeedsKey { setting: at!(max_keys), argument: "key" }];
+    rules = [
+        Rule::NeedsKey { setting: at!(max_keys), argument: "key" },
+        Rule::NeedsKey { setting: at!(key_labels), argument: "key" },
+    ];
 }
 
 impl RateLimitSettings {

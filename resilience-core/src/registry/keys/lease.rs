@@ -92,6 +92,11 @@ impl<P: Policy> Lease<P> {
         Arc::clone(&self.0.core)
     }
 
+    /// Empty for a name's own state.
+    pub(crate) fn key(&self) -> &str {
+        self.0.key()
+    }
+
     pub(crate) fn has_key(&self) -> bool {
         self.0.home.is_some()
     }

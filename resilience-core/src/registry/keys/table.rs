@@ -34,6 +34,9 @@ struct KeyTable<P: Policy> {
     index: Index<P>,
     overflow: Overflow<P>,
     overflowed: u64,
+    /// The keys with counters of their own. These leases keep them from being evicted.
+    labelled: Vec<Lease<P>>,
+    max_labels: usize,
 }
 
 impl<P: Policy> KeyTable<P> {
@@ -51,8 +54,13 @@ impl<P: Policy> KeyTable<P> {
 impl<P: Policy> Keys<P> {
     /// Room for `max` keys. Under a rate limit, further keys are spread over so many `shares`.
     pub(crate) fn new(max: usize, shares: u64, reporter: Arc<Reporter>) -> Self {
-        let table =
-            KeyTable { index: Index::new(max), overflow: Overflow::new(shares), overflowed: 0 };
+        let table = KeyTable {
+            index: Index::new(max),
+            overflow: Overflow::new(shares),
+            overflowed: 0,
+            labelled: Vec::new(),
+            max_labels: 0,
+        };
         Self { lookup: Arc::clone(&table.index.listed.lookup), reporter, table: Mutex::new(table) }
     }
 
@@ -104,7 +112,13 @@ impl<P: Policy> Keys<P> {
         if let Some(shared) = table.overflow.share_of(&key) {
             core.inherit(shared);
         }
-        self.insert(table, core, key, main)
+        let is_labelled = table.labelled.len() < table.max_labels;
+        if is_labelled {
+            core.label();
+        }
+        let lease = self.insert(table, core, key, main);
+        table.labelled.extend(is_labelled.then(|| lease.clone()));
+        lease
     }
 
     fn insert(
@@ -167,6 +181,16 @@ impl<P: Policy> Keys<P> {
 
     pub(crate) fn set_max(&self, max: usize, main: &P::Core) {
         self.table.lock().index.set_max(max, main);
+    }
+
+    /// From now on, new keys get a label until so many have one.
+    pub(crate) fn set_max_labels(&self, max: usize) {
+        self.table.lock().max_labels = max;
+    }
+
+    pub(crate) fn labelled(&self) -> Vec<Lease<P>> {
+        let table = self.table.lock();
+        table.labelled.iter().take(table.max_labels).cloned().collect()
     }
 
     pub(crate) fn stats(&self) -> KeyStats {

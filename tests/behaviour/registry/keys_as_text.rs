@@ -1,0 +1,57 @@
+//! Tuples and long keys, which are told apart by their text.
+
+use std::collections::BTreeSet;
+
+use resilience_core::{Key, rate_limit};
+
+use crate::support::*;
+
+fn text(key: impl Key) -> String {
+    key.with_text(str::to_owned)
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_tuple_has_its_own_state() {
+    #[rate_limit(rate = 1, key = (tenant, model))]
+    async fn call(tenant: &str, model: u8) -> Result {
+        answer(OK).await
+    }
+    let _test = Test::begin();
+    for (tenant, model, is_first) in
+        [("a", 1, true), ("a", 2, true), ("b", 1, true), ("a", 1, false)]
+    {
+        assert_eq!(call(tenant, model).await.is_ok(), is_first);
+    }
+}
+
+#[test]
+fn distinct_tuples_have_distinct_texts_of_bounded_length() {
+    assert_eq!(text(("acme", 7)), "acme,7");
+    let long = "é".repeat(150);
+    let parts = [
+        "",
+        ",",
+        "\\",
+        "\\,",
+        ",\\",
+        "a",
+        "a,",
+        ",a",
+        &long,
+        &format!("a{long}"),
+        &format!("{long},"),
+    ];
+    let mut texts = Vec::new();
+    for a in parts {
+        for b in parts {
+            texts.push(text((a, b)));
+            for c in parts {
+                texts.push(text((a, b, c)));
+            }
+        }
+    }
+    assert!(texts.iter().all(|text| text.len() <= 256));
+    assert_eq!(texts.iter().collect::<BTreeSet<_>>().len(), texts.len());
+    assert_ne!(text((("a", "b"), "c")), text(("a", ("b", "c"))));
+    assert_eq!(text((&long, &long)), text((long.clone(), long)));
+}
