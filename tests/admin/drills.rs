@@ -45,7 +45,8 @@ async fn a_drill_without_the_token_or_out_of_range_is_refused() {
         (start("duration_ms", json!(3_600_001)), 400, "at most an hour"),
         (start("duration_ms", json!(u64::MAX)), 400, "at most an hour"),
         (start("wait_ms", json!(0)), 400, "at least a millisecond"),
-        (start("key", json!("eu")), 400, "unknown field `key`"),
+        (start("key", json!("eu")), 400, "`db` has no keys"),
+        (start("keys", json!("eu")), 400, "unknown field `keys`"),
         (start("name", json!("typo")), 404, "`typo`"),
     ] {
         let error = server.post("/drill").bearer_auth(TOKEN).json(&order).refused(status).await;

@@ -18,7 +18,7 @@ fn by_key<P: Policy, T>(of: &InstanceSnapshot<P>, read: fn(&P::Stats) -> T) -> V
 #[tokio::test(start_paused = true)]
 async fn the_first_keys_are_counted_alone_and_for_the_name_however_many_follow() {
     let _test = Test::begin();
-    call("b", FAIL).await.unwrap_err();
+    call("b", DOWN).await.unwrap_err();
     for _ in 0..301 {
         let _ = call("a", OK).await;
     }

@@ -56,6 +56,24 @@ fn every_call_enters_the_window_and_the_counters_once() {
 }
 
 #[test]
+fn so_does_every_call_of_a_key_whose_shard_all_threads_share() {
+    model(|| {
+        let breaker = instance(&long_window(100), Arc::default(), true);
+        call(&breaker, Success);
+        race(
+            &breaker,
+            [
+                |breaker| call(breaker, Success) && call(breaker, Success),
+                |breaker| call(breaker, Failure) && call(breaker, Success),
+            ],
+        );
+
+        let stats = breaker.stats(&[]);
+        assert_eq!((stats.window_calls, stats.window_failures, stats.successes), (5, 1, 4));
+    });
+}
+
+#[test]
 fn successes_hide_no_failure() {
     model(|| {
         // Two failures among the last three calls open it, wherever the success lands.
