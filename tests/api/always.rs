@@ -13,11 +13,11 @@ use resilience_core::{
     DeclarationError, EffectiveSetting, Event, EventKind, Events, Factor, Fallback, FallbackForm,
     FallbackSettings, FallbackStats, GiveUp, Handle, Handling, Hedge, HedgeSettings, HedgeStats,
     Holder, InstanceSnapshot, Key, KeyStats, KeyedPolicy, Lagged, Mode, Policy, PolicyKind,
-    Priority, RateLimit, RateLimitSettings, RateLimitStats, Reason, Registry, Retry, RetrySettings,
-    RetryStats, Rules, SettingValue, Snapshot, Source, State, Timeout, TimeoutSettings,
-    TimeoutStats, Timing, Trouble, Unavailable, UnavailableKind, ValueRules, Window, Withheld,
-    WrongScopeType, bulkhead, circuit_breaker, fallback, hedge, rate_limit, registry, retry,
-    timeout, unguarded,
+    Priority, RateLimit, RateLimitSettings, RateLimitStats, Reason, Registry, Reservation, Retry,
+    RetrySettings, RetryStats, Rules, SettingValue, Snapshot, Source, State, Timeout,
+    TimeoutSettings, TimeoutStats, Timing, Trouble, Unavailable, UnavailableKind, ValueRules,
+    Window, Withheld, WrongScopeType, bulkhead, circuit_breaker, fallback, hedge, rate_limit,
+    registry, retry, timeout, unguarded,
 };
 
 use crate::{Body, Outcome};
@@ -88,7 +88,8 @@ variants!(Mode: Auto, ForcedOpen, Disabled, MetricsOnly);
 methods!(PolicyKind: as_str);
 variants!(PolicyKind: CircuitBreaker, Bulkhead, RateLimit, Timeout, Retry, Hedge, Fallback);
 variants!(Priority: Low, Normal, High);
-methods!(RateLimit: cost(_, u32), call(_, Body), acquire, try_acquire);
+methods!(RateLimit: cost(_, u32), call(_, Body), acquire, try_acquire, reserve);
+methods!(Reservation: settle(_, u32));
 fields!(RateLimitSettings: rate, per, wait, max_keys, key_labels, shared);
 fields!(RateLimitStats: available, waiting, admitted, rejected);
 variants!(Reason: FailureRate { failures, calls }, SlowCallRate { slow, calls },

@@ -148,6 +148,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
         let Self { policies, gates, state } = self;
         match outcome {
             Some(Outcome::Success(value)) => {
+                rules.settle(&value, gates, G::settle);
                 state.attempt.succeed(policies, gates);
                 state.account(policies.set(), OutcomeKind::Success);
                 Outcome::Success(value)

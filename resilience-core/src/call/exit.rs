@@ -73,8 +73,10 @@ impl Attempt {
         if handling.is_in_doubt {
             context::tell(Facts::IN_DOUBT);
         }
-        let outcome = if outcome == OutcomeKind::Failure { handling.outcome() } else { outcome };
-        self.exit(set, gates, outcome, Remarks { delay: handling.delay, text });
+        let is_failure = outcome == OutcomeKind::Failure;
+        let had_no_effect = is_failure && !handling.is_in_doubt;
+        let outcome = if is_failure { handling.outcome() } else { outcome };
+        self.exit(set, gates, outcome, Remarks { delay: handling.delay, text, had_no_effect });
     }
 
     /// Ends an attempt that has no result, and tells why it has none.
@@ -126,7 +128,7 @@ impl Attempt {
         set: &PolicySet<'_>,
         gates: &mut impl Gate,
         outcome: OutcomeKind,
-        remarks: Remarks<'_>,
+        mut remarks: Remarks<'_>,
     ) {
         if matches!(self.stage, Stage::Executing) {
             self.suspend(*set, gates);
@@ -141,6 +143,7 @@ impl Attempt {
             _ => {}
         }
         let outcome = self.blame(set, outcome);
+        remarks.had_no_effect &= !self.listener.heard.has(Facts::HAS_RUN);
         self.has_been_pending = false;
         Release(gates).0.record(&set.sample(outcome, self.started.take(), remarks));
     }

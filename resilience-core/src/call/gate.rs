@@ -67,6 +67,9 @@ pub trait Gate {
     #[inline]
     fn watch(&mut self, started: &mut Option<Instant>, watch: Watch) {}
 
+    /// Before a success is recorded: the tokens that it has `used` of the rate limit at this position.
+    fn settle(&mut self, position: usize, used: u32) {}
+
     /// Records a success if that needs no sample, and tells whether it did.
     #[inline]
     fn try_succeed(&mut self) -> bool {
@@ -120,6 +123,9 @@ pub trait Lender: Gate {
 
     /// Before each try, if it is a sibling: takes what it can use of its caller's loan.
     fn borrow(&mut self, from: &mut u64) {}
+
+    /// As an attempt that has had siblings ends: what they have left of its loan.
+    fn note_siblings(&mut self, left: u64) {}
 
     /// As the attempt ends or opens a stream: gives back what it has borrowed, and may have lent on.
     fn repay(&mut self, own: &mut u64, to: &mut u64) {}

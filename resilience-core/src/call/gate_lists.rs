@@ -68,6 +68,10 @@ macro_rules! in_order {
             $each!(self, open_stream(sample));
         }
 
+        fn settle(&mut self, position: usize, used: u32) {
+            $each!(self, settle(position, used));
+        }
+
         fn note_first_item(&mut self) {
             $each!(self, note_first_item());
         }

@@ -34,6 +34,6 @@ pub(crate) mod upload;
 
 pub use driver::{Call, Run};
 pub use gate::Gate;
-pub use policies::{Idempotent, Policies, Streaming};
+pub use policies::{Idempotent, Policies, Settles, Streaming};
 pub use race::Race;
 pub use reentrant::{BlockRetry, Reentrant};

@@ -88,6 +88,10 @@ pub struct Idempotent;
 /// Marks a call whose success is only the opening of a stream.
 pub struct Streaming;
 
+/// Marks a call with `settle`, which must know whether the calls in its body may have done their work.
+#[derive(Clone, Copy)]
+pub struct Settles;
+
 /// Marks a request to a server. Its client decides how long it takes, and must not be able to make
 /// the server look hung to the others.
 pub struct Inbound(pub(crate) Option<Arc<Upload>>);
@@ -108,6 +112,7 @@ join! {
     for Responder: |fallback, set| (set.fallback, set.listens) = (Some(fallback), true);
     for Retrier: |retry, set| (set.retry, set.listens) = (Some(retry), true);
     for Hedger: |_, set| set.listens = true;
+    for Settles: |_, set| set.listens = true;
     for Timer: |timeout, set| set.timeout = Some(timeout);
     for Idempotent: |_, set| set.is_idempotent = true;
     for Streaming: |_, set| set.is_streaming = true;

@@ -283,7 +283,8 @@ impl<P: Policies, G: Gate> Call<P, G> {
             Some(result) => Outcome::classify(result, rules),
             None => Outcome::Failed(Cause::Unavailable(state.attempt.unanswered(&set, gates))),
         };
-        if let Outcome::Success(_) = outcome {
+        if let Outcome::Success(value) = &outcome {
+            rules.settle(value, gates, G::settle);
             state.attempt.succeed(policies, gates);
             return (outcome, Handling::new());
         }

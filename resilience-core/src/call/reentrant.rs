@@ -92,6 +92,9 @@ impl<G: Lender> Gate for Reentrant<G> {
 
     fn release(&mut self) {
         (self.loan_waiter, self.reserved_until) = (None, None);
+        if self.held.has_sibling {
+            self.gate.note_siblings(self.held.loan);
+        }
         self.repay();
         self.gate.take_back(mem::take(&mut self.held.loan));
         self.gate.release();
@@ -125,6 +128,10 @@ impl<G: Lender> Gate for Reentrant<G> {
         if self.gate.is_borrower() {
             loan_waiter::note_borrower(self.held.id, Some(waker.clone()));
         }
+    }
+
+    fn settle(&mut self, position: usize, used: u32) {
+        self.gate.settle(position, used);
     }
 
     fn try_succeed(&mut self) -> bool {

@@ -15,6 +15,6 @@ pub use circuit_breaker::{CircuitBreaker, CircuitBreakerPermit};
 pub use fallback::Fallback;
 pub use hedge::Hedge;
 pub use named::Handle;
-pub use rate_limit::RateLimit;
+pub use rate_limit::{RateLimit, Reservation};
 pub use retry::Retry;
 pub use timeout::Timeout;

@@ -1,9 +1,12 @@
+use std::fmt;
+
 use super::guard::call_through;
 use super::named::Handle;
 use crate::call::{Call, Gate};
 use crate::outcome::error::Unavailable;
-use crate::policy::rate_limit::{Cost, RateLimitSettings, rate_limits};
-use crate::registry::Registry;
+use crate::policy::rate_limit::{Cost, RateLimitSettings, SettlingGate, rate_limits, settling};
+use crate::registry::{Lease, Registry};
+use crate::settings::Count;
 
 /// A rate limit. [`rate_limit`](macro@crate::rate_limit) describes how it behaves.
 ///
@@ -64,7 +67,53 @@ impl RateLimit {
         Call::new((), self.gate()).try_admit().map(drop)
     }
 
+    /// Takes the tokens of its [`cost`](Self::cost) as [`acquire`](Self::acquire) does, for work whose
+    /// true cost is known only later.
+    ///
+    /// ```
+    /// use resilience_core::RateLimit;
+    ///
+    /// # #[tokio::main(flavor = "current_thread", start_paused = true)]
+    /// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// let tokens = RateLimit::builder("model").rate(1000).register()?;
+    /// let reservation = tokens.cost(800).reserve().await?;
+    /// assert_eq!(tokens.snapshot().available, 200);
+    /// reservation.settle(50);
+    /// assert_eq!(tokens.snapshot().available, 950);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The tokens do not come in time.
+    pub async fn reserve(&self) -> Result<Reservation, Unavailable> {
+        let gate = settling([(self.core.clone(), self.cost)], [true]);
+        Call::new((), gate).admit().await.map(Reservation)
+    }
+
     fn gate(&self) -> impl Gate {
         rate_limits([(self.core(), self.cost)])
+    }
+}
+
+/// Tokens that were spent on an estimate, from [`RateLimit::reserve`]. It borrows nothing, so a stream can
+/// own it and settle it at its end. If it is only dropped, the estimate stays spent.
+#[must_use = "unused tokens come back only through `settle`"]
+pub struct Reservation(Call<(), [SettlingGate<Lease<RateLimitSettings>>; 1]>);
+
+impl Reservation {
+    /// Corrects the estimate to the true cost, which can be any integer, as
+    /// [`settle = …`](macro@crate::rate_limit#settling-the-cost) does. Pass zero for work that was not
+    /// carried out.
+    pub fn settle(mut self, tokens: impl Count) {
+        if let Some(used) = tokens.count() {
+            self.0.gates.settle(0, used);
+        }
+    }
+}
+
+impl fmt::Debug for Reservation {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reservation").finish_non_exhaustive()
     }
 }

@@ -33,6 +33,10 @@ pub trait Classifier<T, E> {
     fn when(&self, _cause: &Cause<T, E>) -> Option<bool> {
         None
     }
+
+    /// Tells `gates` the tokens that a success has used, for each rate limit with `settle` by its position.
+    #[inline]
+    fn settle<G>(&self, _value: &T, _gates: &mut G, _tell: impl Fn(&mut G, usize, u32)) {}
 }
 
 /// Every `Ok` is a success, and every `Err` a failure.

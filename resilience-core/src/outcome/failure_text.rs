@@ -27,11 +27,13 @@ pub(crate) struct Remarks<'a> {
     /// The delay that it asked for.
     pub(crate) delay: Option<Duration>,
     pub(crate) text: Option<ErrorText<'a>>,
+    /// Whether it is known not to have been carried out.
+    pub(crate) had_no_effect: bool,
 }
 
 impl<'a> Remarks<'a> {
     pub(crate) fn saying(text: ErrorText<'a>) -> Self {
-        Self { delay: None, text: Some(text) }
+        Self { text: Some(text), ..Self::default() }
     }
 }
 

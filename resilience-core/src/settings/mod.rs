@@ -2,6 +2,7 @@
 //! the builders and the settings file alike.
 
 mod builder;
+mod count;
 mod define;
 mod factor;
 mod layers;
@@ -11,6 +12,7 @@ mod schema;
 mod value;
 
 pub use builder::Builder;
+pub use count::Count;
 pub(crate) use define::settings;
 pub use factor::Factor;
 pub(crate) use layers::Written;

@@ -29,6 +29,7 @@ pub enum Role {
     Crate,
     Key,
     Cost,
+    Settle,
     Priority,
     Fair,
     Critical,

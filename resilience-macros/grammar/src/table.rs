@@ -143,6 +143,7 @@ pub(crate) const RATE_LIMIT: &[Parameter] = &[
     setting("per", DURATION, "\"1s\"", &["limitRefreshPeriod"]),
     setting("wait", DURATION, "\"250ms\"", &["timeoutDuration"]),
     row("cost", Role::Cost, Shape::Expr, "tokens", &[]),
+    row("settle", Role::Settle, Shape::Callable, "|reply| reply.tokens", &[]),
     SHARED,
     KEY, MAX_KEYS, KEY_LABELS, BLOCKING, STREAM, CRATE,
 ];

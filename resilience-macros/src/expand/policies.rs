@@ -31,6 +31,7 @@ impl Expansion<'_> {
         };
         let marks = [
             attributes.idempotent.map(|_| quote!(#private::Idempotent)),
+            attributes.settles().next().map(|_| quote!(#private::Settles)),
             attributes.is_streaming().then(|| quote!(#private::Streaming)),
         ];
         let policies = Policy::ALL.into_iter().filter(is_needed).map(|policy| self.state(policy));
@@ -60,8 +61,8 @@ impl Expansion<'_> {
             if self.has(Policy::Hedge) { quote!(#name.clone()) } else { quote!(#name) };
         let state = match self.attributes.all(policy).collect::<Vec<_>>()[..] {
             [] => return None,
-            [Attribute { key: None, cost: None, .. }] => self.state(policy),
-            [only @ Attribute { cost: None, .. }] => {
+            [Attribute { key: None, cost: None, settle: None, .. }] => self.state(policy),
+            [only @ Attribute { cost: None, settle: None, .. }] => {
                 let lease = self.lease(0, only);
                 leases.extend(quote!(let #name = #lease;));
                 lease_here
@@ -72,7 +73,11 @@ impl Expansion<'_> {
                 let each = self.under_block(quote_spanned!(Span::mixed_site()=> gate));
                 let each = (self.attributes.block.as_ref())
                     .map(|_| quote_spanned!(Span::mixed_site()=> .map(|gate| #each)));
-                return Some(quote!(#private::rate_limits(#lease_here) #each));
+                if self.attributes.settles().next().is_none() {
+                    return Some(quote!(#private::rate_limits(#lease_here) #each));
+                }
+                let settles = limits.iter().map(|limit| limit.settle.is_some());
+                return Some(quote!(#private::settling(#lease_here, [#(#settles),*]) #each));
             }
         };
         let rank = self.attributes.get(policy).and_then(|attribute| self.rank(attribute, leases));

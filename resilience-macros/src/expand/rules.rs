@@ -11,8 +11,15 @@ use crate::model::Rules;
 use crate::tokens::{bare_type, flatten, locate};
 
 impl Expansion<'_> {
-    /// Functions that write no rule share one type, and so the code that takes it.
     pub(super) fn rules(&self) -> TokenStream {
+        self.attributes.settles().fold(self.amended_rules(), |rules, (position, settle)| {
+            let typed = quote_spanned!(self.around(settle)=> settle(#rules, #position, &(#settle)));
+            quote_spanned!(at(settle)=> witness.#typed)
+        })
+    }
+
+    /// Functions that write no rule share one type, and so the code that takes it.
+    fn amended_rules(&self) -> TokenStream {
         let (private, base) = (self.private(), self.base_rules());
         let Rules { ignore, fail_if, when, retry_after, .. } = &self.attributes.rules;
         let parts = [

@@ -45,6 +45,7 @@ pub struct Attribute {
     pub name: Option<Expr>,
     pub key: Option<Expr>,
     pub cost: Option<Expr>,
+    pub settle: Option<Expr>,
     pub priority: Option<Expr>,
     pub fair: Option<Expr>,
     pub critical: Option<Span>,
@@ -112,6 +113,17 @@ impl Attributes {
 
     pub fn is_streaming(&self) -> bool {
         matches!(self.stream, Some((_, true)))
+    }
+
+    /// Each `settle`, with its limit's position among the rate limits.
+    pub fn settles(&self) -> impl Iterator<Item = (usize, &Expr)> {
+        let limits = self.all(Policy::RateLimit).enumerate();
+        limits.filter_map(|(position, limit)| Some((position, limit.settle.as_ref()?)))
+    }
+
+    /// The code that judges an attempt after its body, each with its name for messages.
+    pub fn written_rules(&self) -> impl Iterator<Item = (&'static str, &Expr)> {
+        self.rules.written().chain(self.settles().map(|(_, settle)| ("settle", settle)))
     }
 
     pub fn is_critical(&self) -> bool {

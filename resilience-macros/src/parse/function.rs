@@ -97,7 +97,7 @@ fn hide_unused(inputs: &mut [Input], item: &ItemFn, attributes: &Attributes) {
         if !is_marked_unused(name) {
             continue;
         }
-        let rules = attributes.rules.written().map(|(_, rule)| rule);
+        let rules = attributes.written_rules().map(|(_, rule)| rule);
         let is_used = attributes.exprs_over_inputs().chain(rules).any(|expr| mentions(expr, name))
             || item.attrs.iter().filter_map(span_fields).any(|fields| mentions(&fields, name));
         // `macro_rules!` can repeat a spelling, which only hygiene tells apart.

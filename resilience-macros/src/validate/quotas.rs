@@ -33,6 +33,13 @@ fn integer(expr: &Expr) -> Option<i128> {
 }
 
 pub(super) fn validate(attributes: &Attributes) -> Result<()> {
+    if let Some((_, settle)) = attributes.settles().next().filter(|_| attributes.is_streaming()) {
+        return Err(Error::new_spanned(
+            settle,
+            "a stream's cost is known only at its end; call `RateLimit::reserve` in the body instead, \
+             and let the stream `settle` the `Reservation`",
+        ));
+    }
     let limits: Vec<_> = attributes.all(Policy::RateLimit).collect();
     for (index, limit) in limits.iter().enumerate().filter(|_| limits.len() > 1) {
         if limit.name.is_none() && !limit.is_inherited() {

@@ -19,7 +19,7 @@ pub(super) fn self_in_rules(attributes: &Attributes, function: &Function) -> Res
         return Ok(());
     };
     let last_resort = attributes.fallback.as_ref().and_then(|it| it.last_resort.as_ref());
-    for (name, rule) in attributes.rules.written().chain(last_resort.map(|error| ("error", error)))
+    for (name, rule) in attributes.written_rules().chain(last_resort.map(|error| ("error", error)))
     {
         if receiver.is_mentioned_in(rule) {
             let message = format!(
@@ -35,7 +35,7 @@ pub(super) fn self_in_rules(attributes: &Attributes, function: &Function) -> Res
 pub(super) fn shadowed_in_rules(attributes: &Attributes, function: &Function) -> Result<()> {
     for input in function.inputs.iter().filter(|input| input.reach == Reach::Shadowed) {
         if let Some((name, rule)) =
-            attributes.rules.written().find(|(_, it)| input.is_mentioned_in(it))
+            attributes.written_rules().find(|(_, it)| input.is_mentioned_in(it))
         {
             let message = format!(
                 "`{name}` runs after a statement that shadows `{}`; give that variable another name",

@@ -1,5 +1,6 @@
 //! The rate limit: tokens, costs and waiting.
 
 mod quotas;
+mod settling;
 mod tokens;
 mod waiters;

@@ -23,7 +23,7 @@ impl Facts {
     /// A call that did not succeed may have taken effect.
     pub(crate) const IN_DOUBT: Self = Self(8);
     /// The facts that no later attempt can make up for.
-    pub(super) const HAS_RUN: Self = Self(1 | 4 | 8);
+    pub(crate) const HAS_RUN: Self = Self(1 | 4 | 8);
     pub(super) const OUTWARD: Self = Self(1 | 2 | 4 | 8);
 
     /// Only for a mailbox: a critical call has come to its gates, whether or not it got through.

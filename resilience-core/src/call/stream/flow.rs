@@ -127,7 +127,8 @@ impl<'a> Flow<'a> {
             OutcomeKind::Failure if is_too_late => OutcomeKind::Dropped,
             outcome => outcome,
         };
-        let sample = self.sample(outcome, Remarks { delay: handling.delay, text: Some(text) });
+        let sample =
+            self.sample(outcome, Remarks { delay: handling.delay, ..Remarks::saying(text) });
         self.gates.record(&sample);
     }
 

@@ -340,3 +340,20 @@ fn each_key_has_the_fleets_rate_and_a_replica_that_leaves_has_its_own() {
         assert_eq!(nodes[0].fleet.status().replicas, 2);
     });
 }
+
+#[test]
+fn the_other_replicas_get_a_refund_and_pay_for_an_excess() {
+    for (estimate, used, left) in [(900, 100, 900), (100, 900, 100), (100, u64::MAX, 0)] {
+        play(&[GOOD], async |world| {
+            let slow = || RateLimit::builder("model").rate(RATE).per(ms(60_000)).shared(true);
+            let nodes = world.nodes(2, || slow().register().unwrap()).await;
+            let reservation = nodes[0].handle.cost(estimate).reserve().await.unwrap();
+            sleep(ms(5000)).await;
+            reservation.settle(used);
+            sleep(ms(100)).await;
+            assert!(nodes[1].handle.cost(left + 1).acquire().await.is_err());
+            sleep(ms(3000)).await;
+            assert_eq!(nodes[1].handle.cost(left).acquire().await.is_ok(), left > 0);
+        });
+    }
+}

@@ -14,12 +14,13 @@ use super::schedule::Taking;
 use crate::algorithm::waiters::{Place, Wait};
 use crate::call::context::{self, Deadline};
 use crate::call::gate::{Gate, Gated, Lender};
+use crate::util::clock::Nanos;
 
 pub struct RateLimitGate<P> {
-    limiter: P,
-    cost: u64,
+    pub(super) limiter: P,
+    pub(super) cost: u64,
     /// The part of the cost that its caller has paid.
-    borrowed: u64,
+    pub(super) borrowed: u64,
     place: Place,
     tokens: Tokens,
 }
@@ -67,6 +68,20 @@ impl<P: Deref<Target = Limiter>> RateLimitGate<P> {
     #[inline]
     fn request(&self) -> TokenRequest<'_> {
         TokenRequest { limiter: &self.limiter, cost: self.cost - self.borrowed }
+    }
+
+    /// [`Gate::start`], which also gives the moment at which the log has the tokens that it held.
+    pub(super) fn start_dated(&mut self) -> Nanos {
+        let cost = self.request().cost;
+        (self.tokens, self.borrowed) = (Tokens::Spent, 0);
+        if cost == 0 {
+            return 0;
+        }
+        self.limiter.count_admission();
+        self.limiter.update(|schedule, now| {
+            schedule.spend_held(cost, now);
+            now
+        })
     }
 }
 

@@ -30,6 +30,7 @@ impl Limiter {
             schedule.advance(now);
             let wanted = schedule.wanted();
             let share = schedule.share.as_mut()?;
+            share.unreported = 0;
             let spent = schedule.log.entries().map(|(at, tokens)| (self.clock.instant(at), tokens));
             Some(LocalUsage {
                 settings: schedule.settings,

@@ -3,8 +3,9 @@
 //! A token bucket would admit up to twice `rate` in one stretch: a full bucket, and its refill. Only
 //! a log keeps the promise for every stretch.
 //!
-//! Each entry holds a time and the running total of tokens spent by then, and both only grow. So a binary
-//! search finds when any token comes back. An entry is never dated before its tokens were spent.
+//! Each entry holds a time and the running total of tokens spent by then, and both grow from entry to
+//! entry. So a binary search finds when any token comes back. An entry is never dated before its tokens
+//! were spent.
 
 use std::collections::VecDeque;
 
@@ -31,6 +32,8 @@ pub(super) struct Log {
     /// All tokens ever spent, and those of them that have come back.
     total: u64,
     returned: u64,
+    /// All tokens that were spent before this moment have come back.
+    counts_from: Nanos,
 }
 
 impl Log {
@@ -51,7 +54,7 @@ impl Log {
         while let Some(entry) = self.entries.front()
             && entry.time.saturating_add(self.per) <= now
         {
-            self.returned = entry.total;
+            (self.returned, self.counts_from) = (entry.total, entry.time + 1);
             self.entries.pop_front();
         }
     }
@@ -90,6 +93,24 @@ impl Log {
                 }
                 self.entries.push_back(Entry { time, total: self.total });
                 self.slice_end = time.saturating_add(self.slice);
+            }
+        }
+    }
+
+    /// Takes out tokens that were spent at `time`, unless they have come back already.
+    pub(super) fn refund(&mut self, tokens: u64, time: Nanos) {
+        if time < self.counts_from {
+            return;
+        }
+        let index = self.entries.partition_point(|entry| entry.time < time);
+        self.entries.range_mut(index..).for_each(|entry| entry.total -= tokens);
+        self.total -= tokens;
+        // Empty entries must go, as the rate does not bound their number.
+        let before = index.checked_sub(1).map_or(self.returned, |index| self.entries[index].total);
+        if self.entries[index].total == before {
+            self.entries.remove(index);
+            if index == self.entries.len() {
+                self.slice_end = 0;
             }
         }
     }
@@ -179,6 +200,18 @@ mod tests {
             log.expire(per + age);
             assert!((age.saturating_sub(per / 1000)..=age).contains(&log.unspent()), "at {age}");
         }
+    }
+
+    #[test]
+    fn refunded_tokens_leave_no_entry_and_delay_no_others() {
+        let mut log = log(100_000, 102_400);
+        log.spend(5, 0);
+        for now in 1000..5000 {
+            log.spend(7, now);
+            log.refund(7, now);
+        }
+        log.spend(1, 5000);
+        assert_eq!(log.entries().collect::<Vec<_>>(), [(0, 5), (5000, 1)]);
     }
 
     #[test]

@@ -6,6 +6,7 @@
 //! - `log` records when tokens were spent.
 //! - `schedule` adds the calls that wait, and the tokens that are held for calls at a later gate.
 //! - `limiter` puts the schedule under a lock. `credit` lets calls skip that lock at high rates.
+//! - `gate` is what one attempt does with all that, and `settling` corrects its cost afterwards.
 //! - `share` and `leasing` cap the tokens at this replica's part of a rate that a fleet shares.
 
 mod cost;
@@ -21,6 +22,7 @@ mod metrics;
 pub(crate) mod request;
 pub(crate) mod schedule;
 mod settings;
+mod settling;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
 mod share;
 #[cfg(feature = "admin")]
@@ -32,5 +34,6 @@ pub use gate::rate_limits;
 pub(crate) use leasing::LocalUsage;
 pub use limiter::RateLimitStats;
 pub use settings::{RateLimitSettings, names};
+pub use settling::{SettlingGate, settling};
 #[cfg(feature = "fleet")]
 pub(crate) use share::{Demand, Grant};

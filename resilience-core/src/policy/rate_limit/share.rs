@@ -47,6 +47,8 @@ pub(super) struct Share {
     /// Its own exchanges fail, though the fleet is there.
     pub(super) alone_until: Nanos,
     pub(super) demand: Demand,
+    /// The tokens by which calls have corrected their costs since the last exchange began.
+    pub(super) unreported: u64,
     /// Whether the fleet has yet to answer a request.
     pub(super) has_asked: bool,
 }
@@ -105,7 +107,10 @@ impl Share {
         let Demand { calls, tokens, missed } = self.demand;
         let margin = self.lease.low.max(tokens / calls.max(1));
         let is_low = calls > 0 && (!self.is_leasing || self.lacks(claimed + margin));
-        (queued > 0 || missed > 0 || is_low) && !std::mem::replace(&mut self.has_asked, true)
+        // While tokens are at hand, the end of their lease brings an exchange. Small corrections wait for it.
+        let is_outdated = self.unreported > self.stock().unwrap_or(0);
+        (queued > 0 || missed > 0 || is_low || is_outdated)
+            && !std::mem::replace(&mut self.has_asked, true)
     }
 
     fn lacks(&self, tokens: u64) -> bool {

@@ -3,6 +3,7 @@
 //! The invariant is that a token is taken or offered only while the offered, the held and those spent in
 //! the last `per` are together fewer than `rate`.
 
+use std::cmp::Ordering;
 use std::task::Waker;
 use std::time::Duration;
 
@@ -192,6 +193,18 @@ impl Schedule {
     pub(crate) fn give_back(&mut self, cost: u64, now: Nanos) {
         self.advance(now);
         self.held -= cost;
+        self.review(now);
+    }
+
+    /// Corrects the `cost` of a call that started at `time` to the tokens that it has `used`.
+    pub(crate) fn settle(&mut self, cost: u64, time: Nanos, used: u64, now: Nanos) {
+        self.advance(now);
+        match used.cmp(&cost) {
+            Ordering::Less => self.log.refund(cost - used, time),
+            Ordering::Equal => {}
+            Ordering::Greater => self.take(Taking::Spend, used - cost, now),
+        }
+        self.share.iter_mut().for_each(|share| share.unreported += used.abs_diff(cost));
         self.review(now);
     }
 
