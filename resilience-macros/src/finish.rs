@@ -35,18 +35,21 @@ pub fn finish_for_editor(gathered: TokenStream, item: &TokenStream) -> TokenStre
 }
 
 fn try_finish(Gathered { inherited, own }: Gathered, item: TokenStream) -> Result<TokenStream> {
-    let attributes = parse::attributes(own.clone())?;
+    let mut attributes = parse::attributes(own.clone())?;
     if let Some(inherited) = inherited {
         return method(attributes, inherited, parse::method(item)?);
     }
     if let Some(mut block) = parse::impl_block(&item) {
+        parse::computed_in_block(&mut attributes, &block);
         validate::block(&attributes, &mut block)?;
         return Ok(expand::block(&attributes, &own, block));
     }
-    function(&attributes, parse::item(item, &attributes)?)
+    let item = parse::item(item, &attributes)?;
+    function(&mut attributes, item)
 }
 
-fn function(attributes: &Attributes, item: ItemFn) -> Result<TokenStream> {
+fn function(attributes: &mut Attributes, item: ItemFn) -> Result<TokenStream> {
+    parse::computed_in_function(attributes, &item.sig);
     let function = parse::function(item, attributes)?;
     validate::validate(attributes, &function)?;
     Ok(expand::expand(attributes, function))
@@ -58,10 +61,12 @@ fn method(mut own: Attributes, inherited: TokenStream, mut item: ItemFn) -> Resu
         Coverage::Outside | Coverage::Doubtful if own.written.is_empty() => {
             Ok(expand::left_out(&block.attributes, item))
         }
-        Coverage::Outside | Coverage::Doubtful if own.blocking.is_some() => function(&own, item),
+        Coverage::Outside | Coverage::Doubtful if own.blocking.is_some() => {
+            function(&mut own, item)
+        }
         coverage => {
             own.inherit(block, coverage, item.sig.ident.span());
-            function(&own, item).map_err(|error| {
+            function(&mut own, item).map_err(|error| {
                 let message = format!(
                     "{error} (this method is under its `impl` block's attributes: one of its own \
                      replaces the block's, and `#[resilience_core::unguarded]` leaves it out)"

@@ -25,18 +25,21 @@ use crate::{Body, Outcome};
 type AnyCause = Cause<(), ()>;
 
 variants!(AnyCause: Unavailable, Error, BadValue);
-methods!(Builder<BulkheadSettings>: max, adaptive, wait(_, Duration), wait(_, Timing), queue, max_keys, key_labels, fair);
+methods!(Builder<BulkheadSettings>: max, adaptive, wait(_, Duration), wait(_, Timing), queue, max_keys,
+    key_labels, fair, computed_max);
 methods!(Builder<CircuitBreakerSettings>: failure_rate, window(_, Window), min_calls,
     slow_call(_, Duration), slow_call_rate, consecutive_failures(_, u32), cooldown(_, Timing),
     max_cooldown, probes, probe_lease(_, Timing), hang(_, Timing), ramp_up(_, Duration), mode,
     max_keys, key_labels, shared, critical, register, keyed);
 methods!(Builder<FallbackSettings>: stale(_, Duration), capacity);
 methods!(Builder<HedgeSettings>: after(_, Duration), attempts, budget(_, u32));
-methods!(Builder<RateLimitSettings>: rate, per, wait, max_keys, key_labels, shared);
+methods!(Builder<RateLimitSettings>: rate, per, wait, max_keys, key_labels, shared, computed_rate);
 methods!(Builder<RetrySettings>: attempts, delay, multiplier(_, Factor), max_delay, jitter,
     max_elapsed(_, Duration), budget(_, u32));
-methods!(Builder<TimeoutSettings>: after(_, Duration), total(_, Duration), idle(_, Duration));
-methods!(Bulkhead: call(_, Body), acquire, try_acquire, with_priority, for_tenant(_, u32));
+methods!(Builder<TimeoutSettings>: after(_, Duration), total(_, Duration), idle(_, Duration),
+    computed_after, computed_total);
+methods!(Bulkhead: call(_, Body), acquire, try_acquire, with_priority, for_tenant(_, u32),
+    with_max(_, u32));
 fields!(BulkheadSettings: max, adaptive, wait, queue, max_keys, key_labels);
 fields!(BulkheadStats: in_flight, limit, available, queued, admitted, rejected);
 methods!(BulkheadStats: rejected_with);
@@ -55,7 +58,7 @@ fields!(CircuitBreakerStats: state, reason, since, failed_trial, trouble, error,
 methods!(Control: new, by(_, String), because(_, String), lasting, mode, who, why, set_at, duration,
     ends_at, is_fleet_wide);
 methods!(DeclarationError: messages);
-fields!(EffectiveSetting: name, value, source);
+fields!(EffectiveSetting: name, value, source, is_computed);
 fields!(Event: policy, name, key, time, kind, error);
 methods!(Event: give_up);
 variants!(EventKind: StateChanged { from, to, reason, trouble, control },
@@ -88,7 +91,7 @@ variants!(Mode: Auto, ForcedOpen, Disabled, MetricsOnly);
 methods!(PolicyKind: as_str);
 variants!(PolicyKind: CircuitBreaker, Bulkhead, RateLimit, Timeout, Retry, Hedge, Fallback);
 variants!(Priority: Low, Normal, High);
-methods!(RateLimit: cost(_, u32), call(_, Body), acquire, try_acquire, reserve);
+methods!(RateLimit: cost(_, u32), call(_, Body), acquire, try_acquire, reserve, with_rate(_, u32));
 methods!(Reservation: settle(_, u32));
 fields!(RateLimitSettings: rate, per, wait, max_keys, key_labels, shared);
 fields!(RateLimitStats: available, waiting, admitted, rejected);
@@ -104,14 +107,14 @@ fields!(RetrySettings: attempts, delay, multiplier, max_delay, jitter, max_elaps
 fields!(RetryStats: successes_without_retry, successes_with_retry, failures_without_retry,
     failures_with_retry, ignored, retries, budget_exhausted, budget_left);
 methods!(RetryStats: gave_up);
-variants!(SettingValue: Number, Decimal, Duration, Off, Auto, Flag, Mode);
+variants!(SettingValue: Number, Decimal, Duration, Off, Auto, Flag, Mode, Computed);
 fields!(Snapshot: circuit_breakers, bulkheads, rate_limits, timeouts, retries, hedges, fallbacks,
     declaration_errors, config_error, unknown_names, recent_changes);
 methods!(Source: as_str);
 variants!(Source: BuiltIn, Defaults, EnvironmentDefaults, Attribute, Table, Environment);
 methods!(State: as_str);
 variants!(State: Closed, Open, HalfOpen, ForcedOpen, Disabled, MetricsOnly);
-methods!(Timeout: call(_, Body));
+methods!(Timeout: call(_, Body), with_after, with_total);
 fields!(TimeoutSettings: after, total, idle);
 fields!(TimeoutStats: successes, failures, ignored, timed_out);
 variants!(Timing: Auto, Off, Fixed);

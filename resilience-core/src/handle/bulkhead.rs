@@ -10,9 +10,9 @@ use crate::call::gate::gate;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::policy::bulkhead::pool::Pool;
-use crate::policy::bulkhead::{BulkheadGate, BulkheadSettings, Tenant};
+use crate::policy::bulkhead::{BulkheadGate, BulkheadSettings, Tenant, names};
 use crate::registry::{Lease, Registry};
-use crate::settings::Builder;
+use crate::settings::{Builder, Count};
 
 /// A bulkhead. [`bulkhead`](macro@crate::bulkhead) describes how it behaves.
 ///
@@ -36,6 +36,12 @@ impl Registry {
 }
 
 impl Builder<BulkheadSettings> {
+    /// Gives each key the `max` that its calls [compute](crate#settings-computed-for-each-call). Calls
+    /// then go through [`for_key`](Handle::for_key) and [`with_max`](Handle::with_max).
+    pub fn computed_max(self) -> Self {
+        self.keyed().computing(names::Position::max as usize)
+    }
+
     /// Shares the limit among tenants, as `fair = …` does. Calls then go through
     /// [`for_tenant`](Handle::for_tenant).
     pub fn fair(mut self) -> Self {
@@ -45,6 +51,13 @@ impl Builder<BulkheadSettings> {
 }
 
 impl Bulkhead {
+    /// A handle whose calls give their key this `max`, which can be any integer. A name that does not
+    /// [compute](Builder::computed_max) it ignores this.
+    #[must_use]
+    pub fn with_max(&self, max: impl Count) -> Self {
+        self.with_limit(max)
+    }
+
     /// A handle whose calls have this priority at this bulkhead, as `priority = …` says. The calls of
     /// any other handle have the [current](crate::priority::current) priority.
     ///
@@ -101,6 +114,7 @@ impl Bulkhead {
     }
 
     fn gate<P: Deref<Target = Pool>>(&self, pool: P) -> BulkheadGate<P> {
+        self.apply_limit();
         gate(pool).ranked(self.priority, self.tenant)
     }
 }

@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::call::context::Priority;
 use crate::policy::bulkhead::Tenant;
-use crate::policy::{KeyedPolicy, Policy};
+use crate::policy::{Core, KeyedPolicy, Policy};
 use crate::registry::{DeclarationError, Instance, InstanceSnapshot, Key, Lease, registry};
-use crate::settings::Builder;
+use crate::settings::{Builder, Count};
 
 /// A named instance: a [`CircuitBreaker`](crate::CircuitBreaker), [`Bulkhead`](crate::Bulkhead),
 /// [`RateLimit`](crate::RateLimit), [`Timeout`](crate::Timeout), [`Retry`](crate::Retry),
@@ -28,6 +29,10 @@ pub struct Handle<P: Policy> {
     pub(super) priority: Option<Priority>,
     /// Only a bulkhead with `fair` has one.
     pub(super) tenant: Tenant,
+    /// Only a rate limit's or a bulkhead's can have one: the `rate` or `max` that its calls give.
+    pub(super) limit: Option<u32>,
+    /// Only a timeout's are used: the `after` and `total` that its calls give.
+    pub(super) times: (Duration, Duration),
 }
 
 impl<P: Policy> Handle<P> {
@@ -55,6 +60,8 @@ impl<P: Policy> Handle<P> {
             cost: 1,
             priority: None,
             tenant,
+            limit: None,
+            times: (Duration::ZERO, Duration::ZERO),
         }
     }
 
@@ -90,6 +97,18 @@ impl<P: KeyedPolicy> Handle<P> {
     /// Every key that has a state of its own, in no particular order.
     pub fn keys(&self) -> Vec<(String, P::KeyState)> {
         self.instance.read_keys(P::key_state)
+    }
+
+    pub(super) fn with_limit(&self, limit: impl Count) -> Self {
+        Self { limit: Some(limit.count().unwrap_or(0)), ..self.clone() }
+    }
+
+    /// Before each call: gives its key the `rate` or `max`, if this handle has one.
+    #[inline]
+    pub(super) fn apply_limit(&self) {
+        if let Some(limit) = self.limit {
+            self.core.set_computed_limit(limit);
+        }
     }
 
     /// A further hold on the state that this handle's calls use.

@@ -4,9 +4,11 @@ use super::guard::call_through;
 use super::named::Handle;
 use crate::call::{Call, Gate};
 use crate::outcome::error::Unavailable;
-use crate::policy::rate_limit::{Cost, RateLimitSettings, SettlingGate, rate_limits, settling};
+use crate::policy::rate_limit::{
+    Cost, RateLimitSettings, SettlingGate, names, rate_limits, settling,
+};
 use crate::registry::{Lease, Registry};
-use crate::settings::Count;
+use crate::settings::{Builder, Count};
 
 /// A rate limit. [`rate_limit`](macro@crate::rate_limit) describes how it behaves.
 ///
@@ -30,7 +32,22 @@ impl Registry {
     }
 }
 
+impl Builder<RateLimitSettings> {
+    /// Gives each key the `rate` that its calls [compute](crate#settings-computed-for-each-call). Calls
+    /// then go through [`for_key`](Handle::for_key) and [`with_rate`](Handle::with_rate).
+    pub fn computed_rate(self) -> Self {
+        self.keyed().computing(names::Position::rate as usize)
+    }
+}
+
 impl RateLimit {
+    /// A handle whose calls give their key this `rate`, which can be any integer. A name that does not
+    /// [compute](Builder::computed_rate) it ignores this.
+    #[must_use]
+    pub fn with_rate(&self, rate: impl Count) -> Self {
+        self.with_limit(rate)
+    }
+
     /// A handle whose calls each spend this many tokens, as `cost = …` says.
     #[must_use]
     pub fn cost(&self, tokens: impl Cost) -> Self {
@@ -87,11 +104,13 @@ impl RateLimit {
     ///
     /// The tokens do not come in time.
     pub async fn reserve(&self) -> Result<Reservation, Unavailable> {
+        self.apply_limit();
         let gate = settling([(self.core.clone(), self.cost)], [true]);
         Call::new((), gate).admit().await.map(Reservation)
     }
 
     fn gate(&self) -> impl Gate {
+        self.apply_limit();
         rate_limits([(self.core(), self.cost)])
     }
 }

@@ -45,6 +45,9 @@ pub trait Core<P: Policy>: Send + Sync + Sized + 'static {
     /// Takes new settings and keeps the state.
     fn reconfigure(&self, settings: &P, deferred: &mut Deferred);
 
+    /// Takes the `rate` or `max` that a call has computed for this key.
+    fn set_computed_limit(&self, _limit: u32) {}
+
     /// Learns that the name is marked `critical`, which is never undone.
     fn mark_critical(&self) {}
 

@@ -145,8 +145,11 @@ impl Use {
         let &Attribute {
             keyed, fair, prioritized, critical, has_rules, hazard, file, line, ..
         } = attribute;
-        let (written, place) =
-            (attribute.settings.iter().copied().collect(), DeclaredAt { file, line });
+        // A method computes what its block says, though it declares nothing else of the block's.
+        let inherited = attribute.origin.iter().flat_map(|origin| origin.settings);
+        let computed = inherited.filter(|(_, value)| *value == SettingValue::Computed);
+        let written = attribute.settings.iter().chain(computed).copied().collect();
+        let place = DeclaredAt { file, line };
         Self { written, keyed, fair, prioritized, critical, has_rules, hazard, place, function }
     }
 
@@ -167,9 +170,14 @@ impl Use {
         }
     }
 
-    /// Whether it has settings; otherwise it only refers to the name.
+    /// Whether it has settings; otherwise it only refers to the name. Computed ones do not count, as
+    /// every use has them.
     pub(super) fn declares(&self) -> bool {
-        !self.written.is_empty()
+        self.written.values().any(|&value| value != SettingValue::Computed)
+    }
+
+    pub(super) fn computes(&self, at: usize) -> bool {
+        self.written.get(&at) == Some(&SettingValue::Computed)
     }
 }
 

@@ -98,15 +98,20 @@ impl Entry {
 
     /// A mistake for each argument that all uses or none must have, if only some have it.
     fn mixed_uses(&self) -> impl Iterator<Item = DeclarationMistake> {
-        let places = |has: fn(&Use) -> bool| {
+        let places = |has: &dyn Fn(&Use) -> bool| {
             let place = |wanted| Some(self.uses.iter().find(|other| has(other) == wanted)?.place);
             place(true).zip(place(false))
         };
-        let keys = places(|other| other.keyed)
+        let keys = places(&|other| other.keyed)
             .map(|(with, without)| DeclarationMistake::MixedKeys { with, without });
-        let fair = places(|other| other.fair)
+        let fair = places(&|other| other.fair)
             .map(|(with, without)| DeclarationMistake::MixedFairness { with, without });
-        keys.into_iter().chain(fair)
+        let settings = self.kind.schema().settings.iter().enumerate();
+        let computed = settings.filter_map(move |(at, setting)| {
+            let (with, without) = places(&|other| other.computes(at))?;
+            Some(DeclarationMistake::MixedComputing { setting: setting.name, with, without })
+        });
+        keys.into_iter().chain(fair).chain(computed)
     }
 
     /// For each declaration that differs from the first, a setting that no later layer settles.
@@ -116,6 +121,7 @@ impl Entry {
         self.uses.iter().filter(|other| other.declares()).filter_map(move |other| {
             let at = (0..settings.len()).find(|&at| {
                 first.written.get(&at) != other.written.get(&at)
+                    && first.computes(at) == other.computes(at)
                     && !self.configured.outranks_code(at)
             })?;
             Some(DeclarationMistake::Conflict {

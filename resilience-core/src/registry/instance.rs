@@ -32,7 +32,8 @@ impl About {
     fn effective<P: Policy>(&self) -> impl Iterator<Item = EffectiveSetting> {
         P::SCHEMA.settings.iter().enumerate().filter_map(|(at, setting)| {
             let (value, source) = self.values.get(at)?;
-            Some(EffectiveSetting { name: setting.name, value, source })
+            let is_computed = self.values.is_computed(at);
+            Some(EffectiveSetting { name: setting.name, value, source, is_computed })
         })
     }
 

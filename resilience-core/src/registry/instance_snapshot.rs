@@ -57,4 +57,7 @@ pub struct EffectiveSetting {
     pub value: SettingValue,
     /// The layer that the value came from.
     pub source: Source,
+    /// Whether the program [computes it for each call](crate#settings-computed-for-each-call). Then
+    /// `value` is the configuration's ceiling on it, or [`SettingValue::Computed`] if there is none.
+    pub is_computed: bool,
 }

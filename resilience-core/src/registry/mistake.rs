@@ -12,6 +12,7 @@ pub(crate) enum DeclarationMistake {
     Conflict { setting: &'static str, sides: [(Option<SettingValue>, DeclaredAt); 2] },
     MixedKeys { with: DeclaredAt, without: DeclaredAt },
     MixedFairness { with: DeclaredAt, without: DeclaredAt },
+    MixedComputing { setting: &'static str, with: DeclaredAt, without: DeclaredAt },
     Missing { setting: &'static str, place: DeclaredAt },
     Invalid { problem: Problem, place: DeclaredAt },
     Critical { hazard: Hazard, function: &'static str, place: DeclaredAt, marked: DeclaredAt },
@@ -39,6 +40,11 @@ impl fmt::Display for DeclarationMistake {
             Self::MixedFairness { with, without } => write!(
                 f,
                 "it has `fair` at {with}, but not at {without}; give every use `fair`, or use two names"
+            ),
+            Self::MixedComputing { setting, with, without } => write!(
+                f,
+                "it computes `{setting}` for each call at {with}, but not at {without}; \
+                 compute it in every use, or use two names"
             ),
             Self::Missing { setting, place } => write!(
                 f,

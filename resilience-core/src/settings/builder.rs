@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::layers::Written;
+use super::value::SettingValue;
 
 /// Declares an instance at run time, as an attribute does at compile time.
 ///
@@ -32,5 +33,11 @@ impl<P> Builder<P> {
             critical: false,
             policy: PhantomData,
         }
+    }
+
+    /// Says that each call gives the value of the setting at this position.
+    pub(crate) fn computing(mut self, at: usize) -> Self {
+        self.written.insert(at, SettingValue::Computed);
+        self
     }
 }

@@ -6,8 +6,8 @@
 /// A row reads `name(builder argument): field type = default, range;`. Defaults and rules refer to
 /// a setting as `at!(name)`. The attribute needs a row in `resilience-grammar` too. Where the
 /// same value means more as a default, `flag = is_written(name);` tells the policy, and
-/// `flag = is_auto(name);` tells it of "auto". A row whose field has another type than its values reads
-/// `name(builder argument): value type as field type = default, range, conversion;`.
+/// `flag = is_auto(name);` and `flag = is_computed(name);` tell it of those values. A row whose field has
+/// another type than its values reads `name(builder argument): value type as field type = default, range, conversion;`.
 macro_rules! settings {
     (@field $Type:ty) => { $Type };
     (@field $Value:ty as $Type:ty) => { $Type };

@@ -1,6 +1,6 @@
 //! Keeps each setting's value with the layer that it came from. A later layer overrides an earlier one.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::value::SettingValue;
 
@@ -12,11 +12,15 @@ pub(crate) type Chosen = (SettingValue, Source);
 
 /// The winning value of each setting that has one, by position in the schema.
 #[derive(Clone, Debug, Default)]
-pub struct Layered(BTreeMap<usize, Chosen>);
+pub struct Layered {
+    chosen: BTreeMap<usize, Chosen>,
+    /// The settings that the code computes, and whose chosen value is a ceiling on that.
+    ceilings: BTreeSet<usize>,
+}
 
 impl Layered {
     pub(crate) fn get(&self, at: usize) -> Option<Chosen> {
-        self.0.get(&at).copied()
+        self.chosen.get(&at).copied()
     }
 
     pub(crate) fn value(&self, at: usize) -> Option<SettingValue> {
@@ -31,12 +35,16 @@ impl Layered {
         self.value(at) == Some(SettingValue::Auto)
     }
 
+    pub(crate) fn is_computed(&self, at: usize) -> bool {
+        self.value(at) == Some(SettingValue::Computed) || self.ceilings.contains(&at)
+    }
+
     pub(crate) fn set(&mut self, at: usize, chosen: Chosen) {
-        self.0.insert(at, chosen);
+        self.chosen.insert(at, chosen);
     }
 
     pub(crate) fn overlay(&mut self, higher: &Self) {
-        self.0.extend(&higher.0);
+        self.chosen.extend(&higher.chosen);
     }
 
     /// These, with what the code writes wherever no later layer has spoken.
@@ -45,6 +53,8 @@ impl Layered {
         for (&at, &value) in written {
             if !self.outranks_code(at) {
                 values.set(at, (value, Source::Attribute));
+            } else if value == SettingValue::Computed {
+                values.ceilings.insert(at);
             }
         }
         values

@@ -17,6 +17,7 @@ pub(crate) struct Range {
     pub(crate) words: &'static [SettingValue],
 }
 
+pub(super) const MAX_COUNT: u32 = 1_000_000_000;
 const SECOND: u128 = 1_000_000_000;
 /// Far beyond any use, and small enough that sums of a few cannot overflow.
 const CENTURY: u128 = 36_525 * 86_400 * SECOND;
@@ -25,7 +26,7 @@ impl Range {
     pub(crate) const PERCENT: Self =
         Self::numbers(1, 100, "a percentage from 1 to 100, such as 50");
     pub(crate) const COUNT: Self =
-        Self::numbers(1, 1_000_000_000, "a whole number from 1 to 1000000000");
+        Self::numbers(1, MAX_COUNT as u64, "a whole number from 1 to 1000000000");
     pub(crate) const LABELS: Self = Self::numbers(0, 1000, "a whole number from 0 to 1000");
     pub(crate) const TIME: Self = Self {
         durations: Some((1, CENTURY)),
@@ -108,6 +109,8 @@ impl Range {
                 matches!(self.durations, Some((min, max)) if min <= nanos && nanos <= max)
                     && (!self.whole_seconds || nanos % SECOND == 0)
             }
+            // Only code can write it, and only for a setting that takes it.
+            SettingValue::Computed => true,
             _ => {
                 let mut words = self.words;
                 while let [word, rest @ ..] = words {

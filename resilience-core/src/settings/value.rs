@@ -4,6 +4,7 @@ use std::fmt;
 use std::time::Duration;
 
 use super::factor::Factor;
+use super::range::MAX_COUNT;
 use crate::policy::circuit_breaker::state::Mode;
 
 /// The value of any setting. It displays as a settings file would spell it, without quotes.
@@ -24,6 +25,9 @@ pub enum SettingValue {
     Flag(bool),
     /// A circuit breaker's `mode`.
     Mode(Mode),
+    /// A setting that the program [computes for each call](crate#settings-computed-for-each-call), and
+    /// on which the configuration puts no ceiling.
+    Computed,
 }
 
 impl SettingValue {
@@ -91,6 +95,7 @@ impl fmt::Display for SettingValue {
             }
             Self::Off => f.write_str("off"),
             Self::Auto => f.write_str("auto"),
+            Self::Computed => f.write_str("computed"),
             Self::Flag(flag) => write!(f, "{flag}"),
             Self::Mode(mode) => f.write_str(mode.as_str()),
         }
@@ -147,8 +152,11 @@ pub(crate) trait Field: Sized {
 
 impl Field for u32 {
     fn from_value(value: SettingValue) -> Option<Self> {
-        let SettingValue::Number(number) = value else { return None };
-        number.try_into().ok()
+        match value {
+            SettingValue::Number(number) => number.try_into().ok(),
+            SettingValue::Computed => Some(MAX_COUNT),
+            _ => None,
+        }
     }
 
     fn into_value(self) -> SettingValue {

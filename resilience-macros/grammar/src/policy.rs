@@ -56,6 +56,12 @@ impl Policy {
         self.parameters().iter().find(|parameter| parameter.role == Role::RequiredSetting)
     }
 
+    /// Whether a call can compute this setting from its arguments.
+    pub fn can_compute(self, setting: &Parameter) -> bool {
+        setting.role == Role::RequiredSetting
+            || self == Self::Timeout && setting.role == Role::Waiver
+    }
+
     /// Whether it can have one instance for each key.
     pub fn takes_key(self) -> bool {
         self.parameters().iter().any(|parameter| parameter.role == Role::Key)

@@ -38,7 +38,7 @@ fn claims(attributes: &Attributes, attribute: &Attribute) -> Option<TokenStream>
 
     // A block makes the claims that hold for all of its methods.
     let is_own = !attribute.is_inherited();
-    let settings: Option<Vec<_>> = (attribute.settings.iter())
+    let settings: Option<Vec<_>> = (attribute.settings.iter().filter(|it| !it.is_computed))
         .map(|setting| {
             Some(setting_type(attribute.policy, setting.parameter.name, setting.literal?))
         })
@@ -51,8 +51,15 @@ fn claims(attributes: &Attributes, attribute: &Attribute) -> Option<TokenStream>
         );
     }
     if is_own && attribute.policy.takes_key() {
-        let has_key = marker(if attribute.key.is_some() { "has_a_key" } else { "has_no_key" });
-        claim(name.span(), "give every use a key, or none", has_key);
+        let has_key = marker(match attribute.key {
+            Some(_) if attribute.computed().next().is_some() => "has_a_key_and_computes_its_limit",
+            Some(_) => "has_a_key",
+            None => "has_no_key",
+        });
+        let computing = (attribute.policy.required())
+            .map(|limit| format!("; compute `{}` in every use, or in none", limit.name));
+        let advice = format!("give every use a key, or none{}", computing.unwrap_or_default());
+        claim(name.span(), &advice, has_key);
     }
     if is_own && attribute.policy == Policy::Bulkhead {
         let is_fair = marker(if attribute.fair.is_some() { "has_fair" } else { "has_no_fair" });

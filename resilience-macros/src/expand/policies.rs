@@ -34,7 +34,9 @@ impl Expansion<'_> {
             attributes.settles().next().map(|_| quote!(#private::Settles)),
             attributes.is_streaming().then(|| quote!(#private::Streaming)),
         ];
-        let policies = Policy::ALL.into_iter().filter(is_needed).map(|policy| self.state(policy));
+        let policies = (Policy::ALL.into_iter().filter(is_needed)).map(|policy| {
+            self.computed_timeout(policy, &mut leases).unwrap_or_else(|| self.state(policy))
+        });
         let policies = pairs(policies.chain(marks.into_iter().flatten()));
         quote_spanned! {Span::mixed_site()=>
             #leases
@@ -50,6 +52,24 @@ impl Expansion<'_> {
         } else {
             quote_spanned!(Span::mixed_site()=> instances.#name.core())
         }
+    }
+
+    /// The timeout of this call alone, if `policy` is a timeout that computes a setting. It is made in `leases`.
+    fn computed_timeout(&self, policy: Policy, leases: &mut TokenStream) -> Option<TokenStream> {
+        let timeout = self.attributes.get(policy).filter(|it| it.computed().next().is_some())?;
+        let private = self.private();
+        let [after, total] = ["after", "total"].map(|name| {
+            let setting = timeout.computed().find(|setting| setting.parameter.name == name);
+            setting.map_or_else(
+                || quote!(#private::Duration::ZERO),
+                |setting| self.converted(&setting.expr, &quote!(AsDuration::duration)),
+            )
+        });
+        leases.extend(quote_spanned! {Span::mixed_site()=>
+            let timeout = instances.timeout.core().for_call(#after, #total);
+        });
+        let borrow = (!self.attributes.is_streaming()).then(|| quote!(&));
+        Some(quote_spanned!(Span::mixed_site()=> #borrow timeout))
     }
 
     /// An expression that gives the policy's gate, if the function has it. What that needs goes into `leases`.
@@ -125,20 +145,23 @@ impl Expansion<'_> {
     /// An array with each rate limit's state and cost.
     fn costs(&self, limits: &[&Attribute]) -> TokenStream {
         let costs = limits.iter().enumerate().map(|(position, limit)| {
-            let cost = limit.cost.as_ref().map_or_else(
-                || quote!(1),
-                |cost| {
-                    let (here, private) = (self.around(cost), self.private_at(self.around(cost)));
-                    self.of_inputs(cost, &quote_spanned!(here=> #private::Cost::turns(#cost)))
-                },
-            );
+            let cost = (limit.cost.as_ref())
+                .map_or_else(|| quote!(1), |cost| self.converted(cost, &quote!(Cost::turns)));
             let lease = self.lease(position, limit);
             quote!((#lease, #cost))
         });
         quote!([#(#costs),*])
     }
 
+    /// The state of the attribute's key, with the `rate` or `max` that this call computes for it.
     fn lease(&self, position: usize, attribute: &Attribute) -> TokenStream {
+        let (private, lease) = (self.private(), self.plain_lease(position, attribute));
+        let Some(limit) = attribute.computed().next() else { return lease };
+        let limit = self.converted(&limit.expr, &quote!(Count::count));
+        quote!(#private::limited(#lease, #limit))
+    }
+
+    fn plain_lease(&self, position: usize, attribute: &Attribute) -> TokenStream {
         let name = format_ident!("{}", attribute.policy.name(), span = Span::mixed_site());
         let Some(key) = &attribute.key else {
             return quote_spanned!(Span::mixed_site()=> instances.#name.lease_whole(#position));
@@ -151,6 +174,16 @@ impl Expansion<'_> {
         }
         let instances = declaration::instances();
         self.early(&quote!({ #instances #lease }))
+    }
+
+    /// What a function of the core makes of the user's `expr`. A wrong type is reported there.
+    fn converted(&self, expr: &Expr, function: &TokenStream) -> TokenStream {
+        let (here, private) = (self.around(expr), self.private_at(self.around(expr)));
+        let function = function.clone().into_iter().map(|mut token| {
+            token.set_span(here);
+            token
+        });
+        self.of_inputs(expr, &quote_spanned!(here=> #private::#(#function)*(#expr)))
     }
 
     /// The value of `code`, which has the user's `expr` in it, computed while the arguments are at hand.

@@ -59,6 +59,8 @@ pub struct Setting {
     pub expr: Expr,
     /// Its value, unless only the compiler knows it.
     pub literal: Option<Literal>,
+    /// Whether it names an argument, so that each call computes it.
+    pub is_computed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -148,9 +150,21 @@ impl Attributes {
 }
 
 impl Attribute {
-    /// Its `key`, `cost`, `priority` and `fair`.
+    /// Marks the settings that name an argument.
+    pub fn find_computed(&mut self, names_argument: impl Fn(&Expr) -> bool) {
+        for setting in &mut self.settings {
+            setting.is_computed = setting.literal.is_none() && names_argument(&setting.expr);
+        }
+    }
+
+    pub fn computed(&self) -> impl Iterator<Item = &Setting> {
+        self.settings.iter().filter(|setting| setting.is_computed)
+    }
+
+    /// Its `key`, `cost`, `priority`, `fair` and computed settings.
     pub fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
-        self.key.iter().chain(&self.cost).chain(&self.priority).chain(&self.fair)
+        let computed = self.computed().map(|setting| &setting.expr);
+        self.key.iter().chain(&self.cost).chain(&self.priority).chain(&self.fair).chain(computed)
     }
 
     /// Whether this attribute of a method takes the place of the block's of the same policy. A rate limit

@@ -103,7 +103,7 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
 fn settings(written: &Written) -> Vec<Setting> {
     let setting = |parameter| match &written.get(parameter)?.value {
         Value::Setting(expr, literal) => {
-            Some(Setting { parameter, expr: expr.clone(), literal: *literal })
+            Some(Setting { parameter, expr: expr.clone(), literal: *literal, is_computed: false })
         }
         _ => None,
     };

@@ -5,7 +5,7 @@ use resilience_grammar::Role;
 use syn::{Error, Expr, Generics, Result};
 
 use crate::error::reject;
-use crate::model::{Attribute, Input};
+use crate::model::{Attribute, Input, Setting};
 use crate::tokens::flatten;
 
 /// A named instance may get it from elsewhere, which only the registry can tell.
@@ -37,8 +37,9 @@ pub(super) fn constants(
     inputs: &[Input],
 ) -> Result<()> {
     let name = attribute.name.iter().map(|expr| ("name", expr, attribute.policy.takes_key()));
-    let settings =
-        attribute.settings.iter().map(|setting| (setting.parameter.name, &setting.expr, false));
+    attribute.computed().try_for_each(|setting| computed(attribute, setting))?;
+    let settings = (attribute.settings.iter().filter(|setting| !setting.is_computed))
+        .map(|setting| (setting.parameter.name, &setting.expr, false));
     for (name, expr, could_be_a_key) in
         name.chain(settings).filter(|(_, expr, _)| !matches!(expr, Expr::Lit(_)))
     {
@@ -60,4 +61,17 @@ pub(super) fn constants(
         return Err(Error::new_spanned(expr, format!("`{name}` {problem}")));
     }
     Ok(())
+}
+
+fn computed(attribute: &Attribute, setting: &Setting) -> Result<()> {
+    let problem = if !attribute.policy.can_compute(setting.parameter) {
+        "cannot depend on an argument; write a literal or a constant (only `rate`, `max`, and a \
+         timeout's `after` and `total` can be computed for each call)"
+    } else if attribute.policy.takes_key() && attribute.key.is_none() {
+        "can depend on an argument only beside a `key`, which says whose limit it is; add one, as in \
+         `key = tenant.id`"
+    } else {
+        return Ok(());
+    };
+    Err(Error::new_spanned(&setting.expr, format!("`{}` {problem}", setting.parameter.name)))
 }

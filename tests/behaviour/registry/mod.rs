@@ -1,5 +1,6 @@
 //! Instances: their names, their keys, and their isolation in tests.
 
+mod computed;
 mod isolation;
 mod key_labels;
 mod key_overflow;

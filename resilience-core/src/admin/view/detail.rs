@@ -14,6 +14,7 @@ use crate::admin::status_text::{Case, HasStatusText, KeyFinding, Offer, Text, wo
 use crate::admin::traffic::InstanceId;
 use crate::observe::metrics::{Datum, Fact};
 use crate::registry::{InstanceSnapshot, Listed, Snapshot};
+use crate::settings::SettingValue;
 
 const MOST_CHANGES: usize = 6;
 const MOST_KEYS: usize = 20;
@@ -80,7 +81,13 @@ pub(super) fn of<P: Listed + HasStatusText>(
     });
     let settings = instance.effective.iter().map(|setting| SettingRow {
         name: setting.name,
-        value: words::setting(setting.value),
+        value: match setting.value {
+            SettingValue::Number(_) | SettingValue::Duration(_) if setting.is_computed => {
+                format!("computed, at most {}", words::setting(setting.value))
+            }
+            _ if setting.is_computed => words::setting(SettingValue::Computed),
+            value => words::setting(value),
+        },
         source: words::source(setting.source),
         overruled: (finding.status.overruled.iter())
             .find_map(|&(name, why)| (name == setting.name).then_some(why)),

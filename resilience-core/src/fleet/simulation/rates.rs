@@ -357,3 +357,20 @@ fn the_other_replicas_get_a_refund_and_pay_for_an_excess() {
         });
     }
 }
+
+#[test]
+fn a_computed_rate_holds_for_its_key_in_the_whole_fleet() {
+    play(&[GOOD], async |world| {
+        let plans = || RateLimit::builder("plans").computed_rate().per(ms(60_000)).shared(true);
+        let nodes = world.nodes(2, || plans().register().unwrap()).await;
+        for rate in [0, 3, 8] {
+            let mut admitted = 0;
+            for node in nodes.iter().cycle().take(20) {
+                let call = node.handle.for_key(rate).with_rate(rate);
+                admitted += u32::from(call.acquire().await.is_ok());
+                sleep(ms(2000)).await;
+            }
+            assert_eq!(admitted, rate);
+        }
+    });
+}

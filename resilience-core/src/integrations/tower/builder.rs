@@ -192,8 +192,8 @@ impl<Style, K, I, F, R, Q> LayerBuilder<Style, K, I, F, R, Q> {
     ///
     /// A name is unknown or has a declaration error; there are two of one kind, or none outside
     /// tonic; a name has keys and the layer has no `key`; the layer has a `key` and no name has keys;
-    /// only one of the layer and its bulkhead has `fair`; or its timeout has only `idle`, and it has no
-    /// `stream()`.
+    /// only one of the layer and its bulkhead has `fair`; a name computes a setting for each call; or its
+    /// timeout has only `idle`, and it has no `stream()`.
     #[track_caller]
     pub fn build(self) -> Result<ResilienceLayer<Style, K, I, F, R, Q>, LayerError> {
         let Self { options, parts } = self;

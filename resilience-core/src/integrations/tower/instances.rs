@@ -146,6 +146,13 @@ impl Search<'_> {
                 "{kind} `{name}` has keys, but the layer has none; give it `key` or `key_str`"
             )));
         }
+        if let Some(setting) = instance.snapshot().effective.iter().find(|it| it.is_computed) {
+            return Err(LayerError(format!(
+                "{kind} `{name}` computes `{}` for each call, which a layer cannot; \
+                 put the attribute on the handler, or use another name",
+                setting.name
+            )));
+        }
         self.key_is_used |= instance.is_keyed();
         Ok(Some(Handle::of(instance)))
     }

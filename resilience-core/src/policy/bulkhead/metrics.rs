@@ -74,7 +74,8 @@ impl Metrics for BulkheadSettings {
     }
 
     fn own_limit(bulkhead: View<'_, Self>) -> Option<OwnLimit> {
-        (bulkhead.limit < bulkhead.settings.max.into()).then(|| OwnLimit {
+        let Self { max, is_max_computed, .. } = *bulkhead.settings;
+        (!is_max_computed && bulkhead.limit < max.into()).then(|| OwnLimit {
             calls: bulkhead.limit,
             word: "Limiting",
             why: "Calls were queueing up at the dependency, so it has lowered its limit.",

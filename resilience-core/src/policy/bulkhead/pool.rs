@@ -73,6 +73,8 @@ pub struct Pool {
 /// What the pool keeps under its lock.
 pub(super) struct PoolState {
     pub(super) settings: BulkheadSettings,
+    /// The `max` that the latest call has computed, if any has.
+    computed_max: Option<u32>,
     /// A waiter that is neither here nor in `dropped` has been handed a permit.
     pub(super) queue: Queue,
     /// The waiters that a full queue has dropped, until they learn of it.
@@ -99,7 +101,18 @@ impl PoolState {
 
     fn limit(&self, now: Nanos) -> u64 {
         let adapted = self.adaptive.as_ref().and_then(|limiter| limiter.limit(now));
-        adapted.unwrap_or(u64::MAX).min(self.settings.max.into())
+        adapted.unwrap_or(u64::MAX).min(self.max())
+    }
+
+    /// The `max` in force. One that is computed is zero until a call gives it.
+    pub(super) fn max(&self) -> u64 {
+        let BulkheadSettings { max, is_max_computed, .. } = self.settings;
+        if is_max_computed { max.min(self.computed_max.unwrap_or(0)) } else { max }.into()
+    }
+
+    /// How many calls may queue.
+    pub(super) fn queue_capacity(&self) -> u64 {
+        if self.settings.is_queue_computed { self.max() } else { self.settings.queue.into() }
     }
 }
 
@@ -117,7 +130,7 @@ impl Pool {
     /// Whether `adaptive` has found an overload, and holds calls below `max`.
     pub(crate) fn is_limiting(&self) -> bool {
         let state = self.state.lock();
-        state.limit(self.clock.now()) < state.settings.max.into()
+        state.limit(self.clock.now()) < state.max()
     }
 
     /// For work that is running already.
@@ -184,7 +197,7 @@ impl Pool {
         counters: Counters<BulkheadCounts>,
     ) -> Self {
         Self {
-            permits: Permits::new(settings.max.into()),
+            permits: Permits::new(if settings.is_max_computed { 0 } else { settings.max.into() }),
             slots: Slots::new(),
             untimed: AtomicU64::new(untimed_at_first(settings)),
             clock: Clock::start(),
@@ -193,6 +206,7 @@ impl Pool {
             counters,
             state: Mutex::new(PoolState {
                 settings: *settings,
+                computed_max: None,
                 queue: Queue::default(),
                 dropped: BTreeSet::new(),
                 timekeeper: None,
@@ -277,7 +291,7 @@ impl Pool {
     fn adapt(&self, now: Nanos, leaving: u64, tell: impl FnOnce(&mut PoolState)) {
         let mut state = self.state.lock();
         tell(&mut state);
-        let (waiting, max) = (state.queue.len(), state.settings.max.into());
+        let (waiting, max) = (state.queue.len(), state.max().max(1));
         let Some(limiter) = &mut state.adaptive else {
             if !state.auto_wait.as_deref().is_some_and(AutoWait::needs_samples) {
                 self.untimed.store(ALL, Relaxed);
@@ -343,8 +357,19 @@ impl Core<BulkheadSettings> for Pool {
         deferred.wakers.extend(std::iter::from_fn(|| self.next_to_wake(&mut state)));
     }
 
+    fn set_computed_limit(&self, max: u32) {
+        let mut state = self.state.lock();
+        if state.computed_max.replace(max) != Some(max)
+            && self.permits.set_limit(state.limit(self.clock.now()))
+        {
+            drop(state);
+            self.hand_over();
+        }
+    }
+
     fn stats(&self, keys: &[&Self]) -> BulkheadStats {
-        let (mut in_flight, mut queued, mut limit, mut available) = (0, 0, u64::MAX, u64::MAX);
+        let (mut in_flight, mut queued, mut limit, mut available) = (0, 0, None, None);
+        let lower = |lowest: Option<u64>, own: u64| Some(lowest.unwrap_or(own).min(own));
         let instant = clock::now();
         for pool in keys.iter().copied().chain([self]) {
             let state = pool.state.lock();
@@ -352,16 +377,18 @@ impl Core<BulkheadSettings> for Pool {
             let (own_limit, running) = (state.limit(pool.clock.moment(instant)), pool.in_flight());
             in_flight += running;
             queued += state.queue.len();
-            limit = limit.min(own_limit);
-            available = available.min(own_limit.saturating_sub(running));
+            if state.max() > 0 {
+                limit = lower(limit, own_limit);
+                available = lower(available, own_limit.saturating_sub(running));
+            }
         }
         let rejected_by_priority = std::array::from_fn(|priority| {
             self.counters.total(|counts| &counts.rejected[priority])
         });
         BulkheadStats {
             in_flight,
-            limit,
-            available,
+            limit: limit.unwrap_or(0),
+            available: available.unwrap_or(0),
             queued,
             admitted: self.counters.total(|counts| &counts.admitted),
             rejected: rejected_by_priority.iter().sum(),

@@ -8,7 +8,7 @@ use crate::settings::{BuiltIn, Range, Rule, SettingValue, Timing, settings};
 settings! {
     /// The effective settings of a bulkhead. [`bulkhead`](macro@crate::bulkhead) lists the defaults.
     BulkheadSettings for Bulkhead {
-        /// The most bodies that run at once.
+        /// The most bodies that run at once. If it is computed, the ceiling on that.
         max(u32): u32 = BuiltIn::Derived(|others| {
             let is_adaptive = others.value(at!(adaptive))? == SettingValue::Flag(true);
             is_adaptive.then_some(SettingValue::Number(10_000))
@@ -24,6 +24,7 @@ settings! {
         /// How many calls may queue.
         queue(u32): u32 = BuiltIn::Derived(|others| match others.value(at!(wait))? {
             SettingValue::Auto => Some(SettingValue::Number(100_000)),
+            _ if others.is_computed(at!(max)) => Some(SettingValue::Computed),
             _ => others.value(at!(max)),
         }), Range::COUNT;
         /// How many keys are kept. A key with a call in flight always is, even beyond this.
@@ -38,6 +39,10 @@ settings! {
     ];
     /// Whether `wait` is "auto".
     is_wait_auto = is_auto(wait);
+    /// Whether each call gives its key's `max`.
+    is_max_computed = is_computed(max);
+    /// Whether `queue` follows such a `max`.
+    is_queue_computed = is_computed(queue);
 }
 
 fn longest_wait(wait: Timing) -> Duration {

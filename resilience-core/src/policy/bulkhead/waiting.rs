@@ -69,7 +69,7 @@ impl Pool {
     fn enqueue(&self, place: &mut Option<Ticket>, claim: Claim) {
         let now = self.clock.now();
         let mut state = self.state.lock();
-        if state.settings.wait.is_zero() && !claim.must_wait {
+        if (state.settings.wait.is_zero() || state.max() == 0) && !claim.must_wait {
             return;
         }
         // From here on, a call that ends takes the lock. So the count that is read next stays true.
@@ -102,7 +102,7 @@ impl Pool {
     /// Drops the least deserving waiter if the queue is too long.
     fn drop_excess(&self, state: &mut PoolState) -> Option<Waiter> {
         // Waiters whose permits are free, and only not handed over yet, take no room.
-        let room = u64::from(state.settings.queue) + self.permits.available();
+        let room = state.queue_capacity() + self.permits.available();
         let ticket = state.queue.least_deserving().filter(|_| state.queue.len() > room)?;
         state.dropped.insert(ticket);
         self.dequeue(state, ticket)

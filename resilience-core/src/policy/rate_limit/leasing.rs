@@ -28,12 +28,12 @@ impl Limiter {
     pub(crate) fn usage(&self) -> Option<LocalUsage> {
         self.update(|schedule, now| {
             schedule.advance(now);
-            let wanted = schedule.wanted();
+            let (wanted, rate) = (schedule.wanted(), schedule.rate());
             let share = schedule.share.as_mut()?;
             share.unreported = 0;
             let spent = schedule.log.entries().map(|(at, tokens)| (self.clock.instant(at), tokens));
             Some(LocalUsage {
-                settings: schedule.settings,
+                settings: RateLimitSettings { rate, ..schedule.settings },
                 spent: spent.collect(),
                 stock: share.stock(),
                 wanted,

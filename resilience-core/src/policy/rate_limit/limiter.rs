@@ -48,6 +48,8 @@ pub struct RateLimitStats {
 pub struct Limiter {
     pub(super) credit: Credit,
     per: AtomicU64,
+    /// The schedule's, so that a call which computes the same takes no lock for it.
+    computed_rate: AtomicU64,
     pub(super) clock: Clock,
     /// A keyed limit's logs grow with use, as most keys make few calls.
     is_keyed: bool,
@@ -92,9 +94,11 @@ impl Limiter {
     /// `retry_after` is `None` for a cost that no wait can admit.
     pub(super) fn announce_refusal(&self, retry_after: Option<Duration>) -> Unavailable {
         self.counters.count(|counts| &counts.rejected);
+        // With a rate of zero, it is not the cost that is wrong.
+        let is_invalid = retry_after.is_none() && self.state.lock().schedule.rate() > 0;
         self.reporter.refuse(
             self.key.as_ref(),
-            retry_after.map_or(UnavailableKind::InvalidCost, |_| UnavailableKind::RateLimited),
+            if is_invalid { UnavailableKind::InvalidCost } else { UnavailableKind::RateLimited },
             // One that depends on an exchange must not make its caller spin.
             retry_after.map(|wait| if wait.is_zero() { SECOND / 100 } else { nanos(wait) }),
         )
@@ -103,9 +107,8 @@ impl Limiter {
     #[inline(never)]
     pub(super) fn take_from_schedule(&self, taking: Taking, cost: u64) -> bool {
         self.update(|schedule, now| {
-            if let Some(share) =
-                schedule.share.as_mut().filter(|_| !schedule.settings.is_exceeded_by(cost))
-            {
+            let is_possible = !schedule.is_exceeded_by(cost);
+            if let Some(share) = schedule.share.as_mut().filter(|_| is_possible) {
                 share.note_call(cost);
             }
             schedule.try_take(taking, cost, now)
@@ -131,6 +134,7 @@ impl Limiter {
         Self {
             credit: Credit::new(),
             per: AtomicU64::new(self.per()),
+            computed_rate: AtomicU64::new(u64::MAX),
             clock: self.clock.clone(),
             is_keyed: true,
             is_overflow: false,
@@ -223,6 +227,7 @@ impl Core<RateLimitSettings> for Limiter {
         Self {
             credit: Credit::new(),
             per: AtomicU64::new(nanos(settings.per)),
+            computed_rate: AtomicU64::new(u64::MAX),
             clock: Clock::start(),
             is_keyed: keyed,
             is_overflow: false,
@@ -244,10 +249,21 @@ impl Core<RateLimitSettings> for Limiter {
         deferred.wakers.extend(to_wake);
     }
 
+    fn set_computed_limit(&self, rate: u32) {
+        if self.computed_rate.load(Relaxed) != u64::from(rate) {
+            self.update(|schedule, now| {
+                self.computed_rate.store(rate.into(), Relaxed);
+                schedule.computed_rate = Some(rate);
+                schedule.reconfigure(&{ schedule.settings }, now);
+            });
+        }
+    }
+
     fn stats(&self, keys: &[&Self]) -> RateLimitStats {
         let limiters = || keys.iter().copied().chain([self]);
+        let has_rate = |limiter: &&Self| limiter.state.lock().schedule.rate() > 0;
         RateLimitStats {
-            available: limiters().map(Self::available).min().unwrap_or_default(),
+            available: limiters().filter(has_rate).map(Self::available).min().unwrap_or_default(),
             waiting: limiters().map(|limiter| limiter.state.lock().schedule.waiting()).sum(),
             admitted: self.counters.total(|counts| &counts.admitted),
             rejected: self.counters.total(|counts| &counts.rejected),

@@ -39,8 +39,10 @@ pub(super) struct Log {
 impl Log {
     pub(super) fn set_limit(&mut self, rate: u32, per: Nanos) {
         (self.rate, self.per) = (rate.into(), per);
-        self.slice = if rate > ENTRIES { per / Nanos::from(ENTRIES) } else { 0 };
-        self.slice_end = 0;
+        let slice = if rate > ENTRIES { per / Nanos::from(ENTRIES) } else { 0 };
+        if slice != self.slice {
+            (self.slice, self.slice_end) = (slice, 0);
+        }
     }
 
     /// Makes room for a full stretch, so that no call allocates.

@@ -83,7 +83,7 @@ impl TokenRequest<'_> {
 
     /// Whether no wait could help it.
     pub(crate) fn exceeds_rate(self) -> bool {
-        self.limiter.read(|schedule, _| schedule.settings.is_exceeded_by(self.cost))
+        self.limiter.read(|schedule, _| schedule.is_exceeded_by(self.cost))
     }
 
     /// Refuses a call that will not wait.

@@ -8,7 +8,7 @@ settings! {
     /// The effective settings of a rate limit. [`rate_limit`](macro@crate::rate_limit) lists the
     /// defaults.
     RateLimitSettings for RateLimit {
-        /// The most calls admitted in any stretch of length `per`.
+        /// The most calls admitted in any stretch of length `per`. If it is computed, the ceiling on that.
         rate(u32): u32 = BuiltIn::Required, Range::COUNT;
         /// The length of that stretch.
         per(Duration): Duration = BuiltIn::millis(1000), Range::TIME;
@@ -25,11 +25,6 @@ settings! {
         Rule::NeedsKey { setting: at!(max_keys), argument: "key" },
         Rule::NeedsKey { setting: at!(key_labels), argument: "key" },
     ];
-}
-
-impl RateLimitSettings {
-    /// Whether no wait could admit a call of this cost.
-    pub(super) fn is_exceeded_by(&self, cost: u64) -> bool {
-        cost > self.rate.into()
-    }
+    /// Whether each call gives its key's rate.
+    is_rate_computed = is_computed(rate);
 }

@@ -37,9 +37,12 @@ impl HasStatusText for RateLimitSettings {
 }
 
 fn gauge(case: &Case<'_, RateLimitSettings>) -> Gauge {
-    let rate = u64::from(case.settings.rate);
-    let used = rate.saturating_sub(case.stats.available);
     let whose = if case.keys.is_some() { ", top key" } else { "" };
     let per = format!("per {}{whose}", limit(case.settings.per));
+    if case.settings.is_rate_computed {
+        return Gauge::new(0, 1, format!("{} left", count(case.stats.available)), per);
+    }
+    let rate = u64::from(case.settings.rate);
+    let used = rate.saturating_sub(case.stats.available);
     Gauge::new(used, rate, format!("{} of {} used", count(used), count(rate)), per)
 }

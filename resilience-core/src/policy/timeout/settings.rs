@@ -20,4 +20,8 @@ settings! {
         idle(impl Into<Option<Duration>>): Option<Duration> = BuiltIn::OFF, Range::TIME.or_off();
     }
     rules = [];
+    /// Whether each call gives its `after`, on which the setting is then a ceiling.
+    is_after_computed = is_computed(after);
+    /// The same for `total`.
+    is_total_computed = is_computed(total);
 }

@@ -28,6 +28,14 @@ impl HasStatusText for TimeoutSettings {
 
 /// Those that are in force, such as "total 3s".
 fn limits(settings: &TimeoutSettings) -> Vec<String> {
-    let all = [("after", settings.after), ("total", settings.total), ("idle", settings.idle)];
-    all.into_iter().filter_map(|(name, time)| Some(format!("{name} {}", limit(time?)))).collect()
+    let all = [
+        ("after", settings.after, settings.is_after_computed),
+        ("total", settings.total, settings.is_total_computed),
+        ("idle", settings.idle, false),
+    ];
+    let text = |(name, time, is_computed): (_, Option<_>, _)| {
+        let value = if is_computed { "computed".into() } else { limit(time?) };
+        Some(format!("{name} {value}"))
+    };
+    all.into_iter().filter_map(text).collect()
 }

@@ -9,7 +9,7 @@ use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::{Unavailable, UnavailableKind};
 use crate::policy::{Core, Deferred, Policy};
-use crate::util::clock::nanos;
+use crate::util::clock::{Nanos, nanos};
 use crate::util::counters::{Counter, Counters};
 use crate::util::sync::AtomicU64;
 
@@ -35,19 +35,27 @@ pub struct TimeoutStats {
     pub timed_out: u64,
 }
 
-/// A setting that may be off, which is zero here.
+/// A setting that may be off.
 #[derive(Default)]
 struct Limit(AtomicU64);
+
+const OFF: Nanos = Nanos::MAX;
 
 impl Limit {
     #[inline]
     fn get(&self) -> Option<Duration> {
         let limit = self.0.load(Relaxed);
-        (limit != 0).then(|| Duration::from_nanos(limit))
+        (limit != OFF).then(|| Duration::from_nanos(limit))
     }
 
     fn set(&self, limit: Option<Duration>) {
-        self.0.store(limit.map_or(0, nanos), Relaxed);
+        self.0.store(limit.map_or(OFF, nanos), Relaxed);
+    }
+
+    /// A copy, lowered to what a call has computed.
+    fn lowered_to(&self, computed: Option<Duration>) -> Self {
+        let computed = computed.map_or(OFF, |time| nanos(time).min(OFF - 1));
+        Self(AtomicU64::new(self.0.load(Relaxed).min(computed)))
     }
 }
 
@@ -56,6 +64,8 @@ pub struct Timer {
     after: Limit,
     total: Limit,
     idle: Limit,
+    /// Whether each call gives its `after`, and its `total`.
+    computes: [bool; 2],
     reporter: Arc<Reporter>,
     counters: Counters<TimeoutCounts>,
 }
@@ -73,6 +83,26 @@ impl Timer {
 
     pub(crate) fn idle(&self) -> Option<Duration> {
         self.idle.get()
+    }
+
+    pub(crate) fn is_computed(&self) -> bool {
+        self.computes.contains(&true)
+    }
+
+    /// The timeout of one call, which counts for this one. A value is used only if its setting is computed.
+    #[must_use]
+    pub fn for_call(&self, after: Duration, total: Duration) -> Self {
+        let [after, total] = [self.computes[0].then_some(after), self.computes[1].then_some(total)];
+        // A deadline that has passed refuses the call before any gate, and blames no dependency.
+        let total = after.filter(Duration::is_zero).or(total);
+        Self {
+            after: self.after.lowered_to(after),
+            total: self.total.lowered_to(total),
+            idle: self.idle.lowered_to(None),
+            computes: self.computes,
+            reporter: Arc::clone(&self.reporter),
+            counters: self.counters.clone(),
+        }
     }
 
     fn take(&self, settings: &TimeoutSettings) {
@@ -105,7 +135,8 @@ impl Policy for TimeoutSettings {
 impl Core<TimeoutSettings> for Timer {
     fn new(settings: &TimeoutSettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
         let (after, total, idle, counters) = Default::default();
-        let timer = Self { after, total, idle, reporter, counters };
+        let computes = [settings.is_after_computed, settings.is_total_computed];
+        let timer = Self { after, total, idle, computes, reporter, counters };
         timer.take(settings);
         timer
     }

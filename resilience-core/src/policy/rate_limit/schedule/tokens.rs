@@ -43,6 +43,8 @@ pub(super) struct TokenOffer {
 
 pub(crate) struct Schedule {
     pub(crate) settings: RateLimitSettings,
+    /// The rate that the latest call has computed, if any has.
+    pub(crate) computed_rate: Option<u32>,
     pub(crate) log: Log,
     /// While it is shared with a fleet.
     pub(crate) share: Option<Box<Share>>,
@@ -70,11 +72,10 @@ pub(crate) struct Schedule {
 
 impl Schedule {
     pub(crate) fn new(settings: &RateLimitSettings) -> Self {
-        let mut log = Log::default();
-        log.set_limit(settings.rate, nanos(settings.per));
-        Self {
+        let mut schedule = Self {
             settings: *settings,
-            log,
+            computed_rate: None,
+            log: Log::default(),
             share: None,
             divisor: 1,
             held: 0,
@@ -87,7 +88,20 @@ impl Schedule {
             lookout: None,
             idle: 0,
             idle_from: Nanos::MAX,
-        }
+        };
+        schedule.limit_log();
+        schedule
+    }
+
+    /// The rate in force. One that is computed is zero until a call gives it.
+    pub(crate) fn rate(&self) -> u32 {
+        let RateLimitSettings { rate, is_rate_computed, .. } = self.settings;
+        if is_rate_computed { rate.min(self.computed_rate.unwrap_or(0)) } else { rate }
+    }
+
+    /// Whether no wait could admit a call of this cost.
+    pub(crate) fn is_exceeded_by(&self, cost: u64) -> bool {
+        cost > self.rate().into()
     }
 
     pub(crate) fn reconfigure(&mut self, settings: &RateLimitSettings, now: Nanos) {
@@ -126,9 +140,9 @@ impl Schedule {
 
     /// A part of less than one token is one token in a longer time.
     fn limit_log(&mut self) {
-        let RateLimitSettings { rate, per, .. } = self.settings;
+        let (rate, per) = (self.rate(), self.settings.per);
         match rate / self.divisor {
-            0 => self
+            0 if rate > 0 => self
                 .log
                 .set_limit(1, (nanos(per) / u64::from(rate)).saturating_mul(self.divisor.into())),
             part => self.log.set_limit(part, nanos(per)),
@@ -172,7 +186,7 @@ impl Schedule {
     /// The `retry_after` of a call whose tokens come at that moment, unless they never can.
     pub(super) fn retry_after(&self, cost: u64, due: Nanos, now: Nanos) -> Option<Duration> {
         let longest = if self.divisor > 1 { LOOK_AGAIN } else { Duration::MAX };
-        (!self.settings.is_exceeded_by(cost)).then(|| Duration::from_nanos(due - now).min(longest))
+        (!self.is_exceeded_by(cost)).then(|| Duration::from_nanos(due - now).min(longest))
     }
 
     pub(crate) fn try_take(&mut self, taking: Taking, cost: u64, now: Nanos) -> bool {
