@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use resilience_core::deadline::{remaining, within};
 use resilience_core::priority::{current, with, with_blocking};
+use resilience_core::stream::started;
 use resilience_core::testing::{
     Isolation, SharedIsolation, UnavailableBuilder, isolate, unavailable,
 };
@@ -37,7 +38,7 @@ methods!(Builder<RateLimitSettings>: rate, per, wait, max_keys, key_labels, shar
 methods!(Builder<RetrySettings>: attempts, delay, multiplier(_, Factor), max_delay, jitter,
     max_elapsed(_, Duration), budget(_, u32));
 methods!(Builder<TimeoutSettings>: after(_, Duration), total(_, Duration), idle(_, Duration),
-    computed_after, computed_total);
+    lifetime(_, Duration), computed_after, computed_total);
 methods!(Bulkhead: call(_, Body), acquire, try_acquire, with_priority, for_tenant(_, u32),
     with_max(_, u32));
 fields!(BulkheadSettings: max, adaptive, wait, queue, max_keys, key_labels);
@@ -115,7 +116,7 @@ variants!(Source: BuiltIn, Defaults, EnvironmentDefaults, Attribute, Table, Envi
 methods!(State: as_str);
 variants!(State: Closed, Open, HalfOpen, ForcedOpen, Disabled, MetricsOnly);
 methods!(Timeout: call(_, Body), with_after, with_total);
-fields!(TimeoutSettings: after, total, idle);
+fields!(TimeoutSettings: after, total, idle, lifetime);
 fields!(TimeoutStats: successes, failures, ignored, timed_out);
 variants!(Timing: Auto, Off, Fixed);
 methods!(Trouble: as_str);

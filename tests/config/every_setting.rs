@@ -25,7 +25,11 @@ const POLICIES: [(&str, &str, &str); 7] = [
         "multiplier=3 max_elapsed=off budget=off",
     ),
     ("hedge", "after=40ms attempts=3 budget=5", "after=auto budget=off"),
-    ("timeout", "after=750ms total=3s idle=10s", "after=off total=off idle=off"),
+    (
+        "timeout",
+        "after=750ms total=3s idle=10s lifetime=5m",
+        "after=off total=off idle=off lifetime=off",
+    ),
     ("fallback", "stale=10m capacity=504", "stale=off"),
 ];
 

@@ -24,7 +24,7 @@ pub enum Role {
     /// A setting that gives the required one a default.
     Waiver,
     /// The same, which only a stream has.
-    Idle,
+    StreamLimit,
     Name,
     Crate,
     Key,
@@ -107,7 +107,7 @@ pub enum Unit {
 impl Parameter {
     /// Whether the policy's required setting can be left out where this one is written.
     pub fn waives_required(&self) -> bool {
-        matches!(self.role, Role::Waiver | Role::Idle)
+        matches!(self.role, Role::Waiver | Role::StreamLimit)
     }
 
     /// Whether a settings file can hold it too. The others exist only in code.

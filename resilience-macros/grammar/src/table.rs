@@ -165,6 +165,7 @@ pub(crate) const TIMEOUT: &[Parameter] = &[
     NAME,
     row("after", Role::RequiredSetting, Shape::Setting(Unit::Duration, OFF), "\"2s\"", &["timeoutDuration"]),
     row("total", Role::Waiver, Shape::Setting(Unit::Duration, OFF), "\"3s\"", &[]),
-    row("idle", Role::Idle, Shape::Setting(Unit::Duration, OFF), "\"10s\"", &[]),
+    row("idle", Role::StreamLimit, Shape::Setting(Unit::Duration, OFF), "\"10s\"", &[]),
+    row("lifetime", Role::StreamLimit, Shape::Setting(Unit::Duration, OFF), "\"5m\"", &[]),
     BLOCKING, STREAM, CRATE,
 ];

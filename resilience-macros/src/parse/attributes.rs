@@ -71,7 +71,7 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
             Role::Setting
             | Role::RequiredSetting
             | Role::Waiver
-            | Role::Idle
+            | Role::StreamLimit
             | Role::Function
             | Role::Value
             | Role::Error

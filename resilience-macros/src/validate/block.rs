@@ -39,7 +39,11 @@ pub fn block(attributes: &Attributes, block: &mut ItemImpl) -> Result<()> {
 fn for_methods_only(attributes: &Attributes) -> Result<()> {
     let fallback = attributes.get(Policy::Fallback).map(|fallback| fallback.span);
     let hedge = attributes.get(Policy::Hedge).map(|hedge| hedge.span);
-    let idle = attributes.get(Policy::Timeout).and_then(|timeout| timeout.setting(Role::Idle));
+    let limit = attributes.get(Policy::Timeout).and_then(|it| it.setting(Role::StreamLimit));
+    let name = limit.map_or("", |limit| limit.parameter.name);
+    let needs_stream = format!(
+        "`{name}` needs `stream`; write `#[timeout({name} = …, stream)]` on each method that returns one"
+    );
     let misplaced = [
         (fallback, "a fallback answers for one function; move `#[fallback]` to each method"),
         (
@@ -55,10 +59,7 @@ fn for_methods_only(attributes: &Attributes) -> Result<()> {
             attributes.stream.map(|(flag, _)| flag),
             "`stream` is about one method's result; write it on an attribute of that method",
         ),
-        (
-            idle.map(|idle| syn::spanned::Spanned::span(&idle.expr)),
-            "`idle` needs `stream`; write `#[timeout(idle = …, stream)]` on each method that returns one",
-        ),
+        (limit.map(|limit| syn::spanned::Spanned::span(&limit.expr)), &needs_stream),
     ];
     let first = misplaced.into_iter().find_map(|(span, message)| Some(Error::new(span?, message)));
     first.map_or(Ok(()), Err)

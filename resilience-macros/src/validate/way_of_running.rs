@@ -45,10 +45,12 @@ pub(super) fn stream(attributes: &Attributes, function: &Function) -> Result<()>
         };
     }
     let timeout = attributes.get(Policy::Timeout);
-    if let Some(idle) = timeout.and_then(|timeout| timeout.setting(Role::Idle)) {
-        let message = "`idle` limits the wait for a stream's next item; add `stream`, or write `after` \
-                       to limit the body";
-        return Err(Error::new_spanned(&idle.expr, message));
+    if let Some(limit) = timeout.and_then(|timeout| timeout.setting(Role::StreamLimit)) {
+        let message = format!(
+            "`{}` is a limit on a stream; add `stream`, or write `after` to limit the body",
+            limit.parameter.name
+        );
+        return Err(Error::new_spanned(&limit.expr, message));
     }
     let value = function.value().unwrap_or(&function.output);
     match attributes.get(Policy::Bulkhead).or(timeout) {

@@ -5,5 +5,6 @@ mod handles;
 mod impl_blocks;
 mod policy_order;
 mod rough_ends;
+mod stream_ends;
 mod streams;
 mod streams_and_the_breaker;

@@ -42,4 +42,9 @@ async fn kept() -> Result<impl Stream<Item = u32>, Unavailable> {
     Ok(stream::empty())
 }
 
+#[timeout(lifetime = "5m")] // mistake
+async fn lifetime_without_stream() -> Result<u32, resilience_core::Unavailable> {
+    Ok(1)
+}
+
 fn main() {}

@@ -6,6 +6,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use crate::call::alarm::Alarm;
 use crate::call::attempt::{Attempt, Stage, StreamState};
 use crate::call::context::{self, Deadline, Facts};
@@ -16,6 +18,7 @@ use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::{ErrorText, Remarks};
 use crate::outcome::rules::Handling;
+use crate::policy::timeout::Timer;
 use crate::util::clock;
 
 /// What a busy runtime may take.
@@ -40,7 +43,7 @@ pub struct Flow<'a> {
     attempt: &'a mut Attempt,
     set: PolicySet<'a>,
     gates: &'a mut dyn Gate,
-    /// Whether `idle` can end it.
+    /// Whether `idle` and `lifetime` can end it.
     pub(crate) is_timed: bool,
 }
 
@@ -67,7 +70,7 @@ impl<'a> Flow<'a> {
 
     /// One step of the stream. `text` gives that of an item which is a failure.
     ///
-    /// After `None`, or the `Err` that says that it has been idle for too long, drop the stream and
+    /// After `None`, or the `Err` that says that it has timed out, drop the stream and
     /// then call [`Self::end`].
     pub(crate) fn poll_item<Item>(
         &mut self,
@@ -85,6 +88,10 @@ impl<'a> Flow<'a> {
             }
         }
 
+        if let Some(timer) = self.timer().filter(|_| self.is_too_old()) {
+            let was_waiting = alarm.sleep.is_some() && !alarm.is_overdue_by(LATE_WAKE_UP);
+            return Poll::Ready(Some(Err(self.outlive(timer, was_waiting))));
+        }
         let reading = self.state().reading.max(Reading::Waiting);
         *self.state() = StreamState { reading, is_polling: true };
         self.tell_if_critical(Facts::CRITICAL_RAN);
@@ -95,7 +102,7 @@ impl<'a> Flow<'a> {
         self.state().is_polling = false;
 
         let Poll::Ready(item) = poll else {
-            return self.poll_idle(alarm, context).map(|timed_out| Some(Err(timed_out)));
+            return self.poll_timeout(alarm, context).map(|timed_out| Some(Err(timed_out)));
         };
         alarm.as_mut().clear();
         let Some(item) = item else { return Poll::Ready(None) };
@@ -132,31 +139,60 @@ impl<'a> Flow<'a> {
         self.gates.record(&sample);
     }
 
-    /// The time counts only while the consumer waits, so a slow one is never cut off.
-    fn poll_idle(
+    fn timer(&self) -> Option<&'a Timer> {
+        self.set.timeout.filter(|_| self.is_timed)
+    }
+
+    fn end_of_life(&self) -> Option<Instant> {
+        Some(self.attempt.started? + self.timer()?.lifetime()?)
+    }
+
+    fn is_too_old(&self) -> bool {
+        self.end_of_life().is_some_and(|end| end <= clock::now())
+    }
+
+    /// For a stream that is pending. `idle` counts only while the consumer waits, so it never cuts off a
+    /// slow one.
+    fn poll_timeout(
         &mut self,
         mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<Unavailable> {
-        let timer = self.set.timeout.filter(|_| self.is_timed);
-        let Some((timer, idle)) = timer.and_then(|timer| Some((timer, timer.idle()?))) else {
-            return Poll::Pending;
+        let Some(timer) = self.timer() else { return Poll::Pending };
+        let (idle, end) = (timer.idle(), self.end_of_life());
+        let Some(idle) = idle else {
+            let Some(end) = end else { return Poll::Pending };
+            return alarm.poll_until(context, end).map(|()| self.outlive(timer, true));
         };
         // A consumer that waits is woken in time. One that comes late was busy, and may only now have let
         // the stream go on.
         if alarm.is_overdue_by((idle / 20).max(LATE_WAKE_UP)) {
             alarm.as_mut().clear();
         }
-        ready!(alarm.poll(context, || clock::now() + idle));
-        context::tell(Facts::TIMED_OUT);
-        self.tell_if_critical(Facts::CRITICAL_FAILED);
+        ready!(alarm.poll(context, || end.into_iter().fold(clock::now() + idle, Instant::min)));
+        if self.is_too_old() {
+            return Poll::Ready(self.outlive(timer, true));
+        }
         // A server that answers its client's messages has had less than `idle` since the last.
         let is_clients = self.set.upload().is_some_and(|upload| upload.has_ended_wait_within(idle));
-        let outcome = if is_clients { OutcomeKind::Dropped } else { OutcomeKind::TimedOut };
-        let text = || format!("the stream was idle for {idle:?}");
-        let sample = self.sample(outcome, Remarks::saying(&text));
+        Poll::Ready(
+            self.time_out(timer, !is_clients, &|| format!("the stream was idle for {idle:?}")),
+        )
+    }
+
+    /// Ends a stream at its `lifetime`. A slow consumer or a remote client may be why it took so long.
+    fn outlive(&mut self, timer: &Timer, was_waiting: bool) -> Unavailable {
+        let is_failure = was_waiting && self.set.inbound.is_none();
+        self.time_out(timer, is_failure, &|| "the stream outlasted its lifetime".into())
+    }
+
+    fn time_out(&mut self, timer: &Timer, is_failure: bool, text: ErrorText<'_>) -> Unavailable {
+        context::tell(Facts::TIMED_OUT);
+        self.tell_if_critical(Facts::CRITICAL_FAILED);
+        let outcome = if is_failure { OutcomeKind::TimedOut } else { OutcomeKind::Dropped };
+        let sample = self.sample(outcome, Remarks::saying(text));
         self.gates.record(&sample);
-        Poll::Ready(timer.expire().after_running(true))
+        timer.expire().after_running(true)
     }
 
     /// The stream has ended. With no failure so far, it has succeeded.

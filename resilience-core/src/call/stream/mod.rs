@@ -4,6 +4,7 @@ mod carrier;
 pub(crate) mod flow;
 mod guarded;
 mod items;
+mod started;
 
 #[cfg(feature = "tonic")]
 pub(crate) use carrier::Bare;
@@ -13,3 +14,4 @@ pub use carrier::{Opaque, Same, handover};
 #[cfg(feature = "axum")]
 pub(crate) use guarded::Guarded;
 pub use items::{ByRules, CutShort, Reader};
+pub use started::started;

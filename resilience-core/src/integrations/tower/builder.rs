@@ -176,7 +176,7 @@ impl<Style, K, I, F, R, Q> LayerBuilder<Style, K, I, F, R, Q> {
     /// It holds its permit so long, and an error in the body is its failure. The timeout's `after`
     /// covers only the head. Its `idle` ends a body that keeps its reader waiting so long, with an
     /// error or a gRPC status, and frees the permit of one that nobody reads for so long. A slow reader
-    /// is never cut off, and is no failure.
+    /// is never cut off by it, and is no failure. Its `lifetime` ends a body of that age in the same way.
     ///
     /// The responses of axum, tonic and reqwest keep their types. Any other `http::Response` gets a
     /// boxed [`ResponseBody`](super::ResponseBody).
@@ -193,7 +193,7 @@ impl<Style, K, I, F, R, Q> LayerBuilder<Style, K, I, F, R, Q> {
     /// A name is unknown or has a declaration error; there are two of one kind, or none outside
     /// tonic; a name has keys and the layer has no `key`; the layer has a `key` and no name has keys;
     /// only one of the layer and its bulkhead has `fair`; a name computes a setting for each call; or its
-    /// timeout has only `idle`, and it has no `stream()`.
+    /// timeout has only `idle` or `lifetime`, and it has no `stream()`.
     #[track_caller]
     pub fn build(self) -> Result<ResilienceLayer<Style, K, I, F, R, Q>, LayerError> {
         let Self { options, parts } = self;

@@ -70,13 +70,15 @@ impl Instances {
 
     /// For a layer whose calls end with the response's head.
     pub(super) fn check_needs_no_body(&self) -> Result<(), LayerError> {
-        let is_idle_alone = |timeout: &&Timeout| {
-            let timer = timeout.core();
-            timer.after().or(timer.total()).is_none() && timer.idle().is_some()
+        let Some(timeout) = &self.timeout else { return Ok(()) };
+        let timer = timeout.core();
+        let setting = match (timer.after().or(timer.total()), timer.idle(), timer.lifetime()) {
+            (None, Some(_), _) => "idle",
+            (None, _, Some(_)) => "lifetime",
+            _ => return Ok(()),
         };
-        let Some(timeout) = self.timeout.as_ref().filter(is_idle_alone) else { return Ok(()) };
         Err(LayerError(format!(
-            "timeout `{}` has only `idle`, which is about a response's body; \
+            "timeout `{}` has only `{setting}`, which is about a response's body; \
              build the layer with `stream()`, or give the timeout an `after`",
             timeout.name()
         )))

@@ -1,4 +1,4 @@
-//! The timeout: limits on each attempt, on a whole call, and on the gaps in a stream.
+//! The timeout: limits on each attempt, on a whole call, and on a stream and its gaps.
 
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod metrics;

@@ -32,6 +32,7 @@ fn limits(settings: &TimeoutSettings) -> Vec<String> {
         ("after", settings.after, settings.is_after_computed),
         ("total", settings.total, settings.is_total_computed),
         ("idle", settings.idle, false),
+        ("lifetime", settings.lifetime, false),
     ];
     let text = |(name, time, is_computed): (_, Option<_>, _)| {
         let value = if is_computed { "computed".into() } else { limit(time?) };

@@ -64,6 +64,7 @@ pub struct Timer {
     after: Limit,
     total: Limit,
     idle: Limit,
+    lifetime: Limit,
     /// Whether each call gives its `after`, and its `total`.
     computes: [bool; 2],
     reporter: Arc<Reporter>,
@@ -85,6 +86,10 @@ impl Timer {
         self.idle.get()
     }
 
+    pub(crate) fn lifetime(&self) -> Option<Duration> {
+        self.lifetime.get()
+    }
+
     pub(crate) fn is_computed(&self) -> bool {
         self.computes.contains(&true)
     }
@@ -99,6 +104,7 @@ impl Timer {
             after: self.after.lowered_to(after),
             total: self.total.lowered_to(total),
             idle: self.idle.lowered_to(None),
+            lifetime: self.lifetime.lowered_to(None),
             computes: self.computes,
             reporter: Arc::clone(&self.reporter),
             counters: self.counters.clone(),
@@ -109,6 +115,7 @@ impl Timer {
         self.after.set(settings.after);
         self.total.set(settings.total);
         self.idle.set(settings.idle);
+        self.lifetime.set(settings.lifetime);
     }
 
     /// Counts and announces an attempt that was cut short, and makes its error.
@@ -134,9 +141,9 @@ impl Policy for TimeoutSettings {
 
 impl Core<TimeoutSettings> for Timer {
     fn new(settings: &TimeoutSettings, reporter: Arc<Reporter>, _keyed: bool) -> Self {
-        let (after, total, idle, counters) = Default::default();
+        let (after, total, idle, lifetime, counters) = Default::default();
         let computes = [settings.is_after_computed, settings.is_total_computed];
-        let timer = Self { after, total, idle, computes, reporter, counters };
+        let timer = Self { after, total, idle, lifetime, computes, reporter, counters };
         timer.take(settings);
         timer
     }
