@@ -13,3 +13,4 @@ mod keys;
 mod nesting;
 mod quotas;
 mod rate_limit;
+mod settling;
