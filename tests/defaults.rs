@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use resilience_core::{
-    EffectiveSetting, SettingValue, Source, bulkhead, circuit_breaker, fallback, hedge, rate_limit,
-    registry, retry, timeout,
+    EffectiveSetting, SettingValue, Source, bulkhead, circuit_breaker, failover, fallback, hedge,
+    rate_limit, registry, retry, timeout,
 };
 use resilience_grammar::{Policy, duration};
 
@@ -22,11 +22,18 @@ async fn bare() -> std::io::Result<()> {
     Ok(())
 }
 
+#[failover(over = [()], as = _target)]
+#[allow(dead_code, clippy::unused_async, reason = "only its declaration matters")]
+async fn bare_failover() -> std::io::Result<()> {
+    Ok(())
+}
+
 fn settings(policy: Policy) -> BTreeMap<&'static str, EffectiveSetting> {
     let all = registry().snapshot();
     let effective = match policy {
         Policy::Fallback => &all.fallbacks[0].effective,
         Policy::Retry => &all.retries[0].effective,
+        Policy::Failover => &all.failovers[0].effective,
         Policy::Hedge => &all.hedges[0].effective,
         Policy::CircuitBreaker => &all.circuit_breakers[0].effective,
         Policy::RateLimit => &all.rate_limits[0].effective,

@@ -11,7 +11,7 @@ use dependency::{Reply, dependency};
 use harness::{Calls, Row, calls};
 use peers::Peer;
 use resilience_core::{
-    Priority, bulkhead, circuit_breaker, fallback, hedge, rate_limit, retry, timeout,
+    Priority, bulkhead, circuit_breaker, failover, fallback, hedge, rate_limit, retry, timeout,
 };
 
 /// A row for a function with these attributes, around `dependency::<FAIL_EVERY, YIELDS>`.
@@ -76,6 +76,17 @@ macro_rules! hedged {
     }};
 }
 
+/// Its peer is our own keyed breaker, which it puts in front of each target.
+fn failover_row() -> Row {
+    #[circuit_breaker(key = "first")]
+    async fn keyed(n: u64) -> Reply {
+        dependency::<0, false>(n).await
+    }
+    row!("Failover that is not needed", threads: 1, body: <0, false>,
+        n: #[failover(over = ["first", "second"], as = host)] #[circuit_breaker(key = host)],
+        vec![("our keyed breaker alone", calls(keyed))])
+}
+
 macro_rules! stack {
     ($case:literal, threads: $threads:literal, yields: $yields:literal) => {
         row!($case, threads: $threads, body: <0, $yields>,
@@ -121,6 +132,7 @@ fn rows() -> Vec<Row> {
             n: #[bulkhead(max = 40, fair = n % 1024)]),
         hedged!("Hedge that is not needed", yields: false),
         hedged!("Hedge that is not needed, `Pending` once", yields: true),
+        failover_row(),
         stack!("Five policies, one thread", threads: 1, yields: false),
         stack!("Five policies, two threads", threads: 2, yields: false),
         stack!("Five policies, `Pending` once", threads: 1, yields: true),

@@ -2,7 +2,7 @@
 //!
 //! Its completions ignore hygiene, so it would offer every generated local. Here the body stays as it
 //! was written, after a block that gives each of the attributes' arguments a place to be completed in.
-//! It reads arguments that are half typed, and so uses nothing of the parser.
+//! It reads arguments that are half typed, which the parser would reject.
 
 use std::sync::OnceLock;
 
@@ -13,9 +13,10 @@ use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
 use syn::{Attribute, Expr, ImplItem, ItemFn, ItemImpl, ReturnType, Token, Type};
 
-use crate::gather;
+use crate::model::Failover;
 use crate::returned::future_output;
 use crate::tokens::{infer_impl_trait, is_punct};
+use crate::{gather, parse};
 
 /// A `cfg` in the output would have every build parse both forms, and needs an `allow`.
 pub fn is_asking() -> bool {
@@ -53,11 +54,13 @@ pub fn function(written: &TokenStream, item: TokenStream) -> TokenStream {
     let (private, output) = (private(written), output(&function));
     let witness = quote!(<#output as #private::IsResult>::WITNESS);
     let places = attributes(written).map(|(policy, arguments)| places(policy, arguments, &witness));
+    let target = target(written);
     // Were a compiler ever taken for the editor, the function must not run unguarded.
     let mut new_body = Group::new(
         Delimiter::Brace,
         quote! {
             #(#inner)*
+            #target
             if false {
                 #[cfg(not(rust_analyzer))]
                 ::core::compile_error!("this expansion is only for rust-analyzer");
@@ -68,6 +71,14 @@ pub fn function(written: &TokenStream, item: TokenStream) -> TokenStream {
     );
     new_body.set_span(body.span());
     quote!(#(#header)* #new_body)
+}
+
+/// Declares the variable that a failover's `as` names.
+fn target(written: &TokenStream) -> Option<TokenStream> {
+    let (_, arguments) = attributes(written).find(|(policy, _)| *policy == Policy::Failover)?;
+    let Failover { over, target, .. } =
+        parse::attributes(quote!(failover(#arguments))).ok()?.failover?;
+    Some(quote!(let #target = ::core::iter::IntoIterator::into_iter(#over).next().unwrap();))
 }
 
 fn private(written: &TokenStream) -> TokenStream {
@@ -137,7 +148,7 @@ fn name(input: ParseStream) -> Option<Ident> {
 /// A keyword is a field only in its raw form, which the parser takes too. Some have none.
 fn field(name: &Ident) -> Option<Ident> {
     match name.to_string().as_str() {
-        "fn" => Some(Ident::new_raw("fn", name.span())),
+        word @ ("fn" | "as") => Some(Ident::new_raw(word, name.span())),
         _ => syn::parse2(quote!(#name)).ok(),
     }
 }
@@ -163,7 +174,7 @@ fn typed(parameter: Option<&Parameter>, value: &TokenStream, witness: &TokenStre
     }
     let method = parameter.map(|parameter| Ident::new(parameter.name, Span::call_site()));
     match parameter.map(|parameter| parameter.role) {
-        Some(Role::Crate) => TokenStream::new(),
+        Some(Role::Crate | Role::Target) => TokenStream::new(),
         Some(Role::Ignore | Role::FailIf | Role::When | Role::RetryAfter) => {
             quote!(let _ = #witness.#method(&(#value));)
         }

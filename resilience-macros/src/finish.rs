@@ -1,21 +1,51 @@
 //! The stages of the finishing attribute.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
-use syn::{Error, ItemFn, Result};
+use syn::{Error, ImplItem, ItemFn, Result, Stmt};
 
 use crate::gather::Gathered;
 use crate::model::{Attributes, Coverage};
-use crate::tokens::keep_precedence;
+use crate::tokens::{flatten, is_punct, keep_precedence};
 use crate::{editor, expand, parse, validate};
 
 /// After an error the item is emitted as written, so that its callers raise no further ones.
 pub fn finish(gathered: TokenStream, item: &TokenStream) -> TokenStream {
-    try_finish(Gathered::split(keep_precedence(gathered)), keep_precedence(item.clone()))
+    try_finish(Gathered::split(keep_precedence(gathered.clone())), keep_precedence(item.clone()))
         .unwrap_or_else(|error| {
             let error = error.into_compile_error();
+            let item = with_target(&gathered, item, &error).unwrap_or_else(|| item.clone());
             quote!(#error #item)
         })
+}
+
+/// The item with the variable that a failover's `as` names, if one does. Its value is the error, so the
+/// compiler says nothing about its uses. It prints an error once, however often that is repeated.
+fn with_target(
+    gathered: &TokenStream,
+    item: &TokenStream,
+    error: &TokenStream,
+) -> Option<TokenStream> {
+    let target = flatten(gathered).windows(3).find_map(|tokens| match tokens {
+        [TokenTree::Ident(word), equals, TokenTree::Ident(target)]
+            if word == "as" && is_punct(Some(equals), '=') =>
+        {
+            Some(target.clone())
+        }
+        _ => None,
+    })?;
+    let declaration: Stmt = syn::parse2(quote!(let #target = { #error };)).ok()?;
+    let Some(mut block) = parse::impl_block(item) else {
+        let mut function: ItemFn = syn::parse2(item.clone()).ok()?;
+        function.block.stmts.insert(0, declaration);
+        return Some(quote!(#function));
+    };
+    for item in &mut block.items {
+        if let ImplItem::Fn(method) = item {
+            method.block.stmts.insert(0, declaration.clone());
+        }
+    }
+    Some(quote!(#block))
 }
 
 /// The same for an editor. It hears of the mistakes in a block's methods from `cargo check`.

@@ -11,14 +11,14 @@ use resilience_core::testing::{
 use resilience_core::{
     Builder, Bulkhead, BulkheadPermit, BulkheadSettings, BulkheadStats, Cause, CircuitBreaker,
     CircuitBreakerPermit, CircuitBreakerSettings, CircuitBreakerStats, Control, Cost,
-    DeclarationError, EffectiveSetting, Event, EventKind, Events, Factor, Fallback, FallbackForm,
-    FallbackSettings, FallbackStats, GiveUp, Handle, Handling, Hedge, HedgeSettings, HedgeStats,
-    Holder, InstanceSnapshot, Key, KeyStats, KeyedPolicy, Lagged, Mode, Policy, PolicyKind,
-    Priority, RateLimit, RateLimitSettings, RateLimitStats, Reason, Registry, Reservation, Retry,
-    RetrySettings, RetryStats, Rules, SettingValue, Snapshot, Source, State, Timeout,
-    TimeoutSettings, TimeoutStats, Timing, Trouble, Unavailable, UnavailableKind, ValueRules,
-    Window, Withheld, WrongScopeType, bulkhead, circuit_breaker, fallback, hedge, rate_limit,
-    registry, retry, timeout, unguarded,
+    DeclarationError, EffectiveSetting, Event, EventKind, Events, Factor, FailoverSettings,
+    FailoverStats, Fallback, FallbackForm, FallbackSettings, FallbackStats, GiveUp, Handle,
+    Handling, Hedge, HedgeSettings, HedgeStats, Holder, InstanceSnapshot, Key, KeyStats,
+    KeyedPolicy, Lagged, Mode, Policy, PolicyKind, Priority, RateLimit, RateLimitSettings,
+    RateLimitStats, Reason, Registry, Reservation, Retry, RetrySettings, RetryStats, Rules,
+    SettingValue, Snapshot, Source, State, Timeout, TimeoutSettings, TimeoutStats, Timing, Trouble,
+    Unavailable, UnavailableKind, ValueRules, Window, Withheld, WrongScopeType, bulkhead,
+    circuit_breaker, failover, fallback, hedge, rate_limit, registry, retry, timeout, unguarded,
 };
 
 use crate::{Body, Outcome};
@@ -32,6 +32,7 @@ methods!(Builder<CircuitBreakerSettings>: failure_rate, window(_, Window), min_c
     slow_call(_, Duration), slow_call_rate, consecutive_failures(_, u32), cooldown(_, Timing),
     max_cooldown, probes, probe_lease(_, Timing), hang(_, Timing), ramp_up(_, Duration), mode,
     max_keys, key_labels, shared, critical, register, keyed);
+methods!(Builder<FailoverSettings>: max_targets);
 methods!(Builder<FallbackSettings>: stale(_, Duration), capacity);
 methods!(Builder<HedgeSettings>: after(_, Duration), attempts, budget(_, u32));
 methods!(Builder<RateLimitSettings>: rate, per, wait, max_keys, key_labels, shared, computed_rate);
@@ -65,9 +66,12 @@ methods!(Event: give_up);
 variants!(EventKind: StateChanged { from, to, reason, trouble, control },
     ControlChanged { state, reason, control }, SettingChanged { setting, from, to }, Refused,
     Retrying { attempt, delay }, GaveUp { attempt, why }, Hedging { attempt }, BudgetExhausted,
-    FallbackServed, FallbackFailed, Withheld);
+    FailingOver { target }, FallbackServed, FallbackFailed, Withheld);
 methods!(Events: recv, try_recv);
 methods!(Factor: get);
+fields!(FailoverSettings: max_targets);
+fields!(FailoverStats: answered_by_first, answered_by_later, failed, refused, after_failure,
+    after_refusal, withheld);
 methods!(Fallback: forget(_, &'static u32), forget_all);
 methods!(FallbackForm: as_str);
 variants!(FallbackForm: Function, Value, Error, Stale);
@@ -90,7 +94,8 @@ fields!(Lagged: missed);
 methods!(Mode: as_str);
 variants!(Mode: Auto, ForcedOpen, Disabled, MetricsOnly);
 methods!(PolicyKind: as_str);
-variants!(PolicyKind: CircuitBreaker, Bulkhead, RateLimit, Timeout, Retry, Hedge, Fallback);
+variants!(PolicyKind: CircuitBreaker, Bulkhead, RateLimit, Timeout, Retry, Failover, Hedge,
+    Fallback);
 variants!(Priority: Low, Normal, High);
 methods!(RateLimit: cost(_, u32), call(_, Body), acquire, try_acquire, reserve, with_rate(_, u32));
 methods!(Reservation: settle(_, u32));
@@ -110,7 +115,7 @@ fields!(RetryStats: successes_without_retry, successes_with_retry, failures_with
 methods!(RetryStats: gave_up);
 variants!(SettingValue: Number, Decimal, Duration, Off, Auto, Flag, Mode, Computed);
 fields!(Snapshot: circuit_breakers, bulkheads, rate_limits, timeouts, retries, hedges, fallbacks,
-    declaration_errors, config_error, unknown_names, recent_changes);
+    failovers, declaration_errors, config_error, unknown_names, recent_changes);
 methods!(Source: as_str);
 variants!(Source: BuiltIn, Defaults, EnvironmentDefaults, Attribute, Table, Environment);
 methods!(State: as_str);
@@ -122,9 +127,10 @@ variants!(Timing: Auto, Off, Fixed);
 methods!(Trouble: as_str);
 variants!(Trouble: Errors, Timeouts, SlowCalls, Silence);
 methods!(Unavailable: kind, name, retry_after, may_have_run);
-variants!(UnavailableKind: CircuitOpen, BulkheadFull, RateLimited, TimedOut);
+variants!(UnavailableKind: CircuitOpen, BulkheadFull, RateLimited, TimedOut, NoTargets);
 variants!(Window: Auto, Calls, Time);
-variants!(Withheld: RetryAfterCriticalCall, RetryAfterTimeout, RetryInDoubt, FallbackValue);
+variants!(Withheld: RetryAfterCriticalCall, RetryAfterTimeout, RetryInDoubt, FallbackValue,
+    Failover);
 
 methods!(Isolation: extend_to, share);
 methods!(SharedIsolation: adopt_thread, enter);
@@ -134,4 +140,5 @@ methods!(u32: turns, with_text(_, fn(&str)));
 
 fn _traits<P: KeyedPolicy, R: Rules<()> + ValueRules<()>>(_: <P as Policy>::Stats, _: P::KeyState) {
     let _ = (R::ignore, R::on_error, R::fail_if, R::on_bad_value, R::describe);
+    let _ = (R::concerns_target, R::value_concerns_target);
 }

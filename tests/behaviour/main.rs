@@ -10,6 +10,7 @@ mod support;
 mod bulkhead;
 mod calls;
 mod circuit_breaker;
+mod failover;
 mod fallback;
 mod hedge;
 mod nested_calls;

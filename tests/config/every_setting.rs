@@ -5,7 +5,7 @@ use resilience_core::{Config, EffectiveSetting, Hedge, Source, registry, testing
 use crate::environment::with_variables;
 
 /// The policy, its values, and other values of the same settings.
-const POLICIES: [(&str, &str, &str); 7] = [
+const POLICIES: [(&str, &str, &str); 8] = [
     (
         "circuit_breaker",
         "failure_rate=41 window=45s min_calls=7 slow_call=2s slow_call_rate=81 \
@@ -24,6 +24,7 @@ const POLICIES: [(&str, &str, &str); 7] = [
         "attempts=5 delay=20ms multiplier=1.5 max_delay=4s jitter=0 max_elapsed=9s budget=7",
         "multiplier=3 max_elapsed=off budget=off",
     ),
+    ("failover", "max_targets=3", "max_targets=1000"),
     ("hedge", "after=40ms attempts=3 budget=5", "after=auto budget=off"),
     (
         "timeout",
@@ -32,6 +33,12 @@ const POLICIES: [(&str, &str, &str); 7] = [
     ),
     ("fallback", "stale=10m capacity=504", "stale=off"),
 ];
+
+#[resilience_core::failover(name = "quotes", over = [()], as = _target, blocking)]
+#[allow(dead_code, reason = "only its declaration matters")]
+fn fail_over() -> std::io::Result<()> {
+    Ok(())
+}
 
 fn name_of(policy: &str) -> &'static str {
     if policy == "fallback" { "config::quote" } else { "quotes" }
@@ -53,6 +60,7 @@ fn in_force(policy: &str) -> Vec<EffectiveSetting> {
         "bulkhead" => among!(bulkheads),
         "rate_limit" => among!(rate_limits),
         "retry" => among!(retries),
+        "failover" => among!(failovers),
         "hedge" => among!(hedges),
         "timeout" => among!(timeouts),
         _ => among!(fallbacks),

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use allocation_counter::measure;
 use resilience_core::{
-    Bulkhead, CircuitBreaker, Priority, bulkhead, circuit_breaker, fallback, hedge, priority,
-    rate_limit, registry, retry, timeout,
+    Bulkhead, CircuitBreaker, Priority, bulkhead, circuit_breaker, failover, fallback, hedge,
+    priority, rate_limit, registry, retry, timeout,
 };
 
 use crate::{Result, paused_runtime, pending_once, run};
@@ -55,6 +55,24 @@ fn a_hedge_that_is_not_needed_a_total_and_several_quotas_allocate_nothing() {
         body().await
     }
     assert_eq!(allocations(async || complete(20).await), 0);
+}
+
+#[test]
+fn a_failover_allocates_nothing() {
+    #[retry]
+    #[failover(over = hosts, as = host, spread)]
+    #[hedge(idempotent)]
+    #[circuit_breaker(key = host)]
+    async fn hedged(hosts: &[&str]) -> Result {
+        body().await
+    }
+    #[failover(over = hosts, as = host)]
+    #[bulkhead(key = host, max = 1)]
+    async fn plain(hosts: &[&str]) -> Result {
+        body().await
+    }
+    assert_eq!(allocations_after(1000, async || hedged(&["a", "b"]).await), 0);
+    assert_eq!(allocations(async || plain(&["a", "b"]).await), 0);
 }
 
 #[test]

@@ -7,8 +7,8 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use resilience_core::{
-    Fleet, Membership, bulkhead, circuit_breaker, fallback, hedge, rate_limit, registry, retry,
-    timeout,
+    Fleet, Membership, bulkhead, circuit_breaker, failover, fallback, hedge, rate_limit, registry,
+    retry, timeout,
 };
 use tokio::time::sleep;
 
@@ -65,10 +65,11 @@ pub async fn awkward() -> Result<u32> {
     answer(Reply::Good).await
 }
 
+#[failover(name = "suggest", over = [Reply::Good], as = reply)]
 #[hedge(name = "suggest", idempotent, after = "1s")]
 #[allow(dead_code, reason = "only its metrics matter")]
 async fn suggest() -> Result<u32> {
-    answer(Reply::Good).await
+    answer(reply).await
 }
 
 #[bulkhead(name = "reports", max = 5, wait = "1h", queue = 2)]

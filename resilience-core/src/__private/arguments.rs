@@ -4,7 +4,7 @@
 /// An argument that a retry or a fallback can have again.
 #[diagnostic::on_unimplemented(
     message = "this argument is needed again after the body has run, but `{Self}` is not `Clone`",
-    label = "a retry, a hedge or the fallback needs its own copy of this",
+    label = "a retry, a failover, a hedge or the fallback needs its own copy of this",
     note = "take it by reference (a plain `&`, or under a retry `&mut`), wrap it in an `Arc`, or derive `Clone`; make a future inside the guarded `async` block",
     note = "or pass the parts from which each attempt can make one, as for a tonic `Request` in the docs of `#[retry]`, under \"Arguments that are not `Clone`\"",
     note = "a fallback function that takes no arguments needs no copies"

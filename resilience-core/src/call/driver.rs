@@ -173,6 +173,29 @@ impl<P: Policies, G: Gate> Call<P, G> {
         }
     }
 
+    /// Records an attempt of a race or a failover, and leaves open what becomes of the call.
+    #[inline]
+    pub(super) fn end_attempt<T, E>(
+        &mut self,
+        result: Option<Result<T, E>>,
+        rules: &impl Classifier<T, E>,
+        describe: Describe<E>,
+    ) -> (Outcome<T, E>, Handling) {
+        let Self { policies, gates, state } = self;
+        let (set, has_answer) = (policies.set(), result.is_some());
+        let outcome = match result {
+            Some(result) => Outcome::classify(result, rules),
+            None => Outcome::Failed(Cause::Unavailable(state.attempt.unanswered(&set, gates))),
+        };
+        if let Outcome::Success(value) = &outcome {
+            rules.settle(value, gates, G::settle);
+            state.attempt.succeed(policies, gates);
+            return (outcome, Handling::new());
+        }
+        let handling = state.end_attempt(&set, gates, &outcome, has_answer, rules, describe);
+        (outcome, handling)
+    }
+
     /// Before an attempt: whether another could follow it.
     #[inline]
     pub fn may_repeat(&self) -> bool {

@@ -1,5 +1,5 @@
 //! The driver, which takes a call through its policies:
-//! `fallback › retry › hedge › gates › timeout › body`.
+//! `fallback › retry › failover › hedge › gates › timeout › body`.
 //!
 //! An attribute, a handle and the layer each make a [`Call`] from their [`Policies`] and their
 //! [gates](Gate), and hand it a body and its rules. The nesting is a sequence of steps on that one
@@ -30,6 +30,7 @@ mod race;
 mod reentrant;
 mod state;
 pub(crate) mod stream;
+mod targets;
 pub(crate) mod upload;
 
 pub use driver::{Call, Run};
@@ -37,3 +38,4 @@ pub use gate::Gate;
 pub use policies::{Idempotent, Policies, Settles, Streaming};
 pub use race::Race;
 pub use reentrant::{BlockRetry, Reentrant};
+pub use targets::Targets;

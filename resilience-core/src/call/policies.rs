@@ -8,6 +8,7 @@ use super::gate::{Sample, Watch};
 use super::upload::Upload;
 use crate::outcome::OutcomeKind;
 use crate::outcome::failure_text::Remarks;
+use crate::policy::failover::Router;
 use crate::policy::fallback::Responder;
 use crate::policy::hedge::Hedger;
 use crate::policy::retry::Retrier;
@@ -111,6 +112,7 @@ macro_rules! join {
 join! {
     for Responder: |fallback, set| (set.fallback, set.listens) = (Some(fallback), true);
     for Retrier: |retry, set| (set.retry, set.listens) = (Some(retry), true);
+    for Router: |_, set| set.listens = true;
     for Hedger: |_, set| set.listens = true;
     for Settles: |_, set| set.listens = true;
     for Timer: |timeout, set| set.timeout = Some(timeout);

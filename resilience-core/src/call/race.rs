@@ -5,7 +5,7 @@
 
 use std::future::poll_fn;
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use tokio::time::Instant;
 
@@ -17,7 +17,6 @@ use super::gate::Gate;
 use super::policies::Policies;
 use super::state::CallState;
 use crate::outcome::classifier::Classifier;
-use crate::outcome::error::Cause;
 use crate::outcome::failure_text::{Describe, Remarks};
 use crate::outcome::rules::Handling;
 use crate::outcome::{Outcome, OutcomeKind};
@@ -84,8 +83,8 @@ pin_project_lite::pin_project! {
     }
 }
 
-impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
-    /// For one attempt of a call. `make_gates` gives the gates of each further attempt.
+impl<'a, P: Policies + Copy, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
+    /// For one attempt of a call. `make_gates` gives [`Self::next`] the gates of each further attempt.
     pub fn new(hedger: &'a Hedger, make_gates: M) -> Self {
         hedger.begin();
         Self {
@@ -120,6 +119,28 @@ impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P,
     pub fn next(
         mut self: Pin<&mut Self>,
         call: &mut Call<P, G>,
+    ) -> impl Future<Output = Option<F::Output>>
+    where
+        M: Fn() -> G,
+    {
+        poll_fn(move |context| {
+            let result = ready!(self.as_mut().poll_next(call, context));
+            if self.wants_body {
+                let gates = (self.make_gates)();
+                if !self.as_mut().admit(call, gates) {
+                    self.as_mut().decline();
+                    return Poll::Pending;
+                }
+            }
+            Poll::Ready(result)
+        })
+    }
+
+    /// The same, but it ends when a further attempt is due, and leaves it to the caller to
+    /// [`admit`](Self::admit) that.
+    pub fn next_or_due(
+        mut self: Pin<&mut Self>,
+        call: &mut Call<P, G>,
     ) -> impl Future<Output = Option<F::Output>> {
         poll_fn(move |context| self.as_mut().poll_next(call, context))
     }
@@ -146,23 +167,40 @@ impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P,
             *this.due = this.hedger.after().map(|after| now + after);
         }
         let is_due = this.due.is_some_and(|due| this.alarm.poll(context, || due).is_ready());
-        if is_due && self.admit_rival(call) { Poll::Ready(None) } else { Poll::Pending }
+        if !is_due {
+            return Poll::Pending;
+        }
+        (*this.due, *this.wants_body) = (None, true);
+        Poll::Ready(None)
     }
 
-    /// A further attempt never queues. After one that is denied or finds no room, the call gets no other.
+    /// Gives the attempt that wants a body its gates, and tells whether it may start.
+    pub fn admit(self: Pin<&mut Self>, call: &mut Call<P, G>, gates: G) -> bool {
+        if self.began.is_some() {
+            return !gates.is_strained() && self.admit_rival(call, gates);
+        }
+        call.aim(gates);
+        true
+    }
+
+    /// Goes on without the attempt that is due, and without any further one.
+    pub(super) fn decline(self: Pin<&mut Self>) {
+        *self.project().wants_body = false;
+    }
+
+    /// A further attempt never queues. After one that is denied, the race wants no other.
     #[cold]
-    fn admit_rival(self: Pin<&mut Self>, call: &mut Call<P, G>) -> bool {
+    fn admit_rival(self: Pin<&mut Self>, call: &mut Call<P, G>, gates: G) -> bool {
         let this = self.project();
-        *this.due = None;
         let number = u32::try_from(this.rivals.len() + 2).unwrap_or(u32::MAX);
-        if call.gates.is_strained()
-            || call.state.attempt.earliest_deadline().is_some_and(Deadline::has_passed)
+        if call.state.attempt.earliest_deadline().is_some_and(Deadline::has_passed)
             || !this.hedger.allows(number)
         {
+            *this.wants_body = false;
             return false;
         }
         let state = CallState::new(None);
-        let mut rival = Call { policies: call.policies, gates: (this.make_gates)(), state };
+        let mut rival = Call { policies: call.policies, gates, state };
         let (set, attempt) = (rival.policies.set(), &mut rival.state.attempt);
         attempt.deadline = call.state.attempt.deadline;
         if attempt.enter(set, &mut rival.gates, true) {
@@ -176,7 +214,6 @@ impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P,
         (attempt.is_repeated, call.state.attempt.is_repeated) = (true, true);
         this.rivals.push((Box::pin(Runner::new()), rival));
         *this.due = this.hedger.after().map(|after| clock::now() + after);
-        *this.wants_body = true;
         this.hedger.announce(number);
         true
     }
@@ -189,6 +226,24 @@ impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P,
         rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> Option<Outcome<T, E>> {
+        let (outcome, handling) = self.decide(call, result, rules, describe)?;
+        let Call { policies, gates, state } = call;
+        if let Outcome::Success(_) = outcome {
+            state.account(policies.set(), OutcomeKind::Success);
+        } else {
+            state.repeat_or_end(&policies.set(), gates, &outcome, handling, rules, describe);
+        }
+        Some(outcome)
+    }
+
+    /// The same, but it leaves open what becomes of the call.
+    pub(super) fn decide(
+        self: Pin<&mut Self>,
+        call: &mut Call<P, G>,
+        result: Option<Result<T, E>>,
+        rules: &impl Classifier<T, E>,
+        describe: Describe<E>,
+    ) -> Option<(Outcome<T, E>, Handling)> {
         let mut this = self.project();
         if *this.wants_body {
             return None;
@@ -224,8 +279,7 @@ impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P,
             }
             dismiss(this.first, this.rivals, call);
             call.state.attempt.stage = Stage::Outside;
-            call.state.account(call.policies.set(), OutcomeKind::Success);
-            return Some(outcome);
+            return Some((outcome, handling));
         }
 
         // An ignored error does not win: "already exists" may be the work of an attempt that is about
@@ -237,17 +291,9 @@ impl<'a, P: Policies + Copy, G: Gate, M: Fn() -> G, F: Future, T, E> Race<'a, P,
         }
         let is_running =
             this.first.body.is_some() || this.rivals.iter().any(|(it, _)| it.body.is_some());
-        let (outcome, handling) = this.otherwise.take_if(|_| is_too_late || !is_running)?;
+        let decided = this.otherwise.take_if(|_| is_too_late || !is_running)?;
         dismiss(this.first, this.rivals, call);
-        call.state.repeat_or_end(
-            &call.policies.set(),
-            &call.gates,
-            &outcome,
-            handling,
-            rules,
-            describe,
-        );
-        Some(outcome)
+        Some(decided)
     }
 }
 
@@ -266,29 +312,5 @@ fn dismiss<P: Policies, G: Gate, F: Future>(
     listener.end_attempt();
     if was_running {
         call.state.attempt.abandon(&call.policies.set(), &mut call.gates);
-    }
-}
-
-impl<P: Policies, G: Gate> Call<P, G> {
-    /// Records an attempt of a race, and leaves open what becomes of the call.
-    fn end_attempt<T, E>(
-        &mut self,
-        result: Option<Result<T, E>>,
-        rules: &impl Classifier<T, E>,
-        describe: Describe<E>,
-    ) -> (Outcome<T, E>, Handling) {
-        let Self { policies, gates, state } = self;
-        let (set, has_answer) = (policies.set(), result.is_some());
-        let outcome = match result {
-            Some(result) => Outcome::classify(result, rules),
-            None => Outcome::Failed(Cause::Unavailable(state.attempt.unanswered(&set, gates))),
-        };
-        if let Outcome::Success(value) = &outcome {
-            rules.settle(value, gates, G::settle);
-            state.attempt.succeed(policies, gates);
-            return (outcome, Handling::new());
-        }
-        let handling = state.end_attempt(&set, gates, &outcome, has_answer, rules, describe);
-        (outcome, handling)
     }
 }

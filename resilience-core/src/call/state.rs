@@ -15,7 +15,7 @@ use crate::outcome::rules::Handling;
 use crate::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::{Attempts, Retrier};
 
-/// After any of these, only an `idempotent` retry runs the body again.
+/// After any of these, only an `idempotent` function runs the body again.
 const HAZARDS: [(Facts, Withheld); 3] = [
     (Facts::CRITICAL_RAN, Withheld::RetryAfterCriticalCall),
     (Facts::TIMED_OUT, Withheld::RetryAfterTimeout),
@@ -105,15 +105,15 @@ impl CallState {
         requested: Option<Duration>,
         error: ErrorText<'_>,
     ) -> bool {
+        let hazard = self.hazard();
         let (Some(retrier), Some(attempts)) = (set.retry, &mut self.attempts) else { return false };
         let delay = retrier.delay(attempts, requested);
         let time_left = self.attempt.earliest_deadline().map_or(Duration::MAX, Deadline::remaining);
-        let hazard = HAZARDS.into_iter().find(|&(fact, _)| self.attempt.listener.heard.has(fact));
         let scheduled = if let Some(why) = gates.forbids_retry(delay.least) {
             Err(why)
         } else if time_left <= delay.least {
             Err(GiveUp::Deadline)
-        } else if let (Some((_, why)), false) = (hazard, set.is_idempotent) {
+        } else if let (Some(why), false) = (hazard, set.is_idempotent) {
             retrier.withhold(why, error);
             return false;
         } else {
@@ -125,6 +125,12 @@ impl CallState {
         self.attempt.listener.next_attempt();
         (self.attempt.stage, self.attempt.is_repeated) = (Stage::Delayed(delay), true);
         true
+    }
+
+    /// Why the attempt that has just ended may have taken effect, if it may.
+    pub(super) fn hazard(&self) -> Option<Withheld> {
+        let heard = self.attempt.listener.heard;
+        HAZARDS.into_iter().find_map(|(fact, why)| heard.has(fact).then_some(why))
     }
 
     /// Ends a call whose last attempt is over, however it went.

@@ -18,7 +18,9 @@ impl PublicError {
         match unavailable.kind() {
             UnavailableKind::TimedOut => Self::TimedOut,
             _ if unavailable.may_have_run() => Self::InDoubt,
-            UnavailableKind::CircuitOpen | UnavailableKind::BulkheadFull => Self::Unavailable,
+            UnavailableKind::CircuitOpen
+            | UnavailableKind::BulkheadFull
+            | UnavailableKind::NoTargets => Self::Unavailable,
             #[cfg(feature = "chaos")]
             UnavailableKind::Drill => Self::Unavailable,
             UnavailableKind::RateLimited => Self::RateLimited,

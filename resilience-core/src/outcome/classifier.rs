@@ -19,6 +19,11 @@ pub trait Classifier<T, E> {
         false
     }
 
+    /// Whether an answer that is no failure says something of one target alone.
+    fn concerns_target(&self, _answer: Result<&T, &E>) -> bool {
+        false
+    }
+
     /// What to do about a failure.
     fn handling(&self, _cause: &Cause<T, E>) -> Handling {
         Handling::new()
@@ -57,6 +62,7 @@ pub(crate) trait Warn: Sync {
 pub struct ByErrors<'r, R, E> {
     rules: &'r R,
     ignore: fn(&R, &E) -> bool,
+    concerns_target: fn(&R, &E) -> bool,
     on_error: fn(&R, &E) -> Handling,
     /// The function whose errors they judge. A layer has none.
     function: Option<&'static dyn Warn>,
@@ -68,7 +74,13 @@ impl<'r, R, E> ByErrors<'r, R, E> {
     where
         R: Rules<E, Via>,
     {
-        Self { rules, ignore: R::ignore, on_error: R::on_error, function }
+        Self {
+            rules,
+            ignore: R::ignore,
+            concerns_target: R::concerns_target,
+            on_error: R::on_error,
+            function,
+        }
     }
 }
 
@@ -83,6 +95,10 @@ impl<R, E> Copy for ByErrors<'_, R, E> {}
 impl<T, E, R> Classifier<T, E> for ByErrors<'_, R, E> {
     fn ignore(&self, error: &E) -> bool {
         (self.ignore)(self.rules, error)
+    }
+
+    fn concerns_target(&self, answer: Result<&T, &E>) -> bool {
+        answer.is_err_and(|error| (self.concerns_target)(self.rules, error))
     }
 
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
@@ -106,6 +122,14 @@ impl<T, E, R: ValueRules<T>> Classifier<T, E> for ByBoth<'_, R, E> {
     #[inline]
     fn fail_if(&self, value: &T) -> bool {
         self.0.rules.fail_if(value)
+    }
+
+    #[inline]
+    fn concerns_target(&self, answer: Result<&T, &E>) -> bool {
+        match answer {
+            Ok(value) => self.0.rules.value_concerns_target(value),
+            Err(_) => self.0.concerns_target(answer),
+        }
     }
 
     fn describe(&self, value: &T) -> Option<String> {
@@ -174,6 +198,11 @@ where
     #[inline]
     fn fail_if(&self, value: &T) -> bool {
         self.fail_if.apply(value).unwrap_or_else(|| self.base.fail_if(value))
+    }
+
+    #[inline]
+    fn concerns_target(&self, answer: Result<&T, &E>) -> bool {
+        self.base.concerns_target(answer)
     }
 
     fn handling(&self, cause: &Cause<T, E>) -> Handling {

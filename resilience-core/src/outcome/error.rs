@@ -75,6 +75,8 @@ unavailable_kinds! {
     TimedOut,
     /// The call's `cost` is negative or above the rate limit's `rate`, so trying again cannot help.
     InvalidCost,
+    /// A failover's `over` gave no target at all.
+    NoTargets,
     /// A [`Drill`](crate::Drill) on the circuit breaker made the call fail. It counts as a failure of
     /// the dependency, though the body did not start.
     #[cfg(feature = "chaos")]
@@ -86,7 +88,11 @@ impl UnavailableKind {
     #[inline]
     pub(crate) fn is_refusal(self) -> bool {
         match self {
-            Self::CircuitOpen | Self::BulkheadFull | Self::RateLimited | Self::InvalidCost => true,
+            Self::CircuitOpen
+            | Self::BulkheadFull
+            | Self::RateLimited
+            | Self::InvalidCost
+            | Self::NoTargets => true,
             Self::TimedOut => false,
             #[cfg(feature = "chaos")]
             Self::Drill => false,
@@ -148,6 +154,7 @@ impl fmt::Display for Unavailable {
                 write!(f, "the call's cost is negative, or above the rate of rate limit `{name}`")
             }
             UnavailableKind::RateLimited => write!(f, "rate limit `{name}` is used up"),
+            UnavailableKind::NoTargets => write!(f, "failover `{name}` has no targets"),
             UnavailableKind::TimedOut => write!(f, "`{name}` timed out"),
             #[cfg(feature = "chaos")]
             UnavailableKind::Drill => write!(f, "a drill on `{name}` made the call fail"),
@@ -164,6 +171,7 @@ impl From<Unavailable> for io::Error {
             UnavailableKind::BulkheadFull => io::ErrorKind::ResourceBusy,
             UnavailableKind::RateLimited => io::ErrorKind::QuotaExceeded,
             UnavailableKind::InvalidCost => io::ErrorKind::InvalidInput,
+            UnavailableKind::NoTargets => io::ErrorKind::HostUnreachable,
             UnavailableKind::TimedOut => io::ErrorKind::TimedOut,
             #[cfg(feature = "chaos")]
             UnavailableKind::Drill => io::ErrorKind::Other,

@@ -3,6 +3,7 @@
 pub(crate) mod classifier;
 pub(crate) mod error;
 pub(crate) mod failure_text;
+pub(crate) mod per_target;
 mod result;
 pub(crate) mod rules;
 pub(crate) mod secrets;

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 /// Says what a dependency's errors mean. Write it as `rules = …` on a function's `circuit_breaker`,
-/// `retry` or `fallback`. Rules that also judge an `Ok` implement [`ValueRules`] for its type.
+/// `retry`, `failover` or `fallback`. Rules that also judge an `Ok` implement [`ValueRules`] for its type.
 ///
 /// ```
 /// use std::time::Duration;
@@ -55,7 +55,13 @@ pub trait Rules<E, Via = ()> {
         false
     }
 
-    /// What to do about any other error.
+    /// Whether an ignored error concerns only the target that gave it, as a revoked key does. A
+    /// [`failover`](macro@crate::failover) then tries the next target.
+    fn concerns_target(&self, _error: &E) -> bool {
+        false
+    }
+
+    /// What to do about any error that is not ignored.
     fn on_error(&self, _error: &E) -> Handling {
         Handling::new()
     }
@@ -72,7 +78,12 @@ pub trait ValueRules<T> {
     /// Whether a value is a failure.
     fn fail_if(&self, value: &T) -> bool;
 
-    /// What to do about a value that is.
+    /// Whether a value that is no failure [concerns only its target](Rules::concerns_target).
+    fn value_concerns_target(&self, _value: &T) -> bool {
+        false
+    }
+
+    /// What to do about a value that is a failure.
     fn on_bad_value(&self, _value: &T) -> Handling {
         Handling::new()
     }

@@ -16,6 +16,7 @@ macro_rules! policies {
             RateLimit = 40: rate_limit, rate_limits, RateLimitSettings, RateLimitStats;
             Timeout = 60: timeout, timeouts, TimeoutSettings, TimeoutStats;
             Retry = 20: retry, retries, RetrySettings, RetryStats;
+            Failover = 22: failover, failovers, FailoverSettings, FailoverStats;
             Hedge = 25: hedge, hedges, HedgeSettings, HedgeStats;
             Fallback = 10: fallback, fallbacks, FallbackSettings, FallbackStats;
         }

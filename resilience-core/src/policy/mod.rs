@@ -7,6 +7,7 @@ mod traits;
 // Not made from the list in `kind.rs`, because rustfmt skips modules that a macro declares.
 pub(crate) mod bulkhead;
 pub(crate) mod circuit_breaker;
+pub(crate) mod failover;
 pub(crate) mod fallback;
 pub(crate) mod hedge;
 pub(crate) mod rate_limit;

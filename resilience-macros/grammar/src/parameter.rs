@@ -49,6 +49,9 @@ pub enum Role {
     Capacity,
     Skip,
     Scope,
+    Over,
+    Target,
+    Spread,
 }
 
 /// What an argument's value looks like.

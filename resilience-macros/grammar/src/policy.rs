@@ -74,6 +74,6 @@ impl Policy {
 
     /// Whether each attempt must get a permit from it before its body starts.
     pub fn is_gate(self) -> bool {
-        self.can_refuse() && self != Self::Timeout
+        self.can_refuse() && !matches!(self, Self::Failover | Self::Timeout)
     }
 }

@@ -11,6 +11,7 @@ macro_rules! attributes {
         $then! {
             Fallback: fallback, FALLBACK;
             Retry: retry, RETRY;
+            Failover: failover, FAILOVER;
             Hedge: hedge, HEDGE;
             CircuitBreaker: circuit_breaker, CIRCUIT_BREAKER;
             RateLimit: rate_limit, RATE_LIMIT;
@@ -104,6 +105,17 @@ pub(crate) const RETRY: &[Parameter] = &[
     row("when", Role::When, Shape::Callable, "is_transient", &["retryExceptions", "retryExceptionPredicate"]),
     flag("idempotent", Role::Idempotent),
     RULES, IGNORE, FAIL_IF, RETRY_AFTER, BLOCKING, STREAM, CRATE,
+];
+
+#[rustfmt::skip]
+pub(crate) const FAILOVER: &[Parameter] = &[
+    NAME,
+    row("over", Role::Over, Shape::Expr, "&self.providers", &[]),
+    row("as", Role::Target, Shape::Expr, "provider", &[]),
+    flag("spread", Role::Spread),
+    setting("max_targets", COUNT, "3", &[]),
+    flag("idempotent", Role::Idempotent),
+    RULES, IGNORE, FAIL_IF, BLOCKING, STREAM, CRATE,
 ];
 
 #[rustfmt::skip]

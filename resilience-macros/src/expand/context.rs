@@ -21,6 +21,8 @@ pub(super) struct Expansion<'a> {
     private: Ident,
     /// Whether `self` keeps its name although it is needed again: see `receiver`.
     pub keeps_self: bool,
+    /// The positions of the arguments that no body is given: see `needs`.
+    pub withheld_inputs: Vec<usize>,
     /// The statements that must run before a returned future is made: see `opening`.
     pub early: RefCell<Vec<TokenStream>>,
 }
@@ -33,7 +35,16 @@ impl<'a> Expansion<'a> {
     ) -> Self {
         let output = infer_impl_trait(function.output.clone());
         let (private, early) = (private(), RefCell::default());
-        Self { attributes, function, rebuilt, output, private, keeps_self: false, early }
+        Self {
+            attributes,
+            function,
+            rebuilt,
+            output,
+            private,
+            keeps_self: false,
+            withheld_inputs: Vec::new(),
+            early,
+        }
     }
 
     pub(super) fn private_at(&self, span: Span) -> TokenStream {

@@ -11,7 +11,7 @@ use syn::{Block, Expr, Pat};
 
 use super::context::Expansion;
 use super::{receiver, signature};
-use crate::model::{Input, Passing};
+use crate::model::{Failover, Input, Passing};
 use crate::tokens::{is_marked_unused, locate, variables};
 
 impl Input {
@@ -49,7 +49,8 @@ impl Input {
 }
 
 impl Expansion<'_> {
-    pub(super) fn slots(&self) -> TokenStream {
+    /// Fills the slots before the attempts, or else those of the arguments that [stay](Self::stays) after them.
+    pub(super) fn slots(&self, is_late: bool) -> TokenStream {
         let private = self.private();
         let fill = |input: &Input| {
             let (slot, name) = (input.slot(), &input.name);
@@ -57,7 +58,10 @@ impl Expansion<'_> {
                 (self.keep_mut(input, name), quote!(let mut #slot = #private::Some(#name);));
             is_mutable.into_iter().chain([input.statement(&fill)]).collect::<TokenStream>()
         };
-        self.slotted().map(fill).collect()
+        let is_filled = |input: &&Input| {
+            self.stays(input) == is_late && (!is_late || self.fallback_use(input).is_some())
+        };
+        self.slotted().filter(is_filled).map(fill).collect()
     }
 
     /// A `mut` variable that both the statements before a future and its body have may be changed by
@@ -72,6 +76,16 @@ impl Expansion<'_> {
         let (is_hedged, private) = (self.has(Policy::Hedge), self.private());
         let lend = |input: &Input| {
             let slot = input.slot();
+            if self.stays(input) {
+                let name = &input.name;
+                return input.statement(&if matches!(input.passing, Passing::Mutable(_)) {
+                    quote!(let #slot = &mut *#name;)
+                } else {
+                    let copy = quote_spanned!(input.here()=> #private::Reusable::again(&#name));
+                    let copy = locate(copy, input.span);
+                    quote!(let #slot = #copy;)
+                });
+            }
             if !self.is_kept_self(input) && is_hedged {
                 // Bodies that run side by side cannot share a slot.
                 let copy = quote_spanned!(input.here()=> #private::clone_or_take(&mut #slot, true));
@@ -90,9 +104,10 @@ impl Expansion<'_> {
             let lent = locate(quote!(#private::lend(&mut #slot, #need)), input.span);
             quote!(#name = #lent;)
         };
-        let may_repeat = (self.has(Policy::Retry) && !is_hedged)
+        let may_repeat = (self.has(Policy::Retry) && !is_hedged && !self.has(Policy::Failover))
             .then(|| quote_spanned!(Span::mixed_site()=> let may_repeat = call.may_repeat();));
-        may_repeat.into_iter().chain(self.stamp_stale().0).chain(self.slotted().map(lend)).collect()
+        let lent = self.slotted().filter(|input| self.is_given_to_body(input)).map(lend);
+        may_repeat.into_iter().chain(self.stamp_stale().0).chain(lent).collect()
     }
 
     /// How the body gets an argument. It empties or clones a slot itself, so a refused attempt takes
@@ -100,6 +115,9 @@ impl Expansion<'_> {
     fn lent(&self, input: &Input) -> TokenStream {
         if !self.is_slotted(input) {
             return input.name.to_token_stream();
+        }
+        if self.stays(input) {
+            return input.slot().into_token_stream();
         }
         let (private, slot, need) = (self.private(), input.slot(), self.need(input));
         if matches!(input.passing, Passing::Mutable(_)) {
@@ -120,8 +138,13 @@ impl Expansion<'_> {
     pub(super) fn bind_inputs(&self, body: &mut Block) -> TokenStream {
         let mut statements = self.stamp_stale().1.unwrap_or_default();
         // A returned future captures the others by itself, field by field, as it did.
-        let is_bound =
-            |input: &&Input| !self.function.returns_future() || self.may_be_needed_again(input);
+        let is_bound = |input: &&Input| {
+            self.is_given_to_body(input)
+                && (!self.function.returns_future() || self.may_be_needed_again(input))
+        };
+        if let Some(Failover { target, .. }) = &self.attributes.failover {
+            statements.extend(quote!(let _ = &#target;));
+        }
         for input in self.function.inputs.iter().chain(&self.function.locals).filter(is_bound) {
             let Input { attributes, name, mutability, pattern, .. } = input;
             if input.is_receiver() && self.body_borrows_self() {

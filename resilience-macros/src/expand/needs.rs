@@ -3,11 +3,11 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, quote_spanned};
 use resilience_grammar::Policy;
-use syn::Expr;
+use syn::{Block, Expr};
 
 use super::context::Expansion;
 use crate::model::{Form, Function, Input, Passing, Reach};
-use crate::tokens::bare_expr;
+use crate::tokens::{bare_expr, mentions};
 
 impl Expansion<'_> {
     pub(super) fn slotted(&self) -> impl Iterator<Item = &Input> {
@@ -23,6 +23,27 @@ impl Expansion<'_> {
         input.is_captured()
             && !matches!(input.passing, Passing::Shared)
             && (self.attributes.repeats() || self.fallback_use(input).is_some())
+    }
+
+    /// Whether `input` stays where it is until the last attempt has ended, so that a failover's targets
+    /// and keys can use it. Each body gets a clone or a reborrow.
+    pub(super) fn stays(&self, input: &Input) -> bool {
+        self.has(Policy::Failover) && !self.is_kept_self(input)
+    }
+
+    /// The arguments that stay, and that only the attributes use. They need no clone, and `over` may
+    /// consume them.
+    pub(super) fn only_for_attributes(&self, body: &Block) -> Vec<usize> {
+        let is_only = |input: &&Input| {
+            self.stays(input)
+                && self.attributes.exprs_over_inputs().any(|expr| input.is_mentioned_in(expr))
+                && !input.bindings.iter().any(|binding| mentions(body, binding))
+        };
+        self.function.inputs.iter().filter(is_only).map(|input| input.index).collect()
+    }
+
+    pub(super) fn is_given_to_body(&self, input: &Input) -> bool {
+        !self.withheld_inputs.contains(&input.index)
     }
 
     pub(super) fn is_kept_self(&self, input: &Input) -> bool {

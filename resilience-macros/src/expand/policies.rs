@@ -13,14 +13,13 @@ impl Expansion<'_> {
     /// Takes hold of each key's state, and makes `call`. With a hedge it also makes the closure `gates`.
     pub(super) fn call(&self) -> TokenStream {
         let (private, attributes) = (self.private(), self.attributes);
-        let mut leases = TokenStream::new();
-        // In one order, so that functions with the same policies share the driver's code.
-        let gates: Vec<_> = (Policy::ALL.into_iter().filter(|policy| policy.is_gate()))
-            .filter_map(|policy| self.gate(policy, &mut leases))
-            .chain(self.block_retry())
-            .collect();
-        let mut gates = pairs(gates);
-        if self.has(Policy::Hedge) {
+        let (mut leases, mut gates) = if self.has(Policy::Failover) {
+            // Each target brings its own.
+            (TokenStream::new(), quote!(#private::None))
+        } else {
+            self.gates()
+        };
+        if self.shares_leases() {
             leases.extend(quote_spanned!(Span::mixed_site()=> let gates = || #gates;));
             gates = quote_spanned!(Span::mixed_site()=> gates());
         }
@@ -42,6 +41,27 @@ impl Expansion<'_> {
             #leases
             let mut call = #private::Call::new(#policies, #gates);
         }
+    }
+
+    /// The statements that take hold of each key's state, and an expression that then gives the gates.
+    pub(super) fn gates(&self) -> (TokenStream, TokenStream) {
+        let mut leases = TokenStream::new();
+        // In one order, so that functions with the same policies share the driver's code.
+        let gates: Vec<_> = (Policy::ALL.into_iter().filter(|policy| policy.is_gate()))
+            .filter_map(|policy| self.gate(policy, &mut leases))
+            .chain(self.block_retry())
+            .collect();
+        (leases, pairs(gates))
+    }
+
+    /// Whether several attempts run side by side under the same keys.
+    fn shares_leases(&self) -> bool {
+        self.has(Policy::Hedge) && !self.has(Policy::Failover)
+    }
+
+    /// Whether `expr` must be computed before a returned future is made. There is no target at that time.
+    fn is_computed_early(&self, expr: &Expr) -> bool {
+        self.is_needed_early(expr) && !self.has(Policy::Failover)
     }
 
     /// The state of a policy without keys. A stream takes the call with it, so that can borrow nothing.
@@ -77,8 +97,7 @@ impl Expansion<'_> {
         let private = self.private();
         let name = format_ident!("{}", policy.name(), span = Span::mixed_site());
         // A hedge makes gates for each of its attempts.
-        let lease_here =
-            if self.has(Policy::Hedge) { quote!(#name.clone()) } else { quote!(#name) };
+        let lease_here = if self.shares_leases() { quote!(#name.clone()) } else { quote!(#name) };
         let state = match self.attributes.all(policy).collect::<Vec<_>>()[..] {
             [] => return None,
             [Attribute { key: None, cost: None, settle: None, .. }] => self.state(policy),
@@ -169,7 +188,7 @@ impl Expansion<'_> {
         let lease = quote_spanned!(self.around(key)=> lease(#position, &(#key)));
         let lease =
             self.over_inputs(key, &quote_spanned!(Span::mixed_site()=> instances.#name.#lease));
-        if !self.is_needed_early(key) {
+        if !self.is_computed_early(key) {
             return lease;
         }
         let instances = declaration::instances();
@@ -189,7 +208,7 @@ impl Expansion<'_> {
     /// The value of `code`, which has the user's `expr` in it, computed while the arguments are at hand.
     fn of_inputs(&self, expr: &Expr, code: &TokenStream) -> TokenStream {
         let value = self.over_inputs(expr, code);
-        if self.is_needed_early(expr) { self.early(&value) } else { value }
+        if self.is_computed_early(expr) { self.early(&value) } else { value }
     }
 
     /// `code`, which has the user's `expr` in it, in a block where that sees the arguments.

@@ -7,6 +7,7 @@ use quote::ToTokens;
 use resilience_grammar::{Parameter, Policy, Role, Word};
 use syn::{Expr, LitStr};
 
+use super::failover::Failover;
 use super::fallback::Fallback;
 use crate::tokens::bare_expr;
 
@@ -22,9 +23,10 @@ pub struct Attributes {
     pub blocking: Option<Span>,
     /// The flag `stream`, or `stream = false`.
     pub stream: Option<(Span, bool)>,
-    /// The author's word, on a retry or a hedge, that running the body twice does no harm.
+    /// The author's word, on a retry, a failover or a hedge, that running the body twice does no harm.
     pub idempotent: Option<Span>,
     pub retry: Option<Retry>,
+    pub failover: Option<Failover>,
     pub fallback: Option<Fallback>,
     pub block: Option<ImplBlock>,
 }
@@ -101,7 +103,7 @@ impl Attributes {
 
     /// Whether the body may run more than once.
     pub fn repeats(&self) -> bool {
-        self.has(Policy::Retry) || self.has(Policy::Hedge)
+        self.has(Policy::Retry) || self.has(Policy::Failover) || self.has(Policy::Hedge)
     }
 
     pub fn has(&self, policy: Policy) -> bool {
@@ -145,6 +147,7 @@ impl Attributes {
     /// The expressions that run outside the body, and see the function's arguments.
     pub fn exprs_over_inputs(&self) -> impl Iterator<Item = &Expr> {
         let keys = self.written.iter().flat_map(Attribute::exprs_over_inputs);
+        let keys = keys.chain(self.failover.iter().map(|failover| &failover.over));
         keys.chain(self.fallback.iter().flat_map(Fallback::exprs_over_inputs))
     }
 }

@@ -5,8 +5,8 @@ use resilience_grammar::{Policy, Role};
 use syn::Result;
 
 use super::arguments::{self, Argument, Written};
-use super::fallback;
 use super::value::Value;
+use super::{failover, fallback};
 use crate::error::reject;
 use crate::model::{Attribute, Attributes, Retry, Setting};
 
@@ -67,7 +67,7 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
             Role::FailIf => set_once(&mut all.rules.fail_if, argument)?,
             Role::When => set_once(&mut all.rules.when, argument)?,
             Role::RetryAfter => set_once(&mut all.rules.retry_after, argument)?,
-            // `settings` and `fallback::read` take these.
+            // `settings`, `fallback::read` and `failover::read` take these.
             Role::Setting
             | Role::RequiredSetting
             | Role::Waiver
@@ -79,11 +79,15 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
             | Role::Stale
             | Role::Capacity
             | Role::Skip
-            | Role::Scope => {}
+            | Role::Scope
+            | Role::Over
+            | Role::Target
+            | Role::Spread => {}
         }
     }
     match policy {
         Policy::Fallback => all.fallback = Some(fallback::read(written)?),
+        Policy::Failover => all.failover = Some(failover::read(written)?),
         Policy::Retry => {
             let first_argument = arguments.first().map(|argument| argument.span);
             all.retry = Some(Retry { span, first_argument });

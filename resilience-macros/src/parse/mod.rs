@@ -5,6 +5,7 @@ mod attributes;
 mod block;
 mod captures;
 mod computed;
+mod failover;
 mod fallback;
 mod function;
 mod unknown;

@@ -47,6 +47,10 @@ fn for_methods_only(attributes: &Attributes) -> Result<()> {
     let misplaced = [
         (fallback, "a fallback answers for one function; move `#[fallback]` to each method"),
         (
+            attributes.failover.as_ref().map(|failover| failover.span),
+            "a failover gives one body its target; move `#[failover]` and the attributes that use the target to each method",
+        ),
+        (
             hedge,
             "a hedge needs your word about one body; move `#[hedge(idempotent)]` to each method that may run twice at once",
         ),

@@ -2,6 +2,7 @@
 
 mod block;
 mod declaration;
+mod failover;
 mod fair;
 mod hedge;
 mod quotas;
@@ -10,6 +11,7 @@ mod reuse;
 mod stale;
 mod way_of_running;
 
+use resilience_grammar::Policy;
 use syn::Result;
 
 pub use self::block::block;
@@ -18,6 +20,7 @@ use crate::model::{Attributes, Function};
 pub fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
     way_of_running::blocking(attributes, function)?;
     way_of_running::stream(attributes, function)?;
+    failover::validate(attributes, function)?;
     block::key_arguments(attributes, function)?;
     for attribute in attributes.written.iter().filter(|attribute| !attribute.is_inherited()) {
         declaration::required_setting(attribute)?;
@@ -32,7 +35,11 @@ pub fn validate(attributes: &Attributes, function: &Function) -> Result<()> {
     stale::validate(attributes, function)?;
     if attributes.retry.is_some() {
         reuse::transaction(function)?;
-        reuse::returned_borrow(function)?;
+    }
+    if let Some(policy) =
+        [Policy::Retry, Policy::Failover].into_iter().find(|&it| attributes.has(it))
+    {
+        reuse::returned_borrow(function, policy)?;
     }
     reuse::shadowed_in_rules(attributes, function)?;
     reuse::self_in_rules(attributes, function)

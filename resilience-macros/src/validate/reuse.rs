@@ -2,6 +2,7 @@
 //! reject in the expansion, and is said here in the user's terms.
 
 use proc_macro2::Span;
+use resilience_grammar::Policy;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, FnArg, GenericArgument, Lifetime, Result, Type, TypeReference};
 
@@ -74,7 +75,7 @@ pub(super) fn transaction(function: &Function) -> Result<()> {
 }
 
 /// The borrow checker rejects a loop that may return a borrow of what it lends mutably again.
-pub(super) fn returned_borrow(function: &Function) -> Result<()> {
+pub(super) fn returned_borrow(function: &Function, policy: Policy) -> Result<()> {
     /// Each lifetime in a type, with `None` for an elided one.
     struct Lifetimes(Vec<(Option<Lifetime>, Span)>);
     impl VisitMut for Lifetimes {
@@ -119,11 +120,11 @@ pub(super) fn returned_borrow(function: &Function) -> Result<()> {
             (None, _) => elision_source.is_some_and(|source| source.index == input.index),
         };
         if let Some(&(_, span)) = returned.0.iter().find(|(lifetime, _)| is_borrowed(lifetime)) {
-            let name = &input.name;
+            let (name, policy) = (&input.name, policy.name());
             return reject(
                 span,
                 format!(
-                    "`#[retry]` lends `&mut {name}` to each attempt anew, so the result cannot borrow from it; return an owned value"
+                    "`#[{policy}]` lends `&mut {name}` to each attempt anew, so the result cannot borrow from it; return an owned value"
                 ),
             );
         }

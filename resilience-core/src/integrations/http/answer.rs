@@ -20,6 +20,14 @@ pub(super) struct Answer {
     named_delay: Option<Duration>,
 }
 
+/// The statuses about the client's account with this server, which say nothing of any other server.
+pub(super) fn is_about_account(status: StatusCode) -> bool {
+    matches!(
+        status,
+        StatusCode::UNAUTHORIZED | StatusCode::PAYMENT_REQUIRED | StatusCode::FORBIDDEN
+    )
+}
+
 /// 5xx, or an invalid status above that, which RFC 9110 says to treat alike.
 pub(super) fn is_servers_error(status: StatusCode) -> bool {
     status.as_u16() >= 500

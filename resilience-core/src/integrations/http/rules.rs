@@ -1,6 +1,6 @@
 //! The rules for the two ends of an HTTP call, which differ in whom a status blames.
 
-use super::answer::{Answer, is_servers_error};
+use super::answer::{Answer, is_about_account, is_servers_error};
 use super::cause::Finding;
 use super::parts::{is_callers_fault, is_failure};
 use super::response::Response;
@@ -18,6 +18,11 @@ impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for Rules {
         is_callers_fault(error)
     }
 
+    fn concerns_target(&self, error: &E) -> bool {
+        let finding = Finding::search(error.as_error());
+        matches!(finding, Some(Finding::Status(answer)) if is_about_account(answer.status))
+    }
+
     fn on_error(&self, error: &E) -> Handling {
         match Finding::search(error.as_error()) {
             Some(Finding::Status(answer)) => answer.handling(),
@@ -30,6 +35,10 @@ impl<E: AnyError<Via>, Via> rules::Rules<E, Via> for Rules {
 impl<T: Response> ValueRules<T> for Rules {
     fn fail_if(&self, response: &T) -> bool {
         is_failure(response)
+    }
+
+    fn value_concerns_target(&self, response: &T) -> bool {
+        is_about_account(response.status())
     }
 
     fn describe(&self, value: &T) -> Option<String> {

@@ -25,8 +25,8 @@ pub struct Event {
     pub time: SystemTime,
     /// What happened.
     pub kind: EventKind,
-    /// The failure behind it: for an opening by errors or timeouts, a retry, a retry that gives up, and
-    /// a fallback function that fails.
+    /// The failure behind it: for an opening by errors or timeouts, a retry, a retry that gives up, a
+    /// failover, and a fallback function that fails.
     ///
     /// It is the error's `Display` with its sources, or else the name of its variant, on one line and
     /// cut to 300 characters. Secrets that can be recognised are masked, and a URL keeps only its
@@ -107,6 +107,12 @@ pub enum EventKind {
         /// Why it is the last.
         why: GiveUp,
     },
+    /// A target failed, and the call moves on to the next. A target that refuses has only that refusal.
+    #[non_exhaustive]
+    FailingOver {
+        /// Which of the call's targets it was, counted from 1. A hedge's targets are not counted.
+        target: u32,
+    },
     /// An attempt was slow, and another started beside it.
     #[non_exhaustive]
     Hedging {
@@ -119,7 +125,7 @@ pub enum EventKind {
     FallbackServed(FallbackForm),
     /// A fallback function was called, and returned an error of its own.
     FallbackFailed,
-    /// A retry or a fallback was due, and could have done harm.
+    /// A retry, a failover or a fallback was due, and could have done harm.
     Withheld(Withheld),
 }
 
@@ -136,6 +142,8 @@ pub enum Withheld {
     RetryInDoubt,
     /// A fallback's value, after an attempt in which a critical call had not succeeded.
     FallbackValue,
+    /// The next target of a failover without `idempotent`, after a failure that may have taken effect.
+    Failover,
 }
 
 impl fmt::Display for Withheld {
@@ -151,6 +159,10 @@ impl fmt::Display for Withheld {
             Self::RetryInDoubt => {
                 write!(f, "no retry: a call whose answer was lost may have taken effect; {LIFT}")
             }
+            Self::Failover => f.write_str(
+                "no failover: the call that failed may have taken effect; \
+                 mark the failover `idempotent` if running twice does no harm",
+            ),
             Self::FallbackValue => f.write_str(
                 "no fallback: its value would hide that a `critical` call did not succeed; \
                  move the fallback to a function that makes no such call",
@@ -201,6 +213,7 @@ impl fmt::Display for EventKind {
             Self::GaveUp { attempt, why } => {
                 write!(f, "attempt {attempt} failed; giving up: {why}")
             }
+            Self::FailingOver { target } => write!(f, "target {target} failed; trying the next"),
             Self::Hedging { attempt } => write!(f, "the call is slow; starting attempt {attempt}"),
             Self::BudgetExhausted => f.write_str("no further attempt: the budget is exhausted"),
             Self::FallbackServed(form) => write!(f, "served the `{}` fallback", form.as_str()),

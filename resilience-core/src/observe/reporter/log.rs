@@ -95,6 +95,7 @@ impl Logger {
             EventKind::ControlChanged { .. }
             | EventKind::SettingChanged { .. }
             | EventKind::Hedging { .. }
+            | EventKind::FailingOver { .. }
             | EventKind::Retrying { .. } => false,
             EventKind::Refused(_)
             | EventKind::GaveUp { .. }
@@ -204,7 +205,9 @@ impl Topic {
             #[cfg(feature = "chaos")]
             EventKind::DrillStarted(_) | EventKind::DrillEnded(_) => return None,
             EventKind::Refused(_) => Self::Refused,
-            EventKind::Retrying { .. } | EventKind::Hedging { .. } => Self::Retrying,
+            EventKind::Retrying { .. }
+            | EventKind::FailingOver { .. }
+            | EventKind::Hedging { .. } => Self::Retrying,
             EventKind::GaveUp { why, .. } => match why {
                 GiveUp::Attempts => Self::OutOfAttempts,
                 GiveUp::Budget => Self::BudgetExhausted,
@@ -217,7 +220,9 @@ impl Topic {
             EventKind::BudgetExhausted => Self::BudgetExhausted,
             EventKind::FallbackFailed => Self::FallbackFailed,
             EventKind::Withheld(Withheld::RetryAfterTimeout) => Self::WithheldAfterTimeout,
-            EventKind::Withheld(Withheld::RetryInDoubt) => Self::WithheldInDoubt,
+            EventKind::Withheld(Withheld::RetryInDoubt | Withheld::Failover) => {
+                Self::WithheldInDoubt
+            }
             EventKind::Withheld(_) => Self::WithheldAfterCritical,
             EventKind::FallbackServed(FallbackForm::Stale) => Self::ServedStale,
             EventKind::FallbackServed(_) => Self::ServedOther,

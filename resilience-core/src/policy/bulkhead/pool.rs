@@ -279,8 +279,9 @@ impl Pool {
         if is_adaptive {
             let now = self.clock.now();
             self.adapt(now, 0, |state| {
+                let max = state.max().max(1);
                 if let Some(limiter) = &mut state.adaptive {
-                    limiter.hold_back(state.settings.max.into(), now);
+                    limiter.hold_back(max, now);
                 }
             });
         }
