@@ -28,6 +28,7 @@ impl<R, T, E> Witness<R, T, E> {
     }
 }
 
+#[warn(clippy::missing_trait_methods)]
 impl<T, E, Base: Classifier<T, E>, N> Classifier<T, E> for WithSettle<'_, Base, T, N> {
     fn ignore(&self, error: &E) -> bool {
         self.base.ignore(error)
@@ -35,6 +36,10 @@ impl<T, E, Base: Classifier<T, E>, N> Classifier<T, E> for WithSettle<'_, Base, 
 
     fn fail_if(&self, value: &T) -> bool {
         self.base.fail_if(value)
+    }
+
+    fn concerns_target(&self, answer: Result<&T, &E>) -> bool {
+        self.base.concerns_target(answer)
     }
 
     fn handling(&self, cause: &Cause<T, E>) -> Handling {

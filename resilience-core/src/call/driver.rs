@@ -57,7 +57,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
         context: &mut Context<'_>,
     ) -> Poll<Option<F::Output>> {
         if let Some(total) = self.policies.set().timeout.and_then(Timer::total)
-            && matches!(self.state.attempt.stage, Stage::Outside)
+            && (matches!(self.state.attempt.stage, Stage::Outside) || total.is_zero())
         {
             self.state.attempt.deadline = Some(Deadline::after(total));
         }

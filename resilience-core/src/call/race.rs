@@ -83,7 +83,7 @@ pin_project_lite::pin_project! {
     }
 }
 
-impl<'a, P: Policies + Copy, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
+impl<'a, P: Policies, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
     /// For one attempt of a call. `make_gates` gives [`Self::next`] the gates of each further attempt.
     pub fn new(hedger: &'a Hedger, make_gates: M) -> Self {
         hedger.begin();
@@ -121,13 +121,14 @@ impl<'a, P: Policies + Copy, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T
         call: &mut Call<P, G>,
     ) -> impl Future<Output = Option<F::Output>>
     where
+        P: Copy,
         M: Fn() -> G,
     {
         poll_fn(move |context| {
             let result = ready!(self.as_mut().poll_next(call, context));
             if self.wants_body {
                 let gates = (self.make_gates)();
-                if !self.as_mut().admit(call, gates) {
+                if !self.as_mut().admit(call, call.policies, gates) {
                     self.as_mut().decline();
                     return Poll::Pending;
                 }
@@ -174,12 +175,12 @@ impl<'a, P: Policies + Copy, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T
         Poll::Ready(None)
     }
 
-    /// Gives the attempt that wants a body its gates, and tells whether it may start.
-    pub fn admit(self: Pin<&mut Self>, call: &mut Call<P, G>, gates: G) -> bool {
+    /// Gives the attempt that wants a body its policies and gates, and tells whether it may start.
+    pub fn admit(self: Pin<&mut Self>, call: &mut Call<P, G>, policies: P, gates: G) -> bool {
         if self.began.is_some() {
-            return !gates.is_strained() && self.admit_rival(call, gates);
+            return !gates.is_strained() && self.admit_rival(call, policies, gates);
         }
-        call.aim(gates);
+        call.aim(policies, gates);
         true
     }
 
@@ -190,7 +191,7 @@ impl<'a, P: Policies + Copy, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T
 
     /// A further attempt never queues. After one that is denied, the race wants no other.
     #[cold]
-    fn admit_rival(self: Pin<&mut Self>, call: &mut Call<P, G>, gates: G) -> bool {
+    fn admit_rival(self: Pin<&mut Self>, call: &mut Call<P, G>, policies: P, gates: G) -> bool {
         let this = self.project();
         let number = u32::try_from(this.rivals.len() + 2).unwrap_or(u32::MAX);
         if call.state.attempt.earliest_deadline().is_some_and(Deadline::has_passed)
@@ -200,7 +201,7 @@ impl<'a, P: Policies + Copy, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T
             return false;
         }
         let state = CallState::new(None);
-        let mut rival = Call { policies: call.policies, gates, state };
+        let mut rival = Call { policies, gates, state };
         let (set, attempt) = (rival.policies.set(), &mut rival.state.attempt);
         attempt.deadline = call.state.attempt.deadline;
         if attempt.enter(set, &mut rival.gates, true) {

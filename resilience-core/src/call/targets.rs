@@ -166,7 +166,7 @@ impl<'a, I: Iterator<Item = Target>, Target, T, E> Targets<'a, I, Target, T, E> 
 /// With a hedge, each step of the failover is a race, whose attempts all have different targets.
 impl<I: Iterator<Item = Target>, Target, T, E> Targets<'_, I, Target, T, E> {
     /// The target for the attempt that `race` wants to start, if it wants one.
-    pub fn take_for<P: Policies + Copy, G: Gate, F: Future>(
+    pub fn take_for<P: Policies, G: Gate, F: Future>(
         &mut self,
         race: Pin<&mut Race<'_, P, G, (), F, T, E>>,
     ) -> Option<Target> {
@@ -186,7 +186,7 @@ impl<I: Iterator<Item = Target>, Target, T, E> Targets<'_, I, Target, T, E> {
     }
 
     /// [`Self::finish`] for an event of a race. Tells whether the race is over.
-    pub fn finish_race<P: Policies + Copy, G: Gate, F: Future>(
+    pub fn finish_race<P: Policies, G: Gate, F: Future>(
         &mut self,
         race: Pin<&mut Race<'_, P, G, (), F, T, E>>,
         call: &mut Call<P, G>,
@@ -200,10 +200,10 @@ impl<I: Iterator<Item = Target>, Target, T, E> Targets<'_, I, Target, T, E> {
 }
 
 impl<P: Policies, G: Gate> Call<P, G> {
-    /// Gives the next attempt the gates of its target.
+    /// Gives the next attempt the timeout and the gates of its target.
     #[inline]
-    pub fn aim(&mut self, gates: G) {
-        self.gates = gates;
+    pub fn aim(&mut self, policies: P, gates: G) {
+        (self.policies, self.gates) = (policies, gates);
     }
 }
 

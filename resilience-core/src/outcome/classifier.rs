@@ -8,6 +8,8 @@ use crate::outcome::error::Cause;
 use crate::outcome::rules::{Handling, Rules, ValueRules};
 
 /// Judges the results of a function that returns `Result<T, E>`.
+///
+/// One that wraps another must pass on every method. `clippy::missing_trait_methods` checks that.
 pub trait Classifier<T, E> {
     /// Whether an error is the caller's own problem.
     fn ignore(&self, _error: &E) -> bool {
@@ -182,6 +184,7 @@ pub struct Amended<Base, I = Unset, F = Unset, W = Unset, A = Unset> {
     pub retry_after: A,
 }
 
+#[warn(clippy::missing_trait_methods)]
 impl<T, E, Base, I, F, W, A> Classifier<T, E> for Amended<Base, I, F, W, A>
 where
     Base: Classifier<T, E>,
@@ -216,5 +219,10 @@ where
 
     fn when(&self, cause: &Cause<T, E>) -> Option<bool> {
         self.when.apply(cause).or_else(|| self.base.when(cause))
+    }
+
+    #[inline]
+    fn settle<G>(&self, value: &T, gates: &mut G, tell: impl Fn(&mut G, usize, u32)) {
+        self.base.settle(value, gates, tell);
     }
 }

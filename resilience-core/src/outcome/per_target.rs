@@ -35,6 +35,7 @@ impl<R> PerTarget<'_, R> {
     }
 }
 
+#[warn(clippy::missing_trait_methods)]
 impl<T, E, R: Classifier<T, E>> Classifier<T, E> for PerTarget<'_, R> {
     fn ignore(&self, error: &E) -> bool {
         self.0.ignore(error) && !self.0.concerns_target(Err(error))
@@ -45,11 +46,24 @@ impl<T, E, R: Classifier<T, E>> Classifier<T, E> for PerTarget<'_, R> {
         self.0.fail_if(value) || self.0.concerns_target(Ok(value))
     }
 
+    fn concerns_target(&self, answer: Result<&T, &E>) -> bool {
+        self.0.concerns_target(answer)
+    }
+
     fn handling(&self, cause: &Cause<T, E>) -> Handling {
         if self.is_demoted(cause) { Handling::new().not_counted() } else { self.0.handling(cause) }
     }
 
     fn describe(&self, value: &T) -> Option<String> {
         self.0.describe(value)
+    }
+
+    fn when(&self, cause: &Cause<T, E>) -> Option<bool> {
+        self.0.when(cause)
+    }
+
+    #[inline]
+    fn settle<G>(&self, value: &T, gates: &mut G, tell: impl Fn(&mut G, usize, u32)) {
+        self.0.settle(value, gates, tell);
     }
 }

@@ -18,6 +18,7 @@ impl Expansion<'_> {
     ) -> TokenStream {
         let (private, Failover { over, target, .. }) = (self.private(), failover);
         let (bindings, (leases, gates)) = (self.borrow_bindings_for(over), self.gates());
+        let policies = self.policies(self.timeout_for_call().map(|it| quote!(#private::Some(#it))));
         let (plain, rules) = (self.result_item("plain", Some("result")), self.rules());
         let rules = quote_spanned!(Span::mixed_site()=> &#rules, witness.describer.pick());
         let attempts = if self.has(Policy::Hedge) {
@@ -27,7 +28,7 @@ impl Expansion<'_> {
                     loop {
                         while let #private::Some(#target) = targets.take_for(race.as_mut()) {
                             #leases
-                            if race.as_mut().admit(&mut call, #private::Some(#gates)) {
+                            if race.as_mut().admit(&mut call, #policies, #private::Some(#gates)) {
                                 #lend
                                 race.as_mut().start(#run);
                             } else {
@@ -45,7 +46,7 @@ impl Expansion<'_> {
             quote_spanned! {Span::mixed_site()=>
                 while let #private::Some(#target) = targets.take() {
                     #leases
-                    call.aim(#private::Some(#gates));
+                    call.aim(#policies, #private::Some(#gates));
                     let result = {
                         #lend
                         #run

@@ -12,17 +12,34 @@ use crate::model::{Attribute, ImplBlock};
 impl Expansion<'_> {
     /// Takes hold of each key's state, and makes `call`. With a hedge it also makes the closure `gates`.
     pub(super) fn call(&self) -> TokenStream {
-        let (private, attributes) = (self.private(), self.attributes);
-        let (mut leases, mut gates) = if self.has(Policy::Failover) {
-            // Each target brings its own.
-            (TokenStream::new(), quote!(#private::None))
-        } else {
-            self.gates()
-        };
+        let private = self.private();
+        if self.has(Policy::Failover) {
+            // Each target brings its own gates and computed timeout.
+            let policies = self.policies(self.timeout_for_call().map(|_| quote!(#private::None)));
+            return quote_spanned! {Span::mixed_site()=>
+                let mut call = #private::Call::new(#policies, #private::None);
+            };
+        }
+        let (mut leases, mut gates) = self.gates();
         if self.shares_leases() {
             leases.extend(quote_spanned!(Span::mixed_site()=> let gates = || #gates;));
             gates = quote_spanned!(Span::mixed_site()=> gates());
         }
+        let timeout = self.timeout_for_call().map(|timeout| {
+            leases.extend(quote_spanned!(Span::mixed_site()=> let timeout = #timeout;));
+            let borrow = (!self.attributes.is_streaming()).then(|| quote!(&));
+            quote_spanned!(Span::mixed_site()=> #borrow timeout)
+        });
+        let policies = self.policies(timeout);
+        quote_spanned! {Span::mixed_site()=>
+            #leases
+            let mut call = #private::Call::new(#policies, #gates);
+        }
+    }
+
+    /// The policies that are no gates. `computed_timeout` takes the place of the timeout's shared state.
+    pub(super) fn policies(&self, mut computed_timeout: Option<TokenStream>) -> TokenStream {
+        let (private, attributes) = (self.private(), self.attributes);
         // A fallback that only words an error need not know what goes on in the body.
         let is_needed = |&policy: &Policy| match policy {
             Policy::Fallback => attributes.fakes_success().is_some(),
@@ -34,13 +51,10 @@ impl Expansion<'_> {
             attributes.is_streaming().then(|| quote!(#private::Streaming)),
         ];
         let policies = (Policy::ALL.into_iter().filter(is_needed)).map(|policy| {
-            self.computed_timeout(policy, &mut leases).unwrap_or_else(|| self.state(policy))
+            let computed = computed_timeout.take_if(|_| policy == Policy::Timeout);
+            computed.unwrap_or_else(|| self.state(policy))
         });
-        let policies = pairs(policies.chain(marks.into_iter().flatten()));
-        quote_spanned! {Span::mixed_site()=>
-            #leases
-            let mut call = #private::Call::new(#policies, #gates);
-        }
+        pairs(policies.chain(marks.into_iter().flatten()))
     }
 
     /// The statements that take hold of each key's state, and an expression that then gives the gates.
@@ -74,9 +88,10 @@ impl Expansion<'_> {
         }
     }
 
-    /// The timeout of this call alone, if `policy` is a timeout that computes a setting. It is made in `leases`.
-    fn computed_timeout(&self, policy: Policy, leases: &mut TokenStream) -> Option<TokenStream> {
-        let timeout = self.attributes.get(policy).filter(|it| it.computed().next().is_some())?;
+    /// The timeout of this call alone, if it computes a setting.
+    pub(super) fn timeout_for_call(&self) -> Option<TokenStream> {
+        let timeout = self.attributes.get(Policy::Timeout)?;
+        timeout.computed().next()?;
         let private = self.private();
         let [after, total] = ["after", "total"].map(|name| {
             let setting = timeout.computed().find(|setting| setting.parameter.name == name);
@@ -85,11 +100,7 @@ impl Expansion<'_> {
                 |setting| self.converted(&setting.expr, &quote!(AsDuration::duration)),
             )
         });
-        leases.extend(quote_spanned! {Span::mixed_site()=>
-            let timeout = instances.timeout.core().for_call(#after, #total);
-        });
-        let borrow = (!self.attributes.is_streaming()).then(|| quote!(&));
-        Some(quote_spanned!(Span::mixed_site()=> #borrow timeout))
+        Some(quote_spanned!(Span::mixed_site()=> instances.timeout.core().for_call(#after, #total)))
     }
 
     /// An expression that gives the policy's gate, if the function has it. What that needs goes into `leases`.

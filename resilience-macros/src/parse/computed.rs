@@ -1,4 +1,4 @@
-//! Finds the settings that name an argument, and so are computed for each call.
+//! Finds the settings that name an argument or a failover's target, and so are computed for each call.
 
 use proc_macro2::{Ident, Span};
 use syn::{FnArg, ImplItem, ItemImpl, Signature};
@@ -9,7 +9,9 @@ use crate::tokens::{mentions, variables};
 pub fn computed_in_function(attributes: &mut Attributes, signature: &Signature) {
     // An argument of the block's other methods is missing here, which is reported as such.
     let of_block = attributes.block.iter().flat_map(|block| block.key_arguments.clone());
-    let (own, of_block): (Vec<_>, Vec<_>) = (arguments(signature).collect(), of_block.collect());
+    let target = attributes.failover.iter().map(|failover| failover.target.clone());
+    let own: Vec<_> = arguments(signature).chain(target).collect();
+    let of_block: Vec<_> = of_block.collect();
     for attribute in &mut attributes.written {
         let of_block = if attribute.is_inherited() { &of_block[..] } else { &[] };
         attribute.find_computed(|expr| own.iter().chain(of_block).any(|name| mentions(expr, name)));

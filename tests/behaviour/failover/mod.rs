@@ -1,5 +1,6 @@
 //! `#[failover]`.
 
+mod computed;
 mod hedged;
 mod moving_on;
 mod shapes;
