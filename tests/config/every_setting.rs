@@ -90,11 +90,11 @@ fn assert_variables_apply(rows: &[(&str, &str)]) {
     });
 }
 
-fn values() -> [(&'static str, &'static str); 7] {
+fn values() -> [(&'static str, &'static str); 8] {
     POLICIES.map(|(policy, values, _)| (policy, values))
 }
 
-fn other_values() -> [(&'static str, &'static str); 7] {
+fn other_values() -> [(&'static str, &'static str); 8] {
     POLICIES.map(|(policy, _, others)| (policy, others))
 }
 
