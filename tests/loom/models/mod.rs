@@ -146,6 +146,8 @@ fn breaker_settings(window: u32) -> CircuitBreakerSettings {
 /// A bulkhead with room for two waiters.
 fn bulkhead_settings(max: u32) -> BulkheadSettings {
     BulkheadSettings {
+        is_max_computed: false,
+        is_queue_computed: false,
         max,
         adaptive: false,
         wait: Duration::from_secs(3600),
@@ -169,7 +171,15 @@ fn leave(pool: &Pool, place: Option<Ticket>) {
 /// So many turns a second, for which a call may wait an hour.
 fn rate_limit_settings(rate: u32) -> RateLimitSettings {
     let (per, wait) = (Duration::from_secs(1), Duration::from_secs(3600));
-    RateLimitSettings { rate, per, wait, max_keys: 1, key_labels: 0, shared: false }
+    RateLimitSettings {
+        rate,
+        per,
+        wait,
+        max_keys: 1,
+        key_labels: 0,
+        shared: false,
+        is_rate_computed: false,
+    }
 }
 
 fn admit(breaker: &Breaker) -> Option<Permit> {
