@@ -184,3 +184,36 @@ async fn a_waiter_that_is_polled_first_does_not_pass_one_ahead_of_it() {
     second.await.unwrap();
     assert_eq!(test.starts(), [0, 1000, 2000]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_very_high_rate_returns_no_token_early_and_few_late() {
+    #[rate_limit(rate = 2000, per = "20ms")]
+    async fn spends() -> Result {
+        Ok(1)
+    }
+    #[rate_limit(rate = 2000, per = "20ms")]
+    #[resilience_core::bulkhead(max = 1)]
+    async fn holds_first() -> Result {
+        Ok(1)
+    }
+    let test = Test::begin();
+    let mut random = fastrand::Rng::with_seed(7);
+    for is_held in [false, true] {
+        // How many calls were admitted at each time.
+        let mut admitted = Vec::<(u128, u32)>::new();
+        for _ in 0..400 {
+            wait(random.u64(1..12)).await;
+            let recent = admitted.iter().filter(|(time, _)| test.now() - time < 20);
+            let free = 2000 - recent.map(|(_, calls)| calls).sum::<u32>();
+            let wanted = if random.bool() { random.u32(1..20) } else { random.u32(1..2000) };
+            let mut got = 0;
+            while got < wanted && if is_held { holds_first().await } else { spends().await }.is_ok()
+            {
+                got += 1;
+            }
+            let least = wanted.min(free.saturating_sub(15));
+            assert!((least..=free).contains(&got), "{got} of {free} at {} ms", test.now());
+            admitted.push((test.now(), got));
+        }
+    }
+}

@@ -181,8 +181,10 @@ impl Limiter {
         let now = self.clock.now();
         if let Some(used) = used {
             schedule.held = used.held;
-            if used.spent > 0 {
-                schedule.log.spend(used.spent, now.min(used.until));
+            for (tokens, time) in [(used.dated, now.min(used.until)), (used.undated, now)] {
+                if tokens > 0 {
+                    schedule.log.spend(tokens, time);
+                }
             }
         }
         if schedule.settings.shared || schedule.share.is_some() {
@@ -197,6 +199,7 @@ impl Limiter {
             && schedule.share.is_none()
             && schedule.waiting() == 0
         {
+            self.credit.set_rate(schedule.log.rate(), self.per());
             *loan = self.credit.open(schedule.available(), schedule.held, until);
         }
         (result, std::mem::take(&mut schedule.to_wake))
