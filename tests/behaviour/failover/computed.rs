@@ -52,7 +52,7 @@ async fn a_timeout_of_zero_starts_no_body_at_any_target() {
 #[tokio::test(start_paused = true)]
 async fn a_hedge_has_the_timeout_of_its_own_target() {
     #[failover(over = hosts, as = host, idempotent)]
-    #[hedge(after = "10ms", budget = 100)]
+    #[hedge(after = "10ms", budget = 100, idempotent)]
     #[timeout(after = Duration::from_millis(100) * (host.id + 1))]
     async fn hedged(hosts: &[Host]) -> Result {
         host.call().await
