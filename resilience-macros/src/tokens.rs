@@ -172,3 +172,10 @@ pub fn mentions(expr: &impl ToTokens, variable: &Ident) -> bool {
         _ => false,
     })
 }
+
+/// A tuple that is written out, with each part borrowed so that none is moved. Any other `expr` as it is.
+pub fn borrow_parts(expr: &Expr, here: Span) -> TokenStream {
+    let Expr::Tuple(tuple) = bare_expr(expr) else { return expr.to_token_stream() };
+    let parts = tuple.elems.iter().map(|part| borrow_parts(part, here));
+    quote_spanned!(here=> (#(&(#parts),)*))
+}

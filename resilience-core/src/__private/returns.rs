@@ -5,7 +5,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::time::Duration;
 
 use super::abilities::Errors;
-use super::rules::MaybeResponse;
+use super::response::MaybeResponse;
 use crate::call::{Call, Gate, Policies};
 use crate::outcome::Outcome;
 use crate::outcome::error::{Cause, Unavailable};

@@ -184,12 +184,15 @@ impl Attempt {
     /// When the attempt or the call runs out of time, if either does.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn due(&self, set: PolicySet<'_>) -> Option<Instant> {
-        let after = set.timeout?.after().zip(self.started).map(|(after, started)| {
+        let earlier = |a: Option<Instant>, b| a.zip(b).map(|(a, b)| a.min(b)).or(a).or(b);
+        let timer = set.timeout?;
+        let after = timer.after().zip(self.started).map(|(after, started)| {
             set.upload().map_or(started + after, |upload| upload.deadline(started, after))
         });
-        match (after, self.deadline) {
-            (Some(after), Some(total)) => Some(after.min(total.at)),
-            (after, total) => after.or(total.map(|total| total.at)),
+        let due = earlier(after, self.deadline.map(|total| total.at));
+        if !set.is_streaming {
+            return due;
         }
+        earlier(due, timer.lifetime().zip(self.started).map(|(span, started)| started + span))
     }
 }

@@ -13,11 +13,10 @@ use super::state::CallState;
 use super::stream::flow::{Flow, StreamCall};
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
-use crate::outcome::failure_text::{Describe, ErrorText};
+use crate::outcome::failure_text::{Describe, ErrorText, Remarks};
 use crate::outcome::rules::Handling;
 use crate::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Attempts;
-use crate::policy::timeout::Timer;
 
 /// One call. Each of its attempts is:
 ///
@@ -56,10 +55,13 @@ impl<P: Policies, G: Gate> Call<P, G> {
         mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<Option<F::Output>> {
-        if let Some(total) = self.policies.set().timeout.and_then(Timer::total)
-            && (matches!(self.state.attempt.stage, Stage::Outside) || total.is_zero())
-        {
-            self.state.attempt.deadline = Some(Deadline::after(total));
+        if let Some(timer) = self.policies.set().timeout {
+            if let (Stage::Outside, Some(total)) = (&self.state.attempt.stage, timer.total()) {
+                self.state.attempt.deadline = Some(Deadline::after(total));
+            }
+            if timer.leaves_no_time() {
+                return Poll::Ready(None);
+            }
         }
         let _scope = self.state.attempt.own_deadline(self.policies.set()).map(Deadline::enter);
         match self.poll_gates(alarm.as_mut(), context) {
@@ -241,7 +243,8 @@ impl<P: Policies, G: Gate> Call<P, G> {
     /// Ends a call whose body ran elsewhere.
     pub(crate) fn report(mut self, outcome: OutcomeKind, text: Option<ErrorText<'_>>) {
         let set = self.policies.set();
-        self.state.attempt.answered(&set, &mut self.gates, outcome, Handling::new(), text);
+        let remarks = Remarks { text, ..Remarks::default() };
+        self.state.attempt.answered(&set, &mut self.gates, outcome, Handling::new(), remarks);
         self.state.end(&set, &self.gates, outcome);
     }
 

@@ -9,7 +9,7 @@ use super::gate::{Gate, Reading};
 use super::policies::{Policies, PolicySet};
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
-use crate::outcome::failure_text::{ErrorText, Remarks};
+use crate::outcome::failure_text::Remarks;
 use crate::outcome::rules::Handling;
 
 /// Releases the gates when it is dropped, even if a `tracing` subscriber panics before that.
@@ -65,7 +65,7 @@ impl Attempt {
         gates: &mut impl Gate,
         outcome: OutcomeKind,
         handling: Handling,
-        text: Option<ErrorText<'_>>,
+        remarks: Remarks<'_>,
     ) {
         if let Some(timer) = set.timeout {
             timer.count_in_time(outcome);
@@ -73,10 +73,8 @@ impl Attempt {
         if handling.is_in_doubt {
             context::tell(Facts::IN_DOUBT);
         }
-        let is_failure = outcome == OutcomeKind::Failure;
-        let had_no_effect = is_failure && !handling.is_in_doubt;
-        let outcome = if is_failure { handling.outcome() } else { outcome };
-        self.exit(set, gates, outcome, Remarks { delay: handling.delay, text, had_no_effect });
+        let outcome = if outcome == OutcomeKind::Failure { handling.outcome() } else { outcome };
+        self.exit(set, gates, outcome, Remarks { delay: handling.delay, ..remarks });
     }
 
     /// Ends an attempt that has no result, and tells why it has none.
@@ -90,7 +88,8 @@ impl Attempt {
                 if is_drill {
                     self.stage = Stage::Queued;
                     let text = || error.to_string();
-                    self.answered(set, gates, OutcomeKind::Failure, Handling::new(), Some(&text));
+                    let remarks = Remarks { had_no_effect: true, ..Remarks::saying(&text) };
+                    self.answered(set, gates, OutcomeKind::Failure, Handling::new(), remarks);
                 }
                 error.after_running(may_have_run)
             }

@@ -21,6 +21,7 @@ use crate::outcome::failure_text::{Describe, Remarks};
 use crate::outcome::rules::Handling;
 use crate::outcome::{Outcome, OutcomeKind};
 use crate::policy::hedge::Hedger;
+use crate::policy::timeout::Timer;
 use crate::util::clock;
 
 pin_project_lite::pin_project! {
@@ -178,7 +179,8 @@ impl<'a, P: Policies, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
     /// Gives the attempt that wants a body its policies and gates, and tells whether it may start.
     pub fn admit(self: Pin<&mut Self>, call: &mut Call<P, G>, policies: P, gates: G) -> bool {
         if self.began.is_some() {
-            return !gates.is_strained() && self.admit_rival(call, policies, gates);
+            let has_time = !policies.set().timeout.is_some_and(Timer::leaves_no_time);
+            return has_time && !gates.is_strained() && self.admit_rival(call, policies, gates);
         }
         call.aim(policies, gates);
         true

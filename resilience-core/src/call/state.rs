@@ -10,7 +10,7 @@ use super::policies::PolicySet;
 use crate::observe::event::{GiveUp, Withheld};
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, UnavailableKind};
-use crate::outcome::failure_text::{self, Describe, ErrorText};
+use crate::outcome::failure_text::{self, Describe, ErrorText, Remarks};
 use crate::outcome::rules::Handling;
 use crate::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::{Attempts, Retrier};
@@ -41,10 +41,10 @@ impl CallState {
     /// Ends an attempt that has not succeeded. Gives what the rules make of its outcome.
     #[cold]
     #[inline(never)]
-    pub(super) fn end_attempt<T, E>(
+    pub(super) fn end_attempt<T, E, G: Gate>(
         &mut self,
         set: &PolicySet<'_>,
-        gates: &mut impl Gate,
+        gates: &mut G,
         outcome: &Outcome<T, E>,
         has_answer: bool,
         rules: &impl Classifier<T, E>,
@@ -52,14 +52,26 @@ impl CallState {
     ) -> Handling {
         let kind = outcome.kind();
         let Outcome::Failed(cause) = outcome else {
-            self.attempt.answered(set, gates, kind, Handling::new(), None);
+            self.attempt.answered(set, gates, kind, Handling::new(), Remarks::default());
             return Handling::new();
         };
-        let handling =
-            if kind == OutcomeKind::Failure { rules.handling(cause) } else { Handling::new() };
+        if kind == OutcomeKind::Refused {
+            return Handling::new();
+        }
+        let mut handling = rules.handling(cause);
         if has_answer {
+            let mut had_no_effect = false;
+            match cause {
+                _ if handling.is_in_doubt => {}
+                Cause::BadValue(value) => rules.settle(value, gates, G::settle),
+                _ => had_no_effect = handling.is_retried,
+            }
             let text = || failure_text::of_cause(cause, describe, |value| rules.describe(value));
-            self.attempt.answered(set, gates, kind, handling, Some(&text));
+            let remarks = Remarks { had_no_effect, ..Remarks::saying(&text) };
+            self.attempt.answered(set, gates, kind, handling, remarks);
+        }
+        if self.attempts.as_ref().is_some_and(Attempts::may_repeat) {
+            handling.is_retried = rules.when(cause).unwrap_or(handling.is_retried);
         }
         handling
     }
@@ -86,9 +98,7 @@ impl CallState {
                     accept_refusal(retrier, attempts, refusal.kind(), text);
                 }
                 _ if !attempts.may_repeat() => retrier.give_up(attempts, GiveUp::Attempts, text),
-                _ if !rules.when(cause).unwrap_or(handling.is_retried) => {
-                    retrier.give_up(attempts, GiveUp::Excluded, text);
-                }
+                _ if !handling.is_retried => retrier.give_up(attempts, GiveUp::Excluded, text),
                 _ if self.repeat(set, gates, handling.delay, text) => return,
                 _ => {}
             }

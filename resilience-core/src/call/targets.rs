@@ -27,6 +27,8 @@ use crate::policy::failover::Router;
 pub struct Targets<'a, I, Target, T, E> {
     router: &'a Router,
     rest: Take<Fuse<I>>,
+    /// With a function in place of a bound, targets that are no iterator are reported once.
+    next: fn(&mut Take<Fuse<I>>) -> Option<Target>,
     /// Taken from `rest`, to learn that there is one.
     peeked: Option<Target>,
     /// Those that had no room for a hedge, and so have not been tried.
@@ -35,28 +37,35 @@ pub struct Targets<'a, I, Target, T, E> {
     moves: u32,
     is_decided: bool,
     /// What the caller gets if no further target does better.
-    best: Option<(Outcome<T, E>, Handling)>,
+    best: Option<Outcome<T, E>>,
+    /// What all the failures so far allow a retry, which would ask each of their targets again.
+    handling: Handling,
 }
 
-impl<'a, I: Iterator<Item = Target>, Target, T, E> Targets<'a, I, Target, T, E> {
+impl<'a, I, Target, T, E> Targets<'a, I, Target, T, E> {
     /// For one attempt of a call.
     #[inline]
-    pub fn new(router: &'a Router, targets: I) -> Self {
+    pub fn new(router: &'a Router, targets: I) -> Self
+    where
+        I: Iterator<Item = Target>,
+    {
         Self {
             router,
             rest: targets.fuse().take(router.max_targets()),
+            next: Iterator::next,
             peeked: None,
             put_back: VecDeque::new(),
             moves: 0,
             is_decided: false,
             best: None,
+            handling: Handling::new(),
         }
     }
 
     /// Whether another target is to be tried.
     pub fn has_next(&mut self) -> bool {
         if !self.is_decided && self.peeked.is_none() {
-            self.peeked = self.put_back.pop_front().or_else(|| self.rest.next());
+            self.peeked = self.put_back.pop_front().or_else(|| (self.next)(&mut self.rest));
         }
         !self.is_decided && self.peeked.is_some()
     }
@@ -92,14 +101,16 @@ impl<'a, I: Iterator<Item = Target>, Target, T, E> Targets<'a, I, Target, T, E> 
         if let Outcome::Failed(cause) = &outcome {
             let text = || failure_text::of_cause(cause, describe, |value| rules.describe(value));
             self.is_decided = !self.move_on(call, outcome.kind(), &text);
-            if let Some((Outcome::Failed(best), _)) = &self.best {
+            self.handling.is_retried &= handling.is_retried;
+            self.handling.delay = self.handling.delay.max(handling.delay);
+            if let Some(Outcome::Failed(best)) = &self.best {
                 is_best = Rank::of(cause, rules) <= Rank::of(best, rules);
             }
         } else {
             self.is_decided = true;
         }
         if is_best {
-            self.best = Some((outcome, handling));
+            self.best = Some(outcome);
         }
     }
 
@@ -145,10 +156,10 @@ impl<'a, I: Iterator<Item = Target>, Target, T, E> Targets<'a, I, Target, T, E> 
         describe: Describe<E>,
     ) -> Outcome<T, E> {
         let (set, state) = (call.policies.set(), &mut call.state);
-        let (outcome, handling) = self.best.take().unwrap_or_else(|| {
+        let outcome = self.best.take().unwrap_or_else(|| {
             let may_have_run = state.attempt.has_run || context::is_repeating();
             let refusal = self.router.refuse().after_running(may_have_run);
-            (Outcome::Failed(Cause::Unavailable(refusal)), Handling::new())
+            Outcome::Failed(Cause::Unavailable(refusal))
         });
         self.router.end(outcome.kind(), self.moves > 0);
         if let Outcome::Success(_) = outcome {
@@ -158,13 +169,13 @@ impl<'a, I: Iterator<Item = Target>, Target, T, E> Targets<'a, I, Target, T, E> 
         // The failure may be that of any target.
         state.attempt.listener.recall_earlier();
         let outcome = PerTarget(rules).restore(outcome);
-        state.repeat_or_end(&set, whole, &outcome, handling, rules, describe);
+        state.repeat_or_end(&set, whole, &outcome, self.handling, rules, describe);
         outcome
     }
 }
 
 /// With a hedge, each step of the failover is a race, whose attempts all have different targets.
-impl<I: Iterator<Item = Target>, Target, T, E> Targets<'_, I, Target, T, E> {
+impl<I, Target, T, E> Targets<'_, I, Target, T, E> {
     /// The target for the attempt that `race` wants to start, if it wants one.
     pub fn take_for<P: Policies, G: Gate, F: Future>(
         &mut self,
@@ -173,7 +184,7 @@ impl<I: Iterator<Item = Target>, Target, T, E> Targets<'_, I, Target, T, E> {
         if !race.wants_body() {
             return None;
         }
-        let target = self.peeked.take().or_else(|| self.rest.next());
+        let target = self.peeked.take().or_else(|| (self.next)(&mut self.rest));
         if target.is_none() {
             race.decline();
         }
@@ -205,6 +216,22 @@ impl<P: Policies, G: Gate> Call<P, G> {
     pub fn aim(&mut self, policies: P, gates: G) {
         (self.policies, self.gates) = (policies, gates);
     }
+
+    /// Waits out a retry's delay, so that the targets are found after it.
+    pub async fn await_delay(&mut self) {
+        if let Stage::Delayed(delay) = self.state.attempt.stage {
+            tokio::time::sleep(delay).await;
+            self.state.attempt.stage = Stage::Queued;
+        }
+    }
+
+    /// The same for a thread that may block.
+    pub fn block_for_delay(&mut self) {
+        if let Stage::Delayed(delay) = self.state.attempt.stage {
+            std::thread::sleep(delay);
+            self.state.attempt.stage = Stage::Queued;
+        }
+    }
 }
 
 /// Which failure the caller gets: the last of the lowest rank.
@@ -219,7 +246,7 @@ enum Rank {
 impl Rank {
     fn of<T, E>(cause: &Cause<T, E>, rules: &impl Classifier<T, E>) -> Self {
         match cause {
-            Cause::Unavailable(refusal) if refusal.kind().is_refusal() => Self::of_refusal(refusal),
+            Cause::Unavailable(refusal) if refusal.is_refusal() => Self::of_refusal(refusal),
             _ if PerTarget(rules).is_demoted(cause) => Self::ConcernsTarget,
             _ => Self::Failure,
         }

@@ -26,7 +26,7 @@ pub(super) fn handling(error: Link<'_>) -> Handling {
         let handling = in_doubt.retry_after(unavailable.retry_after());
         return match unavailable.kind() {
             UnavailableKind::InvalidCost => handling.not_counted().not_retried(),
-            kind if kind.is_refusal() => handling.not_counted(),
+            _ if unavailable.is_refusal() => handling.not_counted(),
             _ => handling,
         };
     }

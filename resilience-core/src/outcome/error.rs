@@ -16,12 +16,14 @@ use crate::util::clock::Nanos;
 pub struct Unavailable {
     // Two words travel in registers, and keep a caller's `Result` small.
     origin: &'static Origin,
-    /// The wait in nanoseconds, or [`UNKNOWN`], and the flag [`MAY_HAVE_RUN`].
+    /// The wait in nanoseconds, or [`UNKNOWN`], and two flags.
     details: u64,
 }
 
 const MAY_HAVE_RUN: u64 = 1 << 63;
-const UNKNOWN: Nanos = !MAY_HAVE_RUN;
+/// Marks a timeout that has refused an attempt, as its `after` is zero.
+const HAD_NO_TIME: u64 = 1 << 62;
+const UNKNOWN: Nanos = HAD_NO_TIME - 1;
 
 #[derive(Debug, PartialEq, Eq)]
 struct Origin {
@@ -83,27 +85,29 @@ unavailable_kinds! {
     Drill,
 }
 
-impl UnavailableKind {
-    /// Whether it keeps a call from the dependency, and so says nothing of that.
-    #[inline]
-    pub(crate) fn is_refusal(self) -> bool {
-        match self {
-            Self::CircuitOpen
-            | Self::BulkheadFull
-            | Self::RateLimited
-            | Self::InvalidCost
-            | Self::NoTargets => true,
-            Self::TimedOut => false,
-            #[cfg(feature = "chaos")]
-            Self::Drill => false,
-        }
-    }
-}
-
 impl Unavailable {
     #[inline]
     pub(crate) fn after_running(self, may_have_run: bool) -> Self {
         Self { details: self.details | if may_have_run { MAY_HAVE_RUN } else { 0 }, ..self }
+    }
+
+    pub(crate) fn with_no_time(self) -> Self {
+        Self { details: self.details | HAD_NO_TIME, ..self }
+    }
+
+    /// Whether it has kept an attempt from the dependency, and so says nothing of that.
+    #[inline]
+    pub(crate) fn is_refusal(&self) -> bool {
+        match self.kind() {
+            UnavailableKind::CircuitOpen
+            | UnavailableKind::BulkheadFull
+            | UnavailableKind::RateLimited
+            | UnavailableKind::InvalidCost
+            | UnavailableKind::NoTargets => true,
+            UnavailableKind::TimedOut => self.details & HAD_NO_TIME != 0,
+            #[cfg(feature = "chaos")]
+            UnavailableKind::Drill => false,
+        }
     }
 
     /// Which policy refused.
@@ -119,7 +123,7 @@ impl Unavailable {
 
     /// The wait that is left, where known: a breaker's cooldown, or a rate limit's next token.
     pub fn retry_after(&self) -> Option<Duration> {
-        let wait = self.details & !MAY_HAVE_RUN;
+        let wait = self.details & UNKNOWN;
         (wait != UNKNOWN).then(|| Duration::from_nanos(wait))
     }
 

@@ -59,7 +59,7 @@ impl<T, E, R: Classifier<T, E>> Classifier<T, E> for PerTarget<'_, R> {
     }
 
     fn when(&self, cause: &Cause<T, E>) -> Option<bool> {
-        self.0.when(cause)
+        if self.is_demoted(cause) { None } else { self.0.when(cause) }
     }
 
     #[inline]

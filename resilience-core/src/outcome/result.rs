@@ -64,7 +64,7 @@ impl<T, E> Outcome<T, E> {
         match self {
             Self::Success(_) => OutcomeKind::Success,
             Self::Ignored(_) => OutcomeKind::Ignored,
-            Self::Failed(Cause::Unavailable(refusal)) if refusal.kind().is_refusal() => {
+            Self::Failed(Cause::Unavailable(refusal)) if refusal.is_refusal() => {
                 OutcomeKind::Refused
             }
             Self::Failed(_) => OutcomeKind::Failure,

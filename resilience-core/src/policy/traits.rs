@@ -92,8 +92,13 @@ pub trait Core<P: Policy>: Send + Sync + Sized + 'static {
     fn set_overflowing(&self, _is_overflowing: bool) {}
 }
 
-/// What is left of an idle key of a rate limit: the tokens that it has spent, oldest first.
-pub type Packed = Vec<LogEntry>;
+/// What is left of an idle key of a rate limit.
+#[derive(Clone)]
+pub struct Packed {
+    /// The tokens that it has spent, oldest first.
+    pub(crate) entries: Vec<LogEntry>,
+    pub(crate) computed_rate: Option<u32>,
+}
 
 /// The tokens that were spent at one moment.
 #[derive(Clone, Copy, Debug)]

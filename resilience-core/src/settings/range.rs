@@ -1,6 +1,6 @@
 //! The values that a setting accepts.
 
-use super::value::SettingValue;
+use super::value::{MAX_COUNT, SettingValue};
 use crate::policy::circuit_breaker::state::Mode;
 
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +17,6 @@ pub(crate) struct Range {
     pub(crate) words: &'static [SettingValue],
 }
 
-pub(super) const MAX_COUNT: u32 = 1_000_000_000;
 const SECOND: u128 = 1_000_000_000;
 /// Far beyond any use, and small enough that sums of a few cannot overflow.
 const CENTURY: u128 = 36_525 * 86_400 * SECOND;

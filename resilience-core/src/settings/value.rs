@@ -4,8 +4,9 @@ use std::fmt;
 use std::time::Duration;
 
 use super::factor::Factor;
-use super::range::MAX_COUNT;
 use crate::policy::circuit_breaker::state::Mode;
+
+pub(super) const MAX_COUNT: u32 = 1_000_000_000;
 
 /// The value of any setting. It displays as a settings file would spell it, without quotes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

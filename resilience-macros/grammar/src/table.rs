@@ -157,7 +157,7 @@ pub(crate) const RATE_LIMIT: &[Parameter] = &[
     row("cost", Role::Cost, Shape::Expr, "tokens", &[]),
     row("settle", Role::Settle, Shape::Callable, "|reply| reply.tokens", &[]),
     SHARED,
-    KEY, MAX_KEYS, KEY_LABELS, BLOCKING, STREAM, CRATE,
+    KEY, MAX_KEYS, KEY_LABELS, RULES, BLOCKING, STREAM, CRATE,
 ];
 
 #[rustfmt::skip]

@@ -64,8 +64,16 @@ impl Expansion<'_> {
         if failover.is_spread {
             each = quote_spanned!(at(over)=> #private::spread(#each));
         }
+        let delay = self.has(Policy::Retry).then(|| {
+            if self.function.is_blocking() {
+                quote_spanned!(Span::mixed_site()=> call.block_for_delay();)
+            } else {
+                quote_spanned!(Span::mixed_site()=> call.await_delay().await;)
+            }
+        });
         quote_spanned! {Span::mixed_site()=>
             let outcome = {
+                #delay
                 #bindings
                 let over = #over;
                 let mut targets = #private::Targets::new(instances.failover.core(), #each);

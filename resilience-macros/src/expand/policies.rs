@@ -8,6 +8,7 @@ use syn::Expr;
 use super::context::Expansion;
 use super::declaration;
 use crate::model::{Attribute, ImplBlock};
+use crate::tokens::borrow_parts;
 
 impl Expansion<'_> {
     /// Takes hold of each key's state, and makes `call`. With a hedge it also makes the closure `gates`.
@@ -152,7 +153,8 @@ impl Expansion<'_> {
             || quote!(#private::Tenant::NONE),
             |fair| {
                 let (here, private) = (self.around(fair), self.private_at(self.around(fair)));
-                self.of_inputs(fair, &quote_spanned!(here=> #private::AsTenant::tenant(&(#fair))))
+                let parts = borrow_parts(fair, here);
+                self.of_inputs(fair, &quote_spanned!(here=> #private::AsTenant::tenant(&(#parts))))
             },
         );
         leases.extend(quote_spanned!(Span::mixed_site()=> let rank = (#priority, #tenant);));
@@ -196,7 +198,8 @@ impl Expansion<'_> {
         let Some(key) = &attribute.key else {
             return quote_spanned!(Span::mixed_site()=> instances.#name.lease_whole(#position));
         };
-        let lease = quote_spanned!(self.around(key)=> lease(#position, &(#key)));
+        let parts = borrow_parts(key, self.around(key));
+        let lease = quote_spanned!(self.around(key)=> lease(#position, &(#parts)));
         let lease =
             self.over_inputs(key, &quote_spanned!(Span::mixed_site()=> instances.#name.#lease));
         if !self.is_computed_early(key) {

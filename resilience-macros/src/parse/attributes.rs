@@ -92,6 +92,15 @@ fn add(all: &mut Attributes, written: &Written) -> Result<()> {
             let first_argument = arguments.first().map(|argument| argument.span);
             all.retry = Some(Retry { span, first_argument });
         }
+        Policy::RateLimit if attribute.settle.is_none() => {
+            if let Some(rules) = written.with_role(Role::Rules) {
+                return reject(
+                    rules.span,
+                    "a rate limit uses `rules` only to `settle` a cost; write them on the function's \
+                     `#[circuit_breaker]` or `#[retry]`",
+                );
+            }
+        }
         Policy::Hedge if written.with_role(Role::Idempotent).is_none() => {
             return reject(
                 span,

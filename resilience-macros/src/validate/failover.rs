@@ -1,7 +1,8 @@
 //! What must hold for a function that has a target.
 
 use resilience_grammar::Policy;
-use syn::Result;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Result};
 
 use crate::error::reject;
 use crate::model::{Attribute, Attributes, Function, Reach};
@@ -41,10 +42,16 @@ pub(super) fn validate(attributes: &Attributes, function: &Function) -> Result<(
             return Err(syn::Error::new_spanned(&total.expr, message));
         }
     }
+    let exprs =
+        || attributes.written.iter().flat_map(Attribute::exprs_over_inputs).chain([&failover.over]);
+    if let Some(escape) = exprs().find_map(escape_in) {
+        let message = "no policy would cover this `?`, `return` or `.await`; do it in a function that \
+                       calls this one, and pass the value as an argument";
+        return Err(syn::Error::new_spanned(escape, message));
+    }
     // These are computed in the returned future, where a shadowed argument's name means something else.
-    let exprs = || attributes.written.iter().flat_map(Attribute::exprs_over_inputs);
     for input in function.inputs.iter().filter(|input| input.reach == Reach::Shadowed) {
-        if let Some(expr) = exprs().chain([&failover.over]).find(|it| input.is_mentioned_in(it)) {
+        if let Some(expr) = exprs().find(|it| input.is_mentioned_in(it)) {
             let message = format!(
                 "this runs after a statement that shadows `{}`; give that variable another name",
                 input.name
@@ -53,4 +60,25 @@ pub(super) fn validate(attributes: &Attributes, function: &Function) -> Result<(
         }
     }
     Ok(())
+}
+
+/// A part of `expr` that can end or suspend the function that it stands in.
+fn escape_in(expr: &Expr) -> Option<Expr> {
+    struct Find(Option<Expr>);
+
+    impl VisitMut for Find {
+        fn visit_expr_mut(&mut self, expr: &mut Expr) {
+            match expr {
+                Expr::Try(_) | Expr::Return(_) | Expr::Await(_) => self.0 = Some(expr.clone()),
+                Expr::Closure(_) | Expr::Async(_) => {}
+                _ => visit_mut::visit_expr_mut(self, expr),
+            }
+        }
+
+        fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    }
+
+    let mut find = Find(None);
+    find.visit_expr_mut(&mut expr.clone());
+    find.0
 }

@@ -35,6 +35,16 @@ async fn a_started_stream_keeps_its_size_and_an_empty_one_is_not_polled_again() 
     assert_eq!(started(Box::pin(empty)).await.unwrap().count().await, 0);
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_lifetime_covers_the_opening_too() {
+    #[timeout(lifetime = "5s", stream)]
+    async fn silent() -> Result<Items> {
+        Ok(started(items(vec![HANG])).await?.boxed())
+    }
+    let test = Test::begin();
+    assert_eq!((refusal(silent().await.map(drop)), test.now()), (TimedOut, 5000));
+}
+
 #[circuit_breaker(name = "mortal")]
 #[bulkhead(name = "mortal", max = 1)]
 #[timeout(name = "mortal", lifetime = "1s", stream)]

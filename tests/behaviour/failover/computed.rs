@@ -41,12 +41,26 @@ async fn each_target_has_its_own_timeout() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_timeout_of_zero_starts_no_body_at_any_target() {
+async fn a_timeout_of_zero_is_a_refusal_by_its_target() {
     let _test = Test::begin();
     let hosts = hosts([DOWN, OK]);
-    assert_eq!(refusal(timed(&hosts, &[0, 100]).await), UnavailableKind::TimedOut);
-    assert_eq!(refusal(timed(&hosts, &[100, 0]).await), UnavailableKind::TimedOut);
-    assert_eq!(calls(&hosts), [1, 0]);
+    assert_eq!(timed(&hosts, &[0, 100]).await, Ok(1));
+    assert_eq!(timed(&hosts, &[100, 0]).await, Err(Error::Down));
+    assert_eq!(refusal(timed(&hosts, &[0, 0]).await), UnavailableKind::TimedOut);
+    assert_eq!(calls(&hosts), [1, 1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hedge_passes_over_a_target_with_a_timeout_of_zero() {
+    #[failover(over = hosts, as = host)]
+    #[hedge(after = "10ms", budget = 100, idempotent)]
+    #[timeout(after = ms(if host.id == 1 { 0 } else { 100 }))]
+    async fn hedged(hosts: &[Host]) -> Result {
+        host.call().await
+    }
+    let test = Test::begin();
+    let hosts = hosts([HANG, OK, OK]);
+    assert_eq!((hedged(&hosts).await, calls(&hosts), test.now()), (Ok(2), [1, 0, 1], 10));
 }
 
 #[tokio::test(start_paused = true)]

@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use resilience_core::{FailoverStats, Handling, Rules, registry};
 
-use crate::support::{Error, Reply, Result, answer};
+use crate::support::{Error, Reply, Result, answer, ms};
 
 /// A target that always gives the same reply. A success is its own number.
 struct Host {
@@ -52,7 +52,12 @@ impl Rules<Error> for HostRules {
     }
 
     fn on_error(&self, error: &Error) -> Handling {
-        if *error == Error::Busy(500) { Handling::new().in_doubt() } else { Handling::new() }
+        match error {
+            Error::Busy(500) => Handling::new().in_doubt(),
+            Error::Busy(501) => Handling::new().not_retried(),
+            Error::Busy(429) => Handling::new().retry_after(ms(5000)),
+            _ => Handling::new(),
+        }
     }
 }
 

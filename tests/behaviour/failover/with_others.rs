@@ -2,7 +2,7 @@
 
 use futures_util::{Stream, StreamExt, stream};
 use resilience_core::{
-    UnavailableKind, bulkhead, circuit_breaker, deadline, failover, fallback, retry,
+    Cause, UnavailableKind, bulkhead, circuit_breaker, deadline, failover, fallback, retry,
 };
 
 use super::{Host, HostRules, LOST, REVOKED, calls, hosts};
@@ -20,6 +20,44 @@ async fn a_retry_goes_through_all_targets_again() {
     let test = Test::begin();
     assert_eq!(retried(&hosts([DOWN, DOWN])).await, Err(Error::Down));
     assert_eq!(test.starts(), [0, 0, 100, 100]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_obeys_the_failure_of_every_target() {
+    let [throttled, is_final] = [429, 501].map(|status| Reply::of(Err(Error::Busy(status))));
+    for (first, starts) in [
+        (throttled, vec![0, 0, 5000, 5000]),
+        (is_final, vec![0, 0]),
+        (REVOKED, vec![0, 0, 100, 100]),
+    ] {
+        let test = Test::begin();
+        assert_eq!(retried(&hosts([first, DOWN])).await, Err(Error::Down));
+        assert_eq!(test.starts(), starts);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn when_is_asked_about_every_real_failure() {
+    #[retry(attempts = 2, when = |cause| matches!(cause, Cause::Error(Error::Down)))]
+    #[failover(over = hosts, as = host, rules = HostRules)]
+    async fn call(hosts: &[Host]) -> Result {
+        host.call().await
+    }
+    for (first, bodies) in [(Reply::of(Err(Error::Busy(1))), 2), (DOWN, 4), (REVOKED, 4)] {
+        let test = Test::begin();
+        assert_eq!((call(&hosts([first, DOWN])).await, test.bodies()), (Err(Error::Down), bodies));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_finds_its_targets_after_its_delay() {
+    #[retry(attempts = 2, delay = "100ms", jitter = 0)]
+    #[failover(over = &hosts[usize::from(test.now() >= 100)..][..1], as = host)]
+    async fn call(hosts: &[Host], test: &Test) -> Result {
+        host.call().await
+    }
+    let test = Test::begin();
+    assert_eq!((call(&hosts([DOWN, OK]), &test).await, test.now()), (Ok(1), 100));
 }
 
 #[tokio::test(start_paused = true)]

@@ -67,7 +67,11 @@ impl Rules<Error> for BusyIsInDoubt {
     }
 
     fn on_error(&self, error: &Error) -> Handling {
-        if matches!(error, Error::Busy(_)) { Handling::new().in_doubt() } else { Handling::new() }
+        match error {
+            Error::Busy(0) => Handling::new().in_doubt(),
+            Error::Busy(_) => Handling::new().not_retried(),
+            _ => Handling::new(),
+        }
     }
 }
 
@@ -81,15 +85,42 @@ async fn retried(script: &Script) -> Result {
 
 #[tokio::test(start_paused = true)]
 async fn only_a_failure_that_was_not_carried_out_is_free() {
-    let in_doubt = Reply::of(Err(Error::Busy(0)));
+    let [in_doubt, is_final] = [0, 1].map(|code| Reply::of(Err(Error::Busy(code))));
     for (first, tokens, calls) in
-        [(DOWN, 1, 2), (in_doubt, 31, 2), (HANG, 31, 2), (NOT_FOUND, 30, 1)]
+        [(DOWN, 1, 2), (in_doubt, 31, 2), (is_final, 30, 1), (HANG, 31, 2), (NOT_FOUND, 30, 1)]
     {
         let _test = Test::begin();
         let _ = retried(&Script::of([first.clone(), OK])).await;
         let spent = (100 - available("settled_tokens"), 10 - available("settled_calls"));
         assert_eq!(spent, (tokens, calls), "{first:?}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rate_limit_alone_can_have_rules() {
+    #[rate_limit(name = "settled_alone", rate = 100, cost = 30, settle = |_| 0, rules = BusyIsInDoubt)]
+    async fn call(reply: Reply) -> Result {
+        answer(reply).await
+    }
+
+    let _test = Test::begin();
+    for reply in [DOWN, Reply::of(Err(Error::Busy(0)))] {
+        call(reply).await.unwrap_err();
+    }
+    assert_eq!(available("settled_alone"), 70);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_value_that_is_a_failure_costs_what_it_settles_at() {
+    #[retry(attempts = 2, delay = "0s", fail_if = |used| *used == 40)]
+    #[rate_limit(name = "settled_values", rate = 100, cost = 10, settle = |used| *used)]
+    async fn wordy(script: &Script) -> Result {
+        script.answer().await
+    }
+
+    let _test = Test::begin();
+    wordy(&Script::of([Reply::of(Ok(40)), OK])).await.unwrap();
+    assert_eq!(available("settled_values"), 59);
 }
 
 #[tokio::test(start_paused = true)]

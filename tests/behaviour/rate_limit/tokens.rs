@@ -203,15 +203,19 @@ async fn a_very_high_rate_returns_no_token_early_and_few_late() {
         let mut admitted = Vec::<(u128, u32)>::new();
         for _ in 0..400 {
             wait(random.u64(1..12)).await;
-            let recent = admitted.iter().filter(|(time, _)| test.now() - time < 20);
-            let free = 2000 - recent.map(|(_, calls)| calls).sum::<u32>();
+            let unspent_within = |span| {
+                let recent = admitted.iter().filter(|(time, _)| test.now() - time < span);
+                2000_u32.saturating_sub(recent.map(|(_, calls)| calls).sum())
+            };
+            // A token can also be late by a slice of `per`, which is less than a millisecond.
+            let (free, surely_free) = (unspent_within(20), unspent_within(21));
             let wanted = if random.bool() { random.u32(1..20) } else { random.u32(1..2000) };
             let mut got = 0;
             while got < wanted && if is_held { holds_first().await } else { spends().await }.is_ok()
             {
                 got += 1;
             }
-            let least = wanted.min(free.saturating_sub(15));
+            let least = wanted.min(surely_free.saturating_sub(15));
             assert!((least..=free).contains(&got), "{got} of {free} at {} ms", test.now());
             admitted.push((test.now(), got));
         }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use resilience_core::UnavailableKind::{BulkheadFull, RateLimited, TimedOut};
 use resilience_core::{
     Bulkhead, Config, RateLimit, SettingValue, Source, Timeout, bulkhead, circuit_breaker, hedge,
@@ -42,6 +43,30 @@ async fn each_key_has_the_rate_of_its_latest_call_and_keeps_what_it_has_spent() 
     assert_eq!(limit("plan_rate").key_state(2), Some(3));
     assert_eq!(admitted(1, i128::MAX).await, 10);
     assert_eq!(limit("plan_rate").snapshot().available, 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_overflows_never_gets_the_higher_rate_of_another() {
+    let test = Test::begin();
+    configure("rate_limit.plan_rate = { max_keys = 1, wait = '1h' }");
+    search(0, 1).await.unwrap();
+    search(1, 1).await.unwrap();
+    let waiter = start(search(1, 1)).await;
+    // So many that one of them is sure to share its limit.
+    for tenant in 2..20_000 {
+        let _ = search(tenant, 1000).now_or_never();
+    }
+    waiter.await.unwrap().unwrap();
+    assert_eq!(test.now(), 60_000);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_idle_key_among_many_keeps_its_rate() {
+    let _test = Test::begin();
+    for tenant in 0..12_000 {
+        search(tenant, 100).await.unwrap();
+    }
+    assert_eq!(limit("plan_rate").key_state(5), Some(99));
 }
 
 #[tokio::test(start_paused = true)]

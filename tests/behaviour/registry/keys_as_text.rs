@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use resilience_core::{Key, rate_limit};
+use resilience_core::{Key, bulkhead, rate_limit};
 
 use crate::support::*;
 
@@ -13,14 +13,16 @@ fn text(key: impl Key) -> String {
 #[tokio::test(start_paused = true)]
 async fn each_tuple_has_its_own_state() {
     #[rate_limit(rate = 1, key = (tenant, model))]
-    async fn call(tenant: &str, model: u8) -> Result {
+    #[bulkhead(max = 1, fair = (tenant, (model, 0)))]
+    async fn call(tenant: String, model: u8) -> Result {
+        drop(tenant);
         answer(OK).await
     }
     let _test = Test::begin();
     for (tenant, model, is_first) in
         [("a", 1, true), ("a", 2, true), ("b", 1, true), ("a", 1, false)]
     {
-        assert_eq!(call(tenant, model).await.is_ok(), is_first);
+        assert_eq!(call(tenant.into(), model).await.is_ok(), is_first);
     }
 }
 

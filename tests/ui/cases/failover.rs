@@ -1,4 +1,4 @@
-use resilience_core::{Unavailable, bulkhead, circuit_breaker, failover, rate_limit};
+use resilience_core::{Unavailable, bulkhead, circuit_breaker, failover, rate_limit, timeout};
 
 type Result<T = usize> = std::result::Result<T, Unavailable>;
 
@@ -48,6 +48,27 @@ fn shadowed(hosts: Vec<String>) -> impl Future<Output = Result> {
 #[failover(over = 0..2, as = index)]
 async fn borrowed(buffer: &mut [usize]) -> Result<&mut usize> { // mistake
     Ok(&mut buffer[index])
+}
+
+#[failover(over = hosts?, as = host)] // mistake
+async fn escapes(hosts: Result<Vec<usize>>) -> Result {
+    Ok(host)
+}
+
+#[failover(over = [std::time::Duration::MAX], as = patience)]
+#[timeout(total = patience)] // mistake
+async fn total_of_one_target() -> Result {
+    Ok(1)
+}
+
+#[rate_limit(rate = 5, rules = Unavailable)] // mistake
+async fn rules_with_nothing_to_settle() -> Result {
+    Ok(1)
+}
+
+#[rate_limit(rate = 5, key_labels = 8)] // mistake
+async fn labels_with_no_key() -> Result {
+    Ok(1)
 }
 
 struct Client;

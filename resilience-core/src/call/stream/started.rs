@@ -24,6 +24,8 @@ use futures_core::Stream;
 /// }
 /// ```
 ///
+/// The wait for the first item is then limited by `after`, `total` and `lifetime`, and no longer by `idle`.
+///
 /// An empty stream stays empty. If a stream is not `Unpin`, pass `Box::pin(stream)`. If its items are no
 /// `Result`s, pass `stream.map(Ok)`.
 ///

@@ -255,9 +255,12 @@ impl Core<RateLimitSettings> for Limiter {
     fn set_computed_limit(&self, rate: u32) {
         if self.computed_rate.load(Relaxed) != u64::from(rate) {
             self.update(|schedule, now| {
+                // Keys that share it can have different rates. While it is in use, the lowest holds.
+                let ceiling =
+                    schedule.computed_rate.filter(|_| self.is_overflow && schedule.is_in_use(now));
+                let rate = ceiling.map_or(rate, |ceiling| ceiling.min(rate));
                 self.computed_rate.store(rate.into(), Relaxed);
-                schedule.computed_rate = Some(rate);
-                schedule.reconfigure(&{ schedule.settings }, now);
+                schedule.set_computed_rate(Some(rate), now);
             });
         }
     }
@@ -288,18 +291,22 @@ impl Core<RateLimitSettings> for Limiter {
 
     /// A key that is shared with a fleet is not packed, as it also has a lease to remember.
     fn pack(&self) -> Option<Packed> {
-        let (packed, _nobody) =
-            self.lock(|schedule, _| schedule.share.is_none().then(|| schedule.log.pack()));
-        packed.flatten()
+        let (packed, _nobody) = self.lock(|schedule, _| {
+            let entries = schedule.share.is_none().then(|| schedule.log.pack())??;
+            Some(Packed { entries, computed_rate: schedule.computed_rate })
+        });
+        packed
     }
 
     fn unpack(&mut self, packed: Packed) {
-        self.state.lock().schedule.log.unpack(packed);
+        let schedule = &mut self.state.lock().schedule;
+        schedule.set_computed_rate(packed.computed_rate, self.clock.now());
+        schedule.log.unpack(packed.entries);
     }
 
     fn has_expired(&self, packed: &Packed, now: Instant) -> bool {
         let now = self.clock.moment(now);
-        packed.last().is_none_or(|newest| newest.time.saturating_add(self.per()) <= now)
+        packed.entries.last().is_none_or(|newest| newest.time.saturating_add(self.per()) <= now)
     }
 
     fn for_sharing(&self) -> Option<Self> {

@@ -9,7 +9,7 @@
 
 use std::collections::VecDeque;
 
-use crate::policy::{LogEntry as Entry, Packed};
+use crate::policy::LogEntry as Entry;
 use crate::util::clock::Nanos;
 
 /// Up to this rate each moment has its own entry. Above it, the tokens of each such fraction of
@@ -118,7 +118,7 @@ impl Log {
     }
 
     /// Takes the entries out, if they are few. Their buffer goes with them, so nothing is allocated.
-    pub(super) fn pack(&mut self) -> Option<Packed> {
+    pub(super) fn pack(&mut self) -> Option<Vec<Entry>> {
         if self.entries.len() > FEW {
             return None;
         }
@@ -134,7 +134,7 @@ impl Log {
     }
 
     /// Fills a log that is new.
-    pub(super) fn unpack(&mut self, packed: Packed) {
+    pub(super) fn unpack(&mut self, packed: Vec<Entry>) {
         self.total = packed.last().map_or(0, |newest| newest.total);
         self.entries = packed.into();
     }

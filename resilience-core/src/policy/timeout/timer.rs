@@ -82,6 +82,12 @@ impl Timer {
         self.total.get()
     }
 
+    /// Whether it refuses an attempt before any gate. Only a computed `after` can.
+    #[inline]
+    pub(crate) fn leaves_no_time(&self) -> bool {
+        self.after.0.load(Relaxed) == 0
+    }
+
     pub(crate) fn idle(&self) -> Option<Duration> {
         self.idle.get()
     }
@@ -98,8 +104,6 @@ impl Timer {
     #[must_use]
     pub fn for_call(&self, after: Duration, total: Duration) -> Self {
         let [after, total] = [self.computes[0].then_some(after), self.computes[1].then_some(total)];
-        // A deadline that has passed refuses the call before any gate, and blames no dependency.
-        let total = after.filter(Duration::is_zero).or(total);
         Self {
             after: self.after.lowered_to(after),
             total: self.total.lowered_to(total),
@@ -121,7 +125,8 @@ impl Timer {
     /// Counts and announces an attempt that was cut short, and makes its error.
     pub(crate) fn expire(&self) -> Unavailable {
         self.counters.count(|counts| &counts.timed_out);
-        self.reporter.refuse(None, UnavailableKind::TimedOut, None)
+        let error = self.reporter.refuse(None, UnavailableKind::TimedOut, None);
+        if self.leaves_no_time() { error.with_no_time() } else { error }
     }
 
     #[inline]

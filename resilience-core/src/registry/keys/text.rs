@@ -21,7 +21,7 @@ const PREFIX: usize = 64;
 /// in `acme,7`. A comma or backslash within a part gets a backslash before it.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a `key`",
-    label = "expected a string, an integer, an IP address or a tuple of them",
+    label = "expected a string, an integer, an IP address or a tuple of two to four of them",
     note = "pick such a part of it, as in `key = request.host`, or implement `resilience_core::Key`"
 )]
 pub trait Key {

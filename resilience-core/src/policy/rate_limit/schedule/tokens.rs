@@ -111,6 +111,17 @@ impl Schedule {
         self.review(now);
     }
 
+    pub(crate) fn set_computed_rate(&mut self, rate: Option<u32>, now: Nanos) {
+        self.computed_rate = rate;
+        self.reconfigure(&{ self.settings }, now);
+    }
+
+    /// Whether any token is spent, held or awaited.
+    pub(crate) fn is_in_use(&self, now: Nanos) -> bool {
+        self.held + self.offered + self.waiting() > 0
+            || self.log.spent_until().is_some_and(|until| until > now)
+    }
+
     /// Lets the waiters see that there are other tokens than they counted on.
     pub(crate) fn review(&mut self, now: Nanos) {
         self.log.expire(now);
