@@ -10,11 +10,11 @@ use crate::tokens::{flatten, is_punct, keep_precedence};
 use crate::{editor, expand, parse, validate};
 
 /// After an error the item is emitted as written, so that its callers raise no further ones.
-pub fn finish(gathered: TokenStream, item: &TokenStream) -> TokenStream {
+pub fn finish(gathered: &TokenStream, item: &TokenStream) -> TokenStream {
     try_finish(Gathered::split(keep_precedence(gathered.clone())), keep_precedence(item.clone()))
         .unwrap_or_else(|error| {
             let error = error.into_compile_error();
-            let item = with_target(&gathered, item, &error).unwrap_or_else(|| item.clone());
+            let item = with_target(gathered, item, &error).unwrap_or_else(|| item.clone());
             quote!(#error #item)
         })
 }
@@ -49,8 +49,8 @@ fn with_target(
 }
 
 /// The same for an editor. It hears of the mistakes in a block's methods from `cargo check`.
-pub fn finish_for_editor(gathered: TokenStream, item: &TokenStream) -> TokenStream {
-    let Gathered { inherited, own } = Gathered::split(gathered);
+pub fn finish_for_editor(gathered: &TokenStream, item: &TokenStream) -> TokenStream {
+    let Gathered { inherited, own } = Gathered::split(gathered.clone());
     let error = inherited.is_none().then(|| {
         let error = try_finish(Gathered { inherited: None, own: own.clone() }, item.clone()).err();
         error.map(Error::into_compile_error)

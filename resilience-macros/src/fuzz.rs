@@ -48,8 +48,8 @@ fn expand(attributes: &[(Policy, String)], item: &str) -> TokenStream {
         assert!(!gather::push(*policy, &arguments.parse().unwrap(), item.clone()).is_empty());
         gathered.extend(format!("{}({arguments})", policy.name()).parse::<TokenStream>().unwrap());
     }
-    assert!(!finish::finish_for_editor(gathered.clone(), &item).is_empty());
-    finish::finish(gathered, &item)
+    assert!(!finish::finish_for_editor(&gathered, &item).is_empty());
+    finish::finish(&gathered, &item)
 }
 
 fn is_error(output: &TokenStream) -> bool {

@@ -41,5 +41,5 @@ pub fn unguarded(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn __resilience_finish(attributes: TokenStream, item: TokenStream) -> TokenStream {
     let finish = if editor::is_asking() { finish::finish_for_editor } else { finish::finish };
-    finish(attributes.into(), &item.into()).into()
+    finish(&attributes.into(), &item.into()).into()
 }

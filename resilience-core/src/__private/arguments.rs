@@ -11,6 +11,7 @@
 )]
 pub trait Reusable {
     /// Clones.
+    #[must_use]
     fn again(&self) -> Self;
 }
 

@@ -11,7 +11,7 @@ use syn::{Block, Expr, Pat};
 
 use super::context::Expansion;
 use super::{receiver, signature};
-use crate::model::{Failover, Input, Passing};
+use crate::model::{Input, Passing};
 use crate::tokens::{is_marked_unused, locate, variables};
 
 impl Input {
@@ -106,8 +106,8 @@ impl Expansion<'_> {
         };
         let may_repeat = (self.has(Policy::Retry) && !is_hedged && !self.has(Policy::Failover))
             .then(|| quote_spanned!(Span::mixed_site()=> let may_repeat = call.may_repeat();));
-        let lent = self.slotted().filter(|input| self.is_given_to_body(input)).map(lend);
-        may_repeat.into_iter().chain(self.stamp_stale().0).chain(lent).collect()
+        let loans = self.slotted().filter(|input| self.is_given_to_body(input)).map(lend);
+        may_repeat.into_iter().chain(self.stamp_stale().0).chain(loans).collect()
     }
 
     /// How the body gets an argument. It empties or clones a slot itself, so a refused attempt takes
@@ -142,7 +142,8 @@ impl Expansion<'_> {
             self.is_given_to_body(input)
                 && (!self.function.returns_future() || self.may_be_needed_again(input))
         };
-        if let Some(Failover { target, .. }) = &self.attributes.failover {
+        let target = self.attributes.failover.as_ref().map(|failover| &failover.target);
+        if let Some(target) = target.filter(|name| !is_marked_unused(name)) {
             statements.extend(quote!(let _ = &#target;));
         }
         for input in self.function.inputs.iter().chain(&self.function.locals).filter(is_bound) {

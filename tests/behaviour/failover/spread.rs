@@ -62,6 +62,6 @@ async fn each_target_is_tried_once_from_any_start() {
         let mut tried = Vec::new();
         call(count, &mut tried).await.unwrap_err();
         tried.sort_unstable();
-        assert_eq!(tried, Vec::from_iter(0..count));
+        assert_eq!(tried, (0..count).collect::<Vec<_>>());
     }
 }

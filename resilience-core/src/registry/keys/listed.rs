@@ -67,7 +67,7 @@ impl<P: Policy> Lookup<P> {
     fn part(&self, key: &str) -> (MutexGuard<'_, Part<P>>, u64) {
         let hash = self.hash(key);
         // The table within uses the lowest bits and the highest.
-        (self.parts[(hash >> 32) as usize % SPLIT_LOCKS].lock(), hash)
+        (self.parts[(hash >> 32) as usize % self.parts.len()].lock(), hash)
     }
 
     #[inline]

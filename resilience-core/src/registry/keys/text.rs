@@ -123,17 +123,23 @@ impl BoundedText {
         if !rest.is_empty() {
             let digest = self.digest.get_or_insert_with(|| {
                 let mut digest = SECRETS.each_ref().map(RandomState::build_hasher);
-                digest.iter_mut().for_each(|half| half.write(&self.kept));
+                for half in &mut digest {
+                    half.write(&self.kept);
+                }
                 digest
             });
-            digest.iter_mut().for_each(|half| half.write(rest));
+            for half in digest {
+                half.write(rest);
+            }
         }
     }
 
     /// Marks each comma and backslash in a part of a tuple, so that no two tuples have the same text.
     fn push_escaped(&mut self, mut part: &str) {
         while let Some(at) = part.bytes().position(|byte| matches!(byte, b',' | b'\\')) {
-            [&part[..at], "\\", &part[at..=at]].into_iter().for_each(|piece| self.push(piece));
+            for piece in [&part[..at], "\\", &part[at..=at]] {
+                self.push(piece);
+            }
             part = &part[at + 1..];
         }
         self.push(part);
