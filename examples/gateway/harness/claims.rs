@@ -1,0 +1,92 @@
+//! What the gateway promises, checked against what its clients and its providers saw.
+
+use anyhow::{Context, Result, ensure};
+use resilience_core::{RateLimit, registry};
+
+use super::traffic::{Call, MAX_TOKENS};
+use super::troubles::Period;
+use crate::model::{TENANTS, TRIAL, Tenant};
+
+pub fn verify(periods: &[Period], calls: &[Call]) -> Result<()> {
+    let plans = registry().rate_limit("plan").context("the gateway registers it")?;
+    let mut claims: Vec<_> = periods.iter().map(|it| people_are_served(it, calls)).collect();
+    claims.extend(TENANTS.map(|tenant| is_charged_once(tenant, &plans, calls)));
+    claims.extend([only_the_trial_is_refused(calls), people_go_first(calls)]);
+
+    println!();
+    for Claim { holds, text } in &claims {
+        println!("  {:<6}  {text}", if *holds { "ok" } else { "FAILED" });
+    }
+    ensure!(claims.iter().all(|claim| claim.holds), "a claim does not hold");
+    Ok(())
+}
+
+struct Claim {
+    holds: bool,
+    text: String,
+}
+
+fn people_are_served(period: &Period, calls: &[Call]) -> Claim {
+    let Period { provider, health, time, reached } = period;
+    let due = calls.iter().filter(|call| !call.is_batch && time.contains(&call.sent));
+    // The trial runs out of tokens on purpose.
+    let due = due.filter(|call| !(call.tenant == TRIAL && call.is_over_plan));
+    let (sent, served) = (due.clone().count(), due.filter(|call| call.is_served).count());
+    let health = format!("{health:?}").to_lowercase();
+    Claim {
+        holds: *reached > 0 && sent > 0 && 100 * served >= 99 * sent,
+        text: format!(
+            "at least 99% of the interactive calls are served while {provider} is {health}: \
+             {served} of {sent}, and {reached} calls of any kind reached it"
+        ),
+    }
+}
+
+/// A run is far shorter than a plan's hour, so no spent token has come back.
+fn is_charged_once(tenant: &Tenant, plans: &RateLimit, calls: &[Call]) -> Claim {
+    let charged = tenant.tokens_per_hour - plans.for_key(tenant.name).snapshot().available;
+    let served = tokens_served(tenant, calls);
+    Claim {
+        holds: served > 0 && charged == served,
+        text: format!(
+            "{} is charged once for each token: {charged} left its quota, and it got {served}",
+            tenant.name
+        ),
+    }
+}
+
+fn only_the_trial_is_refused(calls: &[Call]) -> Claim {
+    let refused = calls.iter().filter(|call| call.is_over_plan);
+    let (trial, others): (Vec<_>, Vec<_>) = refused.partition(|call| call.tenant == TRIAL);
+    let (trial, others) = (trial.len(), others.len());
+    let (served, plan) = (tokens_served(TRIAL, calls), TRIAL.tokens_per_hour);
+    // A call needs room for its `max_tokens`, so a plan's last tokens stay unused.
+    let is_used_up = served <= plan && served + u64::from(MAX_TOKENS) > plan;
+    Claim {
+        holds: is_used_up && trial > 0 && others == 0,
+        text: format!(
+            "only the tenant over its plan is refused: trial got {served} of its {plan} tokens and \
+             {trial} refusals, and the others got {others} refusals"
+        ),
+    }
+}
+
+fn people_go_first(calls: &[Call]) -> Claim {
+    let [interactive, batch] = [false, true].map(|is_batch| {
+        let served = calls.iter().filter(|call| call.is_served && call.is_batch == is_batch);
+        let mut waits: Vec<_> = served.map(|call| call.waited).collect();
+        waits.sort();
+        waits.get(waits.len() / 2).copied().unwrap_or_default()
+    });
+    Claim {
+        holds: 2 * interactive < batch,
+        text: format!(
+            "interactive calls go first: the median wait for the first token is \
+             {interactive:.0?}, against {batch:.0?} for a batch call"
+        ),
+    }
+}
+
+fn tokens_served(tenant: &Tenant, calls: &[Call]) -> u64 {
+    calls.iter().filter(|call| call.tenant == tenant).map(|call| call.tokens).sum()
+}
