@@ -44,7 +44,7 @@ fn people_are_served(period: &Period, calls: &[Call]) -> Claim {
 
 /// A run is far shorter than a plan's hour, so no spent token has come back.
 fn is_charged_once(tenant: &Tenant, plans: &RateLimit, calls: &[Call]) -> Claim {
-    let charged = tenant.tokens_per_hour - plans.for_key(tenant.name).snapshot().available;
+    let charged = plans.key_state(tenant.name).map_or(0, |left| tenant.tokens_per_hour - left);
     let served = tokens_served(tenant, calls);
     Claim {
         holds: served > 0 && charged == served,
