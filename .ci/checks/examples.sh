@@ -3,7 +3,7 @@
 set -euo pipefail
 
 .ci/install curl redis-server
-# First as a reader builds them. The one that needs Redis then reuses the build of the tests.
+# First as a reader builds them. Those that need Redis then reuse the build of the tests.
 cargo build --examples --locked
 cargo build --workspace --example fleet --features resilience-examples/fleet --locked
 bin=${CARGO_TARGET_DIR:-target}/debug/examples
@@ -54,6 +54,17 @@ shows order_service \
     'ok      payment gets no new call while its breaker is open' \
     'ok      silence alone opens the breaker of a provider that hangs' \
     'ok      no order is falsely confirmed'
+
+gateway_claims=(
+    'ok      at least 99% of the interactive calls are served while alpha is down'
+    'ok      at least 99% of the interactive calls are served while beta is hung'
+    'ok      at least 99% of the interactive calls are served while gamma is throttling'
+    'ok      at least 99% of the interactive calls are served while alpha is stalled'
+    'ok      '{enterprise,team,trial}' is charged once for each token'
+    'ok      only the tenant over its plan is refused'
+    'ok      interactive calls go first'
+)
+shows gateway "${gateway_claims[@]}"
 
 for source in examples/*; do
     [[ -f $out/$(basename "$source" .rs) ]] || fail "$source is not run by this check"
@@ -112,3 +123,44 @@ kill -INT "$server"
 wait "$server" || fail "--serve did not stop cleanly"
 server=
 cat "$log"
+
+printf '\n-- gateway --serve\n'
+: >"$log"
+"$bin/gateway" --serve >>"$log" &
+server=$!
+eventually 'Ctrl-C stops it' cat "$log"
+gateway=$(printed Gateway) page=$(printed 'Status page')
+
+ask() { http "$gateway$1/answers" -H 'content-type: application/json' -d "{\"max_tokens\": $2}"; }
+
+eventually 'text/html' http "$page"
+eventually 'no such tenant' ask nobody 100
+eventually '400 Bad Request' ask trial 1000
+eventually 'alpha is down' switch alpha/down
+eventually '-> open' cat "$log"
+eventually $'word\nend' ask team 100
+eventually '429 Too Many Requests' ask trial 200
+
+kill -INT "$server"
+wait "$server" || fail "gateway --serve did not stop cleanly"
+server=
+cat "$log"
+
+# Last, as this build takes the place of the one without the feature.
+cargo build --workspace --example gateway --features resilience-examples/fleet --locked
+# Redis cannot choose a free port itself, so this tries until it gets one.
+for port in $(shuf -i 20000-29999 -n 10); do
+    redis-server --bind 127.0.0.1 --port "$port" --save '' --dir "$out" >"$out/redis-$port" &
+    server=$!
+    until grep -qs 'Ready to accept' "$out/redis-$port"; do
+        kill -0 "$server" 2>/dev/null || { server= && continue 2; }
+        sleep 0.1
+    done
+    break
+done
+[[ -n $server ]] || fail "redis-server did not start: $(cat "$out/redis-$port")"
+
+REDIS_URL=redis://127.0.0.1:$port shows gateway "${gateway_claims[@]}"
+[[ $(tail -n 1 "$out/gateway") == 'Connected to the fleet'* ]] || fail "gateway ended outside its fleet"
+plans=$(redis-cli -h 127.0.0.1 -p "$port" --scan --pattern '*:plan' | wc -l)
+((plans == 3)) || fail "the server counts the tokens of $plans tenants, not of 3"

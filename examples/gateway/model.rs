@@ -11,7 +11,7 @@ pub struct Tenant {
 
 pub const ENTERPRISE: &Tenant = &Tenant { name: "enterprise", tokens_per_hour: 100_000_000 };
 pub const TEAM: &Tenant = &Tenant { name: "team", tokens_per_hour: 10_000_000 };
-pub const TRIAL: &Tenant = &Tenant { name: "trial", tokens_per_hour: 500 };
+pub const TRIAL: &Tenant = &Tenant { name: "trial", tokens_per_hour: 200 };
 pub const TENANTS: [&Tenant; 3] = [ENTERPRISE, TEAM, TRIAL];
 
 pub struct Provider {

@@ -1,5 +1,7 @@
 //! What the gateway promises, checked against what its clients and its providers saw.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, ensure};
 use resilience_core::{RateLimit, registry};
 
@@ -11,7 +13,7 @@ pub fn verify(periods: &[Period], calls: &[Call]) -> Result<()> {
     let plans = registry().rate_limit("plan").context("the gateway registers it")?;
     let mut claims: Vec<_> = periods.iter().map(|it| people_are_served(it, calls)).collect();
     claims.extend(TENANTS.map(|tenant| is_charged_once(tenant, &plans, calls)));
-    claims.extend([only_the_trial_is_refused(calls), people_go_first(calls)]);
+    claims.extend([only_the_trial_is_refused(calls), people_go_first(&periods[0], calls)]);
 
     println!();
     for Claim { holds, text } in &claims {
@@ -30,9 +32,8 @@ fn people_are_served(period: &Period, calls: &[Call]) -> Claim {
     let Period { provider, health, time, reached } = period;
     let due = calls.iter().filter(|call| !call.is_batch && time.contains(&call.sent));
     // The trial runs out of tokens on purpose.
-    let due = due.filter(|call| !(call.tenant == TRIAL && call.is_over_plan));
+    let due = due.filter(|call| call.tenant != TRIAL);
     let (sent, served) = (due.clone().count(), due.filter(|call| call.is_served).count());
-    let health = format!("{health:?}").to_lowercase();
     Claim {
         holds: *reached > 0 && sent > 0 && 100 * served >= 99 * sent,
         text: format!(
@@ -60,10 +61,8 @@ fn only_the_trial_is_refused(calls: &[Call]) -> Claim {
     let (trial, others): (Vec<_>, Vec<_>) = refused.partition(|call| call.tenant == TRIAL);
     let (trial, others) = (trial.len(), others.len());
     let (served, plan) = (tokens_served(TRIAL, calls), TRIAL.tokens_per_hour);
-    // A call needs room for its `max_tokens`, so a plan's last tokens stay unused.
-    let is_used_up = served <= plan && served + u64::from(MAX_TOKENS) > plan;
     Claim {
-        holds: is_used_up && trial > 0 && others == 0,
+        holds: is_trial_used_up(calls) && served <= plan && trial > 0 && others == 0,
         text: format!(
             "only the tenant over its plan is refused: trial got {served} of its {plan} tokens and \
              {trial} refusals, and the others got {others} refusals"
@@ -71,20 +70,28 @@ fn only_the_trial_is_refused(calls: &[Call]) -> Claim {
     }
 }
 
-fn people_go_first(calls: &[Call]) -> Claim {
+/// It compares means, as a queue that serves its newest call first has a short median for all.
+/// It ends at the first trouble, as a call that meets a hung provider waits whatever its priority.
+fn people_go_first(first: &Period, calls: &[Call]) -> Claim {
     let [interactive, batch] = [false, true].map(|is_batch| {
-        let served = calls.iter().filter(|call| call.is_served && call.is_batch == is_batch);
-        let mut waits: Vec<_> = served.map(|call| call.waited).collect();
-        waits.sort();
-        waits.get(waits.len() / 2).copied().unwrap_or_default()
+        let early = calls.iter().filter(|call| call.sent < first.time.start);
+        let served = early.filter(|call| call.is_served && call.is_batch == is_batch);
+        let (sum, count) =
+            served.fold((Duration::ZERO, 0), |(sum, n), it| (sum + it.waited, n + 1));
+        sum / count.max(1)
     });
     Claim {
-        holds: 2 * interactive < batch,
+        holds: !interactive.is_zero() && 2 * interactive < batch,
         text: format!(
-            "interactive calls go first: the median wait for the first token is \
+            "interactive calls go first: the mean wait for the first token is \
              {interactive:.0?}, against {batch:.0?} for a batch call"
         ),
     }
+}
+
+/// A call needs room for its `max_tokens`, so a plan's last tokens stay unused.
+pub fn is_trial_used_up(calls: &[Call]) -> bool {
+    tokens_served(TRIAL, calls) + u64::from(MAX_TOKENS) > TRIAL.tokens_per_hour
 }
 
 fn tokens_served(tenant: &Tenant, calls: &[Call]) -> u64 {

@@ -19,10 +19,19 @@ use traffic::Traffic;
 
 pub async fn check() -> Result<()> {
     let (gateway, mocks) = start().await?;
-    let (traffic, calls) = Traffic::start(gateway)?;
+    let (traffic, log) = Traffic::start(gateway)?;
     let periods = troubles::play(&mocks, &traffic).await?;
+
+    // In a fleet, a plan's last tokens are spent slowly. If they never are, a claim says so.
+    let mut calls = Vec::new();
+    _ = troubles::until(|| {
+        calls.extend(log.try_iter());
+        claims::is_trial_used_up(&calls)
+    })
+    .await;
     traffic.stop().await;
-    claims::verify(&periods, &calls.try_iter().collect::<Vec<_>>())
+    calls.extend(log.try_iter());
+    claims::verify(&periods, &calls)
 }
 
 /// Starts the providers and the gateway, and gives the gateway's address.

@@ -1,5 +1,6 @@
 //! Three model providers, each with a switch that puts it in trouble.
 
+use std::fmt;
 use std::future::pending;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -35,6 +36,12 @@ pub enum Health {
     Stalled,
     /// Answers 429.
     Throttling,
+}
+
+impl fmt::Display for Health {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 pub type Mocks = Vec<Arc<Mock>>;

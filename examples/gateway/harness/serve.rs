@@ -35,7 +35,7 @@ async fn switch(
 ) -> Result<String, (StatusCode, &'static str)> {
     let mock = mocks.iter().find(|mock| mock.name == provider);
     mock.ok_or((StatusCode::NOT_FOUND, "no such provider\n"))?.set(health);
-    let change = format!("{provider} is {health:?}").to_lowercase();
+    let change = format!("{provider} is {health}");
     tracing::info!("{change}");
     Ok(change + "\n")
 }
