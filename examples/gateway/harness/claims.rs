@@ -70,21 +70,23 @@ fn only_the_trial_is_refused(calls: &[Call]) -> Claim {
     }
 }
 
-/// It compares means, as a queue that serves its newest call first has a short median for all.
-/// It ends at the first trouble, as a call that meets a hung provider waits whatever its priority.
+/// A refused call's wait counts too: an overloaded queue serves its newest call first, so the calls
+/// that it serves wait little at any priority. Only calls before the first trouble count, as one that
+/// meets a hung provider waits at any priority.
 fn people_go_first(first: &Period, calls: &[Call]) -> Claim {
     let [interactive, batch] = [false, true].map(|is_batch| {
         let early = calls.iter().filter(|call| call.sent < first.time.start);
-        let served = early.filter(|call| call.is_served && call.is_batch == is_batch);
-        let (sum, count) =
-            served.fold((Duration::ZERO, 0), |(sum, n), it| (sum + it.waited, n + 1));
-        sum / count.max(1)
+        let early = early.filter(|call| call.is_batch == is_batch && call.tenant != TRIAL);
+        let waited: Duration = early.clone().map(|call| call.waited).sum();
+        waited.checked_div(early.map(|call| u32::from(call.is_served)).sum())
     });
     Claim {
-        holds: !interactive.is_zero() && 2 * interactive < batch,
+        holds: interactive.zip(batch).is_some_and(|(interactive, batch)| 2 * interactive < batch),
         text: format!(
-            "interactive calls go first: the mean wait for the first token is \
-             {interactive:.0?}, against {batch:.0?} for a batch call"
+            "interactive calls go first: they wait {:.0?} for each answer to begin, and batch \
+             calls {:.0?}",
+            interactive.unwrap_or_default(),
+            batch.unwrap_or_default()
         ),
     }
 }
