@@ -81,7 +81,7 @@ fn people_go_first(first: &Period, calls: &[Call]) -> Claim {
         waited.checked_div(early.map(|call| u32::from(call.is_served)).sum())
     });
     Claim {
-        holds: interactive.zip(batch).is_some_and(|(interactive, batch)| 2 * interactive < batch),
+        holds: interactive.zip(batch).is_some_and(|(interactive, batch)| 3 * interactive < batch),
         text: format!(
             "interactive calls go first: they wait {:.0?} for each answer to begin, and batch \
              calls {:.0?}",
