@@ -359,6 +359,20 @@ fn the_other_replicas_get_a_refund_and_pay_for_an_excess() {
 }
 
 #[test]
+fn a_refund_can_be_spent_at_once_even_after_a_refusal() {
+    play(&[GOOD], async |world| {
+        let slow = || RateLimit::builder("model").rate(RATE).per(ms(60_000)).shared(true);
+        let nodes = world.nodes(1, || slow().register().unwrap()).await;
+        let call = nodes[0].handle.cost(900);
+        let reservation = call.reserve().await.unwrap();
+        assert!(call.acquire().await.is_err());
+        sleep(ms(200)).await;
+        reservation.settle(100);
+        assert!(call.acquire().await.is_ok());
+    });
+}
+
+#[test]
 fn a_computed_rate_holds_for_its_key_in_the_whole_fleet() {
     play(&[GOOD], async |world| {
         let plans = || RateLimit::builder("plans").computed_rate().per(ms(60_000)).shared(true);

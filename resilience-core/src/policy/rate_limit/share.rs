@@ -94,12 +94,12 @@ impl Share {
 
     /// Whether these tokens depend on an exchange that is due or under way.
     pub(super) fn awaits_exchange(&self, tokens: u64, now: Nanos) -> bool {
-        self.lacks(tokens) && now >= self.lease.next_exchange
+        self.lacks(tokens) && !self.is_known_to_be_spent(now)
     }
 
     /// The earliest moment at which it may have these tokens.
     pub(super) fn ready_at(&self, tokens: u64, now: Nanos) -> Nanos {
-        if self.lacks(tokens) && now < self.lease.next_exchange { self.lease.free_at } else { now }
+        if self.lacks(tokens) && self.is_known_to_be_spent(now) { self.lease.free_at } else { now }
     }
 
     /// Whether to ask for an exchange now. Alone it asks too, so that what it spends is reported later.
@@ -111,6 +111,11 @@ impl Share {
         let is_outdated = self.unreported > self.stock().unwrap_or(0);
         (queued > 0 || missed > 0 || is_low || is_outdated)
             && !std::mem::replace(&mut self.has_asked, true)
+    }
+
+    /// Whether the last exchange found no more tokens, and no corrected cost has outdated that.
+    fn is_known_to_be_spent(&self, now: Nanos) -> bool {
+        now < self.lease.next_exchange && self.unreported == 0
     }
 
     fn lacks(&self, tokens: u64) -> bool {
