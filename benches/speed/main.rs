@@ -154,6 +154,8 @@ fn rows() -> Vec<Row> {
             n: #[circuit_breaker(key = peers::host())], peers::breakers_by_host()),
         row!("Rate limit with 1,000 string keys", threads: 1, body: <0, false>,
             n: #[rate_limit(rate = 1_000_000_000, key = peers::host())], peers::rate_limits_by_host()),
+        row!("The same with a computed `rate` and `settle`", threads: 1, body: <0, false>,
+            n: #[rate_limit(rate = n | 1 << 40, key = peers::host(), cost = 8, settle = |_| 1)], Vec::new()),
         keyed!("Breaker with 1,000 keys", 1_000),
         keyed!("Breaker with 100,000 keys", 100_000),
         row!("A new key on each call, `max_keys = 1000`", threads: 1, body: <0, false>,

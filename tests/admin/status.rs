@@ -4,8 +4,8 @@ use std::io;
 use std::time::Duration;
 
 use resilience_core::{
-    Bulkhead, CircuitBreaker, State, bulkhead, circuit_breaker, fallback, rate_limit, retry,
-    testing, timeout,
+    Bulkhead, CircuitBreaker, State, bulkhead, circuit_breaker, failover, fallback, rate_limit,
+    retry, testing, timeout,
 };
 use serde_json::json;
 
@@ -195,6 +195,25 @@ async fn a_failed_trial_is_told_beside_the_cause_of_the_outage() {
     for told in [stats, health] {
         assert_eq!(told["reason"], "2 of 2 calls failed");
         assert_eq!(told["failed_trial"], "3 of 3 calls failed");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_failover_says_whether_a_later_target_answers() {
+    #[failover(name = "providers", over = healthy, as = is_healthy)]
+    async fn call(healthy: &[bool]) -> io::Result<()> {
+        is_healthy.then_some(()).ok_or_else(|| io::Error::other("down"))
+    }
+    let (_isolation, _clock) = (isolate(), still_clock());
+    let server = Server::start().await;
+    for (healthy, calls, word) in [([false, true], 2, "Failing over"), ([false; 2], 5, "No answer")]
+    {
+        for _ in 0..calls {
+            let _ = call(&healthy).await;
+            pass(1).await;
+        }
+        let view = server.get("/view").ok().await;
+        assert!(view.to_string().contains(&format!("\"word\":\"{word}\"")), "{view}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! Layers that cannot be built.
 
 use resilience_core::tower::ResilienceLayer;
-use resilience_core::{CircuitBreaker, bulkhead, registry, testing};
+use resilience_core::{CircuitBreaker, RateLimit, bulkhead, registry, testing};
 
 #[bulkhead(name = "unsized")]
 #[allow(dead_code, reason = "only its declaration matters")]
@@ -14,6 +14,7 @@ fn each_mistake_is_named_when_the_layer_is_built() {
     let _isolation = testing::isolate();
     CircuitBreaker::builder("plain").register().unwrap();
     CircuitBreaker::builder("hosts").keyed().register().unwrap();
+    RateLimit::builder("plans").computed_rate().register().unwrap();
     let layer = ResilienceLayer::builder;
     let plain = || layer().circuit_breaker("plain");
 
@@ -27,6 +28,7 @@ fn each_mistake_is_named_when_the_layer_is_built() {
             layer().circuit_breaker("hosts").build().err(),
             "`hosts` has keys, but the layer has none",
         ),
+        (layer().rate_limit("plans").key(|id: &u8| *id).build().err(), "`plans` computes `rate`"),
         (plain().key(|id: &u8| *id).build().err(), "has keys (circuit_breaker `plain`)"),
     ] {
         let message = error.expect(expected).to_string();
