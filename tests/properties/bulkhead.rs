@@ -76,6 +76,8 @@ struct Call {
     tenant: Option<u8>,
     /// The moment at which it gives up waiting.
     deadline: u64,
+    /// When its tenant began to wait with this priority, or has since started or ended a call.
+    turn: u64,
 }
 
 struct Model {
@@ -86,6 +88,7 @@ struct Model {
     waiting: Vec<Call>,
     refused: Vec<Call>,
     admitted: u64,
+    turns: u64,
 }
 
 impl Model {
@@ -112,7 +115,11 @@ impl Model {
                 };
                 let is_full = self.running.len() >= max;
                 let deadline = wait.filter(|_| is_full).map_or(u64::MAX, |wait| case.now() + wait);
-                let call = Call { caller, priority, tenant, deadline };
+                self.turns += 1;
+                let equal =
+                    self.waiting.iter().find(|it| (it.priority, it.tenant) == (priority, tenant));
+                let turn = equal.map_or(self.turns, |it| it.turn);
+                let call = Call { caller, priority, tenant, deadline, turn };
                 if is_full && wait == Some(0) {
                     self.refused.push(call);
                 } else {
@@ -122,11 +129,15 @@ impl Model {
                     }
                 }
             }
-            Step::End(position, ending) => self.running.remove(position).caller.end(ending),
+            Step::End(position, ending) => self.end(position, ending),
             Step::Leave(position) => self.waiting.remove(position).caller.end(Ending::Cancelled),
             Step::EndAsWaiterLeaves => {
-                self.running.remove(0).caller.end(Ending::Success);
-                self.waiting.remove(self.most_deserving()).caller.end(Ending::Cancelled);
+                self.end(0, Ending::Success);
+                let call = self.waiting.remove(self.most_deserving());
+                if self.running.len() < max {
+                    self.send_to_back(call.tenant);
+                }
+                call.caller.end(Ending::Cancelled);
             }
             Step::Pass(time) => pass(time).await,
             Step::Configure(settings) => {
@@ -141,8 +152,23 @@ impl Model {
         };
         self.refused.extend(self.waiting.extract_if(.., has_given_up));
         while self.running.len() < self.settings.max && !self.waiting.is_empty() {
-            self.running.push(self.waiting.remove(self.most_deserving()));
+            let call = self.waiting.remove(self.most_deserving());
+            self.send_to_back(call.tenant);
+            self.running.push(call);
             self.admitted += 1;
+        }
+    }
+
+    fn end(&mut self, position: usize, ending: Ending) {
+        let call = self.running.remove(position);
+        self.send_to_back(call.tenant);
+        call.caller.end(ending);
+    }
+
+    fn send_to_back(&mut self, tenant: Option<u8>) {
+        self.turns += 1;
+        for call in self.waiting.iter_mut().filter(|it| it.tenant == tenant) {
+            call.turn = self.turns;
         }
     }
 
@@ -151,13 +177,14 @@ impl Model {
         self.running.iter().filter(|it| it.tenant.is_some() && it.tenant == call.tenant).count()
     }
 
-    /// The highest priority, then the tenant with the fewest calls running, then the first to come.
+    /// The highest priority, then the tenant with the fewest calls running, then the one whose turn it is,
+    /// then the first to come.
     fn most_deserving(&self) -> usize {
         let rank = |&position: &usize| {
             let call = &self.waiting[position];
             let is_passed_over =
                 self.variant == Variant::RankedWithAutoWait && call.caller.started().is_none();
-            (Reverse(call.priority), self.running_beside(call), is_passed_over, position)
+            (Reverse(call.priority), self.running_beside(call), is_passed_over, call.turn, position)
         };
         (0..self.waiting.len()).min_by_key(rank).unwrap()
     }
@@ -213,6 +240,7 @@ fn check(variant: Variant) {
             waiting: vec![],
             refused: vec![],
             admitted: 0,
+            turns: 0,
         };
         for _ in 0..100 {
             let step = model.random_step(case);

@@ -39,6 +39,10 @@ impl Range {
         durations: Some((0, CENTURY)),
         ..Self::nothing("a duration of up to 100 years, such as \"250ms\"")
     };
+    pub(crate) const TIME_ZERO_OR_AUTO: Self = Self {
+        expected: "\"auto\", or a duration of up to 100 years, such as \"250ms\"",
+        ..Self::TIME_OR_ZERO.or(&[SettingValue::Auto])
+    };
     pub(crate) const WINDOW: Self = Self {
         durations: Some((SECOND, 3600 * SECOND)),
         whole_seconds: true,

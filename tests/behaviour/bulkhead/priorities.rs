@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use futures_util::{StreamExt, stream};
 use resilience_core::Priority::{High, Low, Normal};
 use resilience_core::UnavailableKind::BulkheadFull;
-use resilience_core::{Priority, bulkhead, context, hedge, priority, retry};
+use resilience_core::{Priority, bulkhead, context, hedge, priority, rate_limit, retry};
 
 use crate::support::*;
 
@@ -103,10 +103,14 @@ async fn only_carried_work_keeps_the_priority() {
             tokio::spawn(context::carry(async { priority::current() })),
             context::spawn_blocking(priority::current),
             tokio::spawn(async { priority::current() }),
+            tokio::spawn(context::carry(priority::with(High, async { priority::current() }))),
         ]
     };
     let seen = join_all(priority::with(Low, spawn_all).await).await;
-    assert_eq!(seen.into_iter().map(|it| it.unwrap()).collect::<Vec<_>>(), [Low, Low, Normal]);
+    assert_eq!(
+        seen.into_iter().map(|it| it.unwrap()).collect::<Vec<_>>(),
+        [Low, Low, Normal, High]
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -184,7 +188,7 @@ fn blocking_calls_are_served_by_priority() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_full_queue_never_drops_a_sibling() {
+async fn siblings_take_no_room_in_the_queue_and_are_never_dropped() {
     struct Client;
     #[bulkhead(name = "priorities.block", max = 1, wait = "1s", queue = 1)]
     impl Client {
@@ -198,6 +202,25 @@ async fn a_full_queue_never_drops_a_sibling() {
     }
     let _test = Test::begin();
     let both = start(priority::with(Low, Client.both())).await;
+    let urgent = start(priority::with(High, Client.one())).await;
     assert_eq!(refusal(priority::with(High, Client.one()).await), BulkheadFull);
+    assert_eq!(urgent.await.unwrap(), Ok(1));
     assert_eq!(both.await.unwrap(), Ok(2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn waiters_hold_no_tokens_of_a_rate_limit_further_in() {
+    #[bulkhead(name = "priorities.outer", max = 2, wait = "auto")]
+    async fn outer() -> Result {
+        inner().await
+    }
+    #[rate_limit(rate = 100)]
+    async fn inner() -> Result {
+        answer(OK.after(100)).await
+    }
+    let test = Test::begin();
+    for _ in 0..200 {
+        start(priority::with(Low, outer())).await;
+    }
+    assert_eq!((priority::with(High, outer()).await, test.now()), (Ok(1), 200));
 }

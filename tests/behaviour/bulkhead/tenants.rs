@@ -58,6 +58,25 @@ async fn a_call_that_ends_no_longer_counts_for_its_tenant() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn tenants_with_equally_many_calls_running_take_turns() {
+    let _test = Test::begin();
+    let [_held, _too, free] = ["b", "c", "a"].map(|tenant| permit_of("tenants.shared", tenant));
+    assert_eq!(winner(free, shared("a", short()), shared("quiet", short())).await, "second");
+}
+
+#[tokio::test(start_paused = true)]
+async fn tenants_that_come_back_at_once_do_not_starve_one_that_waits() {
+    let test = Test::begin();
+    let _held = ["other"; 2].map(|tenant| permit_of("tenants.shared", tenant));
+    for tenant in ["a", "b"] {
+        start(async move { while shared(tenant, short()).await.is_ok() {} }).await;
+    }
+    let both = join_all([(); 2].map(|()| shared("c", short())));
+    tokio::time::timeout(ms(100), both).await.unwrap();
+    assert_eq!(test.now(), 60);
+}
+
+#[tokio::test(start_paused = true)]
 async fn priority_comes_before_fairness() {
     let _test = Test::begin();
     let [_held, _too, free] = ["noisy"; 3].map(|tenant| permit_of("tenants.shared", tenant));

@@ -7,7 +7,7 @@ use std::task::Waker;
 use tokio::time::Instant;
 
 use super::adaptive::TimedCall;
-use super::pool::Pool;
+use super::pool::{Pool, TimedStream};
 use super::queue::{Claim, Ticket};
 use super::tenants::{Permit, Tenant};
 use crate::algorithm::waiters::Wait;
@@ -22,6 +22,8 @@ pub struct BulkheadGate<P> {
     standing: Standing,
     /// Present while the pool is timing it.
     timed: Option<TimedCall>,
+    /// Present while the pool is timing its stream.
+    stream: Option<TimedStream>,
     role: Role,
 }
 
@@ -55,6 +57,7 @@ impl Gated for Pool {
             priority: None,
             standing: Standing::Outside,
             timed: None,
+            stream: None,
             role: Role::Alone,
         }
     }
@@ -87,6 +90,14 @@ impl<P: Deref<Target = Pool>> BulkheadGate<P> {
     #[inline]
     fn has_permit(&self) -> bool {
         matches!(self.standing, Standing::Holding(_))
+    }
+
+    /// Its stream, if it has one, no longer needs the permit.
+    #[inline]
+    pub(crate) fn end_stream(&mut self) {
+        if let Some(stream) = self.stream.take() {
+            self.pool.learn_from_stream(stream);
+        }
     }
 
     /// Takes a lent permit, if there is one, and leaves the queue.
@@ -154,6 +165,14 @@ impl<P: Deref<Target = Pool>> Gate for BulkheadGate<P> {
         {
             self.pool.learn(call, started, sample.outcome);
         }
+        self.end_stream();
+    }
+
+    fn open_stream(&mut self, sample: &Sample<'_>) {
+        if let Some((started, call)) = sample.started.zip(self.timed.take()) {
+            self.pool.learn_from_opening(call, started);
+        }
+        self.stream = self.pool.watch_stream(sample.started);
     }
 
     fn is_strained(&self) -> bool {

@@ -1,8 +1,9 @@
 //! One bulkhead: its permits, the calls that wait for one, and its adaptive limiter.
 
 use std::collections::BTreeSet;
+use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use tokio::time::Instant;
 
@@ -17,12 +18,28 @@ use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::{Unavailable, UnavailableKind};
 use crate::policy::{Core, Deferred, KeyedPolicy, Policy};
-use crate::util::clock::{self, Clock, Nanos};
+use crate::util::clock::{self, Clock, Nanos, SECOND};
 use crate::util::counters::{Counter, Counters};
-use crate::util::sync::{AtomicU64, Mutex};
+use crate::util::sync::{AtomicBool, AtomicU32, AtomicU64, Mutex};
 
 /// In [`Pool::untimed`]: nothing learns from latencies now, so no call is timed.
 const ALL: u64 = u64::MAX;
+const MILLISECOND: Nanos = SECOND / 1000;
+
+/// When a stream took its permit, in milliseconds that wrap around. A gate has no room for more.
+#[derive(Clone, Copy)]
+pub(super) struct TimedStream(NonZeroU32);
+
+impl TimedStream {
+    #[allow(clippy::cast_possible_truncation, reason = "only differences are used")]
+    fn at(moment: Nanos) -> Self {
+        Self(NonZeroU32::MIN.saturating_add((moment / MILLISECOND) as u32))
+    }
+
+    fn age(self, now: Nanos) -> Nanos {
+        Nanos::from(Self::at(now).0.get().wrapping_sub(self.0.get())) * MILLISECOND
+    }
+}
 
 #[derive(Default)]
 pub(super) struct BulkheadCounts {
@@ -63,6 +80,10 @@ pub struct Pool {
     pub(super) slots: Slots,
     /// How many more pending calls need not be timed. Threads that race on it only blur the sample.
     pub(super) untimed: AtomicU64,
+    /// Whether the rule of `wait = "auto"` needs samples, for which a stream is timed to its end.
+    pub(super) times_streams: AtomicBool,
+    /// A copy of [`PoolState::computed_max`], which is written once that is in force.
+    computed_max: AtomicU32,
     pub(super) clock: Clock,
     key: Option<Arc<str>>,
     reporter: Arc<Reporter>,
@@ -73,8 +94,8 @@ pub struct Pool {
 /// What the pool keeps under its lock.
 pub(super) struct PoolState {
     pub(super) settings: BulkheadSettings,
-    /// The `max` that the latest call has computed, if any has.
-    computed_max: Option<u32>,
+    /// The `max` that the latest call has computed.
+    computed_max: u32,
     /// A waiter that is neither here nor in `dropped` has been handed a permit.
     pub(super) queue: Queue,
     /// The waiters that a full queue has dropped, until they learn of it.
@@ -107,7 +128,7 @@ impl PoolState {
     /// The `max` in force. One that is computed is zero until a call gives it.
     pub(super) fn max(&self) -> u64 {
         let BulkheadSettings { max, is_max_computed, .. } = self.settings;
-        if is_max_computed { max.min(self.computed_max.unwrap_or(0)) } else { max }.into()
+        if is_max_computed { max.min(self.computed_max) } else { max }.into()
     }
 
     /// How many calls may queue.
@@ -200,13 +221,15 @@ impl Pool {
             permits: Permits::new(if settings.is_max_computed { 0 } else { settings.max.into() }),
             slots: Slots::new(),
             untimed: AtomicU64::new(untimed_at_first(settings)),
+            times_streams: AtomicBool::new(settings.is_wait_auto),
+            computed_max: AtomicU32::new(0),
             clock: Clock::start(),
             key,
             reporter,
             counters,
             state: Mutex::new(PoolState {
                 settings: *settings,
-                computed_max: None,
+                computed_max: 0,
                 queue: Queue::default(),
                 dropped: BTreeSet::new(),
                 timekeeper: None,
@@ -267,6 +290,33 @@ impl Pool {
         });
     }
 
+    /// Records that a watched call has opened a stream. The adaptive limiter judges only that.
+    pub(super) fn learn_from_opening(&self, call: TimedCall, started: Instant) {
+        let (began, now) = (self.clock.moment(started), self.clock.now());
+        self.adapt(now, 1, |state| {
+            if let Some(limiter) = &mut state.adaptive {
+                limiter.end(call, began, OutcomeKind::Success, now);
+            }
+        });
+    }
+
+    /// Times a stream that has just opened, if it is needed as a sample.
+    pub(super) fn watch_stream(&self, started: Option<Instant>) -> Option<TimedStream> {
+        let began = || self.clock.moment(started.unwrap_or_else(clock::now));
+        self.times_streams.load(Relaxed).then(|| TimedStream::at(began()))
+    }
+
+    /// Records how long a stream has held its permit.
+    #[cold]
+    pub(super) fn learn_from_stream(&self, stream: TimedStream) {
+        let now = self.clock.now();
+        self.adapt(now, 1, |state| {
+            if let Some(auto_wait) = &mut state.auto_wait {
+                auto_wait.learn(stream.age(now));
+            }
+        });
+    }
+
     /// Time alone may have raised the limit.
     #[cold]
     fn take_after_review(&self) -> bool {
@@ -275,8 +325,8 @@ impl Pool {
 
     /// Tells the adaptive limiter of a call that has no permit. False if there can be none.
     pub(super) fn hold_back(&self) -> bool {
-        let is_adaptive = self.untimed.load(Relaxed) != ALL;
-        if is_adaptive {
+        let is_learning = self.untimed.load(Relaxed) != ALL;
+        if is_learning {
             let now = self.clock.now();
             self.adapt(now, 0, |state| {
                 let max = state.max().max(1);
@@ -285,7 +335,7 @@ impl Pool {
                 }
             });
         }
-        is_adaptive
+        is_learning
     }
 
     /// Tells the adaptive limiter something, and applies its limit. `leaving` permits are about to be freed.
@@ -293,8 +343,10 @@ impl Pool {
         let mut state = self.state.lock();
         tell(&mut state);
         let (waiting, max) = (state.queue.len(), state.max().max(1));
+        let needs_samples = state.auto_wait.as_deref().is_some_and(AutoWait::needs_samples);
+        self.times_streams.store(needs_samples, Relaxed);
         let Some(limiter) = &mut state.adaptive else {
-            if !state.auto_wait.as_deref().is_some_and(AutoWait::needs_samples) {
+            if !needs_samples {
                 self.untimed.store(ALL, Relaxed);
             }
             return;
@@ -354,16 +406,21 @@ impl Core<BulkheadSettings> for Pool {
             state.auto_wait = settings.is_wait_auto.then(Box::default);
         }
         self.untimed.store(untimed_at_first(settings), Relaxed);
+        self.times_streams.store(settings.is_wait_auto, Relaxed);
         self.permits.set_limit(state.limit(now));
         deferred.wakers.extend(std::iter::from_fn(|| self.next_to_wake(&mut state)));
     }
 
     fn set_computed_limit(&self, max: u32) {
+        if self.computed_max.load(Acquire) == max {
+            return;
+        }
         let mut state = self.state.lock();
-        if state.computed_max.replace(max) != Some(max)
-            && self.permits.set_limit(state.limit(self.clock.now()))
-        {
-            drop(state);
+        state.computed_max = max;
+        let has_risen = self.permits.set_limit(state.limit(self.clock.now()));
+        self.computed_max.store(max, Release);
+        drop(state);
+        if has_risen {
             self.hand_over();
         }
     }

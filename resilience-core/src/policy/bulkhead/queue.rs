@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::num::NonZeroI64;
 use std::task::Waker;
 
+use super::auto_wait::History;
 use super::tenants::Tenant;
 use crate::call::context::Priority;
 use crate::util::clock::Nanos;
@@ -19,14 +20,14 @@ pub(crate) struct Claim {
     /// It is the first field, so that a tenant's lines are next to each other when sorted.
     pub(crate) tenant: Tenant,
     pub(crate) priority: Priority,
-    /// Whether it waits whatever the settings say. Such a call is never dropped.
+    /// Whether it waits whatever the settings say. Such a call takes no room, and is never dropped.
     pub(crate) must_wait: bool,
 }
 
 /// Identifies a waiter. Among equals, the lowest ticket is served first. It is packed to keep the gate,
 /// and so each future, small.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-#[repr(Rust, packed(4))]
+#[repr(Rust, packed)]
 pub(crate) struct Ticket(NonZeroI64);
 
 pub(super) struct Waiter {
@@ -43,22 +44,26 @@ struct Line {
     tickets: BTreeSet<Ticket>,
     /// The calls that its tenant has running, as of the last [`Queue::rerank`].
     running: u64,
+    /// Its place among the tenants that have equally many running. It is that of the call which began
+    /// the line, until the tenant starts or ends a call and so goes to the back. It is zero without `fair`.
+    turn: i64,
+    history: History,
 }
 
-/// A priority, a number of calls, and the waiter that it is about. Lower is more deserving.
-type Rank = (Reverse<Priority>, u64, Ticket);
+/// A priority, a number of calls, a turn, and the waiter that it is about. Lower is more deserving.
+type Rank = (Reverse<Priority>, u64, i64, Ticket);
 
 impl Line {
     /// The rank of its first waiter.
     fn first(&self, claim: Claim) -> Option<Rank> {
-        Some((Reverse(claim.priority), self.running, *self.tickets.first()?))
+        Some((Reverse(claim.priority), self.running, self.turn, *self.tickets.first()?))
     }
 
     /// The rank of its last waiter, if that may be dropped. The waiters ahead of it count as running, as
     /// they will be by its turn. So a tenant that fills the queue loses its own calls.
     fn last(&self, claim: Claim) -> Option<Rank> {
         let ticket = *self.tickets.last().filter(|_| !claim.must_wait)?;
-        Some((Reverse(claim.priority), self.running + self.tickets.len() as u64, ticket))
+        Some((Reverse(claim.priority), self.running + self.tickets.len() as u64, 0, ticket))
     }
 }
 
@@ -68,9 +73,10 @@ pub(super) struct Queue {
     lines: BTreeMap<Claim, Line>,
     firsts: BTreeSet<Rank>,
     lasts: BTreeSet<Rank>,
-    /// The number of waiters of each priority.
+    /// The number of waiters of each priority, without those that must wait.
     lengths: [u64; 3],
-    arrivals: i64,
+    /// The last number that was given to a ticket or a turn.
+    serial: i64,
 }
 
 impl Queue {
@@ -78,8 +84,27 @@ impl Queue {
         self.waiters.len() as u64
     }
 
-    pub(super) fn len_of(&self, priority: Priority) -> u64 {
-        self.lengths[priority as usize]
+    /// The waiters that count against the setting `queue`.
+    pub(super) fn room_taken(&self) -> u64 {
+        self.lengths.iter().sum()
+    }
+
+    /// How many of those have this claim's priority, and how many stand in its line.
+    pub(super) fn lengths_for(&self, claim: Claim) -> (u64, u64) {
+        let in_line = self.lines.get(&claim).map_or(0, |line| line.tickets.len());
+        (self.lengths[claim.priority as usize], in_line as u64)
+    }
+
+    /// When the oldest call of a line came. On either side of zero, the nearest ticket is the oldest.
+    pub(super) fn earliest_arrival(&self, claim: Claim) -> Option<Nanos> {
+        let (tickets, one) = (&self.lines.get(&claim)?.tickets, Ticket(NonZeroI64::new(1)?));
+        let oldest = [tickets.range(..one).next_back(), tickets.range(one..).next()];
+        oldest.into_iter().flatten().map(|ticket| self.waiters[ticket].arrived).min()
+    }
+
+    /// `None` if the line is empty.
+    pub(super) fn history(&mut self, claim: Claim) -> Option<&mut History> {
+        self.lines.get_mut(&claim).map(|line| &mut line.history)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -108,14 +133,17 @@ impl Queue {
 
     /// Adds a waiter behind its equals, or ahead of them. Its tenant has `running` calls.
     pub(super) fn join(&mut self, waiter: Waiter, running: u64, goes_first: bool) -> Ticket {
-        self.arrivals += 1;
-        let number = if goes_first { -self.arrivals } else { self.arrivals };
-        let ticket = Ticket(NonZeroI64::new(number).expect("arrivals are counted from one"));
+        self.serial += 1;
+        let number = if goes_first { -self.serial } else { self.serial };
+        let ticket = Ticket(NonZeroI64::new(number).expect("serials begin at one"));
         self.change(waiter.claim, |line| {
+            if line.tickets.is_empty() && waiter.claim.tenant != Tenant::NONE {
+                line.turn = number;
+            }
             line.tickets.insert(ticket);
             line.running = running;
         });
-        self.lengths[waiter.claim.priority as usize] += 1;
+        self.lengths[waiter.claim.priority as usize] += u64::from(!waiter.claim.must_wait);
         self.waiters.insert(ticket, waiter);
         ticket
     }
@@ -123,7 +151,7 @@ impl Queue {
     pub(super) fn remove(&mut self, ticket: Ticket) -> Option<Waiter> {
         let waiter = self.waiters.remove(&ticket)?;
         self.change(waiter.claim, |line| _ = line.tickets.remove(&ticket));
-        self.lengths[waiter.claim.priority as usize] -= 1;
+        self.lengths[waiter.claim.priority as usize] -= u64::from(!waiter.claim.must_wait);
         Some(waiter)
     }
 
@@ -134,11 +162,12 @@ impl Queue {
             priority: Priority::High,
             must_wait: true,
         };
-        let mut has_changed = false;
+        self.serial += 1;
+        let (turn, mut has_changed) = (self.serial, false);
         while let Some((&claim, _)) =
             self.lines.range(lines.clone()).find(|(_, line)| line.running != running)
         {
-            self.change(claim, |line| line.running = running);
+            self.change(claim, |line| (line.running, line.turn) = (running, turn));
             has_changed = true;
         }
         has_changed

@@ -20,7 +20,7 @@ settings! {
         wait(impl Into<Timing>): Timing as Duration = BuiltIn::AutoWith {
             flag: at!(adaptive),
             otherwise: SettingValue::Duration(Duration::ZERO),
-        }, Range::TIME_OR_ZERO.or(&[SettingValue::Auto]), longest_wait;
+        }, Range::TIME_ZERO_OR_AUTO, longest_wait;
         /// How many calls may queue.
         queue(u32): u32 = BuiltIn::Derived(|others| match others.value(at!(wait))? {
             SettingValue::Auto => Some(SettingValue::Number(100_000)),

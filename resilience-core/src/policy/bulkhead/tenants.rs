@@ -41,7 +41,7 @@ impl Tenant {
 /// A permit, with its tenant and the place where that is counted. It is one word that is never zero,
 /// so a method can lend it to a sibling. It is packed to keep the gate, and so each future, small.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[repr(Rust, packed(4))]
+#[repr(Rust, packed)]
 pub(crate) struct Permit(pub(super) u64);
 
 impl Permit {

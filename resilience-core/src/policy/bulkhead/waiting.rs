@@ -29,7 +29,7 @@ impl Pool {
         }
         drop(state);
         *place = None;
-        if self.withdraw(ticket) {
+        if self.withdraw(ticket, false) {
             self.counters.count(|counts| &counts.admitted);
             return Wait::Admitted;
         }
@@ -38,7 +38,7 @@ impl Pool {
 
     /// Gives up waiting. A permit that was handed over meanwhile goes to the next waiter.
     pub(crate) fn leave(&self, ticket: Ticket, tenant: Tenant) {
-        if self.withdraw(ticket) {
+        if self.withdraw(ticket, true) {
             self.release(Permit::without_slot(tenant));
         }
     }
@@ -74,21 +74,24 @@ impl Pool {
         }
         // From here on, a call that ends takes the lock. So the count that is read next stays true.
         let has_room = self.permits.mark_queued();
-        let waiting = state.queue.len_of(claim.priority) + 1;
-        let call = self.situation(&state, claim, now);
+        let (waiting, in_line) = state.queue.lengths_for(claim);
+        let mut call = self.situation(&mut state, claim, now);
         let written = nanos(state.settings.wait);
         let Terms { wait, goes_first } = match &mut state.auto_wait {
             _ if claim.must_wait => Terms { wait: Nanos::MAX, goes_first: false },
             Some(auto_wait) => {
                 self.untimed.store(0, Relaxed);
-                auto_wait.join(call, waiting, self.in_flight())
+                self.times_streams.store(true, Relaxed);
+                auto_wait.join(&mut call, waiting + 1, in_line + 1, self.in_flight())
             }
             None => Terms { wait: written, goes_first: false },
         };
         let (deadline, waker) = (now.saturating_add(wait), Waker::noop().clone());
         let waiter = Waiter { claim, arrived: now, deadline, waker };
-        *place = Some(state.queue.join(waiter, call.running, goes_first));
-        let dropped = if claim.must_wait { None } else { self.drop_excess(&mut state) };
+        let running = if claim.tenant == Tenant::NONE { 0 } else { call.running };
+        *place = Some(state.queue.join(waiter, running, goes_first));
+        state.remember(claim, &call);
+        let dropped = if claim.must_wait { None } else { self.drop_excess(&mut state, now) };
         drop(state);
         if let Some(waiter) = dropped {
             waiter.waker.wake();
@@ -100,10 +103,11 @@ impl Pool {
     }
 
     /// Drops the least deserving waiter if the queue is too long.
-    fn drop_excess(&self, state: &mut PoolState) -> Option<Waiter> {
+    fn drop_excess(&self, state: &mut PoolState, now: Nanos) -> Option<Waiter> {
         // Waiters whose permits are free, and only not handed over yet, take no room.
         let room = state.queue_capacity() + self.permits.available();
-        let ticket = state.queue.least_deserving().filter(|_| state.queue.len() > room)?;
+        let ticket = state.queue.least_deserving().filter(|_| state.queue.room_taken() > room)?;
+        self.note_unserved(state, ticket, false, now);
         state.dropped.insert(ticket);
         self.dequeue(state, ticket)
     }
@@ -119,7 +123,7 @@ impl Pool {
         let &mut Waiter { claim, arrived, mut deadline, .. } = state.queue.get_mut(ticket)?;
         if now >= deadline {
             let call = self.situation(state, claim, now);
-            deadline = now + state.auto_wait.as_ref()?.extend(call, now - arrived)?;
+            deadline = now + state.auto_wait.as_ref()?.extend(&call, now - arrived)?;
         }
         let waiter = state.queue.get_mut(ticket)?;
         waiter.deadline = deadline;
@@ -132,13 +136,11 @@ impl Pool {
     }
 
     /// Ends a wait, and tells whether the call has been handed a permit.
-    fn withdraw(&self, ticket: Ticket) -> bool {
+    fn withdraw(&self, ticket: Ticket, is_cancelled: bool) -> bool {
+        let now = self.clock.now();
         let mut state = self.state.lock();
+        self.note_unserved(&mut state, ticket, is_cancelled, now);
         let waiter = self.dequeue(&mut state, ticket);
-        let call = waiter.as_ref().map(|it| self.situation(&state, it.claim, self.clock.now()));
-        if let (Some(call), Some(auto_wait)) = (call, &mut state.auto_wait) {
-            auto_wait.leave(call);
-        }
         let has_permit = waiter.is_none() && !state.dropped.remove(&ticket);
         let successor = state.appoint_timekeeper();
         drop(state);
@@ -146,6 +148,19 @@ impl Pool {
             waker.wake();
         }
         has_permit
+    }
+
+    /// Tells the rule of `wait = "auto"` of a call that is about to leave, if it is still in the queue.
+    fn note_unserved(&self, state: &mut PoolState, ticket: Ticket, is_cancelled: bool, now: Nanos) {
+        let Some(&mut Waiter { claim, arrived, .. }) = state.queue.get_mut(ticket) else { return };
+        let mut call = self.situation(state, claim, now);
+        let Some(auto_wait) = state.auto_wait.as_mut().filter(|_| !claim.must_wait) else { return };
+        let earliest = state.queue.earliest_arrival(claim).unwrap_or(arrived);
+        let [waited, longest] = [arrived, earliest].map(|since| now.saturating_sub(since));
+        if !(is_cancelled && auto_wait.is_impatient(waited, longest)) {
+            auto_wait.leave(&mut call);
+            state.remember(claim, &call);
+        }
     }
 
     fn grant_next(&self, state: &mut PoolState) -> Option<Waker> {
@@ -163,6 +178,9 @@ impl Pool {
         if tenant != Tenant::NONE {
             state.counts.add(tenant);
             self.rerank(state, tenant);
+            if let Some(history) = state.queue.history(waiter.claim) {
+                history.served = Some(self.clock.now());
+            }
         }
         Some(waiter.waker)
     }
@@ -176,14 +194,22 @@ impl Pool {
         Some(waiter)
     }
 
-    fn situation(&self, state: &PoolState, claim: Claim, now: Nanos) -> Situation {
+    fn situation(&self, state: &mut PoolState, claim: Claim, now: Nanos) -> Situation {
         let (running, is_on_trial) = (self.running(state, claim.tenant), state.is_on_trial());
-        Situation { priority: claim.priority, running, is_on_trial, now }
+        let line = state.queue.history(claim).copied().unwrap_or_default();
+        Situation {
+            priority: claim.priority,
+            tenant: claim.tenant,
+            line,
+            running,
+            is_on_trial,
+            now,
+        }
     }
 
     fn running(&self, state: &PoolState, tenant: Tenant) -> u64 {
         if tenant == Tenant::NONE {
-            0
+            self.in_flight()
         } else {
             self.slots.count(tenant) + state.counts.count(tenant)
         }
@@ -191,6 +217,13 @@ impl Pool {
 }
 
 impl PoolState {
+    /// Stores what the rule of `wait = "auto"` has noted about the line of a call that is in it.
+    fn remember(&mut self, claim: Claim, call: &Situation) {
+        if let Some(history) = self.queue.history(claim) {
+            *history = call.line;
+        }
+    }
+
     fn needs_timekeeper(&self) -> bool {
         self.timekeeper.is_none() && self.review_period().is_some()
     }

@@ -88,6 +88,9 @@ impl Rest {
             flow.end();
             return None;
         }
+        if !is_streamed && let Some(bulkhead) = &mut call.gates.1 {
+            bulkhead.end_stream();
+        }
         let bulkhead = call.gates.1.as_mut().filter(|_| !is_streamed || idle.is_some());
         let permit = bulkhead
             .and_then(BulkheadGate::disown_permit)
