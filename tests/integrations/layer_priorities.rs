@@ -8,9 +8,11 @@ use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::Request;
+use axum::middleware::{Next, from_fn};
 use resilience_core::Priority::{High, Low, Normal};
 use resilience_core::tower::ResilienceLayer;
 use resilience_core::{Bulkhead, CircuitBreaker, Priority, priority, testing};
+use tokio::sync::Semaphore;
 use tokio::task::yield_now;
 use tokio::time::{advance, sleep};
 use tower::{Layer, ServiceExt, service_fn};
@@ -85,6 +87,69 @@ async fn under_five_times_the_load_the_high_priority_is_served_and_no_client_can
     assert!(checkouts >= 95, "{checkouts} of 100 were served");
     assert!(refused[0] >= 700, "it was no overload: {refused:?}");
     assert_eq!([Low, High].map(|it| bulkhead.snapshot().rejected_with(it)), refused);
+}
+
+/// As above, but the handler queues for its workers, and the bulkhead must find their number.
+#[tokio::test(start_paused = true)]
+async fn under_five_times_the_load_an_adaptive_limit_serves_the_high_priority_in_time() {
+    const GAP: Duration = Duration::from_millis(10);
+    const CALM: usize = 50;
+
+    let _isolation = testing::isolate();
+    let bulkhead = Bulkhead::builder("shop").adaptive(true).register().unwrap();
+    let arrived = Arc::new(AtomicUsize::new(0));
+    let arrivals = Arc::clone(&arrived);
+    let layer = ResilienceLayer::builder().bulkhead("shop").for_axum().priority(
+        move |request: &Request| {
+            arrivals.fetch_add(1, Relaxed);
+            if request.uri().path() == "/checkout" { High } else { Low }
+        },
+    );
+    // They serve 20 requests a second.
+    let workers = Arc::new(Semaphore::new(2));
+    let handler = async move || {
+        let _worker = workers.acquire().await;
+        sleep(10 * GAP).await;
+    };
+    let in_time = Arc::new(AtomicUsize::new(0));
+    let checkouts = Arc::clone(&in_time);
+    let count = from_fn(move |request: Request, next: Next| {
+        let (checkouts, began) = (Arc::clone(&checkouts), tokio::time::Instant::now());
+        async move {
+            let is_checkout = request.uri().path() == "/checkout";
+            let response = next.run(request).await;
+            let is_served = response.status() == 200 && began.elapsed() <= Duration::from_secs(2);
+            checkouts.fetch_add(usize::from(is_checkout && is_served), Relaxed);
+            response
+        }
+    });
+    let app = Router::new().fallback(handler).layer(layer.build().unwrap()).layer(count);
+    let url = serve(app).await;
+
+    // After a calm start, 100 requests come each second until after the end of the limit's term.
+    let (client, mut calls) = (client(), Vec::new());
+    for number in 0..CALM + 4000 {
+        let is_checkout = number >= CALM && number % 20 == 0;
+        let request =
+            client.get(format!("{url}/{}", if is_checkout { "checkout" } else { "plain" }));
+        calls.push(tokio::spawn(async move { request.send().await.unwrap().status() }));
+        spin_until(|| arrived.load(Relaxed) == calls.len()).await;
+        for _ in 0..if number < CALM { 10 } else { 1 } {
+            advance(GAP).await;
+        }
+    }
+    let limit = bulkhead.snapshot().limit;
+    while bulkhead.snapshot().in_flight > 0 {
+        advance(GAP).await;
+    }
+    spin_until(|| calls.iter().all(tokio::task::JoinHandle::is_finished)).await;
+
+    assert!(in_time.load(Relaxed) >= 190, "{in_time:?} of 200 were served in time");
+    assert!(
+        limit < 10 && bulkhead.snapshot().rejected_with(Low) > 2500,
+        "{:?}",
+        bulkhead.snapshot()
+    );
 }
 
 #[tokio::test]

@@ -1,6 +1,7 @@
 //! An adaptive bulkhead in a server's layer, where clients decide how long requests take.
 
 use std::cell::Cell;
+use std::sync::{Arc, OnceLock};
 
 use axum::Router;
 use axum::body::Body;
@@ -8,32 +9,41 @@ use axum::extract::{Path, Request};
 use axum::routing::get;
 use resilience_core::tower::ResilienceLayer;
 use resilience_core::{Bulkhead, Priority};
+use tokio::sync::Semaphore;
 use tower::ServiceExt;
 
 use crate::load::{HEAVY, LIGHT, Workers, send};
 use crate::support::{Error, Result, Test, ms, pool, start, wait};
 
 const NAME: &str = "adaptive server";
+const MAX: u32 = 3000;
 
-/// One that has learnt its latency.
-async fn server() -> Router {
-    Bulkhead::builder(NAME).adaptive(true).max(1000).register().unwrap();
-    let workers = Workers::new();
+/// The requests to `/queue/{workers}/{millis}` share that many workers.
+fn routes() -> Router {
+    let (workers, queue) = (Workers::new(), Arc::new(OnceLock::new()));
+    let queued = async move |Path((workers, millis))| {
+        let _worker = queue.get_or_init(|| Semaphore::new(workers)).acquire().await;
+        wait(millis).await;
+    };
+    Router::new()
+        .route("/work", get(async move || _ = workers.work().await))
+        .route("/slow/{millis}", get(async |Path(millis)| wait(millis).await))
+        .route("/queue/{workers}/{millis}", get(queued))
+}
+
+fn app() -> Router {
+    Bulkhead::builder(NAME).adaptive(true).max(MAX).register().unwrap();
     let priority = |request: &Request| match request.uri().query() {
         Some("urgent") => Priority::High,
         _ => Priority::Normal,
     };
-    let app = Router::new()
-        .route("/work", get(async move || _ = workers.work().await))
-        .route("/slow/{millis}", get(async |Path(millis)| wait(millis).await))
-        .layer(
-            ResilienceLayer::builder()
-                .bulkhead(NAME)
-                .priority(priority)
-                .for_axum()
-                .build()
-                .unwrap(),
-        );
+    let layer = ResilienceLayer::builder().bulkhead(NAME).priority(priority).for_axum();
+    routes().layer(layer.build().unwrap())
+}
+
+/// One that has learnt its latency.
+async fn server() -> Router {
+    let app = app();
     assert_eq!(send(LIGHT, 3, || request(&app, "/work")).await.failed, 0);
     app
 }
@@ -52,16 +62,83 @@ async fn an_overloaded_server_keeps_its_queue_short() {
     assert!(tally.served > 570 && tally.latency <= 100, "{tally:?}");
 }
 
+/// Ten workers serve 100 requests a second, and 520 come until after the end of a term. Gives the
+/// percentage of the urgent ones that are served within two seconds.
+async fn urgent_served_beside(others: impl AsyncFnOnce(&Router)) -> u64 {
+    let app = app();
+    send(20, 10, || request(&app, "/queue/10/100")).await;
+    let urgent = || {
+        let request = tokio::spawn(request(&app, "/queue/10/100?urgent"));
+        async {
+            tokio::time::timeout(ms(2000), request).await.map_or(Err(Error::Down), |it| it.unwrap())
+        }
+    };
+    let plain = send(2, 40, || request(&app, "/queue/10/100"));
+    let (tally, ..) = tokio::join!(send(50, 40, urgent), plain, others(&app));
+    100 * tally.served / 800
+}
+
 #[tokio::test(start_paused = true)]
 async fn under_five_times_its_capacity_it_serves_the_urgent_requests_through_the_end_of_a_term() {
     let _test = Test::begin();
-    let app = server().await;
-    let urgent = || {
-        let request = request(&app, "/work?urgent");
+    let served = urgent_served_beside(async |_| ()).await;
+    assert!(served >= 95, "{served}%");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_health_check_does_not_hide_the_overload() {
+    let _test = Test::begin();
+    let checks = async |app: &Router| _ = send(250, 40, || request(app, "/slow/1")).await;
+    let served = urgent_served_beside(checks).await;
+    assert!(served >= 95, "{served}%");
+}
+
+/// A client's requests of 2 ms wait for a lock of their own. They are first the most of the server's
+/// requests, and then too many for the lock. The client gives up on them after two seconds.
+async fn lower_the_usual_latency_and_then_queue(app: &Router, seconds: [u64; 2]) {
+    let own = || {
+        let request = request(app, "/queue/1/2");
         async { tokio::time::timeout(ms(2000), request).await.unwrap_or(Err(Error::Down)) }
     };
-    let (tally, _) = tokio::join!(send(20, 40, urgent), send(1, 40, || request(&app, "/work")));
-    assert!(tally.served >= 1900, "of 2,000: {tally:?}");
+    wait(3000).await;
+    send(3, seconds[0], own).await;
+    send(1, seconds[1], own).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_with_a_queue_of_its_own_brings_no_limit_on_slower_requests_that_have_none() {
+    for (gap, path, first) in
+        [(20, "/slow/100", 9), (20, "/slow/100", 1), (100, "/slow/1000", 15), (200, "/slow/20", 9)]
+    {
+        let _test = Test::begin();
+        let app = app();
+        let other = || {
+            assert_eq!(pool(NAME).snapshot().limit, u64::from(MAX), "{path}");
+            request(&app, path)
+        };
+        let (others, ()) = tokio::join!(
+            send(gap, first + 9, other),
+            lower_the_usual_latency_and_then_queue(&app, [first, 6])
+        );
+        assert_eq!(others.failed, 0, "{path}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_fair_a_client_that_comes_after_such_a_limit_soon_has_room() {
+    let _test = Test::begin();
+    Bulkhead::builder(NAME).adaptive(true).fair().register().unwrap();
+    let layer = ResilienceLayer::builder().bulkhead(NAME).for_axum();
+    let app = routes().layer(layer.fair_str(|it: &Request| it.uri().path()).build().unwrap());
+    let late_comer = async {
+        wait(25_000).await;
+        assert!(pool(NAME).snapshot().limit < 10);
+        send(20, 5, || request(&app, "/slow/100")).await;
+        send(20, 10, || request(&app, "/slow/100")).await
+    };
+    let (tally, ()) =
+        tokio::join!(late_comer, lower_the_usual_latency_and_then_queue(&app, [17, 20]));
+    assert!(tally.failed == 0 && tally.served >= 490, "{tally:?}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -101,7 +178,7 @@ async fn requests_that_are_held_open_or_abandoned_bring_no_limit() {
     };
     send(HEAVY, 3, abandoned).await;
     let snapshot = pool(NAME).snapshot();
-    assert_eq!((snapshot.limit, snapshot.rejected), (1000, 0));
+    assert_eq!((snapshot.limit, snapshot.rejected), (MAX.into(), 0));
 }
 
 #[tokio::test(start_paused = true)]
@@ -120,6 +197,20 @@ async fn a_server_whose_work_has_become_slower_refuses_nothing() {
     let _test = Test::begin();
     let app = server().await;
     send(LIGHT, 5, || request(&app, "/slow/400")).await;
+    assert_eq!(pool(NAME).snapshot().rejected, 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rare_quick_answer_does_not_make_slower_work_look_like_a_queue() {
+    let _test = Test::begin();
+    let app = app();
+    send(50, 10, || request(&app, "/slow/100")).await;
+    let sent = Cell::new(0);
+    send(50, 30, || {
+        sent.set(sent.get() + 1);
+        request(&app, if sent.get() % 12 == 0 { "/slow/100" } else { "/slow/600" })
+    })
+    .await;
     assert_eq!(pool(NAME).snapshot().rejected, 0);
 }
 
@@ -161,6 +252,6 @@ async fn a_client_that_mimics_a_queue_cannot_keep_a_limit_in_force() {
         }
         others.push(start(request(&app, "/work")).await);
     }
-    assert_eq!(pool(NAME).snapshot().limit, 1000);
+    assert_eq!(pool(NAME).snapshot().limit, u64::from(MAX));
     assert_eq!(others.pop().unwrap().await.unwrap(), Ok(1));
 }

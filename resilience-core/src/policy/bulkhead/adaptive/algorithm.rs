@@ -8,6 +8,9 @@ pub(crate) trait LimitAlgorithm: Default {
     /// Learns from a round. Gives the reason if that moves the limit.
     fn update(&mut self, round: &Measurement) -> Option<Reason>;
 
+    /// Takes the usual latency to be at least so many seconds, whatever the rounds have shown.
+    fn allow(&mut self, latency: f64);
+
     /// Ends the limit, and keeps what is known of the dependency.
     fn lift(&mut self);
 
@@ -28,6 +31,8 @@ pub(crate) struct Measurement {
     /// while a share of slow work does not.
     pub(super) fast: f64,
     pub(super) median: f64,
+    /// The time by which the queue's length is judged. It is `fast`, or on a server the fastest answer.
+    pub(super) floor: f64,
     /// The calls that ended each second.
     pub(super) throughput: f64,
     /// The mean number of calls in flight as the round's calls began.
@@ -66,8 +71,9 @@ pub(crate) enum Reason {
     Futile,
     Unused,
     Silence,
-    Expired,
+    Opened,
     Renewed,
+    Expired,
 }
 
 impl Reason {
@@ -83,8 +89,9 @@ impl Reason {
             Self::Futile => "futile",
             Self::Unused => "unused",
             Self::Silence => "silence",
-            Self::Expired => "expired",
+            Self::Opened => "opened",
             Self::Renewed => "renewed",
+            Self::Expired => "expired",
         }
     }
 }

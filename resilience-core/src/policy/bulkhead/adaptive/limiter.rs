@@ -1,11 +1,15 @@
 //! Feeds the timed calls to the limit algorithm, a round at a time, and decides when a limit begins and ends.
 
 use super::algorithm::{LimitAlgorithm, Measurement, Reason};
+use super::answers::Answers;
 use super::hung_calls::HungCalls;
 use super::round::{Round, seconds};
 use super::signal::{Classifier, Signal};
 use super::term::Term;
-use super::tuning::{FEWEST_IN_FLIGHT, LULL_FACTOR, RECENT_CALLS, SERVER_PROOF, SHORTEST_LULL};
+use super::tuning::{
+    FEWEST_IN_FLIGHT, LULL_FACTOR, RECENT_CALLS, SERVER_CALM_ROUND, SERVER_PROOF, SERVER_SAMPLING,
+    SHORTEST_LULL, SMALLEST_HALF,
+};
 use super::vegas::Vegas;
 use crate::algorithm::latency::{Latency, SamplingInterval, toward};
 use crate::outcome::OutcomeKind;
@@ -24,8 +28,8 @@ pub(crate) struct AdaptiveLimiter<A = Vegas> {
     classifier: Classifier,
     hung: HungCalls,
     latency: Latency,
-    /// Whether it guards a server, where remote clients decide how long calls take and how they end.
-    is_inbound: bool,
+    /// Present if it guards a server, where remote clients decide how long calls take and how they end.
+    answers: Option<Answers>,
     recent_latency: Nanos,
     term: Term,
     last_held_back: Nanos,
@@ -45,7 +49,7 @@ impl<A: LimitAlgorithm> AdaptiveLimiter<A> {
             classifier: Classifier::default(),
             hung: HungCalls::default(),
             latency: Latency::default(),
-            is_inbound: false,
+            answers: None,
             recent_latency: 0,
             term: Term::ENDLESS,
             last_held_back: now,
@@ -59,7 +63,7 @@ impl<A: LimitAlgorithm> AdaptiveLimiter<A> {
     /// The limit, if one is in force. Hung calls come on top of what the algorithm allows.
     pub(crate) fn limit(&self, now: Nanos) -> Option<u64> {
         let limit = self.algorithm.limit()?;
-        let is_in_force = self.lapse(now).is_none() && !self.term.is_over();
+        let is_in_force = self.lapse(now).is_none() && !self.term.is_open();
         is_in_force.then(|| limit.saturating_add(self.hung.count()))
     }
 
@@ -86,9 +90,12 @@ impl<A: LimitAlgorithm> AdaptiveLimiter<A> {
         in_flight: u64,
         now: Nanos,
     ) -> (TimedCall, u64) {
-        self.is_inbound |= is_inbound;
         self.hung.begin(began);
-        let interval = self.interval.next(self.seen, now);
+        let mut interval = self.interval.next(self.seen, now);
+        if is_inbound {
+            self.answers.get_or_insert_default();
+            interval /= SERVER_SAMPLING;
+        }
         // While calls are late or do not end, every call is timed, so that a queue is seen at once.
         let untimed = if std::mem::take(&mut self.is_calm) { interval } else { 0 };
         self.seen += 1 + untimed;
@@ -98,13 +105,19 @@ impl<A: LimitAlgorithm> AdaptiveLimiter<A> {
     pub(crate) fn end(&mut self, call: TimedCall, began: Nanos, outcome: OutcomeKind, now: Nanos) {
         let took = now.saturating_sub(began);
         let is_late = seconds(took) > self.algorithm.late();
-        let signal = match self.classifier.classify(outcome, is_late, now) {
-            Signal::Lost if self.is_inbound => Signal::Nothing,
-            signal => signal,
-        };
+        let mut signal = self.classifier.classify(outcome, is_late, now);
+        if let Some(answers) = &mut self.answers {
+            let is_answer = matches!(signal, Signal::InTime | Signal::Late);
+            if !(is_answer && answers.record(began, is_late, now)) {
+                signal = Signal::Nothing;
+            }
+            self.algorithm.allow(seconds(answers.own_work()));
+        }
         if matches!(signal, Signal::InTime | Signal::Late) {
             self.latency.learn(took, now);
-            self.term.record_answer(is_late, now);
+        }
+        if signal == Signal::InTime {
+            self.term.record_answer_in_time(began);
         }
         if signal != Signal::Nothing {
             self.last_end = now;
@@ -133,12 +146,18 @@ impl<A: LimitAlgorithm> AdaptiveLimiter<A> {
 
     /// The late round goes on, and gives the first measurement of the limit.
     fn start(&mut self, in_flight: u64, now: Nanos) -> Option<Reason> {
-        let (running, late) = (in_flight.saturating_sub(self.hung.count()), self.algorithm.late());
-        let is_late = self.round.is_late(late, now)
-            && (!self.is_inbound || self.fastest_answer(now).is_some_and(|it| it > late));
-        (is_late && running >= FEWEST_IN_FLIGHT).then(|| {
-            self.algorithm.start(running);
-            self.term = if self.is_inbound { Term::starting_at(now) } else { Term::ENDLESS };
+        let mut calls = in_flight.saturating_sub(self.hung.count());
+        let is_late = match &self.answers {
+            Some(answers) => answers.are_all_late(now),
+            None => self.round.is_late(self.algorithm.late(), now),
+        };
+        (is_late && calls >= FEWEST_IN_FLIGHT).then(|| {
+            // On a server the round may date from before the queue, which has grown all the while.
+            if self.answers.is_some() {
+                (self.round, self.term) = (Round::new(now), Term::starting_at(now));
+                calls = calls.min((calls / 2).max(SMALLEST_HALF));
+            }
+            self.algorithm.start(calls);
             self.last_held_back = now;
             Reason::LatencyRose
         })
@@ -149,6 +168,7 @@ impl<A: LimitAlgorithm> AdaptiveLimiter<A> {
         if lapse.is_some() {
             self.algorithm.lift();
             self.term = Term::ENDLESS;
+            self.answers.iter_mut().for_each(Answers::forget_late_run);
         }
         let reason = lapse.or_else(|| self.term.review(now))?;
         (self.round, self.last_held_back) = (Round::new(now), now);
@@ -167,16 +187,14 @@ impl<A: LimitAlgorithm> AdaptiveLimiter<A> {
         Some(reason)
     }
 
+    /// On a server, a round lasts until the other clients have had time for an answer.
     fn measure(&self, demand: u64, now: Nanos) -> Option<Measurement> {
         let round = self.round.measure(demand, self.hung.count(), now)?;
-        let fast = if self.is_inbound { self.fastest_answer(now)? } else { round.fast };
-        (!self.term.is_over()).then_some(Measurement { fast, ..round })
-    }
-
-    /// One client may send most of a server's requests, but it cannot slow down the fastest answer to
-    /// another. This is `None` until others have had time for one.
-    fn fastest_answer(&self, now: Nanos) -> Option<f64> {
-        (self.round.age(now) >= SERVER_PROOF).then(|| seconds(self.round.fastest()))
+        let Some(answers) = &self.answers else { return Some(round) };
+        let floor = round.fast.min(seconds(answers.fastest()));
+        let moves_baseline = self.algorithm.limit().is_none() && self.algorithm.late().is_finite();
+        let length = if moves_baseline { SERVER_CALM_ROUND } else { SERVER_PROOF };
+        (self.round.age(now) >= length).then_some(Measurement { floor, ..round })
     }
 
     /// Whether other calls have ended long after the round's own should have.
@@ -186,7 +204,9 @@ impl<A: LimitAlgorithm> AdaptiveLimiter<A> {
 
     fn lapse(&self, now: Nanos) -> Option<Reason> {
         let is_long_ago = |moment: Nanos| now.saturating_sub(moment) >= self.lull();
-        if is_long_ago(self.last_held_back) {
+        if self.term.is_refuted() {
+            Some(Reason::Expired)
+        } else if is_long_ago(self.last_held_back) {
             Some(Reason::Unused)
         } else {
             is_long_ago(self.last_end).then_some(Reason::Silence)

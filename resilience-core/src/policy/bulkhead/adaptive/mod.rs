@@ -7,7 +7,7 @@
 //! It acts early, because a wrong limit only makes calls wait. Nothing here reads a clock or takes a
 //! lock: the caller passes in the time. The tuned numbers are in `tuning`.
 //!
-//! These are all of its 20 rules, each with its file. The word in brackets is the reason in the log.
+//! These are all of its 21 rules, each with its file. The word in brackets is the reason in the log.
 //!
 //! 1. `signal`: a fast failure is no sample. A timeout is a *loss*, and so is a late failure or drop.
 //! 2. `round`: the next calls to begin are judged together, by their fastest quarter and their median.
@@ -26,9 +26,10 @@
 //! 15. `vegas`: now and then the limit is halved, to look for a lower baseline (`probe`, `probe_ended`).
 //! 16. `vegas`: a round of losses halves the limit (`losses`).
 //! 17. `vegas`, `signal`: losses at the lowest limit lift it, and are then ignored (`futile`).
-//! 18. `limiter`: on a server, only answers count.
-//! 19. `limiter`: on a server, a round is judged by the fastest answer to any client.
-//! 20. `term`: on a server, a limit ends after a term, until answers are late again (`expired`, `renewed`).
+//! 18. `limiter`, `answers`: on a server, only answers count, less a few brief ones.
+//! 19. `answers`: on a server, the fastest answer to any client decides what is late.
+//! 20. `answers`: on a server, the baseline is at least the time by which slow answers are overtaken.
+//! 21. `term`: on a server, all requests are let in now and then (`opened`, `renewed`, `expired`).
 #![allow(
     clippy::cast_precision_loss,
     clippy::cast_possible_truncation,
@@ -37,6 +38,7 @@
 )]
 
 mod algorithm;
+mod answers;
 mod descent;
 mod hung_calls;
 mod limiter;

@@ -24,10 +24,9 @@ pub(super) struct Round {
     times: [Nanos; LARGEST_ROUND / 2],
     ended: usize,
     lost: usize,
-    /// These three cover every call that has ended during the round, member or not.
+    /// These two cover every call that has ended during the round, member or not.
     all_ended: usize,
     all_late: usize,
-    fastest: Nanos,
     has_held_back: bool,
 }
 
@@ -44,7 +43,6 @@ impl Round {
             lost: 0,
             all_ended: 0,
             all_late: 0,
-            fastest: Nanos::MAX,
             has_held_back: false,
         }
     }
@@ -72,7 +70,6 @@ impl Round {
         }
         self.all_ended += 1;
         self.all_late += usize::from(signal != Signal::InTime);
-        self.fastest = self.fastest.min(took);
         self.ended += usize::from(is_member);
         self.lost += usize::from(is_member && signal == Signal::Lost);
         if is_member && signal != Signal::Lost {
@@ -88,10 +85,6 @@ impl Round {
 
     pub(super) fn age(&self, now: Nanos) -> Nanos {
         now.saturating_sub(self.start)
-    }
-
-    pub(super) fn fastest(&self) -> Nanos {
-        self.fastest
     }
 
     /// The least time that the running members have taken, once there are enough members.
@@ -115,6 +108,7 @@ impl Round {
         (median <= known || is_lost).then(|| Measurement {
             fast: seconds(fast),
             median: seconds(median.max(1)),
+            floor: seconds(fast),
             throughput: self.all_ended as f64 / seconds(self.age(now).max(1)),
             load: (self.loads.0 as f64 / self.loads.1 as f64 - hung as f64).max(1.0),
             demand: demand.saturating_sub(hung) as f64,

@@ -79,9 +79,27 @@ pub(super) const SHORTEST_LULL: Nanos = SECOND;
 /// "bursts beside an impatient client".
 pub(super) const LOSSES_IGNORED_FOR: Nanos = 180 * SECOND;
 
-// Servers. The docs promise these two.
+// Servers. The docs state most of these. They are tested in `adaptive_on_a_server.rs`.
 
-/// Answers must be late for this long, so that a second client has time to get one that is not.
+/// Answers must be late for this long, so that a second client has time to get one that is not. It is
+/// also the length of a period and of an opening.
 pub(super) const SERVER_PROOF: Nanos = SECOND / 4;
+/// So many answers in a row must be late. On a quiet server, fewer are by chance.
+pub(super) const SHORTEST_LATE_RUN: u64 = 8;
+/// A limit begins at half the calls in flight, but not below this. Its trial needs room for cuts.
+pub(super) const SMALLEST_HALF: u64 = 16;
 /// The term of a limit. In a lasting overload, the queue builds up briefly after each.
 pub(super) const SERVER_TERM: Nanos = 30 * SECOND;
+/// An answer that takes less than this may be to a health check.
+pub(super) const BRIEF_ANSWER: Nanos = SECOND / 200;
+/// So many of those are ignored in each period. More are traffic that a limit would harm.
+pub(super) const IGNORED_BRIEF_ANSWERS: u64 = 2;
+/// Own work must show in so many periods in a row. With fewer, widely spread latencies lengthen the queue.
+pub(super) const OWN_WORK_PERIODS: usize = 8;
+/// It fades by one part in this many each period. It must outlast the time in which one client's queue
+/// is about as long as the others' work, as nothing is overtaken then.
+pub(super) const OWN_WORK_MEMORY: u64 = 256;
+/// A round with no limit lasts this long, so that the baseline cannot fall far before own work shows.
+pub(super) const SERVER_CALM_ROUND: Nanos = SECOND;
+/// A server lets this many times fewer calls pass untimed, so that a busy client does not hide the others.
+pub(super) const SERVER_SAMPLING: u64 = 8;

@@ -24,6 +24,8 @@ pub(crate) struct Vegas {
 #[derive(Clone, Copy, Debug)]
 struct Baseline {
     latency: f64,
+    /// See [`LimitAlgorithm::allow`].
+    least: f64,
     /// The rounds until a probe checks it. Each round with no limit adds one.
     trust: u32,
 }
@@ -60,6 +62,12 @@ impl LimitAlgorithm for Vegas {
         Some(reason)
     }
 
+    fn allow(&mut self, latency: f64) {
+        if let Some(baseline) = &mut self.baseline {
+            baseline.least = latency;
+        }
+    }
+
     fn lift(&mut self) {
         self.limit = None;
     }
@@ -92,12 +100,13 @@ impl Vegas {
 impl Baseline {
     /// One round may have met a queue, so a probe soon checks it.
     fn in_doubt(round: &Measurement) -> Self {
-        Self { latency: round.median, trust: PROBE_SOON }
+        Self { latency: round.median, least: 0.0, trust: PROBE_SOON }
     }
 
     /// The baseline with a share of itself added.
     fn plus(self, share: f64) -> f64 {
-        self.latency + share * self.latency.max(FINEST_LATENCY)
+        let latency = self.latency.max(self.least);
+        latency + share * latency.max(FINEST_LATENCY)
     }
 
     fn learn(&mut self, round: &Measurement) {
@@ -133,8 +142,10 @@ impl Limit {
         self.stuck_rounds = self.stuck_rounds.saturating_add_signed(step);
         let is_stuck = self.stuck_rounds >= STUCK_ROUNDS;
 
-        let room = round.throughput * (baseline.plus(TARGET) - round.fast) + SPARE_CALLS;
-        if room >= 0.0 && !is_stuck && (self.is_proven || round.fast <= baseline.plus(LATE)) {
+        // One lucky answer must not prove that a cut has helped.
+        let floor = if self.is_proven || self.descent.is_none() { round.floor } else { round.fast };
+        let room = round.throughput * (baseline.plus(TARGET) - floor) + SPARE_CALLS;
+        if room >= 0.0 && !is_stuck && (self.is_proven || floor <= baseline.plus(LATE)) {
             self.is_proven |= self.descent.take().is_some();
             return round.has_held_back.then(|| self.raise(room, *baseline));
         }
@@ -182,6 +193,7 @@ mod tests {
         Measurement {
             fast: latency,
             median: latency,
+            floor: latency,
             throughput: load / latency,
             load,
             demand: 10_000.0,
