@@ -187,11 +187,11 @@ async fn a_waiter_that_is_polled_first_does_not_pass_one_ahead_of_it() {
 
 #[tokio::test(start_paused = true)]
 async fn a_very_high_rate_returns_no_token_early_and_few_late() {
-    #[rate_limit(rate = 2000, per = "20ms")]
+    #[rate_limit(rate = 8200, per = "20ms")]
     async fn spends() -> Result {
         Ok(1)
     }
-    #[rate_limit(rate = 2000, per = "20ms")]
+    #[rate_limit(rate = 8200, per = "20ms")]
     #[resilience_core::bulkhead(max = 1)]
     async fn holds_first() -> Result {
         Ok(1)
@@ -201,21 +201,21 @@ async fn a_very_high_rate_returns_no_token_early_and_few_late() {
     for is_held in [false, true] {
         // How many calls were admitted at each time.
         let mut admitted = Vec::<(u128, u32)>::new();
-        for _ in 0..400 {
+        for _ in 0..150 {
             wait(random.u64(1..12)).await;
             let unspent_within = |span| {
                 let recent = admitted.iter().filter(|(time, _)| test.now() - time < span);
-                2000_u32.saturating_sub(recent.map(|(_, calls)| calls).sum())
+                8200_u32.saturating_sub(recent.map(|(_, calls)| calls).sum())
             };
             // A token can also be late by a slice of `per`, which is less than a millisecond.
             let (free, surely_free) = (unspent_within(20), unspent_within(21));
-            let wanted = if random.bool() { random.u32(1..20) } else { random.u32(1..2000) };
+            let wanted = if random.bool() { random.u32(1..20) } else { random.u32(1..8200) };
             let mut got = 0;
             while got < wanted && if is_held { holds_first().await } else { spends().await }.is_ok()
             {
                 got += 1;
             }
-            let least = wanted.min(surely_free.saturating_sub(15));
+            let least = wanted.min(surely_free.saturating_sub(7));
             assert!((least..=free).contains(&got), "{got} of {free} at {} ms", test.now());
             admitted.push((test.now(), got));
         }

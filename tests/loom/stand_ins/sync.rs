@@ -1,6 +1,7 @@
 //! Stands in for the library's `sync.rs`.
 
 use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
@@ -10,9 +11,6 @@ use loom::thread::AccessError;
 
 /// Short enough to explore, and to overflow.
 pub(crate) const SEARCHED_ATOMICS: u8 = 2;
-
-/// With more, the random hasher would make the runs of a model differ.
-pub(crate) const SPLIT_LOCKS: usize = 1;
 
 loom::thread_local!(static THREAD: Cell<usize> = Cell::new(0));
 loom::thread_local!(static LOCKS: Cell<usize> = Cell::new(0));
@@ -44,6 +42,19 @@ impl<T> Mutex<T> {
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         LOCKS.with(|locks| locks.set(locks.get() + 1));
         self.0.lock().unwrap()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct ReadMostly<T>(loom::sync::RwLock<T>);
+
+impl<T> ReadMostly<T> {
+    pub(crate) fn read(&self) -> impl Deref<Target = T> {
+        self.0.read().unwrap()
+    }
+
+    pub(crate) fn write(&self) -> impl DerefMut<Target = T> {
+        self.0.write().unwrap()
     }
 }
 

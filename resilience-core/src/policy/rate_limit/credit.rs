@@ -17,8 +17,8 @@ use crate::util::sync::AtomicU64;
 const FIELD: u64 = 0xFFFF_FFFF;
 const HELD: u32 = 32;
 
-/// The tokens of a batch, which is a power of two.
-const BATCH: u64 = 16;
+/// A batch is at most one such part of the rate, and at most so many tokens. It is a power of two.
+const BATCH: u64 = 1024;
 
 /// With fewer tokens a second than this, the clock costs too little to give up exact dates for.
 const BATCHED_RATE: u64 = 100_000;
@@ -81,7 +81,8 @@ impl Credit {
     /// Called under the lock, on a closed credit.
     pub(super) fn set_rate(&self, rate: u64, per: Nanos) {
         let is_batched = rate * SECOND / BATCHED_RATE >= per;
-        self.batch_mask.store(if is_batched { BATCH - 1 } else { 0 }, Relaxed);
+        let batch = if is_batched { (rate / BATCH).clamp(1, BATCH) } else { 1 };
+        self.batch_mask.store((1 << batch.ilog2()) - 1, Relaxed);
     }
 
     /// Called under the lock, on a closed credit. `free + held` is at most the rate, so it fits.

@@ -14,7 +14,7 @@ use std::time::Duration;
 use hashlink::LinkedHashMap;
 use tokio::time::Instant;
 
-use super::lease::KeySlot;
+use super::lease::{KeySlot, Unlisted};
 use super::listed::Listed;
 use crate::policy::{Core, Packed, Policy, Retention};
 use crate::util::clock;
@@ -47,7 +47,7 @@ pub(super) struct Index<P: Policy> {
 }
 
 struct Parked<P: Policy> {
-    slot: Arc<KeySlot<P>>,
+    slot: Unlisted<P>,
     reason: ParkReason,
     /// Keys are parked least recently used first.
     order: u64,
@@ -95,18 +95,18 @@ impl<P: Policy> Index<P> {
         if !self.parked.is_empty()
             && let Some((_, parked)) = self.unpark(key)
         {
-            self.listed.push(parked.slot);
+            self.listed.push(parked.slot.into_slot());
         }
         self.listed.lookup.touch(key, take)
     }
 
     pub(super) fn peek(&self, key: &str) -> Option<Arc<P::Core>> {
-        let core = |slot: &Arc<KeySlot<P>>| Arc::clone(&slot.core);
-        self.listed.lookup.find(key, core).or_else(|| Some(core(&self.parked.get(key)?.slot)))
+        let listed = self.listed.lookup.find(key, |slot| Arc::clone(&slot.core));
+        listed.or_else(|| Some(Arc::clone(&self.parked.get(key)?.slot.core)))
     }
 
-    pub(super) fn slots(&self) -> impl Iterator<Item = &Arc<KeySlot<P>>> {
-        self.parked.values().map(|parked| &parked.slot).chain(self.listed.slots())
+    pub(super) fn slots(&self) -> impl Iterator<Item = &KeySlot<P>> {
+        self.parked.values().map(|parked| &*parked.slot).chain(self.listed.slots())
     }
 
     pub(super) fn packed(&self) -> &LinkedHashMap<Arc<str>, Packed, std::hash::RandomState> {
@@ -158,7 +158,7 @@ impl<P: Policy> Index<P> {
         let idle = self.parked.iter().filter(|(_, parked)| parked.reason != ParkReason::InUse);
         for key in idle.map(|(key, _)| Arc::clone(key)).collect::<Vec<_>>() {
             if let Some((_, parked)) = self.unpark(&key) {
-                self.listed.restore(parked.slot);
+                self.listed.restore(parked.slot.into_slot());
             }
         }
     }
@@ -202,12 +202,12 @@ impl<P: Policy> Index<P> {
         } else {
             self.evicted += 1;
         }
-        self.spare = Some(oldest.slot);
+        self.spare = Some(oldest.slot.into_slot());
         true
     }
 
-    fn reason_to_keep(slot: &KeySlot<P>, now: Instant) -> Option<ParkReason> {
-        if slot.watch_if_in_use() {
+    fn reason_to_keep(slot: &Unlisted<P>, now: Instant) -> Option<ParkReason> {
+        if slot.is_in_use() {
             return Some(ParkReason::InUse);
         }
         match slot.core.retention() {
@@ -235,7 +235,7 @@ impl<P: Policy> Index<P> {
         }
         if let Some(slot) = self.listed.pop_oldest() {
             self.parkings += 1;
-            let key = slot.shared_key();
+            let (key, slot) = (slot.shared_key(), Unlisted::new(slot));
             return Some((key, Parked { slot, reason: ParkReason::InUse, order: self.parkings }));
         }
         let (_, key) = self.ailing.pop_first()?;
@@ -256,9 +256,8 @@ impl<P: Policy> Index<P> {
         let (key, parked) = self.parked.remove_entry(key)?;
         self.due.remove(&parked.order);
         self.ailing.remove(&parked.order);
-        match parked.reason.deadline() {
-            Some(deadline) => _ = self.deadlines.remove(&(deadline, Arc::clone(&key))),
-            None => parked.slot.unwatch(),
+        if let Some(deadline) = parked.reason.deadline() {
+            self.deadlines.remove(&(deadline, Arc::clone(&key)));
         }
         Some((key, parked))
     }

@@ -1,15 +1,14 @@
 //! A lease gives a call one key's state, and keeps that key from being evicted meanwhile.
+//!
+//! A lease is only a reference to the key's slot. To learn when the last one ends, the table gives up its
+//! own reference, and the slot tells it as it is dropped.
 
 use std::ops::Deref;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use crate::policy::Policy;
 use crate::util::counters::Private;
-use crate::util::sync::AtomicU64;
-
-/// In a slot's count of leases: the last one to end must tell the slot's [`Home`].
-const WATCHED: u64 = 1 << 63;
 
 /// The table that a key is in.
 pub(super) trait Home: Send + Sync {
@@ -20,19 +19,22 @@ pub(super) trait Home: Send + Sync {
     fn track(&self, key: &str);
 }
 
+/// What a call touches comes first, on the cache line of the `Arc`'s count.
+#[repr(C)]
 pub(crate) struct KeySlot<P: Policy> {
+    /// A stamp that grows with time.
+    pub(super) last_use: Private,
     /// Other keys have it too, if this one is in the overflow of a rate limit.
     pub(crate) core: Arc<P::Core>,
     /// `None` for a name's own state, which is never evicted.
     home: Option<(Arc<str>, Weak<dyn Home>)>,
-    leases: AtomicU64,
-    /// A stamp that grows with time.
-    pub(super) last_use: Private,
+    /// Whether its drop must tell its [`Home`]. The count of references orders every access to this.
+    is_watched: AtomicBool,
 }
 
 impl<P: Policy> KeySlot<P> {
     pub(super) fn new(core: Arc<P::Core>, home: Option<(Arc<str>, Weak<dyn Home>)>) -> Arc<Self> {
-        Arc::new(Self { core, home, leases: AtomicU64::new(0), last_use: Private::default() })
+        Arc::new(Self { core, home, is_watched: false.into(), last_use: Private::default() })
     }
 
     /// Like [`Self::new`], in the memory of a slot that is no longer needed if nobody still reads it.
@@ -52,6 +54,12 @@ impl<P: Policy> KeySlot<P> {
         Self::new(Arc::new(core), Some((key, home)))
     }
 
+    fn copy(&self) -> Arc<Self> {
+        let copy = Self::new(Arc::clone(&self.core), self.home.clone());
+        copy.last_use.set(self.last_use.get());
+        copy
+    }
+
     #[inline]
     pub(crate) fn key(&self) -> &str {
         self.home.as_ref().map_or("", |(key, _)| key)
@@ -60,15 +68,65 @@ impl<P: Policy> KeySlot<P> {
     pub(super) fn shared_key(&self) -> Arc<str> {
         self.home.as_ref().map(|(key, _)| Arc::clone(key)).unwrap_or_default()
     }
+}
 
-    /// Called under the table's lock, without which a slot that is not listed cannot get its first lease.
-    pub(super) fn watch_if_in_use(&self) -> bool {
-        let watch = |leases| (leases & !WATCHED > 0).then_some(leases | WATCHED);
-        self.leases.fetch_update(AcqRel, Acquire, watch).is_ok()
+impl<P: Policy> Drop for KeySlot<P> {
+    fn drop(&mut self) {
+        if let Some((key, home)) = self.home.as_ref().filter(|_| self.is_watched.load(Relaxed))
+            && let Some(home) = home.upgrade()
+        {
+            home.vacated(key);
+        }
+    }
+}
+
+/// How the table keeps a key that is not listed. Such a key gets its first lease only under the table's lock.
+pub(super) struct Unlisted<P: Policy> {
+    /// No lease refers to it.
+    slot: Arc<KeySlot<P>>,
+    /// While the key is in use, the slot that its leases refer to. `slot` is then a copy of that.
+    watched: Option<Weak<KeySlot<P>>>,
+}
+
+impl<P: Policy> Unlisted<P> {
+    /// Takes the table's only reference to `slot`.
+    pub(super) fn new(mut slot: Arc<KeySlot<P>>) -> Self {
+        if Arc::get_mut(&mut slot).is_some() {
+            return Self { slot, watched: None };
+        }
+        let (copy, watched) = (slot.copy(), Arc::downgrade(&slot));
+        slot.is_watched.store(true, Relaxed);
+        // Its last lease may just have ended. The table must not be told under its own lock.
+        let vacated = Arc::into_inner(slot).inspect(|slot| slot.is_watched.store(false, Relaxed));
+        Self { slot: copy, watched: vacated.is_none().then_some(watched) }
     }
 
-    pub(super) fn unwatch(&self) {
-        self.leases.fetch_and(!WATCHED, AcqRel);
+    pub(super) fn is_in_use(&self) -> bool {
+        self.watched.as_ref().is_some_and(|slot| slot.strong_count() > 0)
+    }
+
+    /// A lease whose end is watched for.
+    pub(super) fn lease(&mut self) -> Lease<P> {
+        let slot =
+            self.watched.as_ref().and_then(Weak::upgrade).unwrap_or_else(|| self.slot.copy());
+        slot.is_watched.store(true, Relaxed);
+        self.watched = Some(Arc::downgrade(&slot));
+        Lease(slot)
+    }
+
+    /// The slot, which is no longer watched.
+    pub(super) fn into_slot(self) -> Arc<KeySlot<P>> {
+        let slot = self.watched.as_ref().and_then(Weak::upgrade).unwrap_or(self.slot);
+        slot.is_watched.store(false, Relaxed);
+        slot
+    }
+}
+
+impl<P: Policy> Deref for Unlisted<P> {
+    type Target = KeySlot<P>;
+
+    fn deref(&self) -> &KeySlot<P> {
+        &self.slot
     }
 }
 
@@ -81,9 +139,6 @@ impl<P: Policy> Lease<P> {
     }
 
     pub(super) fn of(slot: &Arc<KeySlot<P>>) -> Self {
-        if slot.home.is_some() {
-            slot.leases.fetch_add(1, Relaxed);
-        }
         Self(Arc::clone(slot))
     }
 
@@ -123,16 +178,5 @@ impl<P: Policy> Deref for Lease<P> {
     #[inline]
     fn deref(&self) -> &P::Core {
         &self.0.core
-    }
-}
-
-impl<P: Policy> Drop for Lease<P> {
-    fn drop(&mut self) {
-        if let Some((key, home)) = &self.0.home
-            && self.0.leases.fetch_sub(1, AcqRel) == WATCHED | 1
-            && let Some(home) = home.upgrade()
-        {
-            home.vacated(key);
-        }
     }
 }

@@ -1,7 +1,7 @@
 //! The keys that a call finds without the table's lock, in order of use.
 //!
 //! Moving a key to the end of a list on each call would make all threads wait for each other. So a
-//! call only stamps its key, in a map that is split over many locks. The order is put right when the
+//! call only stamps its key, in a map that all threads can read at once. The order is put right when the
 //! oldest key is wanted: one whose stamp has changed is filed again under the new one.
 //!
 //! The stamps are a Lamport clock: each thread counts its own calls, and catches up with the thread that
@@ -9,7 +9,7 @@
 
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
-use std::hash::{BuildHasher, RandomState};
+use std::hash::{BuildHasher, Hasher, RandomState};
 use std::sync::Arc;
 
 use hashbrown::HashTable;
@@ -18,18 +18,16 @@ use super::lease::KeySlot;
 use crate::policy::Policy;
 use crate::util::counters::Private;
 use crate::util::per_thread::PerThread;
-use crate::util::sync::{Mutex, MutexGuard, SPLIT_LOCKS};
+use crate::util::sync::ReadMostly;
 
 /// The most keys that one search files again. Then it makes do with one that is not the oldest.
 const REFILED: usize = 1024;
-
-type Part<P> = HashTable<Arc<KeySlot<P>>>;
 
 /// The side that all calls use.
 pub(super) struct Lookup<P: Policy> {
     /// The standard hasher resists keys that are chosen to collide.
     hasher: RandomState,
-    parts: Box<[Mutex<Part<P>>; SPLIT_LOCKS]>,
+    slots: ReadMostly<HashTable<Arc<KeySlot<P>>>>,
     /// The stamp of the key that was added last. It is written under the table's lock.
     newest: Private,
     latest_stamps: PerThread<Private>,
@@ -51,8 +49,8 @@ impl<P: Policy> Lookup<P> {
 
     #[inline]
     pub(super) fn find<R>(&self, key: &str, take: impl FnOnce(&Arc<KeySlot<P>>) -> R) -> Option<R> {
-        let (part, hash) = self.part(key);
-        part.find(hash, |slot| slot.key() == key).map(take)
+        let hash = self.hash(key);
+        self.slots.read().find(hash, |slot| slot.key() == key).map(take)
     }
 
     #[inline]
@@ -64,15 +62,11 @@ impl<P: Policy> Lookup<P> {
     }
 
     #[inline]
-    fn part(&self, key: &str) -> (MutexGuard<'_, Part<P>>, u64) {
-        let hash = self.hash(key);
-        // The table within uses the lowest bits and the highest.
-        (self.parts[(hash >> 32) as usize % self.parts.len()].lock(), hash)
-    }
-
-    #[inline]
     fn hash(&self, key: &str) -> u64 {
-        self.hasher.hash_one(key)
+        // `Hash` would also write an end mark, which one text alone does not need.
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(key.as_bytes());
+        hasher.finish()
     }
 }
 
@@ -86,7 +80,7 @@ impl<P: Policy> Listed<P> {
     pub(super) fn new() -> Self {
         let lookup = Lookup {
             hasher: RandomState::new(),
-            parts: Box::new(std::array::from_fn(|_| Mutex::new(HashTable::new()))),
+            slots: ReadMostly::default(),
             newest: Private::default(),
             latest_stamps: PerThread::default(),
         };
@@ -97,8 +91,8 @@ impl<P: Policy> Listed<P> {
         self.filed.len()
     }
 
-    pub(super) fn slots(&self) -> impl Iterator<Item = &Arc<KeySlot<P>>> {
-        self.filed.iter().map(|filed| &filed.slot)
+    pub(super) fn slots(&self) -> impl Iterator<Item = &KeySlot<P>> {
+        self.filed.iter().map(|filed| &*filed.slot)
     }
 
     /// Adds a key as the most recently used.
@@ -110,9 +104,8 @@ impl<P: Policy> Listed<P> {
 
     /// Adds a key in the place that its last use gives it.
     pub(super) fn restore(&mut self, slot: Arc<KeySlot<P>>) {
-        let (mut part, hash) = self.lookup.part(slot.key());
-        part.insert_unique(hash, Arc::clone(&slot), |slot| self.lookup.hash(slot.key()));
-        drop(part);
+        let hash = |slot: &Arc<KeySlot<P>>| self.lookup.hash(slot.key());
+        self.lookup.slots.write().insert_unique(hash(&slot), Arc::clone(&slot), hash);
         self.file(slot);
     }
 
@@ -126,8 +119,8 @@ impl<P: Policy> Listed<P> {
                 refiled += 1;
                 continue;
             }
-            let (mut part, hash) = self.lookup.part(slot.key());
-            if let Ok(entry) = part.find_entry(hash, |other| Arc::ptr_eq(other, &slot)) {
+            let (hash, mut slots) = (self.lookup.hash(slot.key()), self.lookup.slots.write());
+            if let Ok(entry) = slots.find_entry(hash, |other| Arc::ptr_eq(other, &slot)) {
                 entry.remove();
             }
             return Some(slot);

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Weak};
 
-use super::lease::{Home, KeySlot, Lease};
+use super::lease::{Home, KeySlot, Lease, Unlisted};
 use crate::policy::{Core, Policy};
 
 pub(super) struct Overflow<P: Policy> {
@@ -21,7 +21,7 @@ pub(super) struct Overflow<P: Policy> {
     shares: u64,
     /// Each is made when it is first needed.
     shared: HashMap<u64, Arc<P::Core>>,
-    guests: HashMap<Arc<str>, Arc<KeySlot<P>>>,
+    guests: HashMap<Arc<str>, Unlisted<P>>,
 }
 
 impl<P: Policy> Overflow<P> {
@@ -29,8 +29,8 @@ impl<P: Policy> Overflow<P> {
         Self { secret: RandomState::new(), shares, shared: HashMap::new(), guests: HashMap::new() }
     }
 
-    pub(super) fn guest(&self, key: &str) -> Option<&Arc<KeySlot<P>>> {
-        self.guests.get(key)
+    pub(super) fn lease_guest(&mut self, key: &str) -> Option<Lease<P>> {
+        self.guests.get_mut(key).map(Unlisted::lease)
     }
 
     /// Whether a guest could become a tracked key as it is.
@@ -61,8 +61,7 @@ impl<P: Policy> Overflow<P> {
         };
         let slot = KeySlot::new(core, Some((Arc::clone(&key), home)));
         let lease = Lease::of(&slot);
-        slot.watch_if_in_use();
-        self.guests.insert(key, slot);
+        self.guests.insert(key, Unlisted::new(slot));
         lease
     }
 
@@ -71,14 +70,13 @@ impl<P: Policy> Overflow<P> {
         if !self.guests_can_leave() {
             return None;
         }
-        let slot = self.guests.remove(key)?;
-        slot.unwatch();
+        let slot = self.guests.remove(key)?.into_slot();
         slot.core.set_overflowing(false);
         Some(slot)
     }
 
     pub(super) fn forget_if_unused(&mut self, key: &str) {
-        if self.guest(key).is_some_and(|slot| !slot.watch_if_in_use()) {
+        if self.guests.get(key).is_some_and(|guest| !guest.is_in_use()) {
             self.guests.remove(key);
         }
     }

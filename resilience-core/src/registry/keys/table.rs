@@ -95,7 +95,7 @@ impl<P: Policy> Keys<P> {
         if let Some((key, packed)) = table.index.take_packed(key) {
             return self.insert(table, unpacked::<P>(main, &key, packed), key, main);
         }
-        if let Some(lease) = table.overflow.guest(key).map(Lease::of) {
+        if let Some(lease) = table.overflow.lease_guest(key) {
             if table.overflow.guests_can_leave() && table.index.make_room(main) {
                 table.track(key);
             } else {
@@ -157,11 +157,12 @@ impl<P: Policy> Keys<P> {
         read: impl Fn(&P::Core) -> R,
     ) -> Vec<(String, R)> {
         let table = self.table.lock();
-        let slots: Vec<_> = table.index.slots().cloned().collect();
+        let slots: Vec<_> =
+            table.index.slots().map(|slot| (slot.shared_key(), Arc::clone(&slot.core))).collect();
         let packed: Vec<_> =
             table.index.packed().iter().map(|(key, it)| (Arc::clone(key), it.clone())).collect();
         drop(table);
-        let whole = slots.iter().map(|slot| (slot.key().to_owned(), read(&slot.core)));
+        let whole = slots.iter().map(|(key, core)| (key.to_string(), read(core)));
         let packed = (packed.into_iter())
             .map(|(key, packed)| (key.to_string(), read(&unpacked::<P>(main, &key, packed))));
         whole.chain(packed).collect()
