@@ -26,6 +26,21 @@ async fn each_tuple_has_its_own_state() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn keys_of_any_length_that_differ_only_at_their_end_have_their_own_states() {
+    #[rate_limit(rate = 1, key = key)]
+    async fn call(key: &str) -> Result {
+        answer(OK).await
+    }
+    let _test = Test::begin();
+    for is_first in [true, false] {
+        for (length, end) in (0..300).flat_map(|length| [(length, 'b'), (length, '\0')]) {
+            let key = format!("{}{end}", "a".repeat(length));
+            assert_eq!(call(&key).await.is_ok(), is_first, "{key:?}");
+        }
+    }
+}
+
 #[test]
 fn distinct_tuples_have_distinct_texts_of_bounded_length() {
     assert_eq!(text(("acme", 7)), "acme,7");

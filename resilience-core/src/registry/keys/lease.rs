@@ -10,6 +10,9 @@ use std::sync::{Arc, Weak};
 use crate::policy::Policy;
 use crate::util::counters::Private;
 
+/// How many bytes of a key its slot holds itself. A UUID fits.
+const START: usize = 39;
+
 /// The table that a key is in.
 pub(super) trait Home: Send + Sync {
     /// The last lease on a watched key has ended. It may have a new one by now.
@@ -24,6 +27,10 @@ pub(super) trait Home: Send + Sync {
 pub(crate) struct KeySlot<P: Policy> {
     /// A stamp that grows with time.
     pub(super) last_use: Private,
+    /// The length of its key, up to 255.
+    length: u8,
+    /// A copy of the start of its key, which for most keys saves a look at other memory.
+    start: [u8; START],
     /// Other keys have it too, if this one is in the overflow of a rate limit.
     pub(crate) core: Arc<P::Core>,
     /// `None` for a name's own state, which is never evicted.
@@ -34,7 +41,14 @@ pub(crate) struct KeySlot<P: Policy> {
 
 impl<P: Policy> KeySlot<P> {
     pub(super) fn new(core: Arc<P::Core>, home: Option<(Arc<str>, Weak<dyn Home>)>) -> Arc<Self> {
-        Arc::new(Self { core, home, is_watched: false.into(), last_use: Private::default() })
+        Arc::new(Self::unshared(core, home))
+    }
+
+    fn unshared(core: Arc<P::Core>, home: Option<(Arc<str>, Weak<dyn Home>)>) -> Self {
+        let key = home.as_ref().map_or("", |(key, _)| key);
+        let length = u8::try_from(key.len()).unwrap_or(u8::MAX);
+        let start = std::array::from_fn(|at| key.as_bytes().get(at).copied().unwrap_or(0));
+        Self { last_use: Private::default(), length, start, core, home, is_watched: false.into() }
     }
 
     /// Like [`Self::new`], in the memory of a slot that is no longer needed if nobody still reads it.
@@ -48,7 +62,8 @@ impl<P: Policy> KeySlot<P> {
             && let Some(slot) = Arc::get_mut(&mut spare)
             && let Some(old) = Arc::get_mut(&mut slot.core)
         {
-            (*old, slot.home) = (core, Some((key, home)));
+            *old = core;
+            *slot = Self::unshared(Arc::clone(&slot.core), Some((key, home)));
             return spare;
         }
         Self::new(Arc::new(core), Some((key, home)))
@@ -63,6 +78,12 @@ impl<P: Policy> KeySlot<P> {
     #[inline]
     pub(crate) fn key(&self) -> &str {
         self.home.as_ref().map_or("", |(key, _)| key)
+    }
+
+    #[inline]
+    pub(super) fn has_key(&self, key: &str) -> bool {
+        self.start.get(..self.length.into()).unwrap_or_else(|| self.key().as_bytes())
+            == key.as_bytes()
     }
 
     pub(super) fn shared_key(&self) -> Arc<str> {

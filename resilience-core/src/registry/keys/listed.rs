@@ -47,10 +47,10 @@ impl<P: Policy> Lookup<P> {
         })
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn find<R>(&self, key: &str, take: impl FnOnce(&Arc<KeySlot<P>>) -> R) -> Option<R> {
         let hash = self.hash(key);
-        self.slots.read().find(hash, |slot| slot.key() == key).map(take)
+        self.slots.read().find(hash, |slot| slot.has_key(key)).map(take)
     }
 
     #[inline]
