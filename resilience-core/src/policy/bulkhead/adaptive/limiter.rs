@@ -99,7 +99,9 @@ impl<A: LimitAlgorithm> AdaptiveLimiter<A> {
         // While calls are late or do not end, every call is timed, so that a queue is seen at once.
         let untimed = if std::mem::take(&mut self.is_calm) { interval } else { 0 };
         self.seen += 1 + untimed;
-        (TimedCall { has_joined_a_round: self.round.join(began, in_flight) }, untimed)
+        // With no limit, that count also has the calls that are not timed.
+        let hung = if self.needs_every_call() { self.hung.count() } else { 0 };
+        (TimedCall { has_joined_a_round: self.round.join(began, in_flight, hung) }, untimed)
     }
 
     pub(crate) fn end(&mut self, call: TimedCall, began: Nanos, outcome: OutcomeKind, now: Nanos) {

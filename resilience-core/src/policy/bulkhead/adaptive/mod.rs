@@ -44,6 +44,7 @@ mod hung_calls;
 mod limiter;
 mod round;
 mod signal;
+mod stretch;
 mod term;
 mod tuning;
 mod vegas;

@@ -48,9 +48,9 @@ impl Round {
     }
 
     /// Tells whether the call becomes a member. A round has as many members as there are calls in
-    /// flight, within bounds, because that many begin in the time of one call.
-    pub(super) fn join(&mut self, began: Nanos, in_flight: u64) -> bool {
-        let wanted = if self.is_closed { 0 } else { in_flight as usize };
+    /// flight and not `hung`, within bounds, because that many begin in the time of one call.
+    pub(super) fn join(&mut self, began: Nanos, in_flight: u64, hung: u64) -> bool {
+        let wanted = if self.is_closed { 0 } else { in_flight.saturating_sub(hung) as usize };
         self.is_closed |= self.members >= wanted.clamp(SMALLEST_ROUND, LARGEST_ROUND);
         let is_member = began > self.start && (!self.is_closed || self.members < SMALLEST_ROUND);
         if is_member {
@@ -134,7 +134,7 @@ mod tests {
     /// Sixteen calls began after a second, and some have ended after so many seconds.
     fn round(ends: &[(usize, u64, Signal)]) -> Round {
         let mut round = Round::new(0);
-        assert_eq!((0..20).filter(|_| round.join(SECOND, 10)).count(), 16);
+        assert_eq!((0..20).filter(|_| round.join(SECOND, 10, 0)).count(), 16);
         for &(calls, took, signal) in ends {
             (0..calls).for_each(|_| round.end(SECOND, true, took * SECOND, signal));
         }
@@ -170,6 +170,6 @@ mod tests {
     #[test]
     fn a_call_that_says_nothing_is_replaced() {
         let mut round = round(&[(1, 0, Signal::Nothing)]);
-        assert_eq!([0, 1].map(|_| round.join(2 * SECOND, 10)), [true, false]);
+        assert_eq!([0, 1].map(|_| round.join(2 * SECOND, 10, 0)), [true, false]);
     }
 }

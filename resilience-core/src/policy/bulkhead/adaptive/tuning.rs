@@ -66,6 +66,17 @@ pub(super) const PROBE_SOON: u32 = 2;
 /// The rounds between other probes. Each costs throughput, which "tripwire, Netflix" cannot spare.
 pub(super) const PROBE_LATER: u32 = 96;
 
+/// A limit below this is stretched if it stays slow. Cuts of a larger one can spread the throughput enough.
+pub(super) const SMALL_LIMIT: f64 = 8.0;
+/// It is stretched to this. The extra calls must show beside the others' queue in "surge, 20 replicas".
+pub(super) const STRETCHED_LIMIT: f64 = 24.0;
+/// The most seconds until a stretch. Sooner ones would cost "surge, 20 replicas" its short latency.
+pub(super) const STRETCH_AFTER: f64 = 24.0;
+/// The same after a stretch that has met a queue.
+pub(super) const STRETCH_AGAIN: f64 = 180.0;
+/// A stretch has met no queue if the latency grows by less than this factor.
+pub(super) const UNCHANGED: f64 = 1.1;
+
 // The end of a limit.
 
 /// A lull lasts this many times the recent latency. It must outlast the gaps between the answers of

@@ -8,6 +8,7 @@
 
 use super::algorithm::{LimitAlgorithm, Measurement, Reason};
 use super::descent::Descent;
+use super::stretch::{Step, Stretch};
 use super::tuning::{
     BASELINE_FALL, BASELINE_RISE, DEEPEST_CUT, FINEST_LATENCY, HEADROOM, LATE, LOWEST_LIMIT,
     PROBE_GAIN, PROBE_LATER, PROBE_SOON, SPARE_CALLS, STUCK, STUCK_ROUNDS, TARGET,
@@ -40,6 +41,7 @@ struct Limit {
     stuck_rounds: u32,
     /// During a probe: the limit to return to.
     before_probe: Option<f64>,
+    stretch: Stretch,
 }
 
 impl LimitAlgorithm for Vegas {
@@ -135,6 +137,15 @@ impl Limit {
         if let Some(before) = self.before_probe.take() {
             let calls = if baseline.falls_to(round) { self.calls } else { before };
             return Some((calls, Reason::ProbeEnded));
+        }
+        match self.stretch.next(self.calls, round.latency() > baseline.plus(TARGET), round) {
+            Some(Step::Begin(calls)) => return Some((calls, Reason::Probe)),
+            Some(Step::Return(calls)) => return Some((calls, Reason::ProbeEnded)),
+            Some(Step::Stay) => {
+                (*baseline, self.descent, self.stuck_rounds) = (Baseline::in_doubt(round), None, 0);
+                return Some((self.calls, Reason::SlowerWork));
+            }
+            None => {}
         }
         let used = self.used(round);
         baseline.trust = baseline.trust.saturating_sub(1);
@@ -248,11 +259,13 @@ mod tests {
 
     #[test]
     fn a_limit_too_small_to_cut_is_freed_when_the_work_stays_slow() {
-        let mut vegas = limiting(round(1.0, 1.0, 0.1));
-        play(&mut vegas, 12, |load| round(load, 1.0, 0.08));
-        assert_eq!(vegas.limit(), Some(2));
-        play(&mut vegas, 40, |load| round(load, 100.0, 0.3));
-        assert!(vegas.limit() > Some(50), "{vegas:?}");
+        for work in [0.14, 0.15, 0.17, 0.19, 0.3] {
+            let mut vegas = limiting(round(1.0, 1.0, 0.1));
+            play(&mut vegas, 12, |load| round(load, 1.0, 0.08));
+            assert_eq!(vegas.limit(), Some(2));
+            play(&mut vegas, 60, |load| round(load, 100.0, work));
+            assert!(vegas.limit() > Some(50), "{work}: {vegas:?}");
+        }
     }
 
     #[test]
