@@ -27,6 +27,8 @@ pub fn for_each_case(property: impl AsyncFn(&mut Case) + Copy) {
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         runtime.enable_time().start_paused(true).build().unwrap().block_on(async {
             let _isolation = testing::isolate();
+            // The library's own jitter, so that a seed always gives the same history.
+            fastrand::seed(!seed);
             let (rng, start) = (Rng::with_seed(seed), Instant::now());
             property(&mut Case { rng, seed, start, steps: Vec::new() }).await;
         });

@@ -7,7 +7,7 @@
 //! It acts early, because a wrong limit only makes calls wait. Nothing here reads a clock or takes a
 //! lock: the caller passes in the time. The tuned numbers are in `tuning`.
 //!
-//! These are all of its 21 rules, each with its file. The word in brackets is the reason in the log.
+//! These are all of its 22 rules, each with its file. The word in brackets is the reason in the log.
 //!
 //! 1. `signal`: a fast failure is no sample. A timeout is a *loss*, and so is a late failure or drop.
 //! 2. `round`: the next calls to begin are judged together, by their fastest quarter and their median.
@@ -24,12 +24,13 @@
 //! 13. `descent`: so is a latency that has jumped far beyond what the load explains (`slower_work`).
 //! 14. `vegas`: so is one that stays very high for many rounds (`slower_work`).
 //! 15. `vegas`: now and then the limit is halved, to look for a lower baseline (`probe`, `probe_ended`).
-//! 16. `vegas`: a round of losses halves the limit (`losses`).
-//! 17. `vegas`, `signal`: losses at the lowest limit lift it, and are then ignored (`futile`).
-//! 18. `limiter`, `answers`: on a server, only answers count, less a few brief ones.
-//! 19. `answers`: on a server, the fastest answer to any client decides what is late.
-//! 20. `answers`: on a server, the baseline is at least the time by which slow answers are overtaken.
-//! 21. `term`: on a server, all requests are let in now and then (`opened`, `renewed`, `expired`).
+//! 16. `stretch`: a small limit that stays slow is raised for a round (`probe`, `probe_ended`, `slower_work`).
+//! 17. `vegas`: a round of losses halves the limit (`losses`).
+//! 18. `vegas`, `signal`: losses at the lowest limit lift it, and are then ignored (`futile`).
+//! 19. `limiter`, `answers`: on a server, only answers count, less a few brief ones.
+//! 20. `answers`: on a server, the fastest answer to any client decides what is late.
+//! 21. `answers`: on a server, the baseline is at least the time by which slow answers are overtaken.
+//! 22. `term`: on a server, all requests are let in now and then (`opened`, `renewed`, `expired`).
 #![allow(
     clippy::cast_precision_loss,
     clippy::cast_possible_truncation,
