@@ -41,7 +41,7 @@ pub trait Classifier<T, E> {
         None
     }
 
-    /// Tells `gates` the tokens that a success has used, for each rate limit with `settle` by its position.
+    /// Tells `gates` the tokens that an `Ok` has used, for each rate limit with `settle` by its position.
     #[inline]
     fn settle<G>(&self, _value: &T, _gates: &mut G, _tell: impl Fn(&mut G, usize, u32)) {}
 }

@@ -7,8 +7,9 @@ use std::task::Waker;
 use tokio::time::Instant;
 
 use super::adaptive::TimedCall;
-use super::pool::{Pool, TimedStream};
+use super::pool::Pool;
 use super::queue::{Claim, Ticket};
+use super::sampling::TimedStream;
 use super::tenants::{Permit, Tenant};
 use crate::algorithm::waiters::Wait;
 use crate::call::context::{self, Priority};

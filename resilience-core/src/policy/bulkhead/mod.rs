@@ -4,6 +4,7 @@
 //! tenant. `pool` joins these to a bounded `queue` under a lock.
 //! `waiting` takes a call through that queue, and `auto_wait` decides how long it stays if `wait` is "auto".
 //! With the setting `adaptive`, the `adaptive` limiter lowers the limit while the dependency is overloaded.
+//! `sampling` times the calls for those two.
 //!
 //! While nobody waits, a call that finds a free permit takes the lock only in these cases:
 //!
@@ -20,6 +21,7 @@ mod metrics;
 mod permits;
 pub(crate) mod pool;
 pub(crate) mod queue;
+mod sampling;
 mod settings;
 #[cfg(feature = "admin")]
 mod status_text;

@@ -142,8 +142,7 @@ impl Limit {
             Some(Step::Begin(calls)) => return Some((calls, Reason::Probe)),
             Some(Step::Return(calls)) => return Some((calls, Reason::ProbeEnded)),
             Some(Step::Stay) => {
-                (*baseline, self.descent, self.stuck_rounds) = (Baseline::in_doubt(round), None, 0);
-                return Some((self.calls, Reason::SlowerWork));
+                return Some((self.calls, self.accept_slower_work(baseline, round)));
             }
             None => {}
         }
@@ -166,8 +165,7 @@ impl Limit {
         descent.add(round);
         if is_stuck || descent.shows_no_queue(round, self.is_proven) {
             let calls = used.max(HEADROOM * descent.load_needed(round));
-            (*baseline, self.descent, self.stuck_rounds) = (Baseline::in_doubt(round), None, 0);
-            return Some((calls, Reason::SlowerWork));
+            return Some((calls, self.accept_slower_work(baseline, round)));
         }
         self.is_proven |= descent.has_helped(round);
         let calls = if self.is_proven {
@@ -176,6 +174,12 @@ impl Limit {
             used / (round.median / baseline.latency).clamp(2.0, deepest_cut)
         };
         Some((calls, Reason::Queue))
+    }
+
+    /// Makes the round's latency the baseline, and forgets the evidence against the old one.
+    fn accept_slower_work(&mut self, baseline: &mut Baseline, round: &Measurement) -> Reason {
+        (*baseline, self.descent, self.stuck_rounds) = (Baseline::in_doubt(round), None, 0);
+        Reason::SlowerWork
     }
 
     /// A cut starts from the calls that there are, which may be far below the limit.
