@@ -157,6 +157,8 @@ pub fn random_config() -> Config {
         [bulkhead.keyed]
         max = {max_per_key}
         adaptive = {adaptive_per_key}
+        # The audit expects a body for each admission, and the breaker can turn back a call that has waited.
+        wait = '0s'
 
         [rate_limit.gated]
         rate = {rate}
