@@ -22,6 +22,7 @@ cargo clippy --workspace --test fleet --features fleet-tls --locked -- -D warnin
 # They run in real time and mostly wait, so a few at once do not disturb each other.
 for server in redis-server "$valkey"; do
     "$server" --version
+    FLEET_SERVER=$server cargo test --workspace --lib --locked -- --ignored fleet::simulation
     FLEET_SERVER=$server cargo test --workspace --test fleet --features fleet-tls --locked -- \
-        --include-ignored --test-threads 3 "$@"
+        --include-ignored --test-threads 4 "$@"
 done

@@ -1,9 +1,11 @@
 //! Passwords, permissions and TLS.
 
 use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
 
 use resilience_core::{Fleet, Mode, State};
 
+use crate::support::cluster::Cluster;
 use crate::support::replica::{Replica, are_together, closed, set_down};
 use crate::support::server::{Server, free_address};
 use crate::support::{log, ms, until};
@@ -61,13 +63,79 @@ fn a_wrong_password_is_a_clear_error_and_is_shown_nowhere() {
     assert_eq!(log::lines_with("sesame"), [""; 0]);
 }
 
+/// The rule in the docs, and what they say to add for another kind of server.
+fn permissions(more: Option<&str>) -> Vec<&'static str> {
+    let docs = include_str!("../../docs/fleet.md");
+    let rule = docs.lines().find(|line| line.starts_with("ACL SETUSER")).unwrap();
+    let more = more.map(|name| docs.split_once(&format!("` for {name}")).unwrap().0);
+    rule.split(' ')
+        .chain(more.iter().flat_map(|it| it.rsplit_once('`').unwrap().1.split(' ')))
+        .collect()
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn the_permissions_in_the_docs_are_enough_for_a_cluster_and_for_sentinel() {
+    let works = |fleet: Fleet| {
+        let replica = Replica::of(fleet, "");
+        until(|| replica.is_connected() && replica.post(10));
+        replica.hold("search", Mode::Disabled).unwrap();
+        replica
+    };
+    let cluster = Cluster::start();
+    cluster.nodes().for_each(|node| node.run(&permissions(Some("a cluster"))));
+    let url = format!("redis://shop:PASSWORD@{}", cluster.primaries[2].address);
+    let replica = works(Fleet::new(&url, "shop").unwrap());
+    cluster.move_slot(|| ());
+    until(|| replica.hold("search", Mode::ForcedOpen).is_ok());
+
+    let primary = Server::start();
+    let (_standby, sentinel) = (primary.standby(), primary.sentinel("shop"));
+    primary.run(&permissions(Some("Sentinel")));
+    works(
+        Fleet::new("redis://shop:PASSWORD@shop", "shop")
+            .unwrap()
+            .sentinels([sentinel.url()])
+            .unwrap(),
+    );
+    for server in cluster.nodes().chain([&primary]) {
+        assert_eq!(server.get::<Vec<redis::Value>>(&["ACL", "LOG"]), []);
+    }
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn each_new_connection_gets_fresh_credentials() {
+    let (server, token) = (Server::start(), Arc::new(Mutex::new(None::<&str>)));
+    let source = Arc::clone(&token);
+    let fleet = Fleet::new(&server.url(), "shop").unwrap().credentials(move || {
+        let token = source.lock().unwrap().ok_or("the vault is sealed");
+        async move { token.map(|token| ("shop".into(), token.into())) }
+    });
+    let replica = Replica::of(fleet, "");
+    until(|| replica.problem() == "there are no credentials: the vault is sealed");
+    for password in ["first", "second"] {
+        server.run(&[
+            "ACL",
+            "SETUSER",
+            "shop",
+            "reset",
+            "on",
+            &format!(">{password}"),
+            "~*",
+            "+@all",
+        ]);
+        server.run(&["CLIENT", "KILL", "USER", "shop"]);
+        until(|| !replica.is_connected());
+        *token.lock().unwrap() = Some(password);
+        until(|| replica.is_connected());
+    }
+}
+
 #[test]
 #[ignore = "needs a server"]
 fn the_permissions_in_the_docs_are_enough_and_all_needed() {
-    let docs = include_str!("../../docs/fleet.md");
-    let rule = docs.lines().find(|line| line.starts_with("ACL SETUSER")).unwrap();
-    let rule: Vec<_> = rule.split(' ').collect();
-    let server = Server::start();
+    let (rule, server) = (permissions(None), Server::start());
     server.run(&rule);
     server.run(&["CONFIG", "RESETSTAT"]);
 
@@ -86,14 +154,17 @@ fn the_permissions_in_the_docs_are_enough_and_all_needed() {
     assert!(are_together(&replicas) && replicas.iter().all(|it| it.problem().is_empty()));
     replicas[2].leave();
 
-    let used = server.commands().into_keys().filter(|it| it != "auth" && it != "config|resetstat");
+    let used = server
+        .commands()
+        .into_keys()
+        .filter(|it| !["auth", "hello", "config|resetstat"].contains(&&**it));
     let allowed = rule.iter().filter_map(|word| word.strip_prefix('+')).map(String::from);
-    assert_eq!(used.collect::<BTreeSet<_>>(), allowed.collect());
+    assert_eq!(used.chain(["info".into()]).collect::<BTreeSet<_>>(), allowed.collect());
     assert_eq!(server.get::<Vec<redis::Value>>(&["ACL", "LOG"]), []);
 
     let lasting = server.get::<Vec<String>>(&["KEYS", "*"]).into_iter();
     let lasting: Vec<_> = lasting.filter(|key| server.get::<i64>(&["PTTL", key]) == -1).collect();
-    assert_eq!(lasting, ["resilience:{shop}:1:controls"]);
+    assert_eq!(lasting, ["resilience:{shop}:2:controls"]);
 }
 
 #[cfg(not(feature = "fleet-tls"))]

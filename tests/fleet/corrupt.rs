@@ -48,11 +48,21 @@ fn until_one_names(replicas: &[Replica], key: &str) {
 fn corruption_under_a_key_of_the_whole_fleet_leaves_each_alone_until_it_is_deleted() {
     let server = Server::start();
     let places = [
-        ("1:board", Some("epoch"), &ALL[..]),
-        ("1:board", Some("vote:-:payment"), &ALL[2..]),
-        ("1:controls", Some("1-a:search"), &ALL),
+        (
+            "2:state",
+            Some("last"),
+            &[Corruption::WrongType, Corruption::NoRecord, Corruption::Oversized][..],
+        ),
+        ("2:state", Some("-:payment"), &ALL[2..]),
+        (
+            "2:controls",
+            Some("breaker:search"),
+            &[Corruption::WrongType, Corruption::NoRecord, Corruption::Oversized],
+        ),
+        ("1:controls", Some("1-a:search"), &ALL[2..]),
         ("formats", None, &[Corruption::WrongType, Corruption::NoRecord, Corruption::Oversized]),
-        ("1:replicas", None, &[Corruption::WrongType]),
+        ("2:replicas", None, &[Corruption::WrongType]),
+        ("2:profiles", None, &[Corruption::WrongType]),
     ];
     let mut cases = Vec::new();
     for (place, field, kinds) in places {
@@ -87,13 +97,16 @@ fn corruption_under_a_key_of_one_name_costs_only_that_name_its_fleet() {
         let [posting, charging] = [join(&for_rate), join(&for_reports)];
         until(|| are_together(&posting) && are_together(&charging));
 
-        let key = format!("resilience:{{{for_rate}}}:1:rate:-:letters");
-        corruption.plant(&server, &key, Some("a.1"));
+        let key = format!("resilience:{{{for_rate}}}:2:rate:-:letters");
+        corruption.plant(&server, &key, Some("meta"));
         until(|| posting[0].post(50));
         assert!(!posting[0].post(1), "it has half of the rate");
         until_one_names(&posting, &key);
 
-        let key = format!("resilience:{{{for_reports}}}:1:reports:-:payment");
+        let key = format!("resilience:{{{for_reports}}}:2:outage:-:payment");
+        // A vote begins with an empty key, so the test begins one itself.
+        let vote = format!(r#"{{"since":{},"ends":{}}}"#, server.now(), server.now() + 600_000);
+        server.run(&["HSET", &format!("resilience:{{{for_reports}}}:2:state"), "-:payment", &vote]);
         corruption.plant(&server, &key, Some("a"));
         set_down(&charging, true);
         for replica in &charging {
@@ -114,16 +127,20 @@ fn corruption_under_a_key_of_one_name_costs_only_that_name_its_fleet() {
 fn corruption_among_the_replicas_is_not_counted_and_in_a_profile_is_an_error_of_the_list() {
     let server = Server::start();
     for corruption in [Corruption::NoRecord, Corruption::Oversized] {
-        corruption.plant(&server, "resilience:{shop}:1:replicas", None);
+        corruption.plant(&server, "resilience:{shop}:2:replicas", None);
     }
     let replica = Replica::several(&server.url(), 1).remove(0);
     assert_eq!(replica.list().unwrap().len(), 1);
 
-    server.run(&["ZADD", "resilience:{shop}:1:replicas", &server.now().to_string(), "a"]);
-    let key = "resilience:{shop}:1:replica:a";
-    let oversized = SECRET.repeat(50_000);
-    for command in [["RPUSH", key, SECRET], ["SET", key, SECRET], ["SET", key, &oversized]] {
-        server.run(&command);
+    let key = "resilience:{shop}:2:profiles";
+    for corruption in [Corruption::NoRecord, Corruption::Oversized] {
+        server.run(&[
+            "ZADD",
+            "resilience:{shop}:2:replicas",
+            &(server.now() - 100).to_string(),
+            "a",
+        ]);
+        corruption.plant(&server, key, Some("a"));
         let error = replica.list().unwrap_err().to_string();
         assert!(error.contains(key) && !error.contains(SECRET), "{error}");
     }
@@ -132,37 +149,17 @@ fn corruption_among_the_replicas_is_not_counted_and_in_a_profile_is_an_error_of_
 
 #[test]
 #[ignore = "needs a server"]
-fn corruption_in_place_of_a_claim_only_delays_the_count_or_the_probe() {
+fn corruption_in_place_of_the_turn_to_probe_keeps_no_breaker_open() {
     let server = Server::start();
-    let settings = "circuit_breaker.payment.max_cooldown = '2s'";
-    let replicas = [(); 3].map(|()| Replica::with(&server.url(), "shop", settings));
-    let now = server.now();
-    for round in (now / 250..now / 250 + 8).map(|round| round * 250) {
-        let key = format!("resilience:{{shop}}:1:counter:{round}:-:payment");
-        Corruption::WrongType.plant(&server, &key, None);
-    }
-    set_down(&replicas, true);
-    for replica in &replicas[..2] {
-        replica.charge_times(20);
-    }
-    replicas[0].charge_every(ms(10));
-    replicas[1].charge_every(ms(10));
-    until(|| !replicas[2].is_closed());
-
-    let now = server.now();
-    let evidence = r#"{"voters":2,"replicas":2}"#;
     let opening = format!(
-        r#"{{"opening":{{"began":{now},"evidence":{evidence},"probe_at":{now},"until":{}}}}}"#,
-        now + 60_000
+        r#"{{"since":{},"ends":{},"voters":2,"replicas":2}}"#,
+        server.now(),
+        server.now() + 600_000
     );
-    server.run(&["HSET", "resilience:{stuck}:1:board", "opening:-:payment", &opening]);
-    Corruption::WrongType.plant(
-        &server,
-        &format!("resilience:{{stuck}}:1:turn:{now}:-:payment"),
-        None,
-    );
-    let stuck = Replica::with(&server.url(), "stuck", settings);
-    until(|| !stuck.is_closed());
-    stuck.charge_every(ms(10));
-    until(|| stuck.is_closed());
+    server.run(&["HSET", "resilience:{shop}:2:state", "-:payment", &opening]);
+    Corruption::WrongType.plant(&server, "resilience:{shop}:2:outage:-:payment", None);
+    let replica = Replica::join(&server.url());
+    until(|| !replica.is_closed());
+    replica.charge_every(ms(10));
+    until(|| replica.is_closed());
 }

@@ -73,11 +73,11 @@ fn each_replica_applies_its_own_settings() {
 #[ignore = "needs a server"]
 fn replicas_of_an_unknown_format_are_reported_and_left_alone() {
     let server = Server::start();
-    server.run(&["ZADD", "resilience:{mixed}:formats", &server.now().to_string(), "2"]);
-    server.run(&["SET", "resilience:{mixed}:2:board", "what a later release stores"]);
+    server.run(&["ZADD", "resilience:{mixed}:formats", &server.now().to_string(), "3"]);
+    server.run(&["SET", "resilience:{mixed}:3:board", "what a later release stores"]);
     let replicas = [(); 2].map(|()| Replica::with(&server.url(), "mixed", ""));
     until(|| are_together(&replicas));
-    assert!(replicas[0].problem().starts_with("some replicas use format 2"));
-    assert_eq!(log::lines_with("format 2").len(), 2);
-    assert!(server.get::<bool>(&["EXISTS", "resilience:{mixed}:2:board"]));
+    assert!(replicas[0].problem().starts_with("some replicas use format 3"));
+    assert_eq!(log::lines_with("fleet=\"mixed\" error=some replicas use format 3").len(), 2);
+    assert!(server.get::<bool>(&["EXISTS", "resilience:{mixed}:3:board"]));
 }

@@ -1,14 +1,10 @@
 //! What a released replica has stored is read by every later release.
 
-use std::collections::BTreeMap;
+use resilience_core::{CircuitBreaker, Holder, Mode, State};
 
-use resilience_core::{CircuitBreaker, Holder, Mode, Reason, State};
-
-use crate::support::replica::{Replica, set_down};
+use crate::support::replica::Replica;
 use crate::support::server::Server;
-use crate::support::{service, until};
-
-const CONTROLS: &str = "resilience:{shop}:1:controls";
+use crate::support::until;
 
 fn server_with_format_1() -> Server {
     let server = Server::start();
@@ -19,14 +15,13 @@ fn server_with_format_1() -> Server {
     server
 }
 
-#[test]
-#[ignore = "needs a server"]
-fn controls_of_format_1_apply_and_are_written_back_as_they_were() {
-    let server = server_with_format_1();
-    let stored = || server.get::<BTreeMap<String, String>>(&["HGETALL", CONTROLS]);
-    let mut newest = stored();
-    newest.remove("1767225604000-5f0c1e7a9b3d2468:lifted").unwrap();
+fn keys_of_format_1(server: &Server) -> Vec<(Vec<u8>, String)> {
+    let mut keys: Vec<String> = server.get(&["KEYS", "resilience:{shop}:1:*"]);
+    keys.sort();
+    keys.into_iter().map(|key| (server.get(&["DUMP", &key]), key)).collect()
+}
 
+fn has_the_controls(server: &Server) -> Replica {
     let replica = Replica::join(&server.url());
     let names = ["shop::mail", "watched", "freed", "lifted", "over"];
     let breakers = replica.run(async move {
@@ -46,45 +41,40 @@ fn controls_of_format_1_apply_and_are_written_back_as_they_were() {
         (Mode::Disabled, Some("ana"), Some("a \"new\" index"))
     );
     assert!(left.unwrap().as_secs().abs_diff(2_524_608_000 - server.now() / 1000) < 30);
-
-    server.run(&["FLUSHALL"]);
-    until(|| stored() == newest);
-    assert_eq!(breakers.each_ref().map(CircuitBreaker::state), expected);
+    replica
 }
 
 #[test]
 #[ignore = "needs a server"]
-fn outages_rates_and_replicas_of_format_1_are_understood() {
+fn controls_and_spent_tokens_of_format_1_are_imported_and_left_as_they_were() {
     let server = server_with_format_1();
-    let replica = [Replica::join(&server.url())];
-    set_down(&replica, true);
-    let [replica] = replica;
-    until(|| replica.is_connected());
+    let before = keys_of_format_1(&server);
+    let first = has_the_controls(&server);
+    assert!(first.problem().contains("a control reaches only the replicas of its own format"));
+    assert!(!first.post(11));
+    until(|| first.post(4));
 
-    let other = replica.list().unwrap().into_iter().find(|it| !it.is_self).unwrap();
-    assert_eq!((&*other.name, other.breakers["payment"]), ("web-1/7", State::HalfOpen));
-    assert_eq!(other.probing, ["payment"]);
+    // A later replica imports the same tokens, and they count once.
+    let second = has_the_controls(&server);
+    assert!(!second.post(7));
+    until(|| second.post(2));
+    until(|| server.get(&["EXISTS", "resilience:{shop}:2:controls"]));
+    assert_eq!(keys_of_format_1(&server), before);
 
-    // Once it is silent, its share is kept free.
-    let speak = || {
-        let now = server.now().to_string();
-        server.run(&["ZADD", "resilience:{shop}:1:replicas", &now, "5f0c1e7a9b3d2468"]);
-    };
-    assert!(!replica.post(11));
-    until(|| {
-        speak();
-        replica.post(10)
-    });
+    first.leave();
+    second.leave();
+    before.iter().for_each(|(_, key)| server.run(&["DEL", key]));
+    let third = has_the_controls(&server);
+    assert!(!third.post(5));
+    until(|| third.post(4));
+}
 
-    replica.run(service::deliver("fine.example")).unwrap();
-    until(|| replica.run(service::deliver("dead.example")).is_err());
-    let reason = replica.breaker("hosts").for_key("dead.example").snapshot().reason;
-    assert!(matches!(reason, Some(Reason::Fleet { voters: 3, replicas: 4, .. })));
-    replica.run(service::deliver("fine.example")).unwrap();
-
-    // The recovery voids the old opening. One failure here, and the 19 that were reported, make a new one.
-    assert!(replica.is_closed());
-    replica.charge_times(1);
-    until(|| !replica.is_closed());
-    assert_eq!(replica.problem(), "");
+#[test]
+#[ignore = "needs a server"]
+fn a_control_of_format_1_that_has_been_lifted_is_not_imported_again() {
+    let server = server_with_format_1();
+    has_the_controls(&server).reset("search");
+    let newcomer = Replica::join(&server.url());
+    until(|| newcomer.is_connected());
+    assert_eq!(newcomer.breaker("search").state(), State::Closed);
 }

@@ -5,6 +5,7 @@
 mod access;
 mod corrupt;
 mod differences;
+mod failovers;
 mod format;
 mod losses;
 mod outages;

@@ -74,7 +74,7 @@ fn one_replica_with_a_broken_network_opens_alone_and_delays_no_recovery() {
     assert_eq!(listed.iter().filter(|it| it.breakers.contains_key("payment")).count(), 1);
 
     set_down(others, true);
-    until(|| server.get(&["HEXISTS", "resilience:{shop}:1:board", "opening:-:payment"]));
+    until(|| server.get(&["HEXISTS", "resilience:{shop}:2:outage:-:payment", "due"]));
     until(|| closed(others) == 0);
     set_down(others, false);
     assert!(until(|| closed(others) == 3) <= ms(5000));
@@ -83,7 +83,7 @@ fn one_replica_with_a_broken_network_opens_alone_and_delays_no_recovery() {
 
 #[test]
 #[ignore = "needs a server"]
-fn an_idle_replica_sends_at_most_ten_commands_a_second_however_many_names_it_has() {
+fn an_idle_replica_sends_at_most_five_commands_a_second_however_many_names_it_has() {
     let server = Server::start();
     let replica = Replica::join(&server.url());
     replica.run(async {
@@ -93,10 +93,10 @@ fn an_idle_replica_sends_at_most_ten_commands_a_second_however_many_names_it_has
             RateLimit::builder(&name).rate(9).shared(true).register().unwrap();
         }
     });
-    let commands = || server.commands().values().sum::<u64>();
+    let commands = || server.commands()["evalsha"];
     let (began, before) = (Instant::now(), commands());
     throughout(ms(11_000), || replica.breaker("99").state() == State::Closed);
     let (sent, took) = (commands() - before, began.elapsed());
     println!("{sent} commands in {took:?}");
-    assert!(sent > 0 && ms(100 * sent) <= took);
+    assert!(sent > 0 && ms(200 * sent) <= took);
 }

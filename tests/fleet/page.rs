@@ -113,33 +113,39 @@ fn a_replica_that_is_alone_says_so_and_refuses_a_control_for_the_fleet() {
 #[ignore = "needs a server"]
 fn another_format_is_in_the_banner() {
     let server = Server::start();
-    server.run(&["ZADD", "resilience:{shop}:formats", &server.now().to_string(), "2"]);
+    server.run(&["ZADD", "resilience:{shop}:formats", &server.now().to_string(), "3"]);
     let replica = Replica::join(&server.url());
     let page = Page::of(&replica);
     until(|| page.read("/view")["banner"]["summary"] == "Fleet problem");
-    assert!(says(&page.read_unlocked("/view")["banner"], "format 2"));
+    assert!(says(&page.read_unlocked("/view")["banner"], "format 3"));
 }
 
 #[test]
 #[ignore = "needs a server"]
 fn of_200_replicas_the_page_names_a_few_and_counts_all() {
     let server = Server::start();
-    let replica = Replica::join(&server.url());
+    let replica = Replica::several(&server.url(), 1).remove(0);
     let page = Page::of(&replica);
     for number in 1..200 {
         let id = format!("web-{number:03}");
         let probing = if number == 7 { vec!["payment"] } else { Vec::new() };
         let profile = json!({ "name": id, "breakers": { "payment": "open" }, "probing": probing });
-        server.run(&["SET", &format!("resilience:{{shop}}:1:replica:{id}"), &profile.to_string()]);
-        // Dated ahead, the others stay heard for as long as the test takes.
-        let heard = if number == 199 { server.now() - 4000 } else { server.now() + 30_000 };
-        server.run(&["ZADD", "resilience:{shop}:1:replicas", &heard.to_string(), &id]);
+        server.run(&["HSET", "resilience:{shop}:2:profiles", &id, &profile.to_string()]);
     }
-    until(|| says(&page.read("/view"), "Replicas: 1 closed, 198 open, 1 silent."));
-    until(|| page.read("/view")["banner"]["summary"] == "1 replica silent");
+    // They are heard, all but the last, for as long as the test takes.
+    let read = |path: &str| {
+        let [heard, silent] = [0, 4000].map(|age| (server.now() - age).to_string());
+        let ids: Vec<_> = (1..199).map(|number| format!("web-{number:03}")).collect();
+        let mut command = vec!["ZADD", "resilience:{shop}:2:replicas", &silent, "web-199"];
+        command.extend(ids.iter().flat_map(|id| [&*heard, id]));
+        server.run(&command);
+        page.read(path)
+    };
+    until(|| says(&read("/view"), "Replicas: 1 closed, 198 open, 1 silent."));
+    until(|| read("/view")["banner"]["summary"] == "1 replica silent");
 
-    let id = page.read("/view?filter=payment")["rows"][0]["id"].take();
-    let view = page.read(&format!("/view?filter=payment&open={}", id.as_str().unwrap()));
+    let id = read("/view?filter=payment")["rows"][0]["id"].take();
+    let view = read(&format!("/view?filter=payment&open={}", id.as_str().unwrap()));
     let (fleet, row) = (&view["fleet"], &view["rows"][0]);
     assert_eq!(fleet["replicas"][0]["is_self"], true);
     assert_eq!(
@@ -150,7 +156,7 @@ fn of_200_replicas_the_page_names_a_few_and_counts_all() {
     assert!(says(&row["notes"], r#"["Probing",": ",{"quote":"web-007"}]"#), "{row}");
     assert!(says(&row["detail"]["replicas"], " and 178 more") && !says(&view, "web-100"));
 
-    let status = page.read("/status");
+    let status = read("/status");
     let all = status["fleet"]["replicas"].as_array().unwrap();
     let prober = all.iter().find(|it| it["probing"] == json!(["payment"])).unwrap();
     assert_eq!((all.len(), &prober["breakers"]), (200, &json!({ "payment": "open" })));

@@ -53,7 +53,14 @@ impl Reach {
             if let Some(problem) = status.problem.filter(|_| !status.is_connected) {
                 return Err(not_stored(problem));
             }
-            return fleet.give(breaker.name(), control.as_ref(), version).await.map_err(not_stored);
+            let given = fleet.give(breaker.name(), control.as_ref(), version).await;
+            return given.map_err(|error| {
+                if error.is_in_doubt() {
+                    Refusal(axum::http::StatusCode::GATEWAY_TIMEOUT, error.to_string())
+                } else {
+                    not_stored(error)
+                }
+            });
         }
         Err(Refusal::bad_request("this process is in no fleet, so nothing was done"))
     }

@@ -78,6 +78,7 @@ impl Sighting {
         if access == Access::Operator {
             fleet["server"] = json!(status.server);
             fleet["problem"] = json!(status.problem);
+            fleet["warning"] = json!(status.warning);
         }
         fleet
     }

@@ -1,34 +1,28 @@
 //! The controls that reach the whole fleet.
 //!
-//! Each is a field of its own, named by its version, so no write can replace a newer one. A replica keeps
-//! the newest that it has seen for each breaker, and writes it back if the server lacks it.
+//! A replica keeps the latest order that it has seen for each breaker. It sends them all whenever it reads
+//! the server's, so a server that has lost some gets them back.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use tokio::time::Instant;
 
 use super::error::FleetError;
-use super::keys::KeyNames;
-use super::record;
-use super::server::{Batch, Fields, ReplySlot};
-use super::shared_state::CONTROLS_STAMP;
-use super::time::{ClockReading, Time};
+use super::member::{Member, PATIENCE};
+use super::time::Time;
+use super::{record, script};
 use crate::policy::circuit_breaker;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::state::Mode;
 use crate::registry::Registry;
 use crate::util::sync::Mutex;
 
-/// A field that is written and deleted, to see whether the server takes writes.
-const TRIAL: &str = "trial";
-/// They are read this often though the stamp is the same, as their key can be deleted or evicted alone.
-const RECHECK: Duration = Duration::from_secs(10);
-
 /// A control or a reset. The later one is the greater.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct FleetOrder {
+struct FleetOrder {
     at: Time,
     replica: String,
     /// `None` for a reset.
@@ -48,7 +42,7 @@ enum StoredMode {
 }
 
 impl FleetOrder {
-    pub(super) fn of(control: Option<&Control>, at: Time, replica: &str) -> Self {
+    fn of(control: Option<&Control>, at: Time, replica: &str) -> Self {
         Self {
             at,
             replica: replica.into(),
@@ -78,10 +72,6 @@ impl FleetOrder {
             self.until.into_iter().fold(control, |control, until| control.lasting(until - self.at)),
         )
     }
-
-    fn field(&self, breaker: &str) -> String {
-        format!("{}-{}:{breaker}", self.at.0, self.replica)
-    }
 }
 
 struct Known {
@@ -90,103 +80,107 @@ struct Known {
     is_applied: bool,
 }
 
-pub(super) struct FleetControls {
-    known: BTreeMap<String, Known>,
+pub(super) struct Controls {
+    /// `None` until it has read the controls of format 1, with its first exchange.
+    known: Mutex<Option<BTreeMap<String, Known>>>,
+    /// The server's stamp when it last had them all.
+    stamp: Mutex<Option<u64>>,
     joined: Instant,
-    /// When the server was last known to have them all, and the shared state's stamp then.
-    in_step: Option<(Instant, String)>,
 }
 
-impl FleetControls {
-    pub(super) fn new(joined: Instant) -> Self {
-        Self { known: BTreeMap::new(), joined, in_step: None }
+type Fields = BTreeMap<String, Vec<u8>>;
+
+impl Controls {
+    pub(super) fn new() -> Self {
+        Self { known: Mutex::default(), stamp: Mutex::default(), joined: Instant::now() }
     }
 
-    pub(super) fn is_in_step(&self, stamp: &str) -> bool {
-        self.in_step.as_ref().is_some_and(|(at, known)| known == stamp && at.elapsed() < RECHECK)
+    pub(super) fn is_in_step(&self, stamp: u64) -> bool {
+        *self.stamp.lock() == Some(stamp)
     }
 
-    pub(super) fn set_in_step(&mut self, stamp: Option<String>) {
-        self.in_step = stamp.map(|stamp| (Instant::now(), stamp));
+    /// Sends the orders that it knows, and learns the server's.
+    pub(super) async fn exchange(&self, member: &Member) -> Result<(), FleetError> {
+        let orders = self.known.lock().as_ref().map(|known| {
+            let orders = known.iter().map(|(name, it)| (name.clone(), record::write(&it.order)));
+            orders.collect::<BTreeMap<_, _>>()
+        });
+        self.send(member, orders.is_none(), &json!({ "orders": orders.unwrap_or_default() })).await
     }
 
-    /// Takes in what is newer on the server.
-    pub(super) fn learn(&mut self, keys: &KeyNames, stored: &Fields) -> Result<(), FleetError> {
-        let key = keys.controls();
-        for (field, value) in stored.iter().filter(|(field, _)| *field != TRIAL) {
-            let order: FleetOrder = record::read(&key, value)?;
-            let breaker = field.split_once(':').map(|(_, breaker)| breaker);
-            let breaker = breaker.filter(|breaker| order.field(breaker) == *field);
-            let breaker =
-                breaker.ok_or_else(|| FleetError::corrupt(&key, "a field that is no version"))?;
-            if self.known.get(breaker).is_none_or(|known| known.order < order) {
-                self.known.insert(breaker.into(), Known { order, is_applied: false });
+    /// Stores a new order, which follows all that are known. An exchange must have come just before.
+    pub(super) async fn give(
+        &self,
+        member: &Member,
+        breaker: &str,
+        control: Option<&Control>,
+    ) -> Result<(), FleetError> {
+        let latest = || Some(self.known.lock().as_ref()?.get(breaker)?.order.clone());
+        let now = member.clock().expect("the exchange has set it").now();
+        let at = now.max(latest().map_or(now, |order| order.at + Duration::from_millis(1)));
+        let order = FleetOrder::of(control, at, &member.identity.id);
+        let request =
+            json!({ "orders": { breaker: record::write(&order) }, "deadline": now + PATIENCE });
+        self.send(member, false, &request).await.map_err(FleetError::of_control)?;
+        let is_stored = latest().is_some_and(|stored| stored >= order);
+        is_stored.then_some(()).ok_or_else(|| FleetError::new("it reached the server too late"))
+    }
+
+    async fn send(
+        &self,
+        member: &Member,
+        imports: bool,
+        request: &serde_json::Value,
+    ) -> Result<(), FleetError> {
+        let (key, old_key) = (member.keys.of("controls"), member.keys.in_format(1, "controls"));
+        let keys = [key.clone()].into_iter().chain(imports.then(|| old_key.clone()));
+        let ((is_written, mut stored, imported), _): ((bool, Fields, Fields), _) =
+            member.run(&script::CONTROLS, keys, request).await?;
+        let stamp = stored.remove("stamp").map_or(Ok(0), |stamp| record::read(&key, &stamp))?;
+
+        // In both formats, a field's name ends with that of its breaker.
+        let all = [(&key, &stored), (&old_key, &imported)].into_iter().flat_map(|(key, fields)| {
+            fields.iter().filter_map(move |(field, value)| {
+                let (_, breaker) = field.split_once(':')?;
+                Some(record::read(key, value).map(|order: FleetOrder| (breaker, order)))
+            })
+        });
+        let all = all.collect::<Result<Vec<_>, _>>()?;
+        let mut known = self.known.lock();
+        let known = known.get_or_insert_default();
+        for (breaker, order) in all {
+            if known.get(breaker).is_none_or(|known| known.order < order) {
+                known.insert(breaker.into(), Known { order, is_applied: false });
             }
         }
+        *self.stamp.lock() = (is_written && imported.is_empty()).then_some(stamp);
         Ok(())
     }
 
-    /// Adds a new order, which follows all that are known even if the server's clock has gone back.
-    pub(super) fn give(&mut self, breaker: &str, mut order: FleetOrder) {
-        if let Some(known) = self.known.get(breaker) {
-            order.at = order.at.max(known.order.at + Duration::from_millis(1));
+    /// Gives each breaker the order that it has not had.
+    pub(super) fn apply(&self, member: &Member, registry: &Registry) {
+        let (Some(clock), mut due) = (member.clock(), Vec::new()) else { return };
+        for (name, known) in self.known.lock().iter_mut().flatten().filter(|(_, it)| !it.is_applied)
+        {
+            if let Some(breaker) = registry.circuit_breaker(name) {
+                known.is_applied = true;
+                due.push((breaker, known.order.clone()));
+            }
         }
-        self.known.insert(breaker.into(), Known { order, is_applied: false });
-        self.in_step = None;
-    }
-
-    /// Adds the commands that bring the server from `stored`, which has been learnt, to what is known.
-    pub(super) fn write_back(&self, batch: &mut Batch, keys: &KeyNames, stored: &Fields) {
-        let newest: BTreeMap<_, _> = self
-            .known
-            .iter()
-            .map(|(breaker, known)| (known.order.field(breaker), &known.order))
-            .collect();
-        let lacking = newest.iter().filter(|(field, _)| !stored.contains_key(*field));
-        let lacking: Vec<_> = lacking.map(|(field, order)| (field, record::write(order))).collect();
-        if !lacking.is_empty() {
-            batch.add("HSET", &keys.controls(), lacking);
-            batch.add("HSET", &keys.shared_state(), (CONTROLS_STAMP, fastrand::u64(..)));
-        }
-        let outdated: Vec<_> = stored.keys().filter(|field| !newest.contains_key(*field)).collect();
-        if !outdated.is_empty() {
-            batch.add("HDEL", &keys.controls(), outdated);
-        }
-    }
-}
-
-/// Adds commands that change nothing, and fail unless a control could be stored. The slot has all that are.
-pub(super) fn try_write(batch: &mut Batch, keys: &KeyNames) -> ReplySlot {
-    batch.add("HSET", &keys.controls(), (TRIAL, 1));
-    batch.add("HDEL", &keys.controls(), TRIAL);
-    batch.add("HGET", &keys.shared_state(), CONTROLS_STAMP);
-    batch.get("HGETALL", &keys.controls())
-}
-
-/// Gives each breaker the order that it has not had.
-pub(super) fn apply(controls: &Mutex<FleetControls>, registry: &Registry, clock: ClockReading) {
-    let mut due = Vec::new();
-    let mut locked = controls.lock();
-    let joined = clock.at(locked.joined);
-    for (name, known) in locked.known.iter_mut().filter(|(_, known)| !known.is_applied) {
-        if let Some(breaker) = registry.circuit_breaker(name) {
-            known.is_applied = true;
-            due.push((breaker, known.order.clone()));
-        }
-    }
-    drop(locked);
-
-    let now = clock.now();
-    for (breaker, order) in due {
-        let control = order.control(now);
-        // What was over before this replica heard of it only lifts; it closes no open breaker.
-        let is_news = control.is_some() || order.mode.is_none() && order.at >= joined;
-        if is_news || breaker.core().has_control() {
-            breaker.obey(&circuit_breaker::Order::of_fleet(control, now - order.at));
-        }
-        // Another thread may have applied a newer one meanwhile, which must have the last word.
-        if let Some(known) = controls.lock().known.get_mut(breaker.name()) {
-            known.is_applied &= known.order == order;
+        let (now, joined) = (clock.now(), clock.at(self.joined));
+        for (breaker, order) in due {
+            let control = order.control(now);
+            // What was over before this replica heard of it only lifts; it closes no open breaker.
+            let is_news = control.is_some() || order.mode.is_none() && order.at >= joined;
+            if is_news || breaker.core().has_control() {
+                breaker.obey(&circuit_breaker::Order::of_fleet(control, now - order.at));
+            }
+            // Another thread may have applied a newer one meanwhile, which must have the last word.
+            if let Some(known) =
+                self.known.lock().as_mut().and_then(|it| it.get_mut(breaker.name()))
+            {
+                known.is_applied &= known.order == order;
+            }
         }
     }
 }

@@ -2,15 +2,16 @@
 
 use std::fmt::Write;
 
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use crate::policy::link::Asker;
 
 /// The version of the keys' names and contents.
-pub(super) const FORMAT: u32 = 1;
+pub(super) const FORMAT: u32 = 2;
 
 /// A name, or one of its keys, as the fleet knows it. Keys can be personal data, so they are hashed.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub(super) struct Subject(pub(super) String);
 
 impl Subject {
@@ -41,44 +42,17 @@ impl KeyNames {
         Subject(format!("{hash}:{name}"))
     }
 
+    /// The key of this name, in the present format.
+    pub(super) fn of(&self, name: &str) -> String {
+        self.in_format(FORMAT, name)
+    }
+
+    pub(super) fn in_format(&self, format: u32, name: &str) -> String {
+        format!("resilience:{{{}}}:{format}:{name}", self.fleet)
+    }
+
     /// The one key that all formats have, by which their replicas learn of each other.
     pub(super) fn formats(&self) -> String {
         format!("resilience:{{{}}}:formats", self.fleet)
-    }
-
-    pub(super) fn shared_state(&self) -> String {
-        self.key(format_args!("board"))
-    }
-
-    pub(super) fn controls(&self) -> String {
-        self.key(format_args!("controls"))
-    }
-
-    pub(super) fn replicas(&self) -> String {
-        self.key(format_args!("replicas"))
-    }
-
-    pub(super) fn replica(&self, id: &str) -> String {
-        self.key(format_args!("replica:{id}"))
-    }
-
-    pub(super) fn reports(&self, subject: &Subject) -> String {
-        self.key(format_args!("reports:{}", subject.0))
-    }
-
-    pub(super) fn counter(&self, subject: &Subject, round_ends: u64) -> String {
-        self.key(format_args!("counter:{round_ends}:{}", subject.0))
-    }
-
-    pub(super) fn turn(&self, subject: &Subject, probe_at: u64) -> String {
-        self.key(format_args!("turn:{probe_at}:{}", subject.0))
-    }
-
-    pub(super) fn ledgers(&self, subject: &Subject) -> String {
-        self.key(format_args!("rate:{}", subject.0))
-    }
-
-    fn key(&self, rest: std::fmt::Arguments<'_>) -> String {
-        format!("resilience:{{{}}}:{FORMAT}:{rest}", self.fleet)
     }
 }

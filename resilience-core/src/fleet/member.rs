@@ -1,207 +1,170 @@
-//! What a replica knows of its fleet: the connection, the server's clock and the number of replicas.
+//! What a replica knows of its fleet: the connection, the fleet's clock and the number of replicas.
 //!
-//! Both background tasks and the public handle share one [`Member`]. Each change is passed on to the policies.
+//! Both background tasks and the public handle share one [`Member`], and run their scripts through it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::Instant;
+use redis::FromRedisValue;
+use serde::Serialize;
+use tokio::time::{Instant, timeout};
 
-use super::controls::FleetControls;
 use super::error::FleetError;
 use super::keys::KeyNames;
-use super::options::Fleet;
-use super::server::{Batch, Replies};
+use super::link::Link;
+use super::record;
+use super::script::{Call, Script, Server};
 use super::status::FleetStatus;
-use super::time::ClockReading;
-use crate::observe::event::Bus;
-use crate::policy::link::{Link, Standing};
+use super::time::{FleetClock, Time};
 use crate::util::sync::Mutex;
 
-/// After the server has lost its data, replicas have this long to report what they had spent.
-pub(super) const RESETTLING: Duration = Duration::from_secs(1);
+/// How long a script's round trip may take.
+pub(super) const PATIENCE: Duration = Duration::from_secs(1);
+/// How long it may take to find the server and to sign in.
+const CONNECTING: Duration = Duration::from_secs(5);
 /// For this long after a replica has rejoined, those that are missing may be on their way back too.
-const RECOUNT: Duration = Duration::from_secs(3);
+const RECOUNT: Duration = Duration::from_secs(15);
 /// A problem that does not come again is forgotten after this long.
 const PROBLEM_LASTS: Duration = Duration::from_secs(15);
 
+/// Who a replica is.
+pub(super) struct Identity {
+    pub(super) fleet: String,
+    /// The server's, without credentials.
+    pub(super) address: String,
+    /// It is never used again.
+    pub(super) id: String,
+    pub(super) name: String,
+}
+
 pub(super) struct Member {
-    pub(super) fleet: Fleet,
+    pub(super) identity: Identity,
     pub(super) keys: KeyNames,
-    bus: Arc<Bus>,
-    view: Mutex<MemberView>,
-    pub(super) controls: Mutex<FleetControls>,
+    pub(super) link: Arc<Link>,
+    pub(super) server: Arc<dyn Server>,
+    view: Mutex<View>,
 }
 
-#[derive(Clone, Default)]
-pub(super) struct MemberView {
-    /// `None` before the first exchange.
-    pub(super) clock: Option<ClockReading>,
-    /// It changes when the server loses its data.
-    pub(super) epoch: Option<String>,
-    pub(super) replicas: u32,
-    pub(super) silent: u32,
-    /// It rises whenever the server may lack what this replica has spent.
-    pub(super) rejoinings: u64,
-    connection: Connection,
-    resettled_at: Option<Instant>,
-    recounted_at: Option<Instant>,
+#[derive(Default)]
+struct View {
+    clock: Option<FleetClock>,
+    /// How the latest exchange went. `None` before the first.
+    connection: Option<Result<(), FleetError>>,
+    silent: u32,
+    rejoined: Option<Instant>,
     problem: Option<(FleetError, Instant)>,
-}
-
-#[derive(Clone, Default, PartialEq)]
-enum Connection {
-    #[default]
-    Untried,
-    Up,
-    Down(FleetError),
-    Left,
-}
-
-impl MemberView {
-    pub(super) fn is_connected(&self) -> bool {
-        self.connection == Connection::Up
-    }
-
-    pub(super) fn has_left(&self) -> bool {
-        self.connection == Connection::Left
-    }
-
-    pub(super) fn is_recounting(&self) -> bool {
-        matches!(self.connection, Connection::Down(_))
-            || self.recounted_at.is_some_and(|end| Instant::now() < end)
-    }
-
-    fn is_resettling(&self) -> bool {
-        self.resettled_at.is_some_and(|end| Instant::now() < end)
-    }
+    warning: Option<String>,
 }
 
 impl Member {
-    pub(super) fn new(fleet: Fleet, bus: Arc<Bus>) -> Self {
-        let view = Mutex::new(MemberView { replicas: fleet.replicas, ..MemberView::default() });
-        let keys = KeyNames { fleet: fleet.name.clone() };
-        let member = Self {
-            fleet,
-            keys,
-            bus,
-            view,
-            controls: Mutex::new(FleetControls::new(Instant::now())),
-        };
-        member.change(|_| ());
-        member
+    pub(super) fn new(identity: Identity, server: Arc<dyn Server>, replicas: u32) -> Self {
+        let keys = KeyNames { fleet: identity.fleet.clone() };
+        Self { identity, keys, link: Link::new(replicas), server, view: Mutex::default() }
     }
 
-    pub(super) fn link(&self) -> &Link {
-        &self.bus.link
+    pub(super) async fn connect(&self) -> Result<(), FleetError> {
+        let connected = timeout(CONNECTING, self.server.connect()).await;
+        connected.unwrap_or_else(|_| Err(FleetError::new("the server did not answer in 5 s")))
     }
 
-    pub(super) fn view(&self) -> MemberView {
-        self.view.lock().clone()
-    }
-
-    pub(super) async fn send(&self, batch: Batch) -> Result<Replies, FleetError> {
-        batch.send(&*self.fleet.server).await
-    }
-
-    pub(super) fn set_clock(&self, reading: ClockReading) {
-        self.view.lock().clock = Some(reading);
-    }
-
-    /// Tells whether the server has lost its data.
-    pub(super) fn note_epoch(&self, epoch: &str) -> bool {
-        self.change(|view| {
-            let is_lost = view.epoch.replace(epoch.into()).is_some_and(|known| known != epoch);
-            if is_lost {
-                view.resettled_at = Some(Instant::now() + RESETTLING);
-                view.recounted_at = Some(Instant::now() + RECOUNT);
-                view.rejoinings += 1;
-            }
-            is_lost
-        })
-    }
-
-    /// The server knows of `all`, and has lately `heard` from some.
-    pub(super) fn count_replicas(&self, all: u32, heard: u32) {
-        self.change(|view| {
-            view.replicas = all.max(if view.is_recounting() { view.replicas } else { 1 });
-            view.silent = view.replicas.saturating_sub(heard.max(1));
+    /// Runs a script on the fleet's state and these `keys`, and gives its result and the time that it read.
+    pub(super) async fn run<T: FromRedisValue>(
+        &self,
+        script: &'static Script,
+        keys: impl IntoIterator<Item = String>,
+        request: &impl Serialize,
+    ) -> Result<(T, Time), FleetError> {
+        let keys = [self.keys.of("state")].into_iter().chain(keys).collect();
+        let earliest = self.clock().map_or(0, |clock| clock.earliest().0);
+        let call = Call { script, keys, arguments: (earliest, record::write(request)) };
+        let sent = Instant::now();
+        let reply = timeout(PATIENCE, self.server.run(&call)).await.map_err(|_| {
+            self.server.hang_up();
+            FleetError::new("the server did not answer within a second")
         });
+        let (time, corrupt, result): (u64, Option<String>, T) =
+            FromRedisValue::from_redis_value(reply??)
+                .map_err(|_| FleetError::new("the server's answer cannot be read"))?;
+        let time = Time::try_from(time).map_err(FleetError::new)?;
+        let mut view = self.view.lock();
+        view.clock = Some(FleetClock::set(view.clock, sent, time));
+        drop(view);
+        corrupt.inspect(|key| self.note_problem(FleetError::corrupt(key)));
+        Ok((result, time))
+    }
+
+    /// `None` until the server has answered.
+    pub(super) fn clock(&self) -> Option<FleetClock> {
+        self.view.lock().clock
+    }
+
+    /// The server knows of `all`, and has lately `heard` from some. It may have `forgotten` this one.
+    pub(super) fn count_replicas(&self, all: u32, heard: u32, is_forgotten: bool) {
+        let mut view = self.view.lock();
+        if view.connection.as_ref().is_some_and(|latest| latest.is_err() || is_forgotten) {
+            view.rejoined = Some(Instant::now());
+        }
+        let is_recounting = view.rejoined.is_some_and(|at| at.elapsed() < RECOUNT);
+        self.link.set_replicas(if is_recounting { all.max(self.link.replicas()) } else { all });
+        view.silent = self.link.replicas().saturating_sub(heard.max(1));
     }
 
     /// Notes how an exchange went, and logs a change.
     pub(super) fn note_connection(&self, outcome: Result<(), FleetError>) {
-        let connection = outcome.clone().map_or_else(Connection::Down, |()| Connection::Up);
-        let before = self.change(|view| {
-            view.rejoinings += u64::from(outcome.is_ok() && !view.is_connected());
-            if matches!(view.connection, Connection::Down(_)) {
-                view.recounted_at = Some(Instant::now() + RECOUNT);
-            }
-            std::mem::replace(&mut view.connection, connection)
-        });
-        let (fleet, server) = (&self.fleet.name, &self.fleet.address);
-        match (before, outcome) {
-            (Connection::Untried | Connection::Down(_), Ok(())) => {
-                tracing::info!(target: "resilience", fleet, server, "joined the fleet");
-            }
-            (Connection::Untried | Connection::Up, Err(error)) => {
+        let was_up = self.set_connection(outcome.clone());
+        let (fleet, server) = (&self.identity.fleet, &self.identity.address);
+        match outcome {
+            _ if was_up == Some(outcome.is_ok()) || self.link.has_left() => {}
+            Ok(()) => tracing::info!(target: "resilience", fleet, server, "joined the fleet"),
+            Err(error) => {
                 tracing::warn!(target: "resilience", fleet, server, %error, "going on without the fleet");
             }
-            _ => {}
         }
     }
 
-    pub(super) fn go_down(&self, why: FleetError) {
-        self.change(|view| view.connection = Connection::Down(why));
+    /// The same without a line in the log. Tells whether the exchange before had worked.
+    pub(super) fn set_connection(&self, outcome: Result<(), FleetError>) -> Option<bool> {
+        let mut view = self.view.lock();
+        self.link.set_connected(outcome.is_ok());
+        view.connection.replace(outcome).map(|earlier| earlier.is_ok())
     }
 
     /// Notes what keeps one part from being shared, and logs it unless another is known.
-    pub(super) fn note_problem(&self, problem: &FleetError) {
-        let earlier = self.view.lock().problem.replace((problem.clone(), Instant::now()));
+    pub(super) fn note_problem(&self, problem: FleetError) {
+        let error = problem.to_string();
+        let earlier = self.view.lock().problem.replace((problem, Instant::now()));
         if earlier.is_none_or(|(_, at)| at.elapsed() >= PROBLEM_LASTS) {
-            let fleet = &self.fleet.name;
-            tracing::warn!(target: "resilience", fleet, error = %problem, "not all is shared with the fleet");
+            let fleet = &self.identity.fleet;
+            tracing::warn!(target: "resilience", fleet, error = %error, "not all is shared with the fleet");
         }
     }
 
-    /// Shared rates are whole again.
-    pub(super) fn leave(&self) {
-        self.change(|view| view.connection = Connection::Left);
+    /// Notes what is wrong with the server's settings, and logs it once.
+    pub(super) fn note_warning(&self, warning: Option<&str>) {
+        let earlier = std::mem::replace(&mut self.view.lock().warning, warning.map(Into::into));
+        if let Some(warning) = warning.filter(|_| earlier.is_none()) {
+            tracing::warn!(target: "resilience", fleet = self.identity.fleet, "{warning}");
+        }
     }
 
     pub(super) fn status(&self) -> FleetStatus {
-        let view = self.view();
-        let problem = match &view.connection {
-            Connection::Up => view
-                .problem
-                .as_ref()
-                .filter(|(_, at)| at.elapsed() < PROBLEM_LASTS)
-                .map(|(it, _)| it.to_string()),
-            Connection::Down(error) => Some(error.to_string()),
-            Connection::Untried => Some("the server has not answered yet".into()),
-            Connection::Left => Some("this replica has left the fleet".into()),
+        let view = self.view.lock();
+        let problem = match (&view.connection, &view.problem) {
+            _ if self.link.has_left() => Some("this replica has left the fleet".into()),
+            (None, _) => Some("the server has not answered yet".into()),
+            (Some(Err(error)), _) => Some(error.to_string()),
+            (_, Some((problem, at))) if at.elapsed() < PROBLEM_LASTS => Some(problem.to_string()),
+            _ => None,
         };
         FleetStatus {
-            name: self.fleet.name.clone(),
-            server: self.fleet.address.clone(),
-            replica: self.fleet.replica_name.clone(),
-            is_connected: view.is_connected(),
-            replicas: view.replicas,
+            name: self.identity.fleet.clone(),
+            server: self.identity.address.clone(),
+            replica: self.identity.name.clone(),
+            is_connected: self.link.is_connected(),
+            replicas: self.link.replicas(),
             silent: view.silent,
             problem,
+            warning: view.warning.clone(),
         }
-    }
-
-    /// Changes the view, and tells the policies. Once it has left, the link may be another's.
-    fn change<R>(&self, change: impl FnOnce(&mut MemberView) -> R) -> R {
-        let mut view = self.view.lock();
-        if view.has_left() {
-            return change(&mut view.clone());
-        }
-        let result = change(&mut view);
-        let is_leasing = view.is_connected() && !view.is_resettling();
-        let standing = Standing { replicas: view.replicas, is_leasing };
-        self.link().set_standing((!view.has_left()).then_some(standing));
-        result
     }
 }

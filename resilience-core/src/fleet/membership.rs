@@ -3,22 +3,29 @@
 use std::fmt;
 use std::sync::Arc;
 
-use tokio::sync::oneshot;
+use tokio::sync::{Mutex, oneshot};
+use tokio::time::timeout;
 
-use super::controls::{self, FleetOrder};
+use super::controls::Controls;
 use super::error::FleetError;
-use super::member::Member;
+use super::link::Link;
+use super::member::{Member, PATIENCE};
 use super::options::Fleet;
-use super::server::{Batch, PATIENCE};
+use super::outage::Follower;
+use super::rate::{self, Quota, Rates};
 use super::status::{FleetStatus, Replica};
-use super::{presence, quota, rounds};
+use super::{presence, rounds};
 use crate::policy::circuit_breaker::control::Control;
+use crate::policy::link::{self, Asker};
+use crate::policy::{circuit_breaker, rate_limit};
 use crate::registry::{Registry, WeakRegistry};
 
 /// A replica's place in its fleet. Clones share it, and dropping it does not leave.
 #[derive(Clone)]
 pub struct Membership {
-    member: Arc<Member>,
+    pub(super) member: Arc<Member>,
+    controls: Arc<Controls>,
+    rates: Arc<Mutex<Rates>>,
     registry: WeakRegistry,
 }
 
@@ -28,24 +35,46 @@ impl Registry {
     /// It waits at most a second for the first exchange. A server that cannot be reached is no error:
     /// the replica goes on alone, and joins when it can. Two tasks do the work, on the current runtime.
     pub async fn join(&self, fleet: Fleet) -> Membership {
+        let Fleet { identity, server, replicas } = fleet;
+        self.join_as(Member::new(identity, Arc::new(server), replicas)).await
+    }
+
+    pub(super) async fn join_as(&self, member: Member) -> Membership {
         if let Some(earlier) = self.fleet() {
             // Its server may be slow to take the farewell.
-            earlier.member.leave();
+            earlier.member.link.leave();
             tokio::spawn(async move { earlier.leave().await });
         }
-        let member = Arc::new(Member::new(fleet, Arc::clone(self.bus())));
-        let membership = Membership { member: Arc::clone(&member), registry: self.downgrade() };
+        let (member, controls) = (Arc::new(member), Arc::new(Controls::new()));
+        let rates = Arc::new(Mutex::new(Rates::new(Arc::clone(&member))));
+        let membership = Membership { member, controls, rates, registry: self.downgrade() };
+        let Membership { member, controls, rates, registry } = membership.clone();
         self.set_fleet(membership.clone());
+        self.bus().link.set(Arc::new(Arc::clone(&member.link)));
+
         let (tried, first_round) = oneshot::channel();
-        tokio::spawn(rounds::run(Arc::clone(&member), self.downgrade(), tried));
-        tokio::spawn(quota::run(member, self.downgrade()));
-        let _ = tokio::time::timeout(PATIENCE, first_round).await;
+        tokio::spawn(rate::run(rates, Arc::clone(&member.link), registry.clone()));
+        tokio::spawn(rounds::run(member, controls, registry, tried));
+        let _ = timeout(PATIENCE, first_round).await;
         membership
     }
 
     /// The fleet that it has joined, and not left.
     pub fn fleet(&self) -> Option<Membership> {
-        self.latest_fleet::<Membership>().filter(|membership| !membership.member.view().has_left())
+        self.latest_fleet::<Membership>().filter(|membership| !membership.member.link.has_left())
+    }
+}
+
+impl link::Fleet for Arc<Link> {
+    fn follower(&self, breaker: Asker) -> Option<Box<dyn circuit_breaker::Follower>> {
+        (!self.has_left()).then(|| {
+            self.breakers.add(breaker);
+            Box::<Follower>::default() as _
+        })
+    }
+
+    fn share(&self, limit: Option<Asker>) -> Option<Box<dyn rate_limit::Share>> {
+        (!self.has_left()).then(|| Box::new(Quota::new(Self::clone(self), limit)) as _)
     }
 }
 
@@ -65,11 +94,13 @@ impl Membership {
     }
 
     /// Sets a control on this breaker in every replica, now and in those that start later, whether or not
-    /// it is `shared`. It holds here when this returns, and elsewhere within a second.
+    /// it is `shared`. When this returns `Ok`, the server has stored it. It then holds here, and elsewhere
+    /// within a second.
     ///
     /// # Errors
     ///
-    /// This replica has no such breaker, or the server cannot store the control. Nothing changes.
+    /// This replica has no such breaker, or the server cannot store the control, and nothing changes. If the
+    /// connection breaks while the control is on its way, the error [is in doubt](FleetError::is_in_doubt).
     pub async fn hold(&self, breaker: &str, control: Control) -> Result<(), FleetError> {
         self.give(breaker, Some(&control), None).await.map(drop)
     }
@@ -83,54 +114,39 @@ impl Membership {
         self.give(breaker, None, None).await.map(drop)
     }
 
-    /// Leaves the fleet, so that the others need not keep this replica's share free. Call it when the
-    /// service shuts down, after its last call: shared rates are whole again here.
+    /// Gives back the tokens that this replica has not spent, and leaves the fleet. Call it when the service
+    /// shuts down, after its last call: shared rates are whole again here. It takes at most three seconds.
     pub async fn leave(&self) {
-        self.member.leave();
+        let _ = timeout(2 * PATIENCE, async { self.rates.lock().await.close().await }).await;
+        self.member.link.leave();
         // If this fails, the others find the replica silent, and forget it later.
-        let _ = self.member.send(presence::farewell(&self.member)).await;
-        self.member.fleet.server.hang_up();
+        let _ = presence::announce(&self.member, None).await;
+        self.member.server.hang_up();
     }
 
     /// Gives a control or a reset, unless the breaker here has moved on from `version`, and tells whether it did.
-    ///
-    /// A write that times out may still be carried out. So the server must first take a harmless one;
-    /// after that the control stands, and a failed write is made up for like any that the server lost.
     pub(crate) async fn give(
         &self,
         breaker: &str,
         control: Option<&Control>,
         version: Option<u64>,
     ) -> Result<bool, FleetError> {
-        let member = &self.member;
-        let registry = self.registry.upgrade().filter(|_| !member.view().has_left());
+        let Self { member, controls, .. } = self;
+        let registry = self.registry.upgrade().filter(|_| !member.link.has_left());
         let registry =
             registry.ok_or_else(|| FleetError::new("this replica has left the fleet"))?;
         let here = registry.circuit_breaker(breaker).ok_or_else(|| {
             FleetError::new(format_args!("there is no circuit breaker `{breaker}`"))
         })?;
-        let mut batch = Batch::default();
-        let (time, stored) = (batch.time(), controls::try_write(&mut batch, &member.keys));
-        let mut replies = member.send(batch).await?;
-        replies.check_all()?;
-        let (clock, stored) = (replies.reading(time)?, replies.take(stored)?);
-
-        member.controls.lock().learn(&member.keys, &stored)?;
-        if let Some(version) = version {
-            // What another replica has only just given must move the version on too.
-            controls::apply(&member.controls, &registry, clock);
-            if here.snapshot().version != version || !here.core().claim_version(version) {
-                return Ok(false);
-            }
+        // What another replica has only just given must come before this, and move the version on.
+        controls.exchange(member).await?;
+        controls.apply(member, &registry);
+        let is_current = |it| here.snapshot().version == it && here.core().claim_version(it);
+        if !version.is_none_or(is_current) {
+            return Ok(false);
         }
-        let mut batch = Batch::default();
-        {
-            let mut controls = member.controls.lock();
-            controls.give(breaker, FleetOrder::of(control, clock.now(), &member.fleet.id));
-            controls.write_back(&mut batch, &member.keys, &stored);
-        }
-        controls::apply(&member.controls, &registry, clock);
-        let _ = member.send(batch).await;
+        controls.give(member, breaker, control).await?;
+        controls.apply(member, &registry);
         Ok(true)
     }
 }

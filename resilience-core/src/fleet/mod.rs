@@ -1,26 +1,26 @@
 //! Replicas that share outages, rates and controls through a Redis or Valkey server.
 //!
-//! The server only stores what replicas write, and tells the time. Each replica makes its own decisions,
-//! in parts that do no I/O: `outage::{vote, follower}`, `quota::{ledger, client}` and `controls`.
+//! Whatever replicas must agree on is decided by a Lua script on the server, which runs atomically: who gets
+//! a token, whether a vote passes, who probes, and which control is the latest. The scripts are in `scripts`.
 //!
-//! Two background tasks talk to the server. `rounds` reads the shared state and keeps the breakers and
-//! controls in step with it. `quota` leases tokens for the shared rate limits.
+//! Two background tasks call them. `rounds` keeps the replica counted, and its breakers and controls in step.
+//! `rate` fetches tokens for the shared rate limits. The policies reach both through `link`.
 
+mod connection;
 mod controls;
 mod error;
 mod keys;
+mod link;
 mod member;
 mod membership;
-mod notice;
 mod options;
 mod outage;
 mod presence;
-mod quota;
+mod rate;
 mod record;
 mod rounds;
-mod server;
-mod shared_state;
-#[cfg(test)]
+mod script;
+#[cfg(all(test, unix))]
 mod simulation;
 mod status;
 mod time;

@@ -14,8 +14,6 @@ pub(super) fn write(record: &impl Serialize) -> String {
 
 /// `key` is where it was found. The error never quotes the value, which could be anyone's.
 pub(super) fn read<T: DeserializeOwned>(key: &str, value: &[u8]) -> Result<T, FleetError> {
-    if value.len() > LARGEST {
-        return Err(FleetError::corrupt(key, format_args!("a value of {} bytes", value.len())));
-    }
-    serde_json::from_slice(value).map_err(|_| FleetError::corrupt(key, "a value that is no record"))
+    let record = (value.len() <= LARGEST).then(|| serde_json::from_slice(value).ok());
+    record.flatten().ok_or_else(|| FleetError::corrupt(key))
 }

@@ -1,142 +1,131 @@
 //! The task that keeps a replica in step with its fleet.
 //!
-//! Four times a second it reads the shared state. It then writes this replica's presence, applies the
-//! controls, and does what the followers of shared breakers ask for.
+//! Four times a second it runs one script. That counts the replica, carries out what its breakers ask for,
+//! and tells whether the notices or the controls have changed.
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Serialize;
 use tokio::sync::oneshot;
 
-use super::controls;
-use super::error::FleetError;
+use super::controls::Controls;
+use super::error::{Cause, FleetError};
 use super::member::Member;
-use super::outage::{Outages, ROUND};
+use super::outage::{Outages, Request};
 use super::presence::{Presence, Profile};
-use super::server::Batch;
-use super::shared_state::{self, EPOCH, SharedState};
-use super::time::ClockReading;
+use super::script;
+use super::time::Time;
 use crate::policy::circuit_breaker::CircuitBreakerSettings;
 use crate::registry::{Registry, WeakRegistry};
 
+const BETWEEN_ROUNDS: Duration = Duration::from_millis(250);
 /// The pause after a round that failed. Corrupt data can be large, and stays until someone deletes it.
 const AFTER_FAILURE: Duration = Duration::from_millis(500);
 const AFTER_CORRUPTION: Duration = Duration::from_secs(5);
 
 struct Rounds {
     member: Arc<Member>,
+    controls: Arc<Controls>,
     presence: Presence,
     outages: Outages,
-    /// How long this replica leaves an outdated notice to the others, so that not all remove it at once.
-    grace: Duration,
+    /// That of the notices which this replica has read.
+    notices_stamp: Option<u64>,
 }
 
-pub(super) async fn run(member: Arc<Member>, registry: WeakRegistry, tried: oneshot::Sender<()>) {
-    let grace = Duration::from_millis(fastrand::u64(1000..10_000));
-    let (presence, outages) = Default::default();
-    let (mut rounds, mut tried) = (Rounds { member, presence, outages, grace }, Some(tried));
-    while let Some(registry) = registry.upgrade().filter(|_| !rounds.member.view().has_left()) {
+#[derive(Serialize)]
+struct Round<'a> {
+    id: &'a str,
+    /// As last known here, for counting votes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    replicas: Option<u32>,
+    stamp: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    answered: Option<Time>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    actions: &'a [Request],
+}
+
+/// The count of the replicas, the two stamps, the notices if they have changed, and an answer to each action.
+type Reply = ((u32, u32, bool), u64, u64, Vec<(String, Vec<u8>)>, Vec<Option<u64>>);
+
+pub(super) async fn run(
+    member: Arc<Member>,
+    controls: Arc<Controls>,
+    registry: WeakRegistry,
+    tried: oneshot::Sender<()>,
+) {
+    let (presence, outages, notices_stamp) = Default::default();
+    let mut rounds = Rounds { member, controls, presence, outages, notices_stamp };
+    let mut tried = Some(tried);
+    while let Some(registry) = registry.upgrade().filter(|_| !rounds.member.link.has_left()) {
         let outcome = rounds.round(&registry).await;
-        drop(registry);
-        let pause = match &outcome {
-            Ok(()) => ROUND,
-            Err(error) => {
-                rounds.presence = Presence::default();
-                if error.is_corrupt { AFTER_CORRUPTION } else { AFTER_FAILURE }
-            }
-        };
+        let cause = outcome.as_ref().err().map(|error| error.cause);
         rounds.member.note_connection(outcome);
-        tried.take();
-        tokio::time::sleep(pause).await;
+        if cause == Some(Cause::Refused) {
+            // A server that refuses writes can still be read.
+            let _ = rounds.controls.exchange(&rounds.member).await;
+        }
+        rounds.controls.apply(&rounds.member, &registry);
+        drop((registry, tried.take()));
+        tokio::time::sleep(match cause {
+            None => BETWEEN_ROUNDS,
+            Some(Cause::Corrupt) => AFTER_CORRUPTION,
+            Some(_) => AFTER_FAILURE,
+        })
+        .await;
     }
 }
 
 impl Rounds {
     async fn round(&mut self, registry: &Registry) -> Result<(), FleetError> {
-        let read = self.read().await;
-        self.outages.take_requests(registry, &self.member);
-        let (clock, shared_state) = read?;
-        let (member, keys, now) = (&*self.member, &self.member.keys, clock.now());
+        let (member, keys) = (&*self.member, &self.member.keys);
+        let connected = member.connect().await;
+        let actions = self.outages.plan(registry, member);
+        connected?;
+        let round = Round {
+            id: &member.identity.id,
+            replicas: (!actions.is_empty()).then(|| member.link.replicas()),
+            stamp: self.notices_stamp,
+            answered: self.outages.answered,
+            actions: &actions,
+        };
+        let own = actions.iter().map(|action| keys.of(&format!("outage:{}", action.subject.0)));
+        let all: Vec<_> =
+            [keys.of("replicas"), keys.of("controls")].into_iter().chain(own).collect();
+        let (reply, now) = member.run::<Reply>(&script::ROUND, all, &round).await?;
+        let ((all, heard, is_forgotten), controls_stamp, notices_stamp, notices, answers) = reply;
 
-        // A breaker's own keys go in a batch apart, so that corrupt data there costs only that breaker its fleet.
-        let (mut batch, mut for_breakers) = (Batch::default(), Batch::default());
-        let mut questions =
-            self.outages.step(registry, member, &shared_state, now, &mut for_breakers);
-        let profile = self.profile(registry);
-        let presence = self.presence.write(&mut batch, member, profile, now);
-        let is_in_step = member.controls.lock().is_in_step(&shared_state.controls_stamp);
-        let stored = (!is_in_step).then(|| batch.get("HGETALL", &keys.controls()));
-        if !shared_state.outdated.is_empty() {
-            batch.add("HDEL", &keys.shared_state(), &shared_state.outdated);
+        member.count_replicas(all, heard, is_forgotten);
+        if self.notices_stamp != Some(notices_stamp) {
+            self.outages.read_notices(&keys.of("state"), notices)?;
+            self.notices_stamp = Some(notices_stamp);
         }
-        if member.view().has_left() {
+        self.outages.hear(registry, member, actions.into_iter().zip(answers), now);
+        if !self.controls.is_in_step(controls_stamp) {
+            self.controls.exchange(member).await?;
+        }
+        if is_forgotten {
+            self.presence = Presence::default();
+        }
+        if member.link.has_left() {
             return Ok(());
         }
-        let mut replies = member.send(batch).await?;
-        replies.check_all()?;
-        presence.hear(&mut replies, member)?;
-
-        let mut repairs = Batch::default();
-        if let Some(stored) = stored {
-            let (stored, mut controls) = (replies.take(stored)?, member.controls.lock());
-            controls.learn(keys, &stored)?;
-            controls.write_back(&mut repairs, keys, &stored);
-            // Any write changes the stamp, so it is checked again in the next round.
-            controls.set_in_step(repairs.is_empty().then_some(shared_state.controls_stamp));
-        }
-        controls::apply(&member.controls, registry, clock);
-        member.send(repairs).await?.check_all()?;
-        while !for_breakers.is_empty() {
-            let mut replies = member.send(std::mem::take(&mut for_breakers)).await?;
-            questions =
-                self.outages.hear(&questions, &mut replies, member, clock.now(), &mut for_breakers);
-        }
-        Ok(())
-    }
-
-    /// Reads the shared state, and begins a new one if the server has none.
-    async fn read(&mut self) -> Result<(ClockReading, SharedState), FleetError> {
-        let (member, key) = (&self.member, self.member.keys.shared_state());
-        let mut batch = Batch::default();
-        let known = member.view().clock.filter(|_| !self.presence.is_due());
-        let time = known.ok_or_else(|| batch.time());
-        let fields = batch.get("HGETALL", &key);
-        let mut replies = member.send(batch).await?;
-        let clock =
-            time.or_else(|slot| replies.reading(slot).inspect(|&clock| member.set_clock(clock)))?;
-        let shared_state = SharedState::read(&key, replies.take(fields)?, clock.now(), self.grace)?;
-
-        let epoch = if let Some(epoch) = &shared_state.epoch {
-            epoch.clone()
-        } else {
-            let mut batch = Batch::default();
-            batch.add("HSETNX", &key, (EPOCH, fastrand::u64(..) ^ clock.time.0));
-            let epoch = batch.add("HGET", &key, EPOCH);
-            let mut replies = member.send(batch).await?;
-            replies.check_all()?;
-            shared_state::token(&key, &replies.take::<Vec<u8>>(epoch)?)?
-        };
-        if member.note_epoch(&epoch) {
-            self.presence = Presence::default();
-            member.controls.lock().set_in_step(None);
-        }
-        if member.view().is_recounting() {
-            self.presence.hurry();
-        }
-        Ok((clock, shared_state))
+        let profile = self.profile(registry);
+        self.presence.keep_up(&self.member, profile).await
     }
 
     fn profile(&self, registry: &Registry) -> Profile {
         let breakers = registry.all::<CircuitBreakerSettings>();
         let states = breakers.iter().map(|breaker| (breaker.name(), breaker.main.state()));
         let states = self.outages.tripped_keys().chain(states);
-        Profile::new(&self.member.fleet.replica_name, states, self.outages.probing())
+        Profile::new(&self.member.identity.name, states, self.outages.probing())
     }
 }
 
 /// The runtime may end before the registry does, as it does when a program ends, so nothing is logged.
 impl Drop for Rounds {
     fn drop(&mut self) {
-        self.member.go_down(FleetError::new("the runtime that joined it has ended"));
+        self.member.set_connection(Err(FleetError::new("the runtime that joined it has ended")));
     }
 }

@@ -18,10 +18,12 @@ pub struct FleetStatus {
     pub is_connected: bool,
     /// The replicas as last known, itself and the silent ones included.
     pub replicas: u32,
-    /// Those that have not been heard from for 3 s. Their share of each rate is kept free for 30 s.
+    /// Those that have not been heard from for 3 s. They are forgotten after 15 s.
     pub silent: u32,
     /// Why it is alone; or else what keeps one breaker or rate limit, or some replicas, from sharing.
     pub problem: Option<String>,
+    /// A setting of the server that can lose the fleet's data, such as its eviction policy.
+    pub warning: Option<String>,
 }
 
 /// One replica of a fleet, as it last described itself.

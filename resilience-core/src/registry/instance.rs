@@ -103,7 +103,7 @@ impl<P: Policy> Instance<P> {
     pub(crate) fn read_key<R>(
         &self,
         key: &(impl Key + ?Sized),
-        read: impl Fn(&P::Core) -> R,
+        read: impl FnOnce(&P::Core) -> R,
     ) -> Option<R> {
         let core = key.with_text(|key| self.keys.as_ref()?.peek(key, &self.main))?;
         Some(read(&core))

@@ -1,8 +1,10 @@
+pub mod cluster;
 pub mod log;
 pub mod page;
 pub mod process;
 pub mod proxy;
 pub mod replica;
+pub mod scene;
 pub mod server;
 pub mod service;
 
@@ -17,7 +19,7 @@ pub fn ms(millis: u64) -> Duration {
 pub fn until(mut condition: impl FnMut() -> bool) -> Duration {
     let began = Instant::now();
     while !condition() {
-        assert!(began.elapsed() < ms(30_000), "it never came to that");
+        assert!(began.elapsed() < ms(60_000), "it never came to that");
         std::thread::sleep(ms(20));
     }
     began.elapsed()

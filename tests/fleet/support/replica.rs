@@ -27,12 +27,16 @@ impl Replica {
     }
 
     pub fn with(url: &str, fleet: &str, settings: &str) -> Self {
+        Self::of(Fleet::new(url, fleet).unwrap(), settings)
+    }
+
+    pub fn of(fleet: Fleet, settings: &str) -> Self {
         log::start();
         let (isolation, mut builder) = (testing::isolate(), Builder::new_multi_thread());
         let runtime = isolation.extend_to(&mut builder).worker_threads(1).enable_all().build();
         let (runtime, registry) = (runtime.unwrap(), registry());
         registry.configure(Config::from_toml(settings).unwrap()).unwrap();
-        let fleet = runtime.block_on(registry.join(Fleet::new(url, fleet).unwrap()));
+        let fleet = runtime.block_on(registry.join(fleet));
         Self { fleet, registry, provider: Arc::default(), runtime }
     }
 

@@ -30,10 +30,44 @@ impl Server {
 
     /// `more` are arguments for its command line.
     pub fn with(address: SocketAddr, more: &str) -> Self {
-        let all = format!("--bind {} --port {} {more}", address.ip(), address.port());
+        let (ip, port) = (address.ip(), address.port());
+        let all = format!("--bind {ip} --port {port} --repl-diskless-sync-delay 0 {more}");
         let arguments: Vec<_> = all.split_whitespace().map(String::from).collect();
         let folder = tempfile::tempdir().unwrap();
         Self { process: launch(&arguments, folder.path()), address, arguments, folder }
+    }
+
+    /// A server that replicates this one.
+    pub fn standby(&self) -> Self {
+        let (address, ip, port) = (free_address(), self.address.ip(), self.address.port());
+        let more = format!("--replicaof {ip} {port} --replica-announce-ip {}", address.ip());
+        let standby = Self::with(address, &more);
+        while !standby.is_in_sync() {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        standby
+    }
+
+    /// A sentinel that knows this server by this name, and decides alone.
+    pub fn sentinel(&self, name: &str) -> Self {
+        let (address, folder) = (free_address(), tempfile::tempdir().unwrap());
+        let settings = [
+            format!("bind {}\nport {}", address.ip(), address.port()),
+            format!("sentinel monitor {name} {} {} 1", self.address.ip(), self.address.port()),
+            format!("sentinel down-after-milliseconds {name} 2000"),
+            format!("sentinel failover-timeout {name} 4000"),
+        ];
+        fs::write(folder.path().join("sentinel.conf"), settings.join("\n")).unwrap();
+        let arguments = vec!["sentinel.conf".into(), "--sentinel".into()];
+        Self { process: launch(&arguments, folder.path()), address, arguments, folder }
+    }
+
+    pub fn is_in_sync(&self) -> bool {
+        self.try_get::<String>(&["INFO"]).is_ok_and(|info| info.contains("master_link_status:up"))
+    }
+
+    pub fn is_primary(&self) -> bool {
+        self.try_get::<String>(&["INFO"]).is_ok_and(|info| info.contains("role:master"))
     }
 
     pub fn url(&self) -> String {
@@ -41,8 +75,12 @@ impl Server {
     }
 
     pub fn get<T: FromRedisValue>(&self, command: &[&str]) -> T {
-        let mut connection = redis::Client::open(self.url()).unwrap().get_connection().unwrap();
-        redis::cmd(command[0]).arg(&command[1..]).query(&mut connection).unwrap()
+        self.try_get(command).unwrap()
+    }
+
+    pub fn try_get<T: FromRedisValue>(&self, command: &[&str]) -> redis::RedisResult<T> {
+        let mut connection = redis::Client::open(self.url())?.get_connection()?;
+        redis::cmd(command[0]).arg(&command[1..]).query(&mut connection)
     }
 
     pub fn run(&self, command: &[&str]) {
@@ -85,14 +123,15 @@ fn launch(arguments: &[String], folder: &Path) -> Child {
     let program = std::env::var("FLEET_SERVER").unwrap_or_else(|_| "redis-server".into());
     let log = folder.join("log");
     let mut process = Command::new(&program)
-        .args(["--save", ""])
         .args(arguments)
+        .args(["--save", ""])
         .current_dir(folder)
         .stdout(File::create(&log).unwrap())
         .spawn()
         .unwrap_or_else(|error| panic!("cannot run `{program}`; set FLEET_SERVER: {error}"));
     let read_log = || fs::read_to_string(&log).unwrap();
-    while !read_log().contains("Ready to accept connections") {
+    // A sentinel is ready once it has found its primary's standby.
+    while !["Ready to accept connections", "+slave"].iter().any(|it| read_log().contains(it)) {
         assert!(process.try_wait().unwrap().is_none(), "the server has ended:\n{}", read_log());
         std::thread::sleep(Duration::from_millis(10));
     }

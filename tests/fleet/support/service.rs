@@ -32,7 +32,8 @@ async fn charge(provider: &Provider) -> Result<()> {
 }
 
 #[circuit_breaker(name = "hosts", key = host, shared)]
-pub async fn deliver(host: &str) -> Result<()> {
+#[allow(dead_code, reason = "only its controls matter")]
+async fn deliver(host: &str) -> Result<()> {
     Ok(())
 }
 

@@ -23,12 +23,13 @@ function renderBanner({ lines: [headline, ...others] }) {
 function renderFleet(fleet) {
   byId("fleet").hidden = !fleet;
   if (!fleet) return render(byId("fleet"));
-  const { summary, server, replicas, more } = fleet;
+  const { summary, server, warning, replicas, more } = fleet;
   const replicaItem = ({ name, is_self, is_silent }) =>
     h(is_silent ? "li.silent" : "li", userText(name), is_self ? h("b", " this one") : null, is_silent ? h("b", " silent") : null);
   render(
     byId("fleet"),
     h("h2", textView(summary), ifUnlocked(server) ? h("span.muted", " on ", userText(server)) : null),
+    ifUnlocked(warning) ? h("p", h("b", "Warning: "), warning) : null,
     h("ul", { tabindex: 0 }, replicas.map(replicaItem), more ? h("li.muted", more) : null),
   );
 }

@@ -15,6 +15,7 @@ pub(super) struct Panel {
     summary: Text,
     /// Only with the token.
     server: Option<String>,
+    warning: Option<String>,
     /// This one, and then the silent ones, come first.
     replicas: Vec<ReplicaRow>,
     more: Option<String>,
@@ -51,7 +52,11 @@ pub(super) fn lines(fleet: &Sighting, access: Access, has_token: bool) -> Vec<Li
     }
     if status.is_connected && status.silent > 0 {
         let label = format!("{} silent", plural(status.silent.into(), "replica"));
-        lines.push(Line::of_fleet(&label, "a fraction of each shared rate is kept free", None));
+        lines.push(Line::of_fleet(
+            &label,
+            "a replica that is cut off spends its fraction of each shared rate on top of the rate",
+            None,
+        ));
     }
     lines
 }
@@ -78,6 +83,7 @@ pub(super) fn panel(fleet: &Sighting, access: Access) -> Panel {
     Panel {
         summary: Text::from("Fleet ").quote(&status.name).words(format!(": {size}")),
         server: access.reveal(Some(status.server.clone())),
+        warning: access.reveal(status.warning.clone()),
         replicas,
         more: (more > 0).then(|| format!("and {} more", exact(more as u64))),
     }

@@ -1,221 +1,254 @@
-//! One replica's part in one breaker's outage. It is handed what it sees, and says what to do.
+//! One replica's part in one breaker's outage. It lives inside the breaker, and does no I/O.
 //!
 //! ```text
-//!            a replica votes             the reports open it             a trial passes
+//!            a replica votes             the reports open it             a probe passes
 //!   calm ───────────────────▶ voting ───────────────────────▶ open ───────────────────▶ calm
 //!                          all report                    one probes at a time      all may probe
 //! ```
+//!
+//! In each round it first plans an action for the server, and then hears the answer and the notice.
 
+use std::mem::take;
 use std::time::Duration;
 
-use super::vote::{self, Recent, VoteReport, VoteRule};
-use crate::fleet::notice::{Evidence, Notice, Notices, Opening, Recovery, Vote};
-use crate::fleet::time::Time;
+use serde::{Deserialize, Serialize};
+
+use super::recent::{Calls, Recent, Spans};
+use crate::fleet::time::{Time, millis};
 use crate::policy::circuit_breaker::state::Reason;
-use crate::policy::circuit_breaker::{Directive, Observation, Phase};
+use crate::policy::circuit_breaker::{self, Directive, Observation, Phase};
+use crate::util::clock::{Nanos, SECOND, nanos};
 
-/// The pause between two readings of the shared state.
-pub(in crate::fleet) const ROUND: Duration = Duration::from_millis(250);
-/// Replicas have this long to hear of a vote and report, or the first voters would be all that is known.
-const ROLL_CALL: Duration = Duration::from_millis(750);
-const VOTE_LASTS: Duration = Duration::from_secs(5);
 /// A breaker that the fleet stops holding, as when the server is lost, probes by itself after this long.
-const HOLD: Duration = Duration::from_secs(2);
-/// A turn to probe lapses unless it is renewed within this time.
-pub(super) const TURN: Duration = Duration::from_secs(2);
-/// Only a replica that has refused a call within this time asks for the turn.
-const JUST_NOW: Duration = Duration::from_secs(2);
-/// The lead of the others over one that has just failed, or whose trouble is older than the fleet's.
-const HANDICAP: Duration = Duration::from_secs(1);
-const OLDER: Duration = Duration::from_secs(5);
-/// An outage that nobody has probed for this long past its time is forgotten.
-const UNPROBED: Duration = Duration::from_secs(60);
+const HOLD: Nanos = 2 * SECOND;
+/// Only a replica that has refused a call within this time asks for the turn to probe.
+const JUST_NOW: Nanos = 2 * SECOND;
+/// An open breaker votes, and is followed, for this long after it last refused a call.
+const VOTES_FOR: Nanos = 5 * SECOND;
+const FOLLOWED_FOR: Nanos = 60 * SECOND;
+/// A replica whose trouble is so much older than the fleet's may have a broken network.
+const OLDER: Nanos = 5 * SECOND;
 const FIRST_COOLDOWN: Duration = Duration::from_millis(500);
+/// The replicas that want the turn spread their requests, by this much for each and at most by [`JUST_NOW`].
+const SPREAD: Nanos = SECOND / 50;
 
-#[derive(Debug, Default)]
-pub(super) struct Plan {
-    pub(super) directive: Option<Directive>,
-    pub(super) notice: Option<Notice>,
-    pub(super) report: Option<VoteReport>,
-    pub(super) request: Option<FollowerRequest>,
+/// What the server says of a breaker in trouble: that there is a vote, or with `voters` an outage.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub(super) struct Notice {
+    since: Time,
+    pub(super) ends: Time,
+    voters: Option<u32>,
+    #[serde(default)]
+    replicas: u32,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum FollowerRequest {
-    /// To be the one who counts the votes in this round. If all did, the load would grow with the square
-    /// of their number.
-    Count,
-    Reports,
-    /// For the trial that is due at this time.
-    Turn(Time),
-    KeepTurn(Time),
+/// What a replica tells the server, or asks of it. Durations are in milliseconds.
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(super) enum Action {
+    /// With a rule, it is a vote.
+    Report {
+        spans: Spans,
+        has_traffic: bool,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        rule: Option<Rule>,
+    },
+    /// For the turn to probe, which it gets in any case once that is overdue by its `patience`.
+    Ask {
+        is_suspect: bool,
+        patience: u64,
+    },
+    Probing,
+    /// A suspect's failure sets no cooldown for the others.
+    Failed {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        cooldown: Option<u64>,
+    },
+    Recovered,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Rule {
+    min_calls: u32,
+    failure_rate: u32,
+    cooldown: u64,
 }
 
 #[derive(Debug, Default)]
-pub(super) struct Follower {
+pub(in crate::fleet) struct Follower {
+    /// Since the last round.
+    calls: Calls,
+    was_wanted: bool,
+    /// Whether its own calls opened it, after the fleet last told it anything.
+    has_own_evidence: bool,
+    held_until: Nanos,
     recent: Recent,
-    recovered_at: Time,
-    reported_at: Time,
-    wanted_at: Time,
-    tripped_since: Option<Time>,
-    outage: Option<OutageRole>,
-    /// As last seen.
-    observation: Option<Observation>,
+    wanted_at: Option<Nanos>,
+    tripped_since: Option<Nanos>,
+    has_notice: bool,
+    role: Option<Role>,
 }
 
 /// Its part in the fleet's outage.
 #[derive(Debug)]
-struct OutageRole {
-    began: Time,
+struct Role {
+    /// It tells one outage from another.
+    since: Time,
     /// It was in trouble before the others, so its failures may be its own.
     is_suspect: bool,
-    /// The trial that it has been let go for.
-    turn: Option<Time>,
-    /// The trial that its own failed one has set.
-    set_probe_at: Option<Time>,
+    stage: Stage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Stage {
+    Waiting { asks_at: Nanos },
+    Asking,
+    Probing,
+    Recovered,
+}
+
+impl circuit_breaker::Follower for Follower {
+    fn record(&mut self, calls: u64, failures: u64) {
+        self.calls = Calls(self.calls.0 + calls, self.calls.1 + failures);
+    }
+
+    fn note_demand(&mut self) {
+        self.was_wanted = true;
+    }
+
+    fn note_opening(&mut self) {
+        (self.has_own_evidence, self.held_until) = (true, 0);
+    }
+
+    fn held_until(&self) -> Nanos {
+        self.held_until
+    }
 }
 
 impl Follower {
-    pub(super) fn step(&mut self, seen: Observation, notices: &Notices, now: Time) -> Plan {
-        if let (None, Some(ago)) = (self.observation.replace(seen), seen.idle_for) {
-            self.recent.note_traffic(ago, now);
-        }
-        self.recent.add(seen.calls, seen.failures, now);
-        if seen.was_wanted {
-            self.wanted_at = now;
-            self.recent.note_traffic(Duration::ZERO, now);
-        }
-        let was_tripped = self.tripped_since.is_some();
+    pub(super) fn plan(&mut self, seen: &Observation) -> Option<Action> {
+        let now = seen.now;
+        self.recent.add(take(&mut self.calls), now);
+        self.wanted_at = take(&mut self.was_wanted).then_some(now).or(self.wanted_at);
+        seen.latest_call.max(self.wanted_at).inspect(|&at| self.recent.note_traffic(at));
+        let was_tripped = self.is_tripped();
         let is_tripped = matches!(seen.phase, Phase::Open { .. } | Phase::HalfOpen { .. });
         self.tripped_since = self.tripped_since.or(Some(now)).filter(|_| is_tripped);
 
-        if notices.recovered_at > self.recovered_at {
-            self.recovered_at = notices.recovered_at;
-            self.recent.forget_outcomes();
-            if self.outage.take().is_some() {
-                return Plan { directive: Some(Directive::Probe), ..Plan::default() };
+        let is_wanted = self.was_wanted_within(JUST_NOW, now);
+        let Some(role) = &mut self.role else { return self.report(seen) };
+        let (stage, action) = match (role.stage, seen.phase) {
+            (Stage::Recovered, _) => (Stage::Recovered, Action::Recovered),
+            (_, Phase::Closed { by_answers: true }) if was_tripped => {
+                (Stage::Recovered, Action::Recovered)
             }
-        }
-        let has_recovered = was_tripped && seen.phase == (Phase::Closed { by_answers: true });
-        let was_reset =
-            |opening: Opening| seen.reset_ago.is_some_and(|ago| ago < now - opening.began);
-        // This replica's own word of a recovery may not have reached the shared state.
-        match notices.opening().filter(|opening| opening.began > self.recovered_at) {
-            Some(opening) if has_recovered || was_reset(opening) => self.recover(opening, now),
-            Some(opening) => self.in_outage(seen, opening, now),
-            None => {
-                self.outage = None;
-                self.in_vote(seen, notices, now)
+            (Stage::Probing, Phase::HalfOpen { is_probing: true }) => {
+                (Stage::Probing, Action::Probing)
             }
-        }
+            (Stage::Probing, Phase::Open { cooldown_left }) => {
+                let cooldown = (!role.is_suspect).then(|| millis(cooldown_left));
+                (Stage::Waiting { asks_at: now }, Action::Failed { cooldown })
+            }
+            (Stage::Waiting { asks_at }, _) if now < asks_at => return None,
+            (_, Phase::Open { cooldown_left: Duration::ZERO }) if is_wanted => {
+                let patience = millis(seen.settings.max_cooldown.max(Duration::from_nanos(HOLD)));
+                (Stage::Asking, Action::Ask { is_suspect: role.is_suspect, patience })
+            }
+            (Stage::Asking, _) => {
+                role.stage = Stage::Waiting { asks_at: now };
+                return None;
+            }
+            _ => return None,
+        };
+        role.stage = stage;
+        Some(action)
     }
 
-    fn in_vote(&mut self, seen: Observation, notices: &Notices, now: Time) -> Plan {
-        let is_tripped = seen.has_own_evidence && now - self.wanted_at <= VOTE_LASTS;
-        let report = self.recent.report(is_tripped, seen.is_succeeding, notices.recovered_at, now);
-        let votes = report.votes(rule(seen)) && seen.phase != Phase::Held;
-        let mut plan = Plan::default();
-        if votes && notices.vote.is_none_or(|vote| vote.until - now < VOTE_LASTS / 2) {
-            let since = notices.vote.map_or(now, |vote| vote.since);
-            plan.notice = Some(Notice::Vote(Vote { since, until: now + VOTE_LASTS }));
-        }
-        let Some(vote) = notices.vote.filter(|_| seen.phase != Phase::Held) else { return plan };
-        // Only a voter that still makes calls has news in every round.
-        let has_news = votes && seen.calls > 0;
-        if !report.is_empty() && (has_news || now - self.reported_at >= 2 * ROUND) {
-            (plan.report, self.reported_at) = (Some(report), now);
-        }
-        let is_complete = now - vote.since.max(notices.recovered_at) >= ROLL_CALL;
-        plan.request = (votes && is_complete).then_some(FollowerRequest::Count);
-        plan
-    }
-
-    /// The opening to post, if the reports call for one.
-    pub(super) fn hear_reports(
-        &self,
-        reports: &[VoteReport],
-        recovered_at: Time,
-        now: Time,
-    ) -> Option<Notice> {
-        let seen = self.observation?;
-        let evidence = vote::tally(reports, rule(seen), recovered_at, now)?;
+    /// It votes if its latest calls reach the failure rate, however few they are.
+    fn report(&self, seen: &Observation) -> Option<Action> {
+        let (now, settings) = (seen.now, &seen.settings);
+        let (min_calls, failure_rate) = (settings.min_calls, settings.failure_rate);
+        let is_tripped =
+            self.is_tripped() && self.has_own_evidence && self.was_wanted_within(VOTES_FOR, now);
+        let spans = self.recent.spans(now).map(|calls| match calls {
+            // It makes hardly any calls, so it stands for those that it took to trip.
+            _ if is_tripped => Calls(min_calls.into(), min_calls.into()),
+            // Its failures may all be one caller's.
+            Calls(all, _) if seen.is_succeeding => Calls(all, 0),
+            calls => calls,
+        });
+        let latest = spans.into_iter().find(|calls| calls.0 > 0);
+        let votes =
+            latest.is_some_and(|it| it.1 > 0 && it.1 * 100 >= it.0 * u64::from(failure_rate));
         let cooldown = match seen.phase {
+            Phase::Held => return None,
             Phase::Open { cooldown_left } => cooldown_left.max(FIRST_COOLDOWN),
             _ => FIRST_COOLDOWN,
         };
-        Some(opening(now, evidence, now + cooldown))
+        let has_traffic = self.recent.has_traffic(now);
+        let rule = votes.then(|| Rule { min_calls, failure_rate, cooldown: millis(cooldown) });
+        (votes || self.has_notice && (has_traffic || latest.is_some())).then_some(Action::Report {
+            spans,
+            has_traffic,
+            rule,
+        })
     }
 
-    fn in_outage(&mut self, seen: Observation, opening: Opening, now: Time) -> Plan {
-        let Opening { began, evidence, probe_at, .. } = opening;
-        let Some(part) = self.outage.as_mut().filter(|part| part.began == began) else {
-            let is_suspect = self.tripped_since.is_some_and(|since| since + OLDER < began);
-            self.outage = Some(OutageRole { began, is_suspect, turn: None, set_probe_at: None });
-            let reason = Reason::Fleet { voters: evidence.voters, replicas: evidence.replicas };
-            let directive = Directive::Open { reason, age: now - began, hold: HOLD };
-            return Plan { directive: Some(directive), ..Plan::default() };
+    /// `wait` is the server's answer to its action. `time` is the fleet's.
+    pub(super) fn hear(
+        &mut self,
+        notice: Option<Notice>,
+        wait: Duration,
+        time: Time,
+        now: Nanos,
+    ) -> Option<Directive> {
+        self.has_notice = notice.is_some();
+        let Some(Notice { since, voters: Some(voters), replicas, .. }) = notice else {
+            self.role.take()?;
+            self.recent.forget_outcomes();
+            return Some(self.let_probe());
         };
-        let mut plan = Plan { directive: Some(Directive::Hold(HOLD)), ..Plan::default() };
-        match (seen.phase, part.turn) {
-            (Phase::HalfOpen { is_probing: true }, Some(turn)) => {
-                plan.request = Some(FollowerRequest::KeepTurn(turn));
-            }
-            (Phase::Open { cooldown_left }, Some(_)) => {
-                part.turn = None;
-                if !part.is_suspect {
-                    let probe_at = *part.set_probe_at.insert(now + cooldown_left);
-                    plan.notice = Some(self::opening(began, evidence, probe_at));
-                }
-            }
-            (Phase::Open { cooldown_left: Duration::ZERO }, None)
-                if now - self.wanted_at <= JUST_NOW =>
-            {
-                let has_handicap = part.is_suspect || part.set_probe_at == Some(probe_at);
-                if now - probe_at >= seen.settings.max_cooldown.max(TURN) {
-                    (part.turn, plan.directive) = (Some(probe_at), Some(Directive::Probe));
-                } else if now >= probe_at + if has_handicap { HANDICAP } else { Duration::ZERO } {
-                    plan.request = Some(FollowerRequest::Turn(probe_at));
-                }
-            }
-            _ => {}
+        self.held_until = now + HOLD;
+        let Some(role) = self.role.as_mut().filter(|role| role.since == since) else {
+            let age = time - since;
+            let is_suspect = self.tripped_since.is_some_and(|it| now - it > nanos(age) + OLDER);
+            self.role = Some(Role { since, is_suspect, stage: Stage::Waiting { asks_at: now } });
+            self.has_own_evidence = false;
+            return Some(Directive::Open { reason: Reason::Fleet { voters, replicas }, age });
+        };
+        if role.stage != Stage::Asking {
+            return None;
         }
-        plan
+        let spread = fastrand::u64(..=JUST_NOW.min(SPREAD * u64::from(voters)));
+        let asks_at = now.saturating_add(nanos(wait) + spread);
+        role.stage = if wait.is_zero() { Stage::Probing } else { Stage::Waiting { asks_at } };
+        wait.is_zero().then(|| self.let_probe())
     }
 
-    pub(super) fn get_turn(&mut self, probe_at: Time) -> Option<Directive> {
-        self.outage.as_mut()?.turn = Some(probe_at);
-        Some(Directive::Probe)
+    fn let_probe(&mut self) -> Directive {
+        (self.has_own_evidence, self.held_until) = (false, 0);
+        Directive::Probe
     }
 
-    fn recover(&mut self, opening: Opening, now: Time) -> Plan {
-        let at = now.max(opening.began);
-        (self.outage, self.recovered_at) = (None, at);
-        self.recent.forget_outcomes();
-        let recovery = Recovery { at, until: opening.until.max(now + UNPROBED) + UNPROBED };
-        Plan { notice: Some(Notice::Recovery(recovery)), ..Plan::default() }
+    fn was_wanted_within(&self, time: Nanos, now: Nanos) -> bool {
+        self.wanted_at.is_some_and(|at| now - at <= time)
+    }
+
+    /// The outage that it takes part in.
+    pub(super) fn outage(&self) -> Option<Time> {
+        self.role.as_ref().map(|role| role.since)
     }
 
     pub(super) fn is_tripped(&self) -> bool {
         self.tripped_since.is_some()
     }
 
-    pub(super) fn is_probing(&self) -> bool {
-        let is_probing = |seen: Observation| seen.phase == Phase::HalfOpen { is_probing: true };
-        self.outage.as_ref().is_some_and(|part| part.turn.is_some())
-            && self.observation.is_some_and(is_probing)
-    }
-
     /// Whether it has nothing to tell the fleet, or to learn from it.
-    pub(super) fn is_idle(&self, notices: &Notices, now: Time) -> bool {
-        let is_wanted = self.is_tripped() && now - self.wanted_at <= UNPROBED;
-        !notices.is_trouble() && !self.recent.has_failures() && !is_wanted
+    pub(super) fn is_idle(&self, now: Nanos) -> bool {
+        let is_recent =
+            |since| now - since <= FOLLOWED_FOR || self.was_wanted_within(FOLLOWED_FOR, now);
+        !self.has_notice
+            && !self.recent.has_failures()
+            && !self.tripped_since.is_some_and(is_recent)
     }
-}
-
-fn rule(Observation { settings, .. }: Observation) -> VoteRule {
-    VoteRule { min_calls: settings.min_calls, failure_rate: settings.failure_rate }
-}
-
-fn opening(began: Time, evidence: Evidence, probe_at: Time) -> Notice {
-    Notice::Opening(Opening { began, evidence, probe_at, until: probe_at + UNPROBED })
 }

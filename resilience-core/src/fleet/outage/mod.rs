@@ -1,251 +1,191 @@
 //! Shares the outages of breakers with the fleet.
 //!
-//! A breaker gets a `follower` when it fails here, or when the shared state has a notice about it. In each
-//! round the follower makes a plan, and this module turns that plan into commands for the server.
+//! A breaker gets a `follower` when it fails here, or when the server has a notice about it. This module
+//! collects the followers' actions for each round, and hands them what the server has answered.
 
 mod follower;
-mod vote;
+mod recent;
 
+use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(super) use follower::ROUND;
-use follower::{Follower, FollowerRequest, TURN};
-use vote::REPORT_LASTS;
+pub(super) use follower::Follower;
+use follower::{Action, Notice};
+use serde::Serialize;
 
 use super::error::FleetError;
 use super::keys::Subject;
 use super::member::Member;
-use super::notice::Notices;
 use super::record;
-use super::server::{Batch, Fields, Replies, ReplySlot};
-use super::shared_state::{self, SharedState};
-use super::time::{Time, millis};
+use super::time::Time;
 use crate::policy::circuit_breaker::breaker::Breaker;
 use crate::policy::circuit_breaker::state::State;
-use crate::policy::circuit_breaker::{CircuitBreakerSettings, Directive};
+use crate::policy::circuit_breaker::{CircuitBreakerSettings, Directive, Observation};
 use crate::policy::link::Asker;
 use crate::registry::{Instance, Registry};
 
 /// Beyond so many, a failing key is this replica's own affair.
 const MOST_KEYS: usize = 1000;
-/// How often a name's keys are searched for one that is in the shared state, which has only its hash.
+/// How often a name's keys are searched for one that has a notice, which gives only its hash.
 const SEARCH: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
 pub(super) struct Outages {
     followed: BTreeMap<Subject, Followed>,
+    notices: BTreeMap<Subject, Notice>,
     searched_at: Time,
+    /// Each of its breakers that had a notice at this time has heard of that.
+    pub(super) answered: Option<Time>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Request {
+    pub(super) subject: Subject,
+    /// The start of the outage that the action is meant for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    opening: Option<Time>,
+    action: Action,
 }
 
 struct Followed {
     instance: Arc<Instance<CircuitBreakerSettings>>,
     key: Option<Arc<str>>,
-    follower: Follower,
+    /// As of the latest round.
+    is_tripped: bool,
+    is_probing: bool,
 }
 
 impl Followed {
     /// `None` if its key has been evicted.
-    fn with<R>(&self, act: impl Fn(&Breaker) -> R) -> Option<R> {
+    fn breaker<R>(&self, act: impl FnOnce(&Breaker) -> R) -> Option<R> {
         match &self.key {
             Some(key) => self.instance.read_key(&**key, act),
             None => Some(act(&self.instance.main)),
         }
     }
 
-    fn direct(&self, directive: Directive) {
-        self.with(|breaker| breaker.direct(directive));
+    /// `None` also if it is not shared.
+    fn follower<R>(
+        &self,
+        act: impl FnOnce(&mut Follower, &Observation) -> (R, Option<Directive>),
+    ) -> Option<R> {
+        self.breaker(|breaker| {
+            breaker.consult(|place, seen| {
+                let follower: &mut dyn Any =
+                    &mut **place.get_or_insert_with(|| Box::<Follower>::default());
+                act(follower.downcast_mut().expect("there is one kind"), seen)
+            })
+        })?
     }
 }
 
 /// So that the breaker asks again at its next failure, of this fleet or another.
 impl Drop for Followed {
     fn drop(&mut self) {
-        self.direct(Directive::Dismiss);
-    }
-}
-
-pub(super) struct Question {
-    subject: Subject,
-    request: FollowerRequest,
-    slot: ReplySlot,
-    recovered_at: Time,
-}
-
-impl Question {
-    fn ask(
-        subject: &Subject,
-        request: FollowerRequest,
-        recovered_at: Time,
-        member: &Member,
-        now: Time,
-        batch: &mut Batch,
-    ) -> Self {
-        let (keys, claim) = (&member.keys, (&member.fleet.id, "NX", "PX", millis(TURN)));
-        let slot = match request {
-            FollowerRequest::Count => {
-                batch.add("SET", &keys.counter(subject, now.round_up(ROUND).0), claim)
-            }
-            FollowerRequest::Reports => batch.get("HGETALL", &keys.reports(subject)),
-            FollowerRequest::Turn(due) => batch.add("SET", &keys.turn(subject, due.0), claim),
-            FollowerRequest::KeepTurn(due) => batch.expire(&keys.turn(subject, due.0), TURN),
-        };
-        Self { subject: subject.clone(), request, slot, recovered_at }
+        self.breaker(|breaker| breaker.consult(|place, _| (place.take(), None)));
     }
 }
 
 impl Outages {
     /// Also without the server, or the requests of ever new keys would pile up.
-    pub(super) fn take_requests(&mut self, registry: &Registry, member: &Member) {
-        for asker in member.link().breakers.take() {
+    pub(super) fn plan(&mut self, registry: &Registry, member: &Member) -> Vec<Request> {
+        for asker in member.link.breakers.take() {
             self.follow(registry, member, asker);
         }
+        let mut requests = Vec::new();
+        self.followed.retain(|subject, followed| {
+            let planned = followed.follower(|it, seen| {
+                ((it.plan(seen), it.outage(), it.is_tripped(), it.is_idle(seen.now)), None)
+            });
+            let Some((action, opening, is_tripped, false)) = planned else { return false };
+            followed.is_tripped = is_tripped;
+            followed.is_probing = matches!(action, Some(Action::Probing));
+            requests.extend(action.map(|action| Request {
+                subject: subject.clone(),
+                opening,
+                action,
+            }));
+            true
+        });
+        requests
     }
 
-    pub(super) fn step(
+    pub(super) fn read_notices(
+        &mut self,
+        key: &str,
+        notices: Vec<(String, Vec<u8>)>,
+    ) -> Result<(), FleetError> {
+        let read =
+            |(subject, notice): (_, Vec<_>)| Ok((Subject(subject), record::read(key, &notice)?));
+        self.notices = notices.into_iter().map(read).collect::<Result<_, _>>()?;
+        Ok(())
+    }
+
+    /// A breaker whose key is corrupt has no answer, and so probes when its own cooldown has passed.
+    pub(super) fn hear(
         &mut self,
         registry: &Registry,
         member: &Member,
-        shared_state: &SharedState,
-        now: Time,
-        batch: &mut Batch,
-    ) -> Vec<Question> {
-        for asker in self.search(registry, member, shared_state, now) {
-            self.follow(registry, member, asker);
+        answers: impl Iterator<Item = (Request, Option<u64>)>,
+        time: Time,
+    ) {
+        self.notices.retain(|_, notice| notice.ends > time);
+        self.search(registry, member, time);
+        let waits: BTreeMap<_, _> =
+            answers.filter_map(|(it, wait)| Some((it.subject, wait?))).collect();
+        for (subject, followed) in &self.followed {
+            let notice = self.notices.get(subject).copied();
+            let wait = Duration::from_millis(waits.get(subject).copied().unwrap_or(0));
+            followed.follower(|it, seen| ((), it.hear(notice, wait, time, seen.now)));
         }
-        let (keys, id, mut questions) = (&member.keys, &member.fleet.id, Vec::new());
-        self.followed.retain(|subject, followed| {
-            let Some(Some(seen)) = followed.with(Breaker::observe) else { return false };
-            let notices = shared_state.notices.get(subject).copied().unwrap_or_default();
-            let plan = followed.follower.step(seen, &notices, now);
-            plan.directive.inspect(|&directive| followed.direct(directive));
-            plan.notice
-                .inspect(|notice| shared_state::post(batch, &keys.shared_state(), subject, notice));
-            if let Some(report) = plan.report {
-                batch.add("HSET", &keys.reports(subject), (id, record::write(&report)));
-                batch.expire(&keys.reports(subject), 2 * REPORT_LASTS);
-            }
-            let recovered_at = notices.recovered_at;
-            let ask = |request| Question::ask(subject, request, recovered_at, member, now, batch);
-            questions.extend(plan.request.map(ask));
-            !followed.follower.is_idle(&notices, now)
-        });
-        questions
-    }
-
-    /// Gives the questions that follow from the answers.
-    pub(super) fn hear(
-        &mut self,
-        questions: &[Question],
-        replies: &mut Replies,
-        member: &Member,
-        now: Time,
-        batch: &mut Batch,
-    ) -> Vec<Question> {
-        let written = replies.check_all().map(|()| None);
-        let answered =
-            questions.iter().map(|question| self.answer(question, replies, member, now, batch));
-        let answered = answered.chain([written]);
-        answered
-            .filter_map(|it| it.inspect_err(|problem| member.note_problem(problem)).ok()?)
-            .collect()
-    }
-
-    fn answer(
-        &mut self,
-        Question { subject, request, slot, recovered_at }: &Question,
-        replies: &mut Replies,
-        member: &Member,
-        now: Time,
-        batch: &mut Batch,
-    ) -> Result<Option<Question>, FleetError> {
-        let Some(followed) = self.followed.get_mut(subject) else { return Ok(None) };
-        match *request {
-            FollowerRequest::Count if replies.take::<Option<String>>(*slot)?.is_some() => {
-                let next = Question::ask(
-                    subject,
-                    FollowerRequest::Reports,
-                    *recovered_at,
-                    member,
-                    now,
-                    batch,
-                );
-                return Ok(Some(next));
-            }
-            FollowerRequest::Reports => {
-                let (key, stored) = (member.keys.reports(subject), replies.take::<Fields>(*slot)?);
-                let reports: Vec<_> = stored
-                    .values()
-                    .map(|report| record::read(&key, report))
-                    .collect::<Result<_, _>>()?;
-                if let Some(opening) = followed.follower.hear_reports(&reports, *recovered_at, now)
-                {
-                    shared_state::post(batch, &member.keys.shared_state(), subject, &opening);
-                }
-            }
-            FollowerRequest::Turn(due) if replies.take::<Option<String>>(*slot)?.is_some() => {
-                followed.follower.get_turn(due).inspect(|&directive| followed.direct(directive));
-            }
-            FollowerRequest::Count | FollowerRequest::Turn(_) | FollowerRequest::KeepTurn(_) => {}
-        }
-        Ok(None)
     }
 
     fn follow(&mut self, registry: &Registry, member: &Member, asker: Asker) {
-        let Some(instance) = registry.find(asker.name) else { return };
         let subject = member.keys.subject(&asker);
-        if !self.followed.contains_key(&subject) {
-            let followed = Followed { instance, key: asker.key, follower: Follower::default() };
+        if let Some(instance) = registry.find(asker.name)
+            && !self.followed.contains_key(&subject)
+        {
+            let followed =
+                Followed { instance, key: asker.key, is_tripped: false, is_probing: false };
             if followed.key.is_none() || self.followed.len() < MOST_KEYS {
                 self.followed.insert(subject, followed);
             }
         }
     }
 
-    /// This replica's breakers that are in trouble elsewhere, and not followed.
-    fn search(
-        &mut self,
-        registry: &Registry,
-        member: &Member,
-        shared_state: &SharedState,
-        now: Time,
-    ) -> Vec<Asker> {
-        let is_sought = |subject: &Subject| {
-            shared_state.notices.get(subject).is_some_and(Notices::is_trouble)
-                && !self.followed.contains_key(subject)
-        };
-        let may_search_keys = now - self.searched_at >= SEARCH;
-        let sought = shared_state
-            .notices
-            .keys()
-            .filter(|it| is_sought(it) && (may_search_keys || !it.has_key()));
-        let names: BTreeSet<_> = sought.map(Subject::name).collect();
-        let mut askers = Vec::new();
-        for instance in
-            names.into_iter().filter_map(|name| registry.find::<CircuitBreakerSettings>(name))
-        {
-            let (name, keys) = (instance.name(), instance.read_keys(|_| ()));
-            let keys = keys.into_iter().map(|(key, ())| Some(key.into()));
-            let all =
-                keys.chain((!instance.is_keyed()).then_some(None)).map(|key| Asker { name, key });
-            askers.extend(all.filter(|asker| is_sought(&member.keys.subject(asker))));
+    /// Follows this replica's breakers that are in trouble elsewhere.
+    fn search(&mut self, registry: &Registry, member: &Member, time: Time) {
+        let sought = self.notices.keys().filter(|subject| !self.followed.contains_key(subject));
+        let (sought, put_off): (BTreeSet<_>, _) =
+            sought.cloned().partition(|it| !it.has_key() || time - self.searched_at >= SEARCH);
+        if put_off.is_empty() {
+            self.answered = Some(time);
         }
-        if may_search_keys {
-            self.searched_at = now;
+        if sought.iter().any(Subject::has_key) {
+            self.searched_at = time;
         }
-        askers
+        for name in sought.iter().map(Subject::name).collect::<BTreeSet<_>>() {
+            let Some(instance) = registry.find::<CircuitBreakerSettings>(name) else { continue };
+            let keys = instance.read_keys(|_| ()).into_iter().map(|(key, ())| Some(key.into()));
+            for key in keys.chain((!instance.is_keyed()).then_some(None)) {
+                let asker = Asker { name: instance.name(), key };
+                if sought.contains(&member.keys.subject(&asker)) {
+                    self.follow(registry, member, asker);
+                }
+            }
+        }
     }
 
     /// The names that have a shared key which is not closed.
     pub(super) fn tripped_keys(&self) -> impl Iterator<Item = (&str, State)> {
-        let tripped =
-            self.followed.values().filter(|it| it.key.is_some() && it.follower.is_tripped());
+        let tripped = self.followed.values().filter(|it| it.key.is_some() && it.is_tripped);
         let names: BTreeSet<_> = tripped.map(|it| it.instance.name()).collect();
         names.into_iter().map(|name| (name, State::Open))
     }
 
     pub(super) fn probing(&self) -> impl Iterator<Item = &str> {
-        self.followed.values().filter(|it| it.follower.is_probing()).map(|it| it.instance.name())
+        self.followed.values().filter(|it| it.is_probing).map(|it| it.instance.name())
     }
 }

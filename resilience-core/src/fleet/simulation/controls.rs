@@ -1,5 +1,7 @@
 //! Tests of controls that reach the fleet.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use tokio::time::sleep;
 
 use super::{BAD, GOOD, SimulatedReplica, ms, play};
@@ -15,6 +17,7 @@ fn states(nodes: &[SimulatedReplica<CircuitBreaker>]) -> Vec<State> {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn a_control_reaches_all_within_a_second_and_newcomers_at_once_and_ends_everywhere() {
     play(&[GOOD], async |world| {
         let mut nodes = world.nodes(3, breaker).await;
@@ -45,6 +48,7 @@ fn a_control_reaches_all_within_a_second_and_newcomers_at_once_and_ends_everywhe
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn the_later_of_a_local_and_a_fleet_control_wins() {
     play(&[GOOD], async |world| {
         let nodes = world.nodes(3, breaker).await;
@@ -64,6 +68,7 @@ fn the_later_of_a_local_and_a_fleet_control_wins() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn the_fleets_control_returns_at_once_when_a_later_local_one_ends() {
     play(&[GOOD], async |world| {
         let hosts = || CircuitBreaker::builder("hosts").keyed().register().unwrap();
@@ -88,6 +93,7 @@ fn the_fleets_control_returns_at_once_when_a_later_local_one_ends() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn a_control_that_arrives_late_leaves_a_later_one_on_a_key() {
     play(&[GOOD], async |world| {
         let hosts = || CircuitBreaker::builder("hosts").keyed().register().unwrap();
@@ -106,6 +112,7 @@ fn a_control_that_arrives_late_leaves_a_later_one_on_a_key() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn one_that_cannot_be_stored_changes_nothing() {
     play(&[GOOD], async |world| {
         let nodes = world.nodes(2, breaker).await;
@@ -121,34 +128,39 @@ fn one_that_cannot_be_stored_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn controls_are_written_back_if_their_key_alone_is_lost() {
     play(&[GOOD], async |world| {
         let node = world.node(breaker).await;
         node.fleet.hold("payment", Control::new(Mode::Disabled)).await.unwrap();
         sleep(ms(1000)).await;
-        world.store.lock().unwrap().delete("resilience:{shop}:1:controls");
+        world.evict("controls");
         let newcomer = world.node(breaker).await;
-        sleep(ms(10_000)).await;
+        sleep(ms(1000)).await;
         assert_eq!(newcomer.handle.state(), Disabled);
     });
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn through_losses_and_flushes_the_last_control_holds_and_none_comes_back() {
     play(&[GOOD, BAD], async |world| {
-        let (mut nodes, mut expected) = (world.nodes(5, breaker).await, Closed);
+        let (mut nodes, mut expected) = (world.nodes(5, breaker).await, vec![Closed]);
         for _ in 0..30 {
             let node = &nodes[fastrand::usize(..5)];
-            match fastrand::u8(..6) {
-                0 => world.flush(),
-                1 => node.set_cut(fastrand::bool()),
-                2 if node.fleet.reset("payment").await.is_ok() => expected = Closed,
-                3 if node.fleet.hold("payment", Control::new(Mode::Disabled)).await.is_ok() => {
-                    expected = Disabled;
-                }
-                4 if node.fleet.hold("payment", Control::new(Mode::ForcedOpen)).await.is_ok() => {
-                    expected = ForcedOpen;
-                }
+            let hold = |mode| node.fleet.hold("payment", Control::new(mode));
+            let given = match fastrand::u8(..6) {
+                0 => Some((node.fleet.reset("payment").await, Closed)),
+                1 => Some((hold(Mode::Disabled).await, Disabled)),
+                2 => Some((hold(Mode::ForcedOpen).await, ForcedOpen)),
+                _ => None,
+            };
+            match (given, fastrand::u8(..4)) {
+                (Some((Ok(()), state)), _) => expected = vec![state],
+                (Some((Err(error), state)), _) if error.is_in_doubt() => expected.push(state),
+                (None, 0) => world.flush(),
+                (None, 1) => world.skew(fastrand::i64(-200..200)),
+                (None, _) => node.set_cut(fastrand::bool()),
                 _ => {}
             }
             sleep(ms(fastrand::u64(100..1500))).await;
@@ -160,6 +172,54 @@ fn through_losses_and_flushes_the_last_control_holds_and_none_comes_back() {
         sleep(ms(8000)).await;
         nodes.push(world.node(breaker).await);
         sleep(ms(5000)).await;
-        assert_eq!(states(&nodes), [expected; 6]);
+        assert!(expected.iter().any(|&state| states(&nodes) == [state; 6]), "{expected:?}");
+    });
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn a_timed_control_keeps_its_time_when_the_servers_clock_jumps() {
+    for (skew, loses_data) in [(-120, false), (-120, true), (120, false), (120, true)] {
+        play(&[GOOD], async |world| {
+            let mut nodes = world.nodes(2, breaker).await;
+            let hold = Control::new(Mode::Disabled).lasting(ms(10_000));
+            for is_given_after in [false, true] {
+                if !is_given_after {
+                    nodes[0].fleet.hold("payment", hold.clone()).await.unwrap();
+                }
+                world.skew(skew);
+                if loses_data {
+                    world.flush();
+                }
+                if is_given_after {
+                    nodes[0].fleet.hold("payment", hold.clone()).await.unwrap();
+                }
+                for (pause, state) in [(8000, Disabled), (2000, Closed)] {
+                    sleep(ms(pause)).await;
+                    nodes.push(world.node(breaker).await);
+                    sleep(ms(500)).await;
+                    assert!(states(&nodes).iter().all(|&it| it == state), "{:?}", states(&nodes));
+                }
+            }
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn one_that_gets_no_answer_is_in_doubt_and_is_not_stored_later() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(2, breaker).await;
+        nodes[0].wire.distance.store(100, Relaxed);
+        let delay = async {
+            sleep(ms(100)).await;
+            nodes[0].wire.distance.store(1500, Relaxed);
+        };
+        let (given, ()) =
+            tokio::join!(nodes[0].fleet.hold("payment", Control::new(Mode::Disabled)), delay);
+        assert!(given.unwrap_err().is_in_doubt());
+        nodes[0].wire.distance.store(0, Relaxed);
+        sleep(ms(5000)).await;
+        assert_eq!(states(&nodes), [Closed; 2]);
     });
 }

@@ -1,19 +1,21 @@
-//! Whole replicas on paused time, with a network that delays, loses and reorders their exchanges.
+//! Whole replicas on paused time, with a network that delays, loses and reorders their exchanges. The scripts
+//! run on a real server, so `.ci/checks/fleet.sh` runs these tests.
 
 mod controls;
 mod outages;
+mod quotas;
 mod rates;
-mod store;
+mod redis;
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use redis::{Arg, Pipeline};
-use store::MemoryStore;
 use tokio::time::{Instant, sleep};
 
-use super::server::{PendingReply, Server};
+use self::redis::Redis;
+use super::member::Member;
+use super::script::{self, Call, Pending, Server};
 use super::{Fleet, Membership};
 use crate::{Registry, registry, testing};
 
@@ -35,39 +37,46 @@ const BAD: Network = Network { delay: 40, mishaps: 5 };
 
 struct World {
     network: Network,
-    store: Mutex<MemoryStore>,
+    redis: Redis,
     began: Instant,
+    /// The server's clock at the beginning.
+    start: AtomicU64,
+    /// How often it has been asked for tokens.
+    exchanges: AtomicU64,
 }
 
 struct Wire {
     world: Arc<World>,
     is_cut: AtomicBool,
+    /// The next request arrives, and its reply does not.
+    loses_reply: AtomicBool,
+    /// Added to each way, in milliseconds.
+    distance: AtomicU64,
 }
 
 impl Server for Wire {
-    fn run<'a>(&'a self, pipeline: &'a Pipeline) -> PendingReply<'a> {
-        let text = |argument| match argument {
-            Arg::Simple(bytes) => String::from_utf8_lossy(bytes).into_owned(),
-            _ => unreachable!("nothing scans"),
-        };
-        let commands: Vec<Vec<_>> =
-            pipeline.cmd_iter().map(|it| it.args_iter().map(text).collect()).collect();
+    fn run<'a>(&'a self, call: &'a Call) -> Pending<'a, ::redis::Value> {
         let (world, Network { delay, mishaps }) = (Arc::clone(&self.world), self.world.network);
-        let mut ways = [(); 2].map(|()| fastrand::u64(0..=delay));
+        let mut ways = [(); 2].map(|()| self.distance.load(Relaxed) + fastrand::u64(0..=delay));
+        let is_for_tokens = call.script.hash == script::TAKE.hash;
         if self.is_cut.load(Relaxed) {
             ways[0] = u64::from(u32::MAX);
+        } else if is_for_tokens && self.loses_reply.swap(false, Relaxed) {
+            ways[1] = u64::from(u32::MAX);
         } else if fastrand::u32(..1000) < mishaps {
             ways[fastrand::usize(..2)] =
                 fastrand::choice([1500, 3000, u64::from(u32::MAX)]).unwrap();
         }
+        let call = Call { keys: call.keys.clone(), arguments: call.arguments.clone(), ..*call };
         // A request goes on after its sender has given up.
         let exchange = tokio::spawn(async move {
             sleep(ms(ways[0])).await;
-            let values = commands.iter().map(|command| world.run(command)).collect();
+            world.exchanges.fetch_add(is_for_tokens.into(), Relaxed);
+            let reply = world.redis.run(&call, world.start.load(Relaxed) + world.now());
             sleep(ms(ways[1])).await;
-            values
+            reply
         });
-        Box::pin(async { Ok(exchange.await.unwrap()) })
+        Box::pin(async { Ok(exchange.await.unwrap().expect("no script fails")) })
     }
 }
 
@@ -76,7 +85,7 @@ struct SimulatedReplica<H> {
     handle: H,
     fleet: Membership,
     wire: Arc<Wire>,
-    registry: Registry,
+    _registry: Registry,
 }
 
 impl<H> SimulatedReplica<H> {
@@ -86,38 +95,38 @@ impl<H> SimulatedReplica<H> {
 }
 
 impl World {
-    fn run(&self, command: &[String]) -> redis::Value {
-        self.store.lock().unwrap().run(command, SERVERS_START + self.now())
-    }
-
     /// Milliseconds since the beginning.
     fn now(&self) -> u64 {
         self.began.elapsed().as_millis().try_into().unwrap()
     }
 
     fn flush(&self) {
-        self.store.lock().unwrap().flush();
+        self.redis.get::<()>(&["FLUSHALL"]);
     }
 
-    /// How often the commands of these names have run; with none, all.
-    fn count(&self, names: &[&str]) -> u64 {
-        let store = self.store.lock().unwrap();
-        let counts = store
-            .counts
-            .iter()
-            .filter(|(name, _)| names.is_empty() || names.contains(&name.as_str()));
-        counts.map(|(_, count)| count).sum()
+    fn evict(&self, name: &str) {
+        assert!(self.redis.get::<bool>(&["DEL", &format!("resilience:{{shop}}:2:{name}")]));
+    }
+
+    /// Moves the server's clock by so many seconds, as a failover can.
+    fn skew(&self, seconds: i64) {
+        self.start.store(self.start.load(Relaxed).saturating_add_signed(seconds * 1000), Relaxed);
+    }
+
+    fn exchanges(&self) -> u64 {
+        self.exchanges.load(Relaxed)
     }
 
     async fn node<H>(self: &Arc<Self>, declare: impl Fn() -> H) -> SimulatedReplica<H> {
         let isolation = testing::isolate();
         let (handle, registry) = (declare(), registry());
         drop(isolation);
-        let wire = Arc::new(Wire { world: Arc::clone(self), is_cut: AtomicBool::new(false) });
-        let fleet = Fleet::on("simulated".into(), Arc::clone(&wire) as _, "shop");
-        let fleet =
-            registry.join(Fleet { id: format!("{:016x}", fastrand::u64(..)), ..fleet }).await;
-        SimulatedReplica { handle, fleet, wire, registry }
+        let (is_cut, loses_reply, distance) = Default::default();
+        let wire = Arc::new(Wire { world: Arc::clone(self), is_cut, loses_reply, distance });
+        let mut identity = Fleet::new("redis://simulated", "shop").unwrap().identity;
+        identity.id = format!("{:016x}", fastrand::u64(..));
+        let fleet = registry.join_as(Member::new(identity, Arc::clone(&wire) as _, 1)).await;
+        SimulatedReplica { handle, fleet, wire, _registry: registry }
     }
 
     /// They have all counted each other when this returns.
@@ -150,29 +159,9 @@ fn play(networks: &[Network], story: impl AsyncFn(Arc<World>)) {
         fastrand::seed(seed);
         let mut runtime = tokio::runtime::Builder::new_current_thread();
         runtime.enable_time().start_paused(true).build().unwrap().block_on(async {
-            story(Arc::new(World { network, store: Mutex::default(), began: Instant::now() }))
+            let (redis, start, exchanges) = (Redis::start(), SERVERS_START.into(), 0.into());
+            story(Arc::new(World { network, redis, began: Instant::now(), start, exchanges }))
                 .await;
         });
     }
-}
-
-#[test]
-fn an_idle_replica_sends_at_most_ten_commands_a_second_and_only_controls_are_kept_for_good() {
-    play(&[GOOD], async |world| {
-        let declare = || {
-            for name in (0..100).map(|number| number.to_string()) {
-                crate::CircuitBreaker::builder(&name).shared(true).register().unwrap();
-                crate::RateLimit::builder(&name).rate(9).shared(true).register().unwrap();
-            }
-        };
-        let node = world.nodes(1, declare).await.remove(0);
-        node.fleet.reset("1").await.unwrap();
-        let before = world.count(&[]);
-        sleep(ms(60_000)).await;
-        assert!(world.count(&[]) - before <= 600, "{}", world.count(&[]) - before);
-        let store = world.store.lock().unwrap();
-        let lasting: Vec<_> =
-            store.keys().filter(|(_, expires)| !expires).map(|(key, _)| key).collect();
-        assert_eq!(lasting, ["resilience:{shop}:1:controls"]);
-    });
 }

@@ -72,6 +72,7 @@ async fn until(world: &World, condition: impl Fn() -> bool) -> u64 {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn quiet_replicas_open_together_after_half_of_the_calls() {
     play(&[GOOD, SLOW, BAD], async |world| {
         let mut results = Vec::new();
@@ -87,6 +88,7 @@ fn quiet_replicas_open_together_after_half_of_the_calls() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn a_job_that_fails_on_every_replica_opens_none() {
     play(&[GOOD], async |world| {
         let nodes = world.nodes(5, || Caller::start(breaker(true), 500)).await;
@@ -102,6 +104,7 @@ fn a_job_that_fails_on_every_replica_opens_none() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn in_a_long_outage_the_fleet_probes_like_one_replica_and_then_all_close() {
     play(&[GOOD, BAD], async |world| {
         let lone = world.nodes(1, || Caller::start(breaker(false), 100)).await;
@@ -131,6 +134,7 @@ fn in_a_long_outage_the_fleet_probes_like_one_replica_and_then_all_close() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn the_fleets_reset_ends_its_outage_for_newcomers_too_and_it_can_open_again() {
     play(&[GOOD], async |world| {
         let mut nodes = world.nodes(3, || Caller::start(breaker(true), 100)).await;
@@ -151,6 +155,7 @@ fn the_fleets_reset_ends_its_outage_for_newcomers_too_and_it_can_open_again() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn a_minority_with_a_broken_network_opens_only_its_own() {
     play(&[GOOD, SLOW], async |world| {
         // They are the busiest, so the pooled calls meet the rule.
@@ -166,6 +171,7 @@ fn a_minority_with_a_broken_network_opens_only_its_own() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn a_busy_minority_does_not_outvote_quiet_replicas() {
     play(&[GOOD], async |world| {
         let broken = world.nodes(2, || Caller::start(breaker(true), 10)).await;
@@ -181,19 +187,7 @@ fn a_busy_minority_does_not_outvote_quiet_replicas() {
 }
 
 #[test]
-fn one_voter_in_a_round_reads_the_reports() {
-    play(&[GOOD], async |world| {
-        let nodes = world.nodes(11, || Caller::start(breaker(true), 100)).await;
-        set_down(&nodes[..5], true);
-        sleep(ms(3000)).await;
-        let before = world.count(&["HGETALL"]);
-        sleep(ms(10_000)).await;
-        // In each of 40 rounds, all read the shared state and one the reports; once, all read the controls.
-        assert!(world.count(&["HGETALL"]) - before <= 40 * (11 + 1) + 11 + 12);
-    });
-}
-
-#[test]
+#[ignore = "needs a server"]
 fn failing_keys_do_not_pile_up_without_the_server() {
     play(&[GOOD], async |world| {
         let hosts = || CircuitBreaker::builder("hosts").shared(true).keyed().register().unwrap();
@@ -202,11 +196,12 @@ fn failing_keys_do_not_pile_up_without_the_server() {
         sleep(ms(2000)).await;
         node.handle.for_key("dead.example").try_acquire().unwrap().failure();
         sleep(ms(2000)).await;
-        assert_eq!(node.registry.bus().link.breakers.take(), []);
+        assert_eq!(node.fleet.member.link.breakers.take(), []);
     });
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn one_broken_replica_opens_nobody_else_and_delays_no_recovery() {
     play(&[GOOD, SLOW], async |world| {
         let broken = world.nodes(1, || Caller::start(breaker(true), 10)).await;
@@ -228,6 +223,7 @@ fn one_broken_replica_opens_nobody_else_and_delays_no_recovery() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn without_the_server_each_probes_and_closes_by_itself() {
     play(&[GOOD], async |world| {
         let nodes = world.nodes(5, || Caller::start(breaker(true), 100)).await;
@@ -243,6 +239,7 @@ fn without_the_server_each_probes_and_closes_by_itself() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn a_key_opens_everywhere_alone_and_is_not_named_on_the_server() {
     play(&[GOOD], async |world| {
         let hosts = || CircuitBreaker::builder("hosts").shared(true).keyed().register().unwrap();
@@ -257,8 +254,47 @@ fn a_key_opens_everywhere_alone_and_is_not_named_on_the_server() {
         };
         assert!(until(&world, || open(0) == 8).await <= 4000);
         assert_eq!(open(1), 0);
-        let store = world.store.lock().unwrap();
-        assert_eq!(store.keys().filter(|(key, _)| key.contains(":reports:")).count(), 1);
-        assert!(store.keys().all(|(key, _)| !key.contains("example")));
+        let keys: Vec<String> = world.redis.get(&["KEYS", "*"]);
+        assert_eq!(keys.iter().filter(|key| key.contains(":outage:")).count(), 1);
+        assert!(keys.iter().all(|key| !key.contains("example")));
     });
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn a_broken_minority_cannot_outvote_replicas_that_are_far_or_have_yet_to_reconnect() {
+    for (distance, loses_data) in [(400, false), (0, false), (0, true)] {
+        play(&[GOOD], async |world| {
+            let nodes = world.nodes(6, || Caller::start(breaker(true), 50)).await;
+            let (broken, healthy) = nodes.split_at(2);
+            for node in healthy {
+                node.wire.distance.store(distance, Relaxed);
+                node.set_cut(distance == 0);
+            }
+            if loses_data {
+                world.flush();
+            }
+            set_down(broken, true);
+            sleep(ms(8000)).await;
+            healthy.iter().for_each(|node| node.set_cut(false));
+            sleep(ms(20_000)).await;
+            assert_eq!(closed(broken), 0);
+            assert!(healthy.iter().all(|node| node.handle.breaker.snapshot().rejected == 0));
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn an_outage_ends_on_time_when_the_servers_clock_jumps() {
+    for skew in [-120, 120] {
+        play(&[GOOD], async |world| {
+            let nodes = world.nodes(4, || Caller::start(breaker(true), 100)).await;
+            set_down(&nodes, true);
+            sleep(ms(10_000)).await;
+            world.skew(skew);
+            set_down(&nodes, false);
+            assert!(until(&world, || closed(&nodes) == 4).await <= 4000);
+        });
+    }
 }

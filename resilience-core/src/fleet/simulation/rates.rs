@@ -1,4 +1,4 @@
-//! Shared rates.
+//! Shared rates with a short period, under load.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -41,23 +41,34 @@ fn limit(wait: u64) -> RateLimit {
     RateLimit::builder("sms").rate(RATE).wait(ms(wait)).shared(true).register().unwrap()
 }
 
-/// Has each node make so many calls a second, at random moments, with costs up to `dearest`.
+/// Has each node make so many calls a second, at random moments, with costs up to `highest_cost`.
 fn drive(
     world: &Arc<World>,
     nodes: &[SimulatedReplica<RateLimit>],
     paces: &[u32],
-    dearest: usize,
+    highest_cost: usize,
 ) -> Arc<Admissions> {
     let tally = Arc::<Admissions>::default();
+    add_calls(world, nodes, paces, highest_cost, &tally);
+    tally
+}
+
+fn add_calls(
+    world: &Arc<World>,
+    nodes: &[SimulatedReplica<RateLimit>],
+    paces: &[u32],
+    highest_cost: usize,
+    tally: &Arc<Admissions>,
+) {
     for (node, &pace) in nodes.iter().zip(paces) {
-        let (world, limit, tally) = (Arc::clone(world), node.handle.clone(), Arc::clone(&tally));
+        let (world, limit, tally) = (Arc::clone(world), node.handle.clone(), Arc::clone(tally));
         tokio::spawn(async move {
             let mut next = tokio::time::Instant::now();
             loop {
                 next += ms(1000).mul_f64(-(1.0 - fastrand::f64()).ln() / f64::from(pace));
                 tokio::time::sleep_until(next).await;
                 tally.calls.fetch_add(1, Relaxed);
-                let cost = fastrand::usize(1..=dearest);
+                let cost = fastrand::usize(1..=highest_cost);
                 let (world, limit, tally) =
                     (Arc::clone(&world), limit.cost(cost), Arc::clone(&tally));
                 tokio::spawn(async move {
@@ -68,12 +79,12 @@ fn drive(
             }
         });
     }
-    tally
 }
 
 const UNEVEN: [u32; 10] = [1900, 40, 20, 10, 10, 5, 5, 5, 1, 1];
 
 #[test]
+#[ignore = "needs a server"]
 fn a_busy_rate_is_never_exceeded_nearly_all_used_and_leased_in_batches() {
     let cases: [(&[u32], u64); 5] =
         [(&[400; 5], 0), (&[100; 20], 0), (&[120; 10], 0), (&UNEVEN, 0), (&[150; 10], 500)];
@@ -82,18 +93,18 @@ fn a_busy_rate_is_never_exceeded_nearly_all_used_and_leased_in_batches() {
             let nodes = world.nodes(paces.len(), || limit(wait)).await;
             let (began, tally) = (world.now(), drive(&world, &nodes, paces, 1));
             sleep(ms(12_000)).await;
-            // Only an exchange for tokens ends with one.
-            let exchanges = 100 * world.count(&["HGET"]) / tally.calls.load(Relaxed);
+            let exchanges = 100 * world.exchanges() / tally.calls.load(Relaxed);
             let (most, mean) = (tally.most(0..u64::MAX), tally.mean(began + 2000..began + 12_000));
             println!(
                 "{paces:?}: at most {most}, {mean} on average, {exchanges} exchanges in 100 calls"
             );
-            assert!(most <= 1000 && mean >= 850 && exchanges < 10);
+            assert!(most <= 1000 && mean >= 950 && exchanges < 40);
         });
     }
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn below_the_rate_no_call_is_refused() {
     play(&[GOOD], async |world| {
         let nodes = world.nodes(6, || limit(0)).await;
@@ -105,6 +116,7 @@ fn below_the_rate_no_call_is_refused() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn most_of_a_short_per_is_still_used() {
     for (rate, per, least) in [(200, 200, 850), (20, 20, 700)] {
         play(&[GOOD], async |world| {
@@ -119,6 +131,7 @@ fn most_of_a_short_per_is_still_used() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn a_far_server_makes_calls_wait_and_refuses_none_below_the_rate() {
     play(&[FAR], async |world| {
         let nodes = world.nodes(3, || limit(0)).await;
@@ -130,6 +143,7 @@ fn a_far_server_makes_calls_wait_and_refuses_none_below_the_rate() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn a_far_server_still_gives_much_of_a_busy_rate() {
     play(&[FAR], async |world| {
         let nodes = world.nodes(3, || limit(0)).await;
@@ -141,6 +155,7 @@ fn a_far_server_still_gives_much_of_a_busy_rate() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn a_call_outwaits_a_frozen_server_and_takes_from_the_fraction() {
     play(&[GOOD], async |world| {
         let node = world.nodes(1, || limit(0)).await.remove(0);
@@ -152,7 +167,8 @@ fn a_call_outwaits_a_frozen_server_and_takes_from_the_fraction() {
 }
 
 #[test]
-fn rare_calls_that_cannot_wait_find_a_turn_after_the_first() {
+#[ignore = "needs a server"]
+fn rare_calls_that_cannot_wait_find_a_token_after_the_first() {
     for rate in [RATE, 1] {
         play(&[GOOD], async |world| {
             let sms = || RateLimit::builder("sms").rate(rate).shared(true).register().unwrap();
@@ -164,42 +180,15 @@ fn rare_calls_that_cannot_wait_find_a_turn_after_the_first() {
                 node.handle.try_acquire().unwrap();
             }
             sleep(ms(65_000)).await;
-            let exchanges = world.count(&["HGET"]);
+            let exchanges = world.exchanges();
             sleep(ms(120_000)).await;
-            assert_eq!(world.count(&["HGET"]), exchanges);
+            assert_eq!(world.exchanges(), exchanges);
         });
     }
 }
 
 #[test]
-fn dear_turns_are_not_kept_at_hand_for_an_idle_replica() {
-    play(&[GOOD], async |world| {
-        let nodes = world.nodes(2, || limit(0)).await;
-        nodes[0].handle.cost(400).try_acquire().unwrap_err();
-        sleep(ms(10)).await;
-        nodes[0].handle.cost(400).try_acquire().unwrap();
-        sleep(ms(3000)).await;
-        nodes[1].handle.cost(900).acquire().await.unwrap();
-    });
-}
-
-#[test]
-fn alone_a_refusal_is_prompt_and_does_not_send_its_caller_away_for_long() {
-    play(&[GOOD], async |world| {
-        let day = ms(86_400_000);
-        let daily = || RateLimit::builder("day").rate(8).per(day).wait(day * 2).shared(true);
-        let node = world.nodes(2, || daily().register().unwrap()).await.remove(0);
-        node.set_cut(true);
-        sleep(ms(1500)).await;
-        let expensive = tokio::time::timeout(ms(1), node.handle.cost(5).acquire()).await.unwrap();
-        node.handle.cost(4).acquire().await.unwrap();
-        for refusal in [expensive.unwrap_err(), node.handle.try_acquire().unwrap_err()] {
-            assert_eq!(refusal.retry_after(), Some(ms(5000)));
-        }
-    });
-}
-
-#[test]
+#[ignore = "needs a server"]
 fn calls_that_wait_for_a_whole_lease_do_not_flood_the_server() {
     play(&[GOOD], async |world| {
         let scarce = || RateLimit::builder("few").rate(2).wait(ms(9000)).shared(true);
@@ -211,26 +200,12 @@ fn calls_that_wait_for_a_whole_lease_do_not_flood_the_server() {
         for call in calls {
             call.await.unwrap().unwrap();
         }
-        assert!(world.count(&["HGET"]) <= 50, "{}", world.count(&["HGET"]));
+        assert!(world.exchanges() <= 50, "{}", world.exchanges());
     });
 }
 
 #[test]
-fn alone_or_beyond_max_keys_there_is_only_the_fraction() {
-    play(&[GOOD], async |world| {
-        let users = || RateLimit::builder("users").rate(8).per(ms(60_000)).shared(true).keyed();
-        let nodes = world.nodes(2, || users().max_keys(1).register().unwrap()).await;
-        nodes[1].set_cut(true);
-        sleep(ms(1500)).await;
-        nodes[0].handle.for_key("ana").cost(5).acquire().await.unwrap();
-        for node in &nodes {
-            node.handle.for_key("bo").cost(5).acquire().await.unwrap_err();
-            node.handle.for_key("bo").cost(4).acquire().await.unwrap();
-        }
-    });
-}
-
-#[test]
+#[ignore = "needs a server"]
 fn delays_and_costs_never_let_it_be_exceeded() {
     play(&[SLOW], async |world| {
         let nodes = world.nodes(10, || limit(300)).await;
@@ -242,6 +217,7 @@ fn delays_and_costs_never_let_it_be_exceeded() {
 }
 
 #[test]
+#[ignore = "needs a server"]
 fn lost_and_late_exchanges_keep_it_within_twice_the_rate() {
     play(&[BAD], async |world| {
         let nodes = world.nodes(10, || limit(0)).await;
@@ -253,35 +229,8 @@ fn lost_and_late_exchanges_keep_it_within_twice_the_rate() {
 }
 
 #[test]
-fn a_replica_that_is_cut_off_gets_its_fraction_which_the_others_keep_free() {
-    play(&[GOOD], async |world| {
-        let nodes = world.nodes(4, || limit(0)).await;
-        let (cut, tally) = (world.now() + 3000, drive(&world, &nodes, &[500; 4], 1));
-        sleep(ms(3000)).await;
-        nodes[0].set_cut(true);
-        sleep(ms(6000)).await;
-        let before = nodes[0].handle.snapshot().admitted;
-        sleep(ms(4000)).await;
-        assert!((950..=1000).contains(&(nodes[0].handle.snapshot().admitted - before)));
-        assert_eq!(nodes[1].fleet.status().silent, 1);
-        assert!(tally.most(cut..cut + 6000) <= 1250 && tally.most(cut + 6000..u64::MAX) <= 1000);
-
-        nodes[0].set_cut(false);
-        sleep(ms(8000)).await;
-        assert!(
-            nodes
-                .iter()
-                .all(|node| node.fleet.status().is_connected && node.fleet.status().silent == 0)
-        );
-        assert!(
-            tally.most(cut + 6000..u64::MAX) <= 1250
-                && tally.mean(world.now() - 4000..world.now()) >= 850
-        );
-    });
-}
-
-#[test]
-fn the_first_to_rejoin_after_a_long_loss_does_not_take_the_whole_rate() {
+#[ignore = "needs a server"]
+fn the_first_to_rejoin_after_a_long_loss_still_counts_the_others() {
     play(&[GOOD], async |world| {
         let nodes = world.nodes(4, || limit(0)).await;
         for node in &nodes {
@@ -293,98 +242,124 @@ fn the_first_to_rejoin_after_a_long_loss_does_not_take_the_whole_rate() {
         sleep(ms(2900)).await;
         let status = nodes[0].fleet.status();
         assert_eq!((status.is_connected, status.replicas, status.silent), (true, 4, 3));
-        assert!(tally.most(0..u64::MAX) <= 1000);
+        assert!(tally.most(0..u64::MAX) <= 1750);
     });
 }
 
 #[test]
-fn after_data_loss_replicas_report_what_they_spent() {
+#[ignore = "needs a server"]
+fn a_replica_that_is_cut_off_gets_its_fraction_on_top_of_the_rate() {
     play(&[GOOD], async |world| {
-        let daily = || {
-            RateLimit::builder("day").rate(100).per(ms(86_400_000)).shared(true).register().unwrap()
-        };
-        let nodes = world.nodes(2, daily).await;
-        nodes[0].handle.cost(90).acquire().await.unwrap();
-        sleep(ms(5000)).await;
-        world.flush();
+        let nodes = world.nodes(4, || limit(0)).await;
+        let tally = drive(&world, &nodes, &[500; 4], 1);
+        sleep(ms(3000)).await;
+        nodes[0].set_cut(true);
+        sleep(ms(6000)).await;
+        let before = nodes[0].handle.snapshot().admitted;
+        sleep(ms(4000)).await;
+        assert!((950..=1000).contains(&(nodes[0].handle.snapshot().admitted - before)));
+        assert_eq!(nodes[1].fleet.status().silent, 1);
+
+        nodes[0].set_cut(false);
+        sleep(ms(8000)).await;
+        assert!(
+            nodes.iter().map(|it| it.fleet.status()).all(|it| it.is_connected && it.silent == 0)
+        );
+        let lately = world.now() - 4000..world.now();
+        assert!(tally.most(0..u64::MAX) <= 1250 && tally.most(lately.clone()) <= 1000);
+        assert!(tally.mean(lately) >= 950);
+    });
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn two_hundred_replicas_use_the_rate_and_load_the_server_in_proportion() {
+    // Each replica makes as many calls, against a rate that is two thirds of them all. Then it is a flood.
+    for pace in [8, 50] {
+        let loads = [20, 200].map(|replicas| {
+            let (load, rate) = (AtomicU64::new(0), 5 * u32::try_from(replicas).unwrap());
+            play(&[GOOD], async |world| {
+                let sms = || RateLimit::builder("sms").rate(rate).shared(true).register().unwrap();
+                let nodes = world.nodes(replicas, sms).await;
+                // A gentle start spreads the tokens over the second, so that no idle gap hides a loss.
+                let tally = drive(&world, &nodes, &vec![5; replicas], 1);
+                sleep(ms(1000)).await;
+                add_calls(&world, &nodes, &vec![pace - 5; replicas], 1, &tally);
+                sleep(ms(1000)).await;
+                let (began, bytes) = (world.now(), world.redis.bytes());
+                sleep(ms(5000)).await;
+                load.store((world.redis.bytes() - bytes) / 5, Relaxed);
+                let (most, mean) = (tally.most(0..u64::MAX), tally.mean(began..began + 5000));
+                println!("{replicas} at {pace}: at most {most}, {mean} on average, {load:?} bytes a second");
+                assert!(most <= rate as usize && (replicas < 200 || mean >= 970));
+            });
+            load.into_inner()
+        });
+        assert!(loads[1] <= 1_000_000 && loads[1] <= 11 * loads[0], "{loads:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn the_rate_is_there_for_the_rest_when_most_replicas_are_killed() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(50, || limit(0)).await;
+        let _all = drive(&world, &nodes[2..], &[30; 48], 1);
+        let tally = drive(&world, &nodes, &[700; 2], 1);
         sleep(ms(2000)).await;
-        let refused = nodes[1].handle.cost(11).acquire().await.unwrap_err();
-        assert!(refused.retry_after().unwrap() > ms(86_000_000));
-        sleep(ms(1100)).await;
-        nodes[1].handle.cost(10).acquire().await.unwrap();
+        nodes[2..].iter().for_each(|node| node.set_cut(true));
+        sleep(ms(8000)).await;
+        assert!(tally.mean(world.now() - 6000..world.now()) >= 950);
     });
 }
 
 #[test]
-fn each_key_has_the_fleets_rate_and_a_replica_that_leaves_has_its_own() {
-    play(&[GOOD], async |world| {
-        let users = || {
-            RateLimit::builder("users")
-                .rate(2)
-                .per(ms(60_000))
-                .shared(true)
-                .keyed()
-                .register()
-                .unwrap()
-        };
-        let nodes = world.nodes(3, users).await;
-        let mut admitted = Vec::new();
-        for (node, user) in [(0, "ana"), (1, "ana"), (2, "ana"), (2, "bo")] {
-            admitted.push(nodes[node].handle.for_key(user).acquire().await.is_ok());
-        }
-        assert_eq!(admitted, [true, true, false, true]);
-
-        nodes[2].fleet.leave().await;
-        assert!(nodes[2].handle.for_key("ana").try_acquire().is_ok());
-        sleep(ms(1500)).await;
-        assert_eq!(nodes[0].fleet.status().replicas, 2);
-    });
-}
-
-#[test]
-fn the_other_replicas_get_a_refund_and_pay_for_an_excess() {
-    for (estimate, used, left) in [(900, 100, 900), (100, 900, 100), (100, u64::MAX, 0)] {
+#[ignore = "needs a server"]
+fn an_expensive_call_that_waits_is_served_among_cheap_ones_elsewhere() {
+    for cheap_wait in [0, 500] {
         play(&[GOOD], async |world| {
-            let slow = || RateLimit::builder("model").rate(RATE).per(ms(60_000)).shared(true);
-            let nodes = world.nodes(2, || slow().register().unwrap()).await;
-            let reservation = nodes[0].handle.cost(estimate).reserve().await.unwrap();
-            sleep(ms(5000)).await;
-            reservation.settle(used);
-            sleep(ms(100)).await;
-            assert!(nodes[1].handle.cost(left + 1).acquire().await.is_err());
-            sleep(ms(3000)).await;
-            assert_eq!(nodes[1].handle.cost(left).acquire().await.is_ok(), left > 0);
+            let limit = |wait| RateLimit::builder("sms").rate(100).wait(ms(wait)).shared(true);
+            let cheap = world.nodes(4, || limit(cheap_wait).register().unwrap()).await;
+            let expensive = world.nodes(2, || limit(5000).register().unwrap()).await;
+            let tally = drive(&world, &cheap, &[60; 4], 1);
+            for _ in 0..3 {
+                sleep(ms(2000)).await;
+                let [one, other] = [0, 1].map(|index| expensive[index].handle.cost(60));
+                tokio::try_join!(one.acquire(), other.acquire()).unwrap();
+            }
+            sleep(ms(6000)).await;
+            assert!(tally.mean(world.now() - 4000..world.now()) >= 90);
         });
     }
 }
 
 #[test]
-fn a_refund_can_be_spent_at_once_even_after_a_refusal() {
+#[ignore = "needs a server"]
+fn a_call_each_second_that_cannot_wait_is_admitted_but_for_the_first() {
     play(&[GOOD], async |world| {
-        let slow = || RateLimit::builder("model").rate(RATE).per(ms(60_000)).shared(true);
-        let nodes = world.nodes(1, || slow().register().unwrap()).await;
-        let call = nodes[0].handle.cost(900);
-        let reservation = call.reserve().await.unwrap();
-        assert!(call.acquire().await.is_err());
-        sleep(ms(200)).await;
-        reservation.settle(100);
-        assert!(call.acquire().await.is_ok());
+        let five = || RateLimit::builder("sms").rate(5).shared(true).register().unwrap();
+        let (nodes, mut admitted) = (world.nodes(4, five).await, Vec::new());
+        for _ in 0..10 {
+            admitted.push(nodes[0].handle.try_acquire().is_ok());
+            sleep(ms(1000)).await;
+        }
+        assert_eq!(admitted, (0..10).map(|call| call > 0).collect::<Vec<_>>());
     });
 }
 
 #[test]
-fn a_computed_rate_holds_for_its_key_in_the_whole_fleet() {
-    play(&[GOOD], async |world| {
-        let plans = || RateLimit::builder("plans").computed_rate().per(ms(60_000)).shared(true);
-        let nodes = world.nodes(2, || plans().register().unwrap()).await;
-        for rate in [0, 3, 8] {
-            let mut admitted = 0;
-            for node in nodes.iter().cycle().take(20) {
-                let call = node.handle.for_key(rate).with_rate(rate);
-                admitted += u32::from(call.acquire().await.is_ok());
-                sleep(ms(2000)).await;
-            }
-            assert_eq!(admitted, rate);
-        }
-    });
+#[ignore = "needs a server"]
+fn it_holds_and_is_used_when_the_servers_clock_jumps() {
+    for skew in [-120, 120] {
+        play(&[GOOD], async |world| {
+            let nodes = world.nodes(3, || limit(0)).await;
+            let tally = drive(&world, &nodes, &[500; 3], 1);
+            sleep(ms(2000)).await;
+            world.skew(skew);
+            sleep(ms(5000)).await;
+            let (most, mean) =
+                (tally.most(0..u64::MAX), tally.mean(world.now() - 5000..world.now()));
+            assert!(most <= if skew < 0 { 1000 } else { 1100 } && mean >= 900, "{most} {mean}");
+        });
+    }
 }

@@ -157,21 +157,22 @@ impl Breaker {
         result
     }
 
-    /// Changes the machine, and then tells waiters, the fleet and subscribers, with no lock held.
+    /// Changes the machine, and then tells waiters and subscribers, with no lock held.
     #[inline]
     pub(super) fn update<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> R {
-        let ((result, asks_fleet, has_freed_slot), has_changed) = self.lock(|machine| {
+        let ((result, has_freed_slot), has_changed) = self.lock(|machine| {
             let slots = machine.slots_taken();
             let result = change(machine);
-            let is_in_fleet = machine.settings.shared && self.reporter.link().standing().is_some();
-            (result, is_in_fleet && machine.take_request(), machine.slots_taken() < slots)
+            if std::mem::take(&mut machine.needs_follower)
+                && let Some(fleet) = self.reporter.link().fleet()
+                && let Some(follower) = fleet.follower(self.reporter.asker(self.key.as_ref()))
+            {
+                machine.attach(follower);
+            }
+            (result, machine.slots_taken() < slots)
         });
         if has_freed_slot && let Some(waiters) = self.waiters.get() {
             waiters.notify_one();
-        }
-        if asks_fleet {
-            // The next round collects it.
-            self.reporter.link().breakers.add(self.reporter.asker(self.key.as_ref()));
         }
         if has_changed {
             self.reporter.flush();

@@ -12,7 +12,7 @@ use super::controls::{HeldControl, Target};
 use super::machine::Machine;
 use crate::policy::Deferred;
 use crate::policy::circuit_breaker::control::Control;
-use crate::util::clock::{self, nanos};
+use crate::util::clock;
 
 /// A control or a reset, on its way to a name and each of its keys, or to one key.
 pub(crate) struct Order {
@@ -82,9 +82,6 @@ impl Breaker {
             return true;
         }
         machine.obey_fleet(held, given, now);
-        if order.is_reset() {
-            machine.note_fleets_reset(now.saturating_sub(nanos(age)));
-        }
         true
     }
 }

@@ -8,7 +8,7 @@ use super::breaker::Breaker;
 use super::by_hand::Order;
 use super::control::Control;
 use super::controls::Target;
-use super::machine::{Directive, Observation};
+use super::machine::{Directive, Follower, Observation};
 use crate::util::clock;
 
 impl Order {
@@ -23,13 +23,12 @@ impl Order {
 }
 
 impl Breaker {
-    /// What the fleet sees of it. `None` if it is not shared.
-    pub(crate) fn observe(&self) -> Option<Observation> {
-        self.update(|machine| machine.observe(self.clock.now()))
-    }
-
-    pub(crate) fn direct(&self, directive: Directive) {
-        self.update(|machine| machine.direct(directive, self.clock.now()));
+    /// See [`Machine::consult`](super::machine::Machine::consult).
+    pub(crate) fn consult<R>(
+        &self,
+        act: impl FnOnce(&mut Option<Box<dyn Follower>>, &Observation) -> (R, Option<Directive>),
+    ) -> Option<R> {
+        self.update(|machine| machine.consult(self.clock.now(), act))
     }
 
     /// Whether a control is on its name.

@@ -42,6 +42,7 @@ mod window;
 
 pub(crate) use by_hand::Order;
 pub use gate::BreakerGate;
+pub(crate) use machine::Follower;
 #[cfg(feature = "fleet")]
 pub(crate) use machine::{Directive, Observation, Phase};
 pub use settings::{CircuitBreakerSettings, names};

@@ -14,10 +14,10 @@ use super::credit::{Credit, CreditLoan};
 use super::log::Log;
 use super::schedule::{Schedule, Taking};
 use super::settings::RateLimitSettings;
+use super::share::{Event, Share, Usage};
 use crate::algorithm::waiters::Place;
 use crate::observe::reporter::Reporter;
 use crate::outcome::error::{Unavailable, UnavailableKind};
-use crate::policy::link::Standing;
 use crate::policy::{Core, Deferred, KeyedPolicy, Packed, Policy, Retention};
 use crate::util::clock::{Clock, Nanos, SECOND, nanos};
 use crate::util::counters::{Counter, Counters};
@@ -50,7 +50,7 @@ pub struct Limiter {
     per: AtomicU64,
     /// The schedule's, so that a call which computes the same takes no lock for it.
     computed_rate: AtomicU64,
-    pub(super) clock: Clock,
+    pub(crate) clock: Clock,
     /// A keyed limit's logs grow with use, as most keys make few calls.
     is_keyed: bool,
     /// Whether it serves keys that have no room. Other replicas mix them differently, so it cannot lease.
@@ -107,9 +107,8 @@ impl Limiter {
     #[inline(never)]
     pub(super) fn take_from_schedule(&self, taking: Taking, cost: u64) -> bool {
         self.update(|schedule, now| {
-            let is_possible = !schedule.is_exceeded_by(cost);
-            if let Some(share) = schedule.share.as_mut().filter(|_| is_possible) {
-                share.note_call(cost);
+            if !schedule.is_exceeded_by(cost) {
+                schedule.tell_share(Event::Arrived(cost), now);
             }
             schedule.try_take(taking, cost, now)
         })
@@ -123,9 +122,30 @@ impl Limiter {
         )
     }
 
-    pub(super) fn standing(&self) -> Option<Standing> {
-        let standing = self.reporter.link().standing()?;
-        Some(Standing { is_leasing: standing.is_leasing && !self.is_overflow, ..standing })
+    /// Lets the fleet change its share, if it has one, and the waiters see what has come of that.
+    #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
+    pub(crate) fn consult<R>(
+        &self,
+        change: impl FnOnce(&mut dyn Share, &Usage<'_>, Nanos) -> R,
+    ) -> Option<R> {
+        self.update(|schedule, now| {
+            schedule.advance(now);
+            let result = schedule.with_share(|share, usage| change(share, usage, now))?;
+            schedule.advance_share(now);
+            schedule.review(now);
+            Some(result)
+        })
+    }
+
+    /// Takes up the fleet that the registry has joined, or lets go of one that it has left.
+    #[cold]
+    fn follow(&self, schedule: &mut Schedule, now: Nanos) {
+        schedule.advance_share(now);
+        if schedule.share.is_none() && schedule.settings.shared {
+            let asker = (!self.is_overflow).then(|| self.reporter.asker(self.key.as_ref()));
+            schedule.share = self.reporter.link().fleet().and_then(|fleet| fleet.share(asker));
+            schedule.advance_share(now);
+        }
     }
 
     /// A limiter with nothing spent, and the same settings, clock and counters.
@@ -188,13 +208,10 @@ impl Limiter {
             }
         }
         if schedule.settings.shared || schedule.share.is_some() {
-            schedule.follow(self.standing(), now);
+            self.follow(schedule, now);
         }
         let result = change(schedule, now);
-        if !self.is_overflow && schedule.take_request() {
-            let asker = self.reporter.asker(self.key.as_ref());
-            schedule.to_wake.extend(self.reporter.link().rate_limits.add(asker));
-        }
+        schedule.let_share_ask();
         if let Some(until) = schedule.log.slice_end(now)
             && schedule.share.is_none()
             && schedule.waiting() == 0

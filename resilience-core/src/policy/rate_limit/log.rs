@@ -20,7 +20,7 @@ const ENTRIES: u32 = 1024;
 const FEW: usize = 8;
 
 #[derive(Debug, Default)]
-pub(super) struct Log {
+pub(crate) struct Log {
     rate: u64,
     per: Nanos,
     /// The length of a slice, or zero if the rate needs none.
@@ -37,7 +37,7 @@ pub(super) struct Log {
 }
 
 impl Log {
-    pub(super) fn set_limit(&mut self, rate: u32, per: Nanos) {
+    pub(crate) fn set_limit(&mut self, rate: u32, per: Nanos) {
         (self.rate, self.per) = (rate.into(), per);
         let slice = if rate > ENTRIES { per / Nanos::from(ENTRIES) } else { 0 };
         if slice != self.slice {
@@ -52,7 +52,7 @@ impl Log {
     }
 
     /// Takes back the tokens that are `per` old. The answers below are as of the last such moment.
-    pub(super) fn expire(&mut self, now: Nanos) {
+    pub(crate) fn expire(&mut self, now: Nanos) {
         while let Some(entry) = self.entries.front()
             && entry.time.saturating_add(self.per) <= now
         {
@@ -61,16 +61,16 @@ impl Log {
         }
     }
 
-    pub(super) fn rate(&self) -> u64 {
+    pub(crate) fn rate(&self) -> u64 {
         self.rate
     }
 
-    pub(super) fn unspent(&self) -> u64 {
+    pub(crate) fn unspent(&self) -> u64 {
         self.rate.saturating_sub(self.total - self.returned)
     }
 
     /// The earliest moment at which there is a token, after `ahead` others have been spent.
-    pub(super) fn ready_at(&self, ahead: u64, now: Nanos) -> Nanos {
+    pub(crate) fn ready_at(&self, ahead: u64, now: Nanos) -> Nanos {
         // Each of the `rate` tokens comes round again every `per`.
         let (rounds, place) = (ahead / self.rate, ahead % self.rate);
         let must_return = (self.total + place + 1).saturating_sub(self.rate);
@@ -83,7 +83,7 @@ impl Log {
         first_round.saturating_add(rounds.saturating_mul(self.per))
     }
 
-    pub(super) fn spend(&mut self, tokens: u64, time: Nanos) {
+    pub(crate) fn spend(&mut self, tokens: u64, time: Nanos) {
         self.total += tokens;
         match self.entries.back_mut() {
             Some(newest) if time <= self.slice_end.max(newest.time) => {
@@ -145,12 +145,12 @@ impl Log {
     }
 
     /// The tokens that have not come back, and when the newest was spent.
-    pub(super) fn spent(&self) -> Option<(u64, Nanos)> {
+    pub(crate) fn spent(&self) -> Option<(u64, Nanos)> {
         self.entries.back().map(|newest| (self.total - self.returned, newest.time))
     }
 
     /// The same tokens, each with its time.
-    pub(super) fn entries(&self) -> impl Iterator<Item = (Nanos, u64)> {
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (Nanos, u64)> {
         let tokens = |before: &mut u64, entry: &Entry| {
             Some((entry.time, entry.total - std::mem::replace(before, entry.total)))
         };
@@ -158,7 +158,7 @@ impl Log {
     }
 
     /// When the newest token comes back.
-    pub(super) fn spent_until(&self) -> Option<Nanos> {
+    pub(crate) fn spent_until(&self) -> Option<Nanos> {
         self.entries.back().map(|entry| entry.time.saturating_add(self.per))
     }
 }

@@ -7,13 +7,11 @@
 //! - `schedule` adds the calls that wait, and the tokens that are held for calls at a later gate.
 //! - `limiter` puts the schedule under a lock. `credit` lets calls skip that lock at high rates.
 //! - `gate` is what one attempt does with all that, and `settling` corrects its cost afterwards.
-//! - `share` and `leasing` cap the tokens at this replica's part of a rate that a fleet shares.
+//! - `share` lets a fleet cap the tokens at this replica's part of the rate.
 
 mod cost;
 mod credit;
 pub(crate) mod gate;
-#[cfg(feature = "fleet")]
-mod leasing;
 pub(crate) mod limiter;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "only a fleet reads every entry"))]
 mod log;
@@ -30,10 +28,11 @@ mod status_text;
 
 pub use cost::Cost;
 pub use gate::rate_limits;
-#[cfg(feature = "fleet")]
-pub(crate) use leasing::LocalUsage;
 pub use limiter::RateLimitStats;
+#[cfg(feature = "fleet")]
+pub(crate) use log::Log;
 pub use settings::{RateLimitSettings, names};
 pub use settling::{SettlingGate, settling};
+pub(crate) use share::Share;
 #[cfg(feature = "fleet")]
-pub(crate) use share::{Demand, Grant};
+pub(crate) use share::{Event, Usage};

@@ -116,7 +116,7 @@ impl Machine {
     /// Whether [`Self::admit`] would admit a call now.
     pub(crate) fn has_room(&mut self, now: Nanos) -> bool {
         self.advance(now);
-        self.note_demand(now);
+        self.note_demand();
         let is_free = self.free_permit().admits();
         match (&self.probing, &mut self.slow_start) {
             (Some(probing), _) => probing.has_room(&self.settings) || probing.is_lenient(now),
@@ -279,10 +279,9 @@ impl Machine {
         let was_breached =
             !call.is_clean() && !self.is_exact() && self.breach(self.tally(), 0).is_some();
         self.window.record(call, &now);
-        if self.settings.shared && (call.failures > 0 || self.following.is_some()) {
-            let following = self.follow(now());
-            following.calls += 1;
-            following.failures += call.failures;
+        match &mut self.follower {
+            Some(follower) => follower.record(1, call.failures),
+            None => self.needs_follower |= self.settings.shared && call.failures > 0,
         }
         if self.open_streams.count() > 0 {
             let calls = self.tally().calls.max(self.settings.min_calls.into());
@@ -337,9 +336,7 @@ impl Machine {
     pub(crate) fn record_harmless(&mut self, successes: u64, until: Nanos) {
         self.window.record_earlier(successes, until);
         self.successes.count(successes, until);
-        if let Some(following) = &mut self.following {
-            following.calls += successes;
-        }
+        self.follower.iter_mut().for_each(|follower| follower.record(successes, 0));
         self.failures_in_a_row = 0;
         self.hangs.hear_answer();
     }

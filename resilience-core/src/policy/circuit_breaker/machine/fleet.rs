@@ -1,6 +1,7 @@
-//! What the fleet sees of a shared breaker, and what it can make it do.
+//! All that a breaker knows of a fleet: a follower that hears of its calls, and can open it or let it probe.
 
-use std::mem::take;
+use std::any::Any;
+use std::fmt::Debug;
 use std::time::Duration;
 
 use super::states::Machine;
@@ -8,27 +9,33 @@ use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::state::{Reason, State};
 use crate::util::clock::{Nanos, SECOND, nanos};
 
-/// Calls that nobody has collected for this long cannot be dated any more.
-const STALE: Nanos = 2 * SECOND;
 /// Probing is under way for this long after its latest probe began.
 const PROBING_PAUSE: Nanos = 2 * SECOND;
 
-/// A breaker now, and its calls since the last look.
+/// A shared breaker gets one at its first failure, so a healthy breaker has none. It is called under the lock.
+pub(crate) trait Follower: Any + Debug + Send {
+    fn record(&mut self, calls: u64, failures: u64);
+
+    /// A call was kept out, or waits to be let in.
+    fn note_demand(&mut self);
+
+    /// The breaker's own calls have opened it.
+    fn note_opening(&mut self);
+
+    /// An open breaker stays open until then, whatever its cooldown.
+    fn held_until(&self) -> Nanos;
+}
+
+/// What the fleet sees of a breaker.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Observation {
+    pub(crate) now: Nanos,
     pub(crate) settings: CircuitBreakerSettings,
     pub(crate) phase: Phase,
-    pub(crate) calls: u64,
-    pub(crate) failures: u64,
     /// Whether successes come as usual, so that its failures are no sign of an outage.
     pub(crate) is_succeeding: bool,
-    pub(crate) was_wanted: bool,
-    /// Since the latest call in its window, which may be from before the first look.
-    pub(crate) idle_for: Option<Duration>,
-    /// Since a reset for the whole fleet was given.
-    pub(crate) reset_ago: Option<Duration>,
-    /// Whether it has tripped on its own calls, and not on the fleet's word alone.
-    pub(crate) has_own_evidence: bool,
+    /// The latest in its window, which may be from before it had a follower.
+    pub(crate) latest_call: Option<Nanos>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,48 +55,56 @@ pub(crate) enum Phase {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Directive {
-    /// Open if closed, for an outage of this age, and then hold.
-    Open { reason: Reason, age: Duration, hold: Duration },
-    /// Stay open for this long at least.
-    Hold(Duration),
+    /// Open if closed, for an outage of this age.
+    Open { reason: Reason, age: Duration },
     /// Begin probing now.
     Probe,
-    /// Stop counting for the fleet, until the next failure.
-    Dismiss,
 }
 
 impl Machine {
-    /// `None` if it is not shared.
-    pub(crate) fn observe(&mut self, now: Nanos) -> Option<Observation> {
+    /// Tells a new follower of the trouble that has called for it.
+    pub(crate) fn attach(&mut self, mut follower: Box<dyn Follower>) {
+        if self.has_tripped() {
+            follower.note_opening();
+        } else {
+            follower.record(1, 1);
+        }
+        self.follower = Some(follower);
+    }
+
+    /// Lets the fleet work with the follower, and does what it says. `None` if the breaker is not shared.
+    pub(crate) fn consult<R>(
+        &mut self,
+        now: Nanos,
+        act: impl FnOnce(&mut Option<Box<dyn Follower>>, &Observation) -> (R, Option<Directive>),
+    ) -> Option<R> {
         if !self.settings.shared {
-            self.following = None;
+            self.follower = None;
             return None;
         }
         self.advance(now);
-        let phase = self.phase(now);
-        let has_tripped = self.has_tripped();
-        let latest_call = self.window.latest_call(now);
-        let is_succeeding = self.needs_missing_successes() && !self.successes.is_late(now);
-        let following = self.follow(now);
-        let counts = (take(&mut following.calls), take(&mut following.failures));
-        let is_fresh = now.saturating_sub(following.counted_from) <= STALE;
-        let (calls, failures) = if is_fresh { counts } else { (0, 0) };
-        (following.counted_from, following.has_asked) = (now, true);
-        let was_wanted = take(&mut following.was_wanted);
-        let has_own_evidence = has_tripped && following.has_own_evidence;
-        let reset_at = following.reset_at;
-        let ago = |at| Duration::from_nanos(now.saturating_sub(at));
-        Some(Observation {
+        let seen = Observation {
+            now,
             settings: *self.settings,
-            phase,
-            calls,
-            failures,
-            is_succeeding,
-            was_wanted,
-            idle_for: latest_call.map(ago),
-            reset_ago: reset_at.map(ago),
-            has_own_evidence,
-        })
+            phase: self.phase(now),
+            is_succeeding: self.needs_missing_successes() && !self.successes.is_late(now),
+            latest_call: self.window.latest_call(now),
+        };
+        let (result, directive) = act(&mut self.follower, &seen);
+        match directive {
+            Some(Directive::Open { reason, age })
+                if self.state == State::Closed && self.may_trip =>
+            {
+                self.open(reason, now);
+                self.outage.began = self.outage.began.min(now.saturating_sub(nanos(age)));
+            }
+            Some(Directive::Probe) => {
+                self.open_until = self.open_until.min(now);
+                self.advance(now);
+            }
+            _ => {}
+        }
+        Some(result)
     }
 
     fn phase(&self, now: Nanos) -> Phase {
@@ -108,30 +123,6 @@ impl Machine {
                     || now.saturating_sub(probing.last_start) < PROBING_PAUSE,
             },
             _ => Phase::Held,
-        }
-    }
-
-    pub(crate) fn direct(&mut self, directive: Directive, now: Nanos) {
-        match directive {
-            Directive::Open { reason, age, hold } => {
-                if self.state == State::Closed && self.may_trip {
-                    self.open(reason, now);
-                    self.outage.began = self.outage.began.min(now.saturating_sub(nanos(age)));
-                    self.follow(now).has_own_evidence = false;
-                }
-                self.direct(Directive::Hold(hold), now);
-            }
-            Directive::Hold(hold) if self.state == State::Open => {
-                self.follow(now).held_until = now + nanos(hold);
-            }
-            Directive::Hold(_) => {}
-            Directive::Probe => {
-                let following = self.follow(now);
-                (following.held_until, following.has_own_evidence) = (0, false);
-                self.open_until = self.open_until.min(now);
-                self.advance(now);
-            }
-            Directive::Dismiss => self.following = None,
         }
     }
 }

@@ -52,11 +52,6 @@ impl Machine {
         }
     }
 
-    /// Keeps it for the fleet to see, as it ends an outage that began before.
-    pub(crate) fn note_fleets_reset(&mut self, given: Nanos) {
-        self.following.iter_mut().for_each(|following| following.reset_at = Some(given));
-    }
-
     /// Lifts the controls that have run out, in the order in which they did.
     #[cold]
     pub(super) fn end_controls(&mut self, now: Nanos) {

@@ -18,7 +18,6 @@
 mod calls;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
 mod fleet;
-mod following;
 mod history;
 mod holds;
 mod last_failures;
@@ -27,6 +26,7 @@ mod states;
 mod streams;
 
 pub(super) use calls::{Ending, Timed};
+pub(crate) use fleet::Follower;
 #[cfg(feature = "fleet")]
 pub(crate) use fleet::{Directive, Observation, Phase};
 pub(super) use states::{Change, Machine};

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::following::Following;
+use super::fleet::Follower;
 use super::history::StateHistory;
 use super::last_failures::LastFailures;
 use super::probing::Probing;
@@ -59,8 +59,10 @@ pub(crate) struct Machine {
     pub(super) hangs: HangDetector,
     pub(super) outage: Outage,
     pub(super) open_until: Nanos,
+    /// Whether it is shared and in trouble, and has no follower to tell.
+    pub(crate) needs_follower: bool,
     /// These three are boxed, as most keys never need them.
-    pub(super) following: Option<Box<Following>>,
+    pub(super) follower: Option<Box<dyn Follower>>,
     pub(super) probing: Option<Box<Probing>>,
     pub(super) slow_start: Option<Box<SlowStart>>,
 }
@@ -97,7 +99,8 @@ impl Machine {
             hangs: HangDetector::default(),
             outage: Outage::default(),
             open_until: 0,
-            following: None,
+            needs_follower: false,
+            follower: None,
             probing: None,
             slow_start: None,
         }
@@ -120,27 +123,13 @@ impl Machine {
     }
 
     fn end_of_cooldown(&self) -> Nanos {
-        self.open_until.max(self.following.as_ref().map_or(0, |following| following.held_until))
-    }
-
-    /// Begins to keep what the fleet needs, if it has not.
-    pub(super) fn follow(&mut self, now: Nanos) -> &mut Following {
-        self.following.get_or_insert_with(|| {
-            Box::new(Following { counted_from: now, ..Following::default() })
-        })
-    }
-
-    /// Whether the fleet has yet to hear of its trouble. It is asked once.
-    pub(crate) fn take_request(&mut self) -> bool {
-        self.following
-            .as_mut()
-            .is_some_and(|following| !std::mem::replace(&mut following.has_asked, true))
+        self.open_until.max(self.follower.as_ref().map_or(0, |follower| follower.held_until()))
     }
 
     /// A call was kept out, or waits to be let in.
-    pub(super) fn note_demand(&mut self, now: Nanos) {
-        if self.settings.shared && self.has_tripped() {
-            self.follow(now).was_wanted = true;
+    pub(super) fn note_demand(&mut self) {
+        if self.has_tripped() {
+            self.follower.iter_mut().for_each(|follower| follower.note_demand());
         }
     }
 
@@ -180,7 +169,7 @@ impl Machine {
     /// Learns of calls that were refused without asking it.
     pub(crate) fn count_refusals(&mut self, calls: u32, now: Nanos) {
         self.note_wanted(now.saturating_add(WANTED_AFTER_REFUSAL));
-        self.note_demand(now);
+        self.note_demand();
         self.outage.refused = self.outage.refused.saturating_add(calls);
     }
 
@@ -286,9 +275,10 @@ impl Machine {
         // Hung calls are no failures, but their outage must not be learnt as a usual gap either.
         self.successes.note_failure();
         self.open_until = now.saturating_add(cooldown);
-        if self.settings.shared {
-            let following = self.follow(now);
-            (following.has_own_evidence, following.held_until) = (true, 0);
+        match &mut self.follower {
+            Some(_) if matches!(reason, Reason::Fleet { .. }) => {}
+            Some(follower) => follower.note_opening(),
+            None => self.needs_follower = self.settings.shared,
         }
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use super::tokens::{Claim, Schedule, Taking};
 use crate::algorithm::waiters::{Place, WaiterId};
-use crate::policy::rate_limit::share::EXCHANGE;
+use crate::policy::rate_limit::share::Event;
 use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// A call that is willing to wait.
@@ -63,7 +63,7 @@ impl Schedule {
     pub(crate) fn refuse(&mut self, cost: u64, now: Nanos) -> Option<Duration> {
         self.advance(now);
         let retry_after = self.retry_after(cost, self.ready_at(self.queued, cost, now), now)?;
-        self.share.iter_mut().for_each(|share| share.note_miss(cost));
+        self.tell_share(Event::Refused(cost), now);
         Some(retry_after)
     }
 
@@ -128,10 +128,8 @@ impl Schedule {
         // Only the first can be sure that its token will come no sooner.
         let earliest = if is_first && self.offers.is_empty() { due } else { now };
         let tokens = self.held + self.offered + others + cost;
-        let awaits_exchange =
-            self.share.as_ref().is_some_and(|share| share.awaits_exchange(tokens, now));
-        let deadline =
-            place.deadline.saturating_add(self.idle + if awaits_exchange { EXCHANGE } else { 0 });
+        let extra = self.share.as_ref().map_or(0, |share| share.extra_wait(tokens, now));
+        let deadline = place.deadline.saturating_add(self.idle + extra);
         // New settings, or the loss of the fleet, can lower the rate below a waiter's cost.
         if earliest >= deadline || due == Nanos::MAX {
             place.id = None;

@@ -10,10 +10,9 @@ use std::time::Duration;
 use hashlink::LinkedHashMap;
 
 use crate::algorithm::waiters::{WaiterId, Waiters};
-use crate::policy::link::Standing;
 use crate::policy::rate_limit::log::Log;
 use crate::policy::rate_limit::settings::RateLimitSettings;
-use crate::policy::rate_limit::share::{LOOK_AGAIN, Share};
+use crate::policy::rate_limit::share::{Event, Share, Usage};
 use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// How long a token is kept for a waiter that has been woken.
@@ -47,9 +46,7 @@ pub(crate) struct Schedule {
     pub(crate) computed_rate: Option<u32>,
     pub(crate) log: Log,
     /// While it is shared with a fleet.
-    pub(crate) share: Option<Box<Share>>,
-    /// The log has one such part of the rate.
-    divisor: u32,
+    pub(crate) share: Option<Box<dyn Share>>,
     pub(crate) held: u64,
     /// To be woken once the lock is released.
     pub(crate) to_wake: Vec<Waker>,
@@ -77,7 +74,6 @@ impl Schedule {
             computed_rate: None,
             log: Log::default(),
             share: None,
-            divisor: 1,
             held: 0,
             to_wake: Vec::new(),
             queue: Waiters::new(),
@@ -108,6 +104,7 @@ impl Schedule {
         self.advance(now);
         self.settings = *settings;
         self.limit_log();
+        self.advance_share(now);
         self.review(now);
     }
 
@@ -129,35 +126,38 @@ impl Schedule {
         self.wake_first();
     }
 
-    /// Takes the replica's place in its fleet, which must come before anything else that happens `now`.
-    pub(crate) fn follow(&mut self, standing: Option<Standing>, now: Nanos) {
-        let claimed = self.held + self.offered;
-        let divisor = if let Some(standing) = standing.filter(|_| self.settings.shared) {
-            self.share.get_or_insert_default().advance(standing, claimed, now)
-        } else {
-            self.share = None;
-            1
-        };
-        if divisor != std::mem::replace(&mut self.divisor, divisor) {
-            self.limit_log();
-        }
-    }
-
-    /// Whether to ask the fleet for an exchange now.
-    pub(crate) fn take_request(&mut self) -> bool {
+    pub(crate) fn with_share<R>(
+        &mut self,
+        act: impl FnOnce(&mut dyn Share, &Usage<'_>) -> R,
+    ) -> Option<R> {
+        let (rate, first) = (self.rate(), self.first().map(|(_, cost)| cost));
         let (claimed, queued) = (self.held + self.offered, self.queued);
-        self.share.as_mut().is_some_and(|share| share.take_request(claimed, queued))
+        let usage =
+            Usage { settings: &self.settings, rate, log: &self.log, claimed, queued, first };
+        self.share.as_deref_mut().map(|share| act(share, &usage))
     }
 
-    /// A part of less than one token is one token in a longer time.
-    fn limit_log(&mut self) {
-        let (rate, per) = (self.rate(), self.settings.per);
-        match rate / self.divisor {
-            0 if rate > 0 => self
-                .log
-                .set_limit(1, (nanos(per) / u64::from(rate)).saturating_mul(self.divisor.into())),
-            part => self.log.set_limit(part, nanos(per)),
+    /// It must come before anything else that happens `now`.
+    pub(crate) fn advance_share(&mut self, now: Nanos) {
+        if self.share.is_some()
+            && self.with_share(|it, usage| usage.settings.shared && it.advance(usage, now))
+                == Some(false)
+        {
+            self.share = None;
         }
+    }
+
+    pub(crate) fn tell_share(&mut self, event: Event, now: Nanos) {
+        self.share.iter_mut().for_each(|share| share.record(event, now));
+    }
+
+    pub(crate) fn let_share_ask(&mut self) {
+        let (claimed, queued) = (self.held + self.offered, self.queued);
+        self.share.iter_mut().for_each(|share| share.ask(claimed, queued));
+    }
+
+    fn limit_log(&mut self) {
+        self.log.set_limit(self.rate(), nanos(self.settings.per));
     }
 
     /// Brings the tokens and the offers up to `now`.
@@ -186,17 +186,13 @@ impl Schedule {
 
     /// The same by this replica's own log, whatever it has leased.
     pub(crate) fn unspent(&self) -> u64 {
-        self.log.unspent().saturating_sub(self.wanted())
-    }
-
-    /// The tokens that calls hold or wait for.
-    pub(crate) fn wanted(&self) -> u64 {
-        self.held + self.offered + self.queued
+        self.log.unspent().saturating_sub(self.held + self.offered + self.queued)
     }
 
     /// The `retry_after` of a call whose tokens come at that moment, unless they never can.
     pub(super) fn retry_after(&self, cost: u64, due: Nanos, now: Nanos) -> Option<Duration> {
-        let longest = if self.divisor > 1 { LOOK_AGAIN } else { Duration::MAX };
+        let longest =
+            self.share.as_ref().map_or(Duration::MAX, |share| share.longest_retry_after());
         (!self.is_exceeded_by(cost)).then(|| Duration::from_nanos(due - now).min(longest))
     }
 
@@ -229,7 +225,8 @@ impl Schedule {
             Ordering::Equal => {}
             Ordering::Greater => self.take(Taking::Spend, used - cost, now),
         }
-        self.share.iter_mut().for_each(|share| share.unreported += used.abs_diff(cost));
+        self.tell_share(Event::Settled(used.abs_diff(cost)), now);
+        self.advance_share(now);
         self.review(now);
     }
 
@@ -237,7 +234,7 @@ impl Schedule {
         match taking {
             Taking::Spend => {
                 self.log.spend(cost, now);
-                self.share.iter_mut().for_each(|share| share.spend(cost));
+                self.tell_share(Event::Spent(cost), now);
             }
             Taking::Hold => self.held += cost,
         }
@@ -284,7 +281,7 @@ impl Schedule {
             return Nanos::MAX;
         }
         let tokens = self.held + self.offered + ahead + cost;
-        let leased = self.share.as_ref().map_or(now, |share| share.ready_at(tokens, now));
+        let leased = self.share.as_ref().map_or(now, |share| share.ready_at(tokens, cost, now));
         self.log.ready_at(tokens - 1, now).max(leased)
     }
 
@@ -293,9 +290,7 @@ impl Schedule {
     }
 
     fn supply(&self) -> u64 {
-        self.log
-            .unspent()
-            .min(self.share.as_ref().and_then(|share| share.stock()).unwrap_or(u64::MAX))
+        self.log.unspent().min(self.share.as_ref().map_or(u64::MAX, |share| share.supply()))
     }
 
     pub(super) fn next_lapse(&self) -> Option<Nanos> {
