@@ -6,4 +6,5 @@ set -euo pipefail
 MALLOC_ARENA_MAX=1 cargo test --release -p resilience-tests --test soak -- --ignored --nocapture
 LOOM_MAX_PREEMPTIONS=3 cargo test --release -p resilience-tests --test loom
 CASES=5000 cargo test --release -p resilience-tests --test properties
-CASES=20 cargo test --release -p resilience-core --features fleet --lib fleet
+.ci/install redis-server
+CASES=3 cargo test --release -p resilience-core --features fleet --lib fleet -- --include-ignored

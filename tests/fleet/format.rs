@@ -63,7 +63,9 @@ fn controls_and_spent_tokens_of_format_1_are_imported_and_left_as_they_were() {
 
     first.leave();
     second.leave();
-    before.iter().for_each(|(_, key)| server.run(&["DEL", key]));
+    for (_, key) in &before {
+        server.run(&["DEL", key]);
+    }
     let third = has_the_controls(&server);
     assert!(!third.post(5));
     until(|| third.post(4));

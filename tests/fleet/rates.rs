@@ -71,7 +71,9 @@ fn the_rate_is_there_for_the_rest_when_most_replicas_are_killed() {
     until(|| earlier.sent() > 1500);
     replicas.truncate(2);
     let outbox = Arc::<Outbox>::default();
-    replicas.iter().for_each(|replica| replica.send_sms(700, &outbox));
+    for replica in &replicas {
+        replica.send_sms(700, &outbox);
+    }
     until(|| replicas[0].fleet.status().silent == 8);
     let since = Instant::now();
     until(|| outbox.most_in_a_second(since) >= 900);

@@ -14,6 +14,7 @@ use redis::{
     AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, ErrorKind, FromRedisValue,
     RedisResult, TlsMode, Value, cmd,
 };
+use tokio::time::Instant;
 
 use super::error::FleetError;
 use super::script::{Call, Pending, Server};
@@ -32,7 +33,8 @@ pub(super) struct Redis {
     pub(super) credentials: Option<Credentials>,
     /// A cluster's nodes as last known, since the one in the URL may be the one that fails.
     nodes: Mutex<BTreeSet<(String, u16)>>,
-    connection: Mutex<Option<Connection>>,
+    /// With the moment at which it was opened.
+    connection: Mutex<Option<(Connection, Instant)>>,
 }
 
 #[derive(Clone)]
@@ -48,7 +50,7 @@ impl Redis {
     }
 
     async fn connection(&self) -> Result<Connection, FleetError> {
-        if let Some(connection) = self.connection.lock().clone() {
+        if let Some((connection, _)) = self.connection.lock().clone() {
             return Ok(connection);
         }
         let mut settings = self.info.redis_settings().clone();
@@ -58,7 +60,7 @@ impl Redis {
         }
         let opened = self.open(self.info.clone().set_redis_settings(settings)).await;
         let connection = opened.map_err(|error| FleetError::of_client(&error))?;
-        Ok(self.connection.lock().insert(connection).clone())
+        Ok(self.connection.lock().insert((connection, Instant::now())).0.clone())
     }
 
     async fn open(&self, info: ConnectionInfo) -> RedisResult<Connection> {
@@ -154,10 +156,11 @@ impl Server for Redis {
     fn run<'a>(&'a self, call: &'a Call) -> Pending<'a, Value> {
         Box::pin(async {
             let lasting = ["BUSY", "CORRUPT", "ERR", "MISCONF", "NOREPLICAS", "OOM", "TRYAGAIN"];
+            let began = Instant::now();
             let mut reply = self.connection().await?.run(call).await;
             if reply.as_ref().is_err_and(|it| it.code().is_none_or(|code| !lasting.contains(&code)))
             {
-                self.hang_up();
+                self.hang_up(began);
                 reply = self.connection().await?.run(call).await;
             }
             reply.map_err(|error| FleetError::of_client(&error))
@@ -168,7 +171,7 @@ impl Server for Redis {
         Box::pin(async { self.connection().await.map(drop) })
     }
 
-    fn hang_up(&self) {
-        *self.connection.lock() = None;
+    fn hang_up(&self, opened_by: Instant) {
+        self.connection.lock().take_if(|(_, opened)| *opened <= opened_by);
     }
 }

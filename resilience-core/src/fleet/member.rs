@@ -79,7 +79,7 @@ impl Member {
         let call = Call { script, keys, arguments: (earliest, record::write(request)) };
         let sent = Instant::now();
         let reply = timeout(PATIENCE, self.server.run(&call)).await.map_err(|_| {
-            self.server.hang_up();
+            self.server.hang_up(sent);
             FleetError::new("the server did not answer within a second")
         });
         let (time, corrupt, result): (u64, Option<String>, T) =

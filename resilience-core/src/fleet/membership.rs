@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use tokio::sync::{Mutex, oneshot};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::controls::Controls;
 use super::error::FleetError;
@@ -121,7 +121,7 @@ impl Membership {
         self.member.link.leave();
         // If this fails, the others find the replica silent, and forget it later.
         let _ = presence::announce(&self.member, None).await;
-        self.member.server.hang_up();
+        self.member.server.hang_up(Instant::now());
     }
 
     /// Gives a control or a reset, unless the breaker here has moved on from `version`, and tells whether it did.

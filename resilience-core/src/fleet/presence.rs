@@ -86,10 +86,12 @@ pub(super) async fn announce(member: &Member, profile: Option<&Profile>) -> Resu
     Ok(())
 }
 
+/// A replica's id, whether it is silent, and its profile.
+type Listed = (String, bool, Option<Vec<u8>>);
+
 pub(super) async fn list(member: &Member) -> Result<Vec<Replica>, FleetError> {
     let keys = [member.keys.of("replicas"), member.keys.of("profiles")];
-    let (all, _): (Vec<(String, bool, Option<Vec<u8>>)>, _) =
-        member.run(&script::LIST, keys.clone(), &()).await?;
+    let (all, _): (Vec<Listed>, _) = member.run(&script::LIST, keys.clone(), &()).await?;
     let mut replicas = Vec::new();
     for (id, is_silent, profile) in all {
         let profile = match profile {

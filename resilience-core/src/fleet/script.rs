@@ -4,6 +4,7 @@ use std::pin::Pin;
 use std::sync::LazyLock;
 
 use redis::Value;
+use tokio::time::Instant;
 
 use super::error::FleetError;
 
@@ -49,6 +50,7 @@ pub(super) trait Server: Send + Sync {
         Box::pin(async { Ok(()) })
     }
 
-    /// Gives up a connection that has stopped answering, which the system would keep for minutes.
-    fn hang_up(&self) {}
+    /// Gives up the connection, unless it was opened after this moment. The system would keep one that has
+    /// stopped answering for minutes.
+    fn hang_up(&self, _opened_by: Instant) {}
 }

@@ -16,7 +16,7 @@ use crate::util::clock::{Nanos, SECOND, nanos};
 const AFTER_CORRUPTION: Nanos = 5 * SECOND;
 /// After a refusal, a replica pauses up to this long for each replica of the fleet. That bounds the server's
 /// load. The length is random, or they would all come back together.
-const PAUSE: Nanos = SECOND / 200;
+const PAUSE: Nanos = 3 * SECOND / 1000;
 /// A rate with a longer period than this is read again now and then, though no call comes. So a replica
 /// knows what is free when it is cut off, and notices when the server has lost the count.
 const WATCHED_PER: Duration = Duration::from_secs(2);
@@ -112,14 +112,14 @@ impl Quota {
         }
         let summary = self.summary.as_ref().map(|(summary, _)| summary);
         let summary = summary.filter(|summary| summary.counts_at(clock.now()));
-        let want = lease.tokens.saturating_sub(kept);
+        let lacking = lease.tokens.saturating_sub(kept);
         let in_millis = |time| millis(Duration::from_nanos(time));
         let wait = Some(millis(usage.settings.wait)).filter(|&wait| wait > 0 && usage.queued > 0);
         let ask = Ask {
             rate: usage.rate,
             part: ledger::part(per),
-            want,
-            need: usage.first.unwrap_or(lease.cost).min(want),
+            want: lacking,
+            need: usage.first.unwrap_or(lease.cost).min(lacking),
             back: back(lease.until),
             changes: self.ledger.changes_to(&ledger, clock.now() + ledger::slice(per)),
             lease: (lease.tokens > usage.claimed + usage.queued)

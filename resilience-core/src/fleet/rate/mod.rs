@@ -10,6 +10,7 @@ mod ledger;
 mod quota;
 
 use std::any::Any;
+use std::collections::btree_map::OccupiedEntry;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
@@ -122,7 +123,7 @@ impl Rates {
         let (now, is_stuck) = (Instant::now(), !self.unanswered.is_empty());
         for _ in 0..MOST_AT_ONCE {
             let first = self.agenda.first_entry().filter(|it| is_last || it.key().0 <= now);
-            let Some(((_, asker), limiter)) = first.map(|it| it.remove_entry()) else { break };
+            let Some(((_, asker), limiter)) = first.map(OccupiedEntry::remove_entry) else { break };
             self.due.remove(&asker);
             let mut visit = self.visit(&asker, &limiter, is_last);
             visit.clock.take_if(|_| is_stuck);

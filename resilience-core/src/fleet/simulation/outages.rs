@@ -276,7 +276,9 @@ fn a_broken_minority_cannot_outvote_replicas_that_are_far_or_have_yet_to_reconne
             }
             set_down(broken, true);
             sleep(ms(8000)).await;
-            healthy.iter().for_each(|node| node.set_cut(false));
+            for node in healthy {
+                node.set_cut(false);
+            }
             sleep(ms(20_000)).await;
             assert_eq!(closed(broken), 0);
             assert!(healthy.iter().all(|node| node.handle.breaker.snapshot().rejected == 0));

@@ -32,7 +32,9 @@ fn what_was_spent_outlasts_its_spenders_and_any_number_of_evictions() {
         let earlier = world.nodes(2, || daily(0)).await;
         assert_eq!(spend(&earlier, 600).await, 600);
         let nodes = world.nodes(4, || daily(0)).await;
-        earlier.iter().for_each(|node| node.set_cut(true));
+        for node in &earlier {
+            node.set_cut(true);
+        }
         let mut admitted = 600;
         for _ in 0..4 {
             world.evict("rate:-:day");
@@ -67,12 +69,16 @@ fn replicas_that_are_cut_off_share_only_what_was_free_until_the_rest_comes_back(
             earlier.handle.cost(spent).acquire().await.unwrap();
             earlier.fleet.leave().await;
             let nodes = world.nodes(4, || hourly().register().unwrap()).await;
-            nodes.iter().for_each(|node| node.set_cut(true));
+            for node in &nodes {
+                node.set_cut(true);
+            }
             assert_eq!(spend(&nodes, 2000).await, left);
             sleep(ms(HOUR + HOUR / 8)).await;
             assert_eq!(spend(&nodes, 2000).await, RATE);
 
-            nodes.iter().for_each(|node| node.set_cut(false));
+            for node in &nodes {
+                node.set_cut(false);
+            }
             sleep(ms(4000)).await;
             assert_eq!(spend(&[world.node(|| hourly().register().unwrap()).await], 10).await, 0);
         });

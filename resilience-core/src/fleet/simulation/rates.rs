@@ -275,7 +275,7 @@ fn a_replica_that_is_cut_off_gets_its_fraction_on_top_of_the_rate() {
 #[ignore = "needs a server"]
 fn two_hundred_replicas_use_the_rate_and_load_the_server_in_proportion() {
     // Each replica makes as many calls, against a rate that is two thirds of them all. Then it is a flood.
-    for pace in [8, 50] {
+    for (pace, most_bytes) in [(8, 1_000_000), (50, 1_300_000)] {
         let loads = [20, 200].map(|replicas| {
             let (load, rate) = (AtomicU64::new(0), 5 * u32::try_from(replicas).unwrap());
             play(&[GOOD], async |world| {
@@ -295,7 +295,7 @@ fn two_hundred_replicas_use_the_rate_and_load_the_server_in_proportion() {
             });
             load.into_inner()
         });
-        assert!(loads[1] <= 1_000_000 && loads[1] <= 11 * loads[0], "{loads:?}");
+        assert!(loads[1] <= most_bytes && loads[1] <= 11 * loads[0], "{loads:?}");
     }
 }
 

@@ -163,11 +163,11 @@ impl Breaker {
         let ((result, has_freed_slot), has_changed) = self.lock(|machine| {
             let slots = machine.slots_taken();
             let result = change(machine);
-            if std::mem::take(&mut machine.needs_follower)
+            if let Some(untold) = machine.untold.take()
                 && let Some(fleet) = self.reporter.link().fleet()
                 && let Some(follower) = fleet.follower(self.reporter.asker(self.key.as_ref()))
             {
-                machine.attach(follower);
+                machine.attach(follower, untold);
             }
             (result, machine.slots_taken() < slots)
         });

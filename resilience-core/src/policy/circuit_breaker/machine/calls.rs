@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use super::fleet::Untold;
 use super::states::{Machine, WANTED_AFTER_CALL};
 use crate::call::gate::Watch;
 use crate::outcome::OutcomeKind;
@@ -281,7 +282,10 @@ impl Machine {
         self.window.record(call, &now);
         match &mut self.follower {
             Some(follower) => follower.record(1, call.failures),
-            None => self.needs_follower |= self.settings.shared && call.failures > 0,
+            None if self.settings.shared && call.failures > 0 => {
+                self.untold = Some(Untold::Failure)
+            }
+            None => {}
         }
         if self.open_streams.count() > 0 {
             let calls = self.tally().calls.max(self.settings.min_calls.into());

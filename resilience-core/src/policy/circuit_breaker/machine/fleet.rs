@@ -26,6 +26,13 @@ pub(crate) trait Follower: Any + Debug + Send {
     fn held_until(&self) -> Nanos;
 }
 
+/// What calls for a follower.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Untold {
+    Failure,
+    Opening,
+}
+
 /// What the fleet sees of a breaker.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Observation {
@@ -62,12 +69,10 @@ pub(crate) enum Directive {
 }
 
 impl Machine {
-    /// Tells a new follower of the trouble that has called for it.
-    pub(crate) fn attach(&mut self, mut follower: Box<dyn Follower>) {
-        if self.has_tripped() {
-            follower.note_opening();
-        } else {
-            follower.record(1, 1);
+    pub(crate) fn attach(&mut self, mut follower: Box<dyn Follower>, untold: Untold) {
+        match untold {
+            Untold::Failure => follower.record(1, 1),
+            Untold::Opening => follower.note_opening(),
         }
         self.follower = Some(follower);
     }

@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::fleet::Follower;
+use super::fleet::{Follower, Untold};
 use super::history::StateHistory;
 use super::last_failures::LastFailures;
 use super::probing::Probing;
@@ -59,8 +59,8 @@ pub(crate) struct Machine {
     pub(super) hangs: HangDetector,
     pub(super) outage: Outage,
     pub(super) open_until: Nanos,
-    /// Whether it is shared and in trouble, and has no follower to tell.
-    pub(crate) needs_follower: bool,
+    /// What has just happened to a shared breaker that has no follower to tell.
+    pub(crate) untold: Option<Untold>,
     /// These three are boxed, as most keys never need them.
     pub(super) follower: Option<Box<dyn Follower>>,
     pub(super) probing: Option<Box<Probing>>,
@@ -99,7 +99,7 @@ impl Machine {
             hangs: HangDetector::default(),
             outage: Outage::default(),
             open_until: 0,
-            needs_follower: false,
+            untold: None,
             follower: None,
             probing: None,
             slow_start: None,
@@ -278,7 +278,7 @@ impl Machine {
         match &mut self.follower {
             Some(_) if matches!(reason, Reason::Fleet { .. }) => {}
             Some(follower) => follower.note_opening(),
-            None => self.needs_follower = self.settings.shared,
+            None => self.untold = self.settings.shared.then_some(Untold::Opening),
         }
     }
 
