@@ -283,7 +283,7 @@ impl Machine {
         match &mut self.follower {
             Some(follower) => follower.record(1, call.failures),
             None if self.settings.shared && call.failures > 0 => {
-                self.untold = Some(Untold::Failure)
+                self.untold = Some(Untold::Failure);
             }
             None => {}
         }
