@@ -36,7 +36,7 @@ impl NoResponse {
 }
 
 #[diagnostic::on_unimplemented(
-    message = "no rule judges the status of this HTTP response, so a 503 would count as a success",
+    message = "no rule classifies the status of this HTTP response, so a 503 would count as a success",
     label = "returns a response, whatever its status",
     note = "write `rules = resilience_core::http::Rules` (feature `reqwest`, or `http` for hyper), `http::ServerRules` on a handler, or for actix-web `fail_if = |response| response.status().is_server_error()`; if it is not a response, write `fail_if = |_| false`"
 )]

@@ -13,7 +13,7 @@ use crate::policy::fallback::Responder;
 
 /// A `Result`, under any alias.
 #[diagnostic::on_unimplemented(
-    message = "a protected function must return a `Result`, not `{Self}`",
+    message = "a guarded function must return a `Result`, not `{Self}`",
     label = "a refused call needs an error to return",
     note = "write `Result<{Self}, E>`, with an `E` such as `resilience_core::Unavailable` or `anyhow::Error`",
     note = "to leave a method out of the attributes of its `impl` block, mark it `#[resilience_core::unguarded]`"

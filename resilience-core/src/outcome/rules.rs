@@ -72,7 +72,7 @@ pub trait Rules<E, Via = ()> {
 /// On a function that returns any other type, the same rules judge its errors alone.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no rules for a `{T}`",
-    note = "on a layer, write `error_rules(…)` for rules that judge errors alone"
+    note = "on a layer, write `error_rules(…)` for rules that classify errors alone"
 )]
 pub trait ValueRules<T> {
     /// Whether a value is a failure.

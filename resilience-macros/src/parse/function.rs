@@ -17,7 +17,7 @@ pub fn item(tokens: TokenStream, attributes: &Attributes) -> Result<ItemFn> {
     syn::parse2(tokens.clone()).map_err(|error| {
         if let Ok(declaration) = syn::parse2::<syn::ForeignItemFn>(tokens.clone()) {
             let message =
-                format!("`#[{name}]` needs a body to protect; put it on the method in the `impl`");
+                format!("`#[{name}]` needs a body to guard; put it on the method in the `impl`");
             Error::new(declaration.semi_token.span, message)
         } else if tokens
             .into_iter()
@@ -57,7 +57,7 @@ fn running_and_output(item: &mut ItemFn, attributes: &Attributes) -> Result<(Run
     };
     if item.sig.asyncness.is_some() || attributes.blocking.is_some() {
         let Some(output) = returned else {
-            let message = "a protected function must return a `Result`, so that a refused call has an \
+            let message = "a guarded function must return a `Result`, so that a refused call has an \
                            error to return; add `-> Result<(), E>`";
             return reject(item.sig.ident.span(), message);
         };

@@ -52,11 +52,11 @@ fn for_methods_only(attributes: &Attributes) -> Result<()> {
         ),
         (
             hedge,
-            "a hedge needs your word about one body; move `#[hedge(idempotent)]` to each method that may run twice at once",
+            "a hedge needs your promise about one body; move `#[hedge(idempotent)]` to each method that may run twice at once",
         ),
         (
             attributes.idempotent,
-            "`idempotent` is your word about one body; write `#[retry(idempotent)]` on each method \
+            "`idempotent` is your promise about one body; write `#[retry(idempotent)]` on each method \
              that may run twice",
         ),
         (
