@@ -81,28 +81,17 @@ fn check(page: &str, policy: Policy, name: &str, cell: &str) -> bool {
 }
 
 #[test]
-fn the_page_of_settings_has_every_setting_with_its_default() {
-    let page = "docs/settings.md";
-    let (mut policy, mut listed) = (None, BTreeSet::new());
-    for [heading, name, default] in rows(page, ["Policy", "Setting", "Default"]) {
-        policy = Policy::named(name_in(&heading)).or(policy);
-        assert!(check(page, policy.unwrap(), name_in(&name), &default), "{name} is no setting");
-        listed.insert((policy.unwrap().name(), name_in(&name).to_owned()));
-    }
+fn each_policys_page_has_every_setting_with_its_default() {
     for policy in Policy::ALL {
-        for name in settings(policy).into_keys() {
-            assert!(listed.contains(&(policy.name(), name.to_owned())), "{page} lacks {name}");
+        let page = format!("docs/{}.md", policy.name());
+        let mut listed = BTreeSet::new();
+        for [name, default] in rows(&page, ["Setting", "Default"]) {
+            assert!(check(&page, policy, name_in(&name), &default), "{name} is no setting");
+            listed.insert(name_in(&name).to_owned());
         }
-    }
-}
-
-#[test]
-fn each_attributes_page_has_the_true_defaults() {
-    for policy in Policy::ALL {
-        let page = format!("resilience-core/doc/{}.md", policy.name());
-        let rows = ["Setting", "Argument"].map(|column| rows(&page, [column, "Default"])).concat();
-        let checked = rows.iter().filter(|[name, cell]| check(&page, policy, name_in(name), cell));
-        assert_ne!(checked.count(), 0, "{page} has no table of defaults");
+        for name in settings(policy).into_keys() {
+            assert!(listed.contains(name), "{page} lacks {name}");
+        }
     }
 }
 

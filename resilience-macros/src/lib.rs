@@ -11,6 +11,7 @@ mod finish;
 #[cfg(test)]
 mod fuzz;
 mod gather;
+mod manual;
 mod model;
 mod parse;
 mod returned;
@@ -42,4 +43,10 @@ pub fn unguarded(arguments: TokenStream, item: TokenStream) -> TokenStream {
 pub fn __resilience_finish(attributes: TokenStream, item: TokenStream) -> TokenStream {
     let finish = if editor::is_asking() { finish::finish_for_editor } else { finish::finish };
     finish(&attributes.into(), &item.into()).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn __manual_page(name: TokenStream) -> TokenStream {
+    manual::page(&name.into()).into()
 }

@@ -2,7 +2,7 @@
 
 use std::{env, fs, path::Path};
 
-const PAGE: &str = "../../docs/integrations.md";
+const PAGE: &str = "../../docs/recipes.md";
 
 fn main() {
     println!("cargo::rerun-if-changed={PAGE}");

@@ -36,7 +36,7 @@ impl Registry {
 }
 
 impl Builder<BulkheadSettings> {
-    /// Gives each key the `max` that its calls [compute](crate#settings-computed-for-each-call). Calls
+    /// Gives each key the `max` that its calls [compute](crate::guide::reference#computed-settings). Calls
     /// then go through [`for_key`](Handle::for_key) and [`with_max`](Handle::with_max).
     pub fn computed_max(self) -> Self {
         self.keyed().computing(names::Position::max as usize)

@@ -33,7 +33,7 @@ impl Registry {
 }
 
 impl Builder<RateLimitSettings> {
-    /// Gives each key the `rate` that its calls [compute](crate#settings-computed-for-each-call). Calls
+    /// Gives each key the `rate` that its calls [compute](crate::guide::reference#computed-settings). Calls
     /// then go through [`for_key`](Handle::for_key) and [`with_rate`](Handle::with_rate).
     pub fn computed_rate(self) -> Self {
         self.keyed().computing(names::Position::rate as usize)

@@ -30,7 +30,7 @@ impl Registry {
 }
 
 impl Builder<TimeoutSettings> {
-    /// Says that each call [computes](crate#settings-computed-for-each-call) its `after`. Calls then go
+    /// Says that each call [computes](crate::guide::reference#computed-settings) its `after`. Calls then go
     /// through [`with_after`](Handle::with_after).
     pub fn computed_after(self) -> Self {
         self.computing(names::Position::after as usize)

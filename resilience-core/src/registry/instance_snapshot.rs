@@ -25,7 +25,7 @@ pub struct InstanceSnapshot<P: Policy> {
     pub functions: Vec<&'static str>,
     /// The use of its keys, if it has any.
     pub keys: Option<KeyStats>,
-    /// Each key that has [counters of its own](crate#counters-for-single-keys), with its state and those counters.
+    /// Each key that has [counters of its own](crate::guide::reference#counters-for-single-keys), with its state and those counters.
     pub labelled_keys: Vec<(String, P::Stats)>,
     /// Its state and counters.
     pub stats: P::Stats,
@@ -57,7 +57,7 @@ pub struct EffectiveSetting {
     pub value: SettingValue,
     /// The layer that the value came from.
     pub source: Source,
-    /// Whether the program [computes it for each call](crate#settings-computed-for-each-call). Then
+    /// Whether the program [computes it for each call](crate::guide::reference#computed-settings). Then
     /// `value` is the configuration's ceiling on it, or [`SettingValue::Computed`] if there is none.
     pub is_computed: bool,
 }

@@ -26,7 +26,7 @@ pub enum SettingValue {
     Flag(bool),
     /// A circuit breaker's `mode`.
     Mode(Mode),
-    /// A setting that the program [computes for each call](crate#settings-computed-for-each-call), and
+    /// A setting that the program [computes for each call](crate::guide::reference#computed-settings), and
     /// on which the configuration puts no ceiling.
     Computed,
 }
