@@ -9,10 +9,15 @@ for feature in "" $features tower,axum tower,http tower,reqwest tower,tonic; do
         --target-dir target/features
 done
 
-# An example in the docs needs only the feature that it documents, and only `reqwest` builds that crate.
-for feature in http reqwest tonic tower; do
-    cargo test --doc -p resilience-core --features "$feature" --target-dir target/features integrations
+# An example in the rustdoc needs only the feature that it documents. These builds are each used once, so
+# they keep nothing for a debugger or a later build.
+for feature in "" $features; do
+    echo "-- doctests: $feature"
+    CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false \
+        cargo test --quiet --doc -p resilience-core --features "$feature" --target-dir target/features
 done
+
+# Only the feature `reqwest` builds that crate.
 tree=$(cargo tree --locked -p resilience-core --features axum,http,tonic,tower --edges normal)
 if grep reqwest <<<"$tree"; then exit 1; fi
 

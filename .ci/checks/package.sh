@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Runs the README's example in a crate outside the checkout: first on the packaged crates, then by git.
+# The packaged crate must also have the manual in its rustdoc.
 set -euo pipefail
 
 root=$PWD
@@ -32,4 +33,6 @@ run_example() {
 }
 
 run_example 'path = "../resilience-core"' '[patch.crates-io]\nresilience-grammar = { path = "../resilience-grammar" }\nresilience-macros = { path = "../resilience-macros" }\nresilience-marker = { path = "../resilience-marker" }\n'
+(cd "$user/app" && RUSTDOCFLAGS="-D warnings" cargo doc --quiet --no-deps -p resilience-core --target-dir "$root/target/package-user")
+grep -q 'Protect one call' target/package-user/doc/resilience_core/guide/getting_started/index.html
 run_example "git = \"file://$root\""
