@@ -19,4 +19,5 @@ pages! {
     resilience4j: "docs/resilience4j.md",
     settings: "docs/settings.md",
     testing: "docs/testing.md",
+    traces: "docs/traces.md",
 }

@@ -14,6 +14,7 @@ use tracing_subscriber::layer::{Context, Layer, SubscriberExt};
 use tracing_subscriber::registry::LookupSpan;
 
 use crate::service::{self, Reply, charge, charge_times, fetch, payment};
+use crate::traces::export::exporting;
 
 type Listener = Rc<dyn Fn(String)>;
 
@@ -41,14 +42,18 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for ToListener {
 }
 
 /// The subscriber is global, as in a service: `tracing` guards only scoped ones against recursion.
-fn listen(listener: impl Fn(String) + 'static) {
+pub fn install_subscriber() {
     static INSTALL: Once = Once::new();
     INSTALL.call_once(|| {
-        let subscriber = tracing_subscriber::registry().with(ToListener);
+        let subscriber = tracing_subscriber::registry().with(ToListener).with(exporting());
         tracing::subscriber::set_global_default(subscriber).unwrap();
     });
     // Another test's thread may have met a call site while the subscriber was being installed.
     tracing::callsite::rebuild_interest_cache();
+}
+
+fn listen(listener: impl Fn(String) + 'static) {
+    install_subscriber();
     LISTENER.set(Some(Rc::new(listener)));
 }
 
@@ -125,7 +130,7 @@ async fn retries_and_fallbacks_are_events_in_the_callers_span() {
         service::rating().instrument(span).await.unwrap();
     }
     let retry = r#"attempt 1 failed; retrying in 1ms policy="retry" name="stock" error="down""#;
-    let served = r#"served the `fn` fallback policy="fallback" name="telemetry::service::rating""#;
+    let served = r#"served the `fn` fallback policy="fallback" name="telemetry::service::rating" error="down""#;
     assert_eq!(
         log.take_all(),
         [

@@ -1,4 +1,4 @@
-//! Metrics and logs, as a service's monitoring sees them.
+//! Metrics, logs and traces, as a service's monitoring sees them.
 
 mod exported;
 mod logs;
@@ -6,4 +6,5 @@ mod metrics;
 mod opentelemetry;
 mod scraped;
 mod service;
+mod traces;
 mod unidentified_errors;

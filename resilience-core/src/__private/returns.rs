@@ -8,7 +8,9 @@ use super::abilities::Errors;
 use super::response::MaybeResponse;
 use crate::call::{Call, Gate, Policies};
 use crate::outcome::Outcome;
+use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
+use crate::outcome::failure_text::{self, CauseText, Describe};
 use crate::policy::fallback::Responder;
 
 /// A `Result`, under any alias.
@@ -132,6 +134,21 @@ impl<R, T, E> Witness<R, T, E> {
         rule: &dyn Fn(&Cause<T, E>) -> Option<Duration>,
     ) -> &dyn Fn(&Cause<T, E>) -> Option<Duration> {
         rule
+    }
+
+    /// How to write the failure that a fallback answers.
+    #[inline]
+    pub fn cause_text(
+        self,
+        describe: Describe<E>,
+        of_value: impl Fn(&T) -> Option<String>,
+    ) -> impl CauseText<T, E> {
+        move |cause: &Cause<T, E>| failure_text::of_cause(cause, describe, &of_value)
+    }
+
+    /// What the rules say of a bad value.
+    pub fn describe_value(self, rules: &impl Classifier<T, E>, value: &T) -> Option<String> {
+        rules.describe(value)
     }
 
     /// A `value` fallback's answer.

@@ -16,7 +16,7 @@ use super::answer::{Answer, Finish};
 use super::arity::Fallback;
 use super::returns::{Invariant, Witness};
 use crate::outcome::error::Cause;
-use crate::outcome::failure_text::Describe;
+use crate::outcome::failure_text::{CauseText, Describe};
 use crate::policy::fallback::{Responder, Serving};
 
 /// Looks at a fallback function's type. It comes last, so that it is blamed for a misfit, not the
@@ -83,6 +83,7 @@ type Called<'a, O, Unused, E> = (O, Unused, Serving<'a, E>);
 pub fn call_fallback<T, E, F, Receiver, Arguments, Shape>(
     responder: &Responder,
     describe: Describe<E>,
+    text: impl CauseText<T, E>,
     receiver: Receiver,
     arguments: Arguments,
     fallback: F,
@@ -92,7 +93,7 @@ where
     F: Fallback<Receiver, Arguments, Cause<T, E>, Shape>,
 {
     let cause = triaged?;
-    let serving = Serving::new(responder, &cause, describe);
+    let serving = Serving::new(responder, &cause, describe, text);
     let (output, unused) = fallback.call(receiver, arguments, cause);
     Continue((output, unused, serving))
 }

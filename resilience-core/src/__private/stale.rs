@@ -9,6 +9,7 @@ use std::task::{Context, Poll, ready};
 
 use crate::outcome::Outcome;
 use crate::outcome::error::Cause;
+use crate::outcome::failure_text::CauseText;
 use crate::policy::fallback::{KeptKey, Responder, StaleSlot};
 
 /// Finds the call's place in the cache.
@@ -65,6 +66,7 @@ pub trait StaleValue: Sized {
         only_unavailable: bool,
         slot: StaleSlot<'_, S, A>,
         may_serve: &mut dyn FnMut() -> bool,
+        text: impl CauseText<Self, E>,
     ) -> ControlFlow<Result<Self, E>, Cause<Self, E>>;
 }
 
@@ -76,8 +78,9 @@ impl<T: Clone + Send + Sync + 'static> StaleValue for T {
         only_unavailable: bool,
         slot: StaleSlot<'_, S, A>,
         may_serve: &mut dyn FnMut() -> bool,
+        text: impl CauseText<T, E>,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-        responder.triage_stale(outcome, only_unavailable, slot, may_serve)
+        responder.triage_stale(outcome, only_unavailable, slot, may_serve, text)
     }
 }
 
@@ -88,8 +91,9 @@ pub fn triage_stale<S: KeptKey, A: KeptKey, T: StaleValue, E>(
     only_unavailable: bool,
     slot: StaleSlot<'_, S, A>,
     may_serve: &mut dyn FnMut() -> bool,
+    text: impl CauseText<T, E>,
 ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-    T::triage(responder, outcome, only_unavailable, slot, may_serve)
+    T::triage(responder, outcome, only_unavailable, slot, may_serve, text)
 }
 
 /// An argument whose owned form can be part of a key.

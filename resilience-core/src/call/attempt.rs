@@ -13,7 +13,9 @@ use super::alarm::Alarm;
 use super::context::{self, Deadline, Facts, Listener};
 use super::gate::{Fault, Gate, Reading};
 use super::policies::PolicySet;
+use crate::observe::reporter::trace::Trace;
 use crate::outcome::error::Unavailable;
+use crate::policy::timeout::{TimeLimit, Timer};
 use crate::util::clock;
 
 /// The current attempt of a call. The next one uses it again.
@@ -25,6 +27,8 @@ pub(crate) struct Attempt {
     pub(super) deadline: Option<Deadline>,
     /// It is open exactly while the stage is [`Stage::Executing`].
     pub(super) listener: Listener,
+    /// Its span is entered for just as long.
+    pub(super) trace: Trace,
     /// Whether another attempt of this call runs beside it, or has come before it.
     pub(super) is_repeated: bool,
     /// Whether the body of an earlier attempt has started.
@@ -52,8 +56,9 @@ pub(super) enum Stage {
     Streaming(StreamState),
     /// Its body will not start. If a gate has refused it, it holds nothing any more.
     Stopped {
-        error: Unavailable,
+        // First, where it fits beside the tag.
         is_drill: bool,
+        error: Unavailable,
     },
 }
 
@@ -72,6 +77,7 @@ impl Attempt {
             started: None,
             deadline: None,
             listener: Listener::default(),
+            trace: Trace::default(),
             is_repeated: false,
             has_run: false,
             has_been_pending: false,
@@ -145,6 +151,9 @@ impl Attempt {
         if set.listens {
             self.listener.open(self.is_repeated);
         }
+        if self.has_span(set) {
+            self.trace.enter();
+        }
     }
 
     /// Ends that piece.
@@ -155,6 +164,15 @@ impl Attempt {
             self.listener.close();
         }
         gates.suspend();
+        if self.has_span(set) {
+            self.trace.exit();
+        }
+    }
+
+    /// For an attempt that is through its gates. It is known to be false for a call that cannot repeat.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn has_span(&self, set: PolicySet<'_>) -> bool {
+        set.repeats && self.trace.is_open()
     }
 
     /// Lets the gates time a body that keeps its caller waiting.
@@ -194,5 +212,15 @@ impl Attempt {
             return due;
         }
         earlier(due, timer.lifetime().zip(self.started).map(|(span, started)| started + span))
+    }
+
+    /// The setting by which it has run out of time.
+    pub(super) fn limit_reached(&self, set: PolicySet<'_>, timer: &Timer) -> TimeLimit {
+        let end_of_life = timer.lifetime().zip(self.started).map(|(span, started)| started + span);
+        match self.due(set).filter(|_| !timer.leaves_no_time()) {
+            Some(due) if self.deadline.is_some_and(|total| total.at == due) => TimeLimit::Total,
+            Some(due) if set.is_streaming && end_of_life == Some(due) => TimeLimit::Lifetime,
+            _ => TimeLimit::After,
+        }
     }
 }

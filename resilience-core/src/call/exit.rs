@@ -28,6 +28,9 @@ impl Attempt {
     pub(super) fn succeed(&mut self, policies: &impl Policies, gates: &mut impl Gate) {
         let set = policies.set();
         self.suspend(set, gates);
+        if self.has_span(set) {
+            self.trace.end(OutcomeKind::Success, None, gates.key());
+        }
         if set.listens {
             self.listener.end_attempt();
         }
@@ -96,7 +99,9 @@ impl Attempt {
             stage => {
                 self.stage = stage;
                 let timer = set.timeout.expect("any other attempt without a result has timed out");
-                let timed_out = timer.expire().after_running(may_have_run);
+                let timed_out = timer
+                    .expire(self.limit_reached(*set, timer), gates.key())
+                    .after_running(may_have_run);
                 if has_started {
                     self.listener.heard |= Facts::TIMED_OUT;
                     context::tell(Facts::TIMED_OUT);
@@ -131,6 +136,9 @@ impl Attempt {
     ) {
         if matches!(self.stage, Stage::Executing) {
             self.suspend(*set, gates);
+        }
+        if self.trace.is_open() {
+            self.trace.end(outcome, remarks.text, gates.key());
         }
         self.listener.end_attempt();
         if outcome == OutcomeKind::Refused {

@@ -18,6 +18,7 @@ use tokio::time::Instant;
 
 use crate::algorithm::waiters::Wait;
 use crate::observe::event::GiveUp;
+use crate::observe::reporter::trace::Queue;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::Remarks;
@@ -101,6 +102,16 @@ pub trait Gate {
     /// Whether the dependency is in trouble, and should get no extra attempts.
     fn is_strained(&self) -> bool {
         false
+    }
+
+    /// The key of its instance, for logs and spans.
+    fn key(&self) -> Option<&str> {
+        None
+    }
+
+    /// After [`Self::wait`]: the queue that it stands in or was refused by, if any.
+    fn queue(&self) -> Option<Queue<'_>> {
+        None
     }
 
     /// Why no attempt should follow after this delay, if none should.

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use super::gate::{Fault, Gate, Sample, Watch};
 use crate::algorithm::waiters::Wait;
 use crate::observe::event::GiveUp;
+use crate::observe::reporter::trace::Queue;
 
 /// No gate at all.
 impl Gate for () {
@@ -92,6 +93,14 @@ macro_rules! in_order {
 
         fn is_strained(&self) -> bool {
             $any!(self, is_strained().then_some(())).is_some()
+        }
+
+        fn key(&self) -> Option<&str> {
+            $any!(self, key())
+        }
+
+        fn queue(&self) -> Option<Queue<'_>> {
+            $any!(self, queue())
         }
 
         fn forbids_retry(&self, delay: Duration) -> Option<GiveUp> {

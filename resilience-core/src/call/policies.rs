@@ -24,6 +24,8 @@ pub struct PolicySet<'a> {
     pub(super) timeout: Option<&'a Timer>,
     /// Whether the call must know what the calls in its body do.
     pub(super) listens: bool,
+    /// Whether it can make a further attempt.
+    pub(super) repeats: bool,
     pub(super) is_idempotent: bool,
     pub(super) is_streaming: bool,
     pub(super) inbound: Option<&'a Inbound>,
@@ -111,9 +113,9 @@ macro_rules! join {
 
 join! {
     for Responder: |fallback, set| (set.fallback, set.listens) = (Some(fallback), true);
-    for Retrier: |retry, set| (set.retry, set.listens) = (Some(retry), true);
-    for Router: |_, set| set.listens = true;
-    for Hedger: |_, set| set.listens = true;
+    for Retrier: |retry, set| (set.retry, set.listens, set.repeats) = (Some(retry), true, true);
+    for Router: |_, set| (set.listens, set.repeats) = (true, true);
+    for Hedger: |_, set| (set.listens, set.repeats) = (true, true);
     for Settles: |_, set| set.listens = true;
     for Timer: |timeout, set| set.timeout = Some(timeout);
     for Idempotent: |_, set| set.is_idempotent = true;

@@ -58,7 +58,7 @@ impl Attempt {
                 Stage::Outside => self.enter(*set, gates, true),
                 Stage::Delayed(delay) => {
                     ready!(alarm.as_mut().poll(context, || clock::now() + delay));
-                    self.stage = Stage::Outside;
+                    self.end_delay(Stage::Outside);
                     false
                 }
                 _ => match self.queue(set, gates, Some(context.waker())) {
@@ -93,7 +93,7 @@ impl Attempt {
                 Stage::Outside => self.enter(*set, gates, true),
                 Stage::Delayed(delay) => {
                     thread::sleep(delay);
-                    self.stage = Stage::Outside;
+                    self.end_delay(Stage::Outside);
                     false
                 }
                 _ => self
@@ -109,6 +109,12 @@ impl Attempt {
         }
     }
 
+    /// Ends the delay before the attempt, which goes on at `stage`.
+    pub(super) fn end_delay(&mut self, stage: Stage) {
+        self.trace.end_delay();
+        self.stage = stage;
+    }
+
     /// One step at the gates: whether the body may start now, or the moment until which to wait.
     #[inline]
     pub(super) fn queue(
@@ -117,9 +123,17 @@ impl Attempt {
         gates: &mut impl Gate,
         waker: Option<&Waker>,
     ) -> Result<bool, Instant> {
-        match gates.wait(true, waker) {
+        let wait = if self.trace.is_open() {
+            self.wait_in_span(gates, waker)
+        } else {
+            gates.wait(true, waker)
+        };
+        match wait {
             Wait::Admitted => Ok(self.start(*set, gates, waker.is_some())),
             Wait::Until(until) => {
+                if let Some(queue) = gates.queue() {
+                    self.trace.wait_in(queue);
+                }
                 if gates.is_critical() {
                     context::note_critical_call();
                 }
@@ -130,6 +144,16 @@ impl Attempt {
                 Ok(false)
             }
         }
+    }
+
+    /// Asks the gates, so that their events are in the attempt's span, and ends a wait that is over.
+    #[cold]
+    #[inline(never)]
+    fn wait_in_span(&mut self, gates: &mut impl Gate, waker: Option<&Waker>) -> Wait {
+        let _span = self.trace.entered();
+        let wait = gates.wait(true, waker);
+        self.trace.advance_to(gates.queue());
+        wait
     }
 
     /// The owner of a deadline that has passed drops this call when its poll ends, and gives its own
@@ -161,7 +185,7 @@ impl Attempt {
 
     #[inline]
     fn refuse(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate, refusal: Unavailable) {
-        self.exit(set, gates, OutcomeKind::Refused, Remarks::default());
+        self.exit(set, gates, OutcomeKind::Refused, Remarks::saying(&|| refusal.to_string()));
         self.stage = Stage::Stopped { error: refusal, is_drill: false };
     }
 }

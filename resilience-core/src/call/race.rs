@@ -115,6 +115,13 @@ impl<'a, P: Policies, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
         *this.wants_body = false;
     }
 
+    /// The same for a body that runs the user's code as it is made, which may open a span.
+    pub(crate) fn start_with(self: Pin<&mut Self>, call: &Call<P, G>, body: impl FnOnce() -> F) {
+        let call = self.rivals.last().map_or(call, |(_, rival)| rival);
+        let _span = call.state.attempt.trace.entered();
+        self.start(body());
+    }
+
     /// Waits until an attempt ends, and gives its result if it has one. It also ends when a further
     /// attempt is admitted.
     pub fn next(
@@ -215,6 +222,7 @@ impl<'a, P: Policies, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
         }
         // Each attempt's work may have been done by another.
         (attempt.is_repeated, call.state.attempt.is_repeated) = (true, true);
+        attempt.trace.begin_attempt(&this.hedger.reporter, number, None);
         this.rivals.push((Box::pin(Runner::new()), rival));
         *this.due = this.hedger.after().map(|after| clock::now() + after);
         this.hedger.announce(number);

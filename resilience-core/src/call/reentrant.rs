@@ -16,6 +16,7 @@ use super::gate::{Fault, Gate, Lender, Sample, Watch};
 use super::loan_waiter::{self, LoanWaiter};
 use crate::algorithm::waiters::Wait;
 use crate::observe::event::GiveUp;
+use crate::observe::reporter::trace::Queue;
 use crate::outcome::OutcomeKind;
 use crate::util::clock;
 
@@ -188,6 +189,14 @@ impl<G: Lender> Gate for Reentrant<G> {
 
     fn is_strained(&self) -> bool {
         self.gate.is_strained()
+    }
+
+    fn key(&self) -> Option<&str> {
+        self.gate.key()
+    }
+
+    fn queue(&self) -> Option<Queue<'_>> {
+        self.gate.queue()
     }
 }
 

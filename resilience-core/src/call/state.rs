@@ -134,6 +134,7 @@ impl CallState {
         };
         self.attempt.listener.next_attempt();
         (self.attempt.stage, self.attempt.is_repeated) = (Stage::Delayed(delay), true);
+        self.attempt.trace.begin_delay(&retrier.reporter, attempts.current, error);
         true
     }
 

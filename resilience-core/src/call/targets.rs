@@ -140,6 +140,7 @@ impl<'a, I, Target, T, E> Targets<'a, I, Target, T, E> {
         attempt.is_repeated |= attempt.has_run;
         // It keeps its deadline, and asks the next gates with no delay.
         attempt.stage = Stage::Queued;
+        attempt.trace.begin_attempt(&self.router.reporter, self.moves + 1, Some(error));
         true
     }
 
@@ -159,6 +160,7 @@ impl<'a, I, Target, T, E> Targets<'a, I, Target, T, E> {
         let outcome = self.best.take().unwrap_or_else(|| {
             let may_have_run = state.attempt.has_run || context::is_repeating();
             let refusal = self.router.refuse().after_running(may_have_run);
+            state.attempt.trace.end(OutcomeKind::Refused, Some(&|| refusal.to_string()), None);
             Outcome::Failed(Cause::Unavailable(refusal))
         });
         self.router.end(outcome.kind(), self.moves > 0);
@@ -221,7 +223,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
     pub async fn await_delay(&mut self) {
         if let Stage::Delayed(delay) = self.state.attempt.stage {
             tokio::time::sleep(delay).await;
-            self.state.attempt.stage = Stage::Queued;
+            self.state.attempt.end_delay(Stage::Queued);
         }
     }
 
@@ -229,7 +231,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
     pub fn block_for_delay(&mut self) {
         if let Stage::Delayed(delay) = self.state.attempt.stage {
             std::thread::sleep(delay);
-            self.state.attempt.stage = Stage::Queued;
+            self.state.attempt.end_delay(Stage::Queued);
         }
     }
 }

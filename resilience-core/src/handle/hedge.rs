@@ -52,7 +52,7 @@ impl Hedge {
         let mut race = pin!(Race::new(self.core(), || ()));
         loop {
             if race.wants_body() {
-                race.as_mut().start(attempt());
+                race.as_mut().start_with(&call, &mut attempt);
             }
             let result = race.as_mut().next(&mut call).await;
             if let Some(outcome) = race.as_mut().finish(&mut call, result, &Plain, by_type) {

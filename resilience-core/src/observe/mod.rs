@@ -1,4 +1,4 @@
-//! How the outside learns what the policies do: events, log lines and metrics.
+//! How the outside learns what the policies do: events, log lines, spans and metrics.
 
 pub(crate) mod event;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]

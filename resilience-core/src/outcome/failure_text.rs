@@ -21,6 +21,11 @@ const SOURCES: usize = 16;
 /// Makes a failure's text. It runs users' code, so no lock may be held.
 pub(crate) type ErrorText<'a> = &'a dyn Fn() -> String;
 
+/// Makes the text of a function's failure, by its rules and the traits of its error.
+pub trait CauseText<T, E>: Fn(&Cause<T, E>) -> String {}
+
+impl<T, E, F: Fn(&Cause<T, E>) -> String> CauseText<T, E> for F {}
+
 /// What is known of a failure, besides that it is one.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Remarks<'a> {

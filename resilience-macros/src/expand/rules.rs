@@ -46,16 +46,29 @@ impl Expansion<'_> {
         quote!(#private::Amended { base: #base, #(#parts),* })
     }
 
+    /// What writes the failure that a fallback answers. It leaves out rules that need an argument, as the
+    /// fallback may have taken that.
+    pub(super) fn cause_text(&self) -> TokenStream {
+        let (private, inputs) = (self.private(), &self.function.inputs);
+        let base = self.attributes.rules.base.as_ref();
+        let base = base.filter(|base| !inputs.iter().any(|input| input.is_mentioned_in(base)));
+        let rules = base.map_or_else(|| quote!(#private::Plain), |base| self.fitted(base));
+        quote_spanned! {Span::mixed_site()=>
+            witness.cause_text(witness.describer.pick(), |value| witness.describe_value(&#rules, value))
+        }
+    }
+
+    /// The written `rules`, fitted to the function's result.
+    fn fitted(&self, base: &Expr) -> TokenStream {
+        let site = Ident::new("site", Span::mixed_site());
+        let fitted = quote_spanned!(self.around(base)=> rules(&(#base), #site));
+        quote_spanned!(at(base)=> witness.#fitted.pick())
+    }
+
     fn base_rules(&self) -> TokenStream {
         let (private, rules) = (self.private(), &self.attributes.rules);
-        let base = match &rules.base {
-            Some(base) => {
-                let site = Ident::new("site", Span::mixed_site());
-                let fitted = quote_spanned!(self.around(base)=> rules(&(#base), #site));
-                quote_spanned!(at(base)=> witness.#fitted.pick())
-            }
-            None => quote!(#private::Plain),
-        };
+        let base =
+            rules.base.as_ref().map_or_else(|| quote!(#private::Plain), |base| self.fitted(base));
         if rules.fail_if.is_some()
             || !self.has(Policy::CircuitBreaker) && !self.attributes.repeats()
         {

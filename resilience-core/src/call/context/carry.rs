@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use tokio::task::JoinHandle;
+use tracing::Span;
 
 use super::current::{self, swap_facts};
 use super::deadline::Deadline;
@@ -14,7 +15,7 @@ use super::listener::Listener;
 use super::priority::Priority;
 
 /// Gives the current context to a future that will be spawned. What happens in it reaches the caller as
-/// if it had been awaited in place.
+/// if it had been awaited in place. It runs in the current `tracing` span.
 ///
 /// ```
 /// # use std::io;
@@ -51,6 +52,7 @@ struct Work {
     outbox: Option<Arc<Mailbox>>,
     listener: Listener,
     held: Vec<Held>,
+    span: Span,
 }
 
 impl Work {
@@ -72,6 +74,7 @@ impl Work {
             outbox,
             listener: Listener::default(),
             held: held::for_carried_work(),
+            span: Span::current(),
         }
     }
 
@@ -86,6 +89,7 @@ impl Work {
             }
         }
 
+        let _span = self.span.enter();
         let _deadline = self.deadline.map(Deadline::enter);
         let _priority = self.priority.enter();
         self.held.iter_mut().for_each(Held::push);

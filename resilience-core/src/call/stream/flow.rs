@@ -2,11 +2,13 @@
 //!
 //! The stream keeps the attempt's gates. It reports to whoever polls it, as a plain call does.
 
+use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use tokio::time::Instant;
+use tracing::Span;
 
 use crate::call::alarm::Alarm;
 use crate::call::attempt::{Attempt, Stage, StreamState};
@@ -18,7 +20,7 @@ use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::{ErrorText, Remarks};
 use crate::outcome::rules::Handling;
-use crate::policy::timeout::Timer;
+use crate::policy::timeout::{TimeLimit, Timer};
 use crate::util::clock;
 
 /// What a busy runtime may take.
@@ -45,6 +47,8 @@ pub struct Flow<'a> {
     gates: &'a mut dyn Gate,
     /// Whether `idle` and `lifetime` can end it.
     pub(crate) is_timed: bool,
+    /// Where its events belong, if not in the current span.
+    pub(super) span: Option<&'a mut Span>,
 }
 
 impl<'a> Flow<'a> {
@@ -58,6 +62,7 @@ impl<'a> Flow<'a> {
             set,
             gates,
             is_timed: true,
+            span: None,
         })
     }
 
@@ -114,6 +119,7 @@ impl<'a> Flow<'a> {
                 }
                 if reading == Reading::Waiting {
                     self.state().reading = Reading::GotItem;
+                    let _span = self.span.as_deref().map(Span::enter);
                     self.gates.note_first_item();
                 }
             }
@@ -136,6 +142,7 @@ impl<'a> Flow<'a> {
         };
         let sample =
             self.sample(outcome, Remarks { delay: handling.delay, ..Remarks::saying(text) });
+        let _span = self.span.as_deref().map(Span::enter);
         self.gates.record(&sample);
     }
 
@@ -175,24 +182,33 @@ impl<'a> Flow<'a> {
         }
         // A server that answers its client's messages has had less than `idle` since the last.
         let is_clients = self.set.upload().is_some_and(|upload| upload.has_ended_wait_within(idle));
-        Poll::Ready(
-            self.time_out(timer, !is_clients, &|| format!("the stream was idle for {idle:?}")),
-        )
+        Poll::Ready(self.time_out(timer, TimeLimit::Idle, !is_clients, &|| {
+            format!("the stream was idle for {idle:?}")
+        }))
     }
 
     /// Ends a stream at its `lifetime`. A slow consumer or a remote client may be why it took so long.
     fn outlive(&mut self, timer: &Timer, was_waiting: bool) -> Unavailable {
         let is_failure = was_waiting && self.set.inbound.is_none();
-        self.time_out(timer, is_failure, &|| "the stream outlasted its lifetime".into())
+        self.time_out(timer, TimeLimit::Lifetime, is_failure, &|| {
+            "the stream outlasted its lifetime".into()
+        })
     }
 
-    fn time_out(&mut self, timer: &Timer, is_failure: bool, text: ErrorText<'_>) -> Unavailable {
+    fn time_out(
+        &mut self,
+        timer: &Timer,
+        limit: TimeLimit,
+        is_failure: bool,
+        text: ErrorText<'_>,
+    ) -> Unavailable {
         context::tell(Facts::TIMED_OUT);
         self.tell_if_critical(Facts::CRITICAL_FAILED);
         let outcome = if is_failure { OutcomeKind::TimedOut } else { OutcomeKind::Dropped };
         let sample = self.sample(outcome, Remarks::saying(text));
+        let _span = self.span.as_deref().map(Span::enter);
         self.gates.record(&sample);
-        timer.expire().after_running(true)
+        timer.expire(limit, self.gates.key()).after_running(true)
     }
 
     /// The stream has ended. With no failure so far, it has succeeded.
@@ -216,7 +232,10 @@ impl<'a> Flow<'a> {
         // The only failure that comes with no item.
         let sample = self.sample(outcome, Remarks::saying(&|| "the stream panicked".into()));
         self.attempt.stage = Stage::Outside;
-        Release(self.gates).0.record(&sample);
+        let gates = Release(self.gates);
+        // A stream that is kept after its end must not keep the span open.
+        let _span = self.span.map(|span| mem::replace(span, Span::none()).entered());
+        gates.0.record(&sample);
     }
 
     fn sample<'r>(&mut self, outcome: OutcomeKind, remarks: Remarks<'r>) -> Sample<'r> {

@@ -7,6 +7,7 @@ use futures_core::Stream;
 
 use super::flow::StreamCall;
 use super::items::Reader;
+use super::open::OpenCall;
 use crate::call::alarm::Alarm;
 
 pin_project_lite::pin_project! {
@@ -16,14 +17,14 @@ pin_project_lite::pin_project! {
         stream: Option<S>,
         #[pin]
         alarm: Alarm,
-        call: P,
+        call: OpenCall<P>,
         reader: Reader<R, Item>,
     }
 }
 
 impl<S, P: StreamCall, R, Item> Guarded<S, P, R, Item> {
     pub(crate) fn new(stream: S, call: P, reader: Reader<R, Item>) -> Self {
-        Self { stream: Some(stream), alarm: Alarm::default(), call, reader }
+        Self { stream: Some(stream), alarm: Alarm::default(), call: OpenCall::new(call), reader }
     }
 
     pub(crate) fn inner(&self) -> Option<&S> {

@@ -4,6 +4,7 @@ mod carrier;
 pub(crate) mod flow;
 mod guarded;
 mod items;
+pub(crate) mod open;
 mod started;
 
 #[cfg(feature = "tonic")]

@@ -16,6 +16,13 @@ use crate::util::clock::Clock;
 /// Gives the text of the failure behind an event. It is asked only if the line is written.
 pub(super) type FailureText<'a> = &'a dyn Fn() -> Option<Arc<str>>;
 
+/// The setting of a timeout that has fired.
+#[derive(Clone, Copy)]
+pub(super) struct Limit {
+    pub(super) name: &'static str,
+    pub(super) length: Option<Duration>,
+}
+
 /// Writes the lines of one name.
 pub(super) struct Logger {
     pub(super) policy: PolicyKind,
@@ -56,7 +63,13 @@ impl Logger {
         }
     }
 
-    pub(super) fn log(&self, key: Option<&str>, kind: &EventKind, error: FailureText<'_>) {
+    pub(super) fn log(
+        &self,
+        key: Option<&str>,
+        kind: &EventKind,
+        error: FailureText<'_>,
+        limit: Option<Limit>,
+    ) {
         let trouble = match kind {
             EventKind::StateChanged { trouble, .. } => *trouble,
             _ => None,
@@ -74,7 +87,8 @@ impl Logger {
                         .or_else(|| kind.give_up(self.policy).map(GiveUp::as_str)),
                     who,
                     why,
-                    duration = duration.map(tracing::field::debug),
+                    limit = limit.map(|limit| limit.name),
+                    duration = limit.map_or(duration, |limit| limit.length).map(tracing::field::debug),
                     error = error().as_deref(),
                     suppressed = Some::<u64>($suppressed).filter(|&count| count > 0),
                     "{kind}"
@@ -249,12 +263,12 @@ thread_local! {
 }
 
 /// Marks this thread as inside the `tracing` subscriber, until that returns or panics.
-struct Logging {
-    is_nested: bool,
+pub(super) struct Logging {
+    pub(super) is_nested: bool,
 }
 
 impl Logging {
-    fn enter() -> Self {
+    pub(super) fn enter() -> Self {
         Self { is_nested: IS_LOGGING.replace(true) }
     }
 }

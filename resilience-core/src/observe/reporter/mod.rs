@@ -4,13 +4,14 @@
 //! under the policy's lock, which fixes its order, and *flushed* after the lock is released.
 
 mod log;
+pub(crate) mod trace;
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use log::{FailureText, Logger};
+use log::{FailureText, Limit, Logger};
 use tokio::sync::Notify;
 
 use crate::observe::event::{Bus, Event, EventKind};
@@ -96,7 +97,26 @@ impl Reporter {
     /// Runs subscribers' wakers and the `tracing` subscriber, so no lock may be held.
     pub(crate) fn emit(&self, key: Option<&Arc<str>>, kind: &EventKind) {
         self.publish(key, kind, &|| None);
-        self.logger.log(key.map(|key| &**key), kind, &|| None);
+        self.logger.log(key.map(|key| &**key), kind, &|| None, None);
+    }
+
+    /// Announces that the setting `limit` has cut a call short, and makes its error. A timeout has no keys
+    /// of its own, so the call's `key` is only for the log.
+    pub(crate) fn time_out(
+        &self,
+        key: Option<&str>,
+        limit: &'static str,
+        length: Option<Duration>,
+    ) -> Unavailable {
+        let kind = EventKind::Refused(UnavailableKind::TimedOut);
+        self.publish(None, &kind, &|| None);
+        self.logger.log(key, &kind, &|| None, Some(Limit { name: limit, length }));
+        self.origins.error(UnavailableKind::TimedOut, None)
+    }
+
+    /// Whether a failure's text may be asked for. For one that must be made before that is known.
+    pub(crate) fn may_want_text(&self) -> bool {
+        self.bus.has_subscribers() || tracing::enabled!(target: "resilience", tracing::Level::WARN)
     }
 
     /// Runs the `tracing` subscriber, so no lock may be held.
@@ -115,7 +135,7 @@ impl Reporter {
         let text = OnceCell::new();
         let error = || Some(Arc::clone(text.get_or_init(|| Arc::from(error()))));
         self.publish(None, kind, &error);
-        self.logger.log(None, kind, &error);
+        self.logger.log(None, kind, &error, None);
     }
 
     /// Queues a change for [`Self::flush`]. Call it under the lock that orders the changes.
@@ -143,7 +163,7 @@ impl Reporter {
         while let Some(Posted { key, kind, error }) = self.next_to_send() {
             let error = || error.clone();
             self.publish(key.as_ref(), &kind, &error);
-            self.logger.log(key.as_deref(), &kind, &error);
+            self.logger.log(key.as_deref(), &kind, &error, None);
         }
         std::mem::forget(on_panic);
     }

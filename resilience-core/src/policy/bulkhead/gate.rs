@@ -14,6 +14,7 @@ use super::tenants::{Permit, Tenant};
 use crate::algorithm::waiters::Wait;
 use crate::call::context::{self, Priority};
 use crate::call::gate::{Gate, Gated, Lender, Sample, Watch};
+use crate::observe::reporter::trace::Queue;
 
 pub struct BulkheadGate<P> {
     pool: P,
@@ -178,6 +179,14 @@ impl<P: Deref<Target = Pool>> Gate for BulkheadGate<P> {
 
     fn is_strained(&self) -> bool {
         self.pool.is_limiting()
+    }
+
+    fn key(&self) -> Option<&str> {
+        self.pool.key.as_deref()
+    }
+
+    fn queue(&self) -> Option<Queue<'_>> {
+        matches!(self.standing, Standing::Waiting(_)).then(|| (&*self.pool.reporter, self.key()))
     }
 }
 

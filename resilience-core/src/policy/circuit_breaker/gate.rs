@@ -185,6 +185,10 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
     fn forbids_retry(&self, delay: Duration) -> Option<GiveUp> {
         self.breaker.open_for().filter(|&left| left > delay).map(|_| GiveUp::OpenBreaker)
     }
+
+    fn key(&self) -> Option<&str> {
+        self.breaker.key.as_deref()
+    }
 }
 
 /// The loan is a probe's slot. The caller keeps that, and the sibling's outcome counts as the probe's.

@@ -48,7 +48,7 @@ pub struct FailoverStats {
 /// One failover.
 pub struct Router {
     max_targets: AtomicU32,
-    reporter: Arc<Reporter>,
+    pub(crate) reporter: Arc<Reporter>,
     counters: Counters<FailoverCounts>,
 }
 

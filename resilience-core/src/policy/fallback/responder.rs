@@ -10,8 +10,8 @@ use super::stale::{KeptKey, StaleCache, StaleSlot};
 use crate::observe::event::{EventKind, Withheld};
 use crate::observe::reporter::Reporter;
 use crate::outcome::Outcome;
-use crate::outcome::error::Cause;
-use crate::outcome::failure_text::ErrorText;
+use crate::outcome::error::{Cause, Unavailable};
+use crate::outcome::failure_text::{CauseText, ErrorText};
 use crate::policy::kind::FallbackForm;
 use crate::policy::{Core, Deferred, Policy};
 use crate::util::clock::nanos;
@@ -71,7 +71,7 @@ impl FallbackStats {
 /// The fallback of one function.
 pub struct Responder {
     cache: Option<Arc<StaleCache>>,
-    reporter: Arc<Reporter>,
+    pub(super) reporter: Arc<Reporter>,
     counters: Counters<FallbackCounts>,
     /// [`FallbackStats::stale_age`] in nanoseconds.
     stale_age: AtomicU64,
@@ -106,6 +106,7 @@ impl Responder {
         only_unavailable: bool,
         slot: StaleSlot<'_, S, A>,
         may_serve: &mut dyn FnMut() -> bool,
+        text: impl CauseText<T, E>,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>>
     where
         T: Clone + Send + Sync + 'static,
@@ -120,7 +121,7 @@ impl Responder {
                     return Continue(cause);
                 };
                 self.stale_age.store(nanos(age), Relaxed);
-                self.served(FallbackForm::Stale);
+                self.served(FallbackForm::Stale, Some(&|| text(&cause)));
                 return Break(Ok(value));
             }
         }
@@ -138,10 +139,26 @@ impl Responder {
         failure
     }
 
-    /// Counts and announces an answer.
-    pub fn served(&self, form: FallbackForm) {
+    /// The `value` form answers `cause`.
+    #[cold]
+    #[allow(clippy::needless_pass_by_value, reason = "it must be dropped before the value awaits")]
+    pub fn serve_value<T, E>(&self, cause: Cause<T, E>, text: impl CauseText<T, E>) {
+        self.served(FallbackForm::Value, Some(&|| text(&cause)));
+    }
+
+    /// The `error` form converts `cause`.
+    pub fn serve_error(&self, cause: &Unavailable) {
+        self.served(FallbackForm::Error, Some(&|| cause.to_string()));
+    }
+
+    /// Counts and announces an answer to a failure.
+    pub(super) fn served(&self, form: FallbackForm, cause: Option<ErrorText<'_>>) {
         self.counters.count(|counts| counts.served(form));
-        self.reporter.emit(None, &EventKind::FallbackServed(form));
+        let served = EventKind::FallbackServed(form);
+        match cause {
+            Some(cause) => self.reporter.emit_failure(&served, cause),
+            None => self.reporter.emit(None, &served),
+        }
     }
 
     pub(super) fn failed(&self, error: ErrorText<'_>) {

@@ -1,9 +1,11 @@
-//! Follows a fallback function while it runs, so that its own failure can be logged with the failure
-//! that it was called for.
+//! Follows a fallback function while it runs, so that its answer or its own failure can be logged with
+//! the failure that it was called for.
+
+use std::fmt::Display;
 
 use super::responder::Responder;
 use crate::outcome::error::{Cause, Unavailable};
-use crate::outcome::failure_text::{self, Describe};
+use crate::outcome::failure_text::{self, CauseText, Describe};
 use crate::policy::kind::FallbackForm;
 
 /// Remembers why a fallback function was called, as it may take the cause itself.
@@ -21,19 +23,35 @@ enum Remembered {
     Text(String),
 }
 
+impl Remembered {
+    fn text(&self) -> Option<&dyn Display> {
+        match self {
+            Self::Nothing => None,
+            Self::Unavailable(cause) => Some(cause),
+            Self::Text(cause) => Some(cause),
+        }
+    }
+}
+
 impl<'a, E> Serving<'a, E> {
     /// Begins to answer `cause`.
-    pub fn new<T>(responder: &'a Responder, cause: &Cause<T, E>, describe: Describe<E>) -> Self {
+    pub fn new<T>(
+        responder: &'a Responder,
+        cause: &Cause<T, E>,
+        describe: Describe<E>,
+        text: impl CauseText<T, E>,
+    ) -> Self {
         let cause = match cause {
             Cause::Unavailable(unavailable) => Remembered::Unavailable(unavailable.clone()),
-            _ if is_logged() => Remembered::Text(failure_text::of_cause(cause, describe, |_| None)),
+            _ if responder.reporter.may_want_text() => Remembered::Text(text(cause)),
             _ => Remembered::Nothing,
         };
         Self { responder, cause, describe }
     }
 
     pub(crate) fn served(self) {
-        self.responder.served(FallbackForm::Function);
+        let text = self.cause.text().map(|cause| || cause.to_string());
+        self.responder.served(FallbackForm::Function, text.as_ref().map(|text| text as _));
     }
 
     /// The function had no value to give.
@@ -45,16 +63,8 @@ impl<'a, E> Serving<'a, E> {
         self.responder.let_through(());
         self.responder.failed(&|| {
             let error = failure_text::of_error(error, self.describe);
-            let cause: &dyn std::fmt::Display = match &self.cause {
-                Remembered::Nothing => return error,
-                Remembered::Unavailable(cause) => cause,
-                Remembered::Text(cause) => cause,
-            };
+            let Some(cause) = self.cause.text() else { return error };
             format!("{error} (it was called for: {cause})")
         });
     }
-}
-
-fn is_logged() -> bool {
-    tracing::enabled!(target: "resilience", tracing::Level::WARN)
 }

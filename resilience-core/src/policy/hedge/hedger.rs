@@ -55,7 +55,7 @@ pub struct Hedger {
     after: AtomicU64,
     state: Mutex<HedgeState>,
     budget: Budget,
-    reporter: Arc<Reporter>,
+    pub(crate) reporter: Arc<Reporter>,
     counters: Counters<HedgeCounts>,
 }
 

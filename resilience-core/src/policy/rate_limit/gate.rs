@@ -14,6 +14,7 @@ use super::schedule::Taking;
 use crate::algorithm::waiters::{Place, Wait};
 use crate::call::context::{self, Deadline};
 use crate::call::gate::{Gate, Gated, Lender};
+use crate::observe::reporter::trace::Queue;
 use crate::util::clock::Nanos;
 
 pub struct RateLimitGate<P> {
@@ -135,6 +136,14 @@ impl<P: Deref<Target = Limiter>> Gate for RateLimitGate<P> {
             Tokens::None | Tokens::Spent => {}
         }
         self.borrowed = 0;
+    }
+
+    fn key(&self) -> Option<&str> {
+        self.limiter.key.as_deref()
+    }
+
+    fn queue(&self) -> Option<Queue<'_>> {
+        (self.tokens == Tokens::Awaited).then(|| (&*self.limiter.reporter, self.key()))
     }
 }
 

@@ -55,8 +55,8 @@ pub struct Limiter {
     is_keyed: bool,
     /// Whether it serves keys that have no room. Other replicas mix them differently, so it cannot lease.
     is_overflow: bool,
-    key: Option<Arc<str>>,
-    reporter: Arc<Reporter>,
+    pub(super) key: Option<Arc<str>>,
+    pub(super) reporter: Arc<Reporter>,
     counters: Counters<RateLimitCounts>,
     state: Mutex<LimiterState>,
 }

@@ -10,6 +10,7 @@ use super::gate::{RateLimitGate, rate_limits};
 use super::limiter::Limiter;
 use crate::algorithm::waiters::Wait;
 use crate::call::gate::{Gate, Lender, Sample};
+use crate::observe::reporter::trace::Queue;
 use crate::util::clock::Nanos;
 
 pub struct SettlingGate<P> {
@@ -87,6 +88,14 @@ impl<P: Deref<Target = Limiter>> Gate for SettlingGate<P> {
             self.gate.limiter.update(|schedule, now| schedule.settle(spent, time, used, now));
         }
         self.gate.release();
+    }
+
+    fn key(&self) -> Option<&str> {
+        self.gate.key()
+    }
+
+    fn queue(&self) -> Option<Queue<'_>> {
+        self.gate.queue()
     }
 }
 

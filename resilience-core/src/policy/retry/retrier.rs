@@ -73,13 +73,13 @@ pub struct Retrier {
 
     settings: Mutex<RetrySettings>,
     budget: Budget,
-    reporter: Arc<Reporter>,
+    pub(crate) reporter: Arc<Reporter>,
     counters: Counters<RetryCounts>,
 }
 
 /// The attempts of one call.
 pub(crate) struct Attempts {
-    current: u32,
+    pub(crate) current: u32,
     /// Fixed at the start: the last attempt is given the arguments themselves, not clones.
     last: u32,
     began: Option<Instant>,

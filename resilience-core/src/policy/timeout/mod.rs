@@ -8,4 +8,5 @@ mod status_text;
 mod timer;
 
 pub use settings::{TimeoutSettings, names};
+pub(crate) use timer::TimeLimit;
 pub use timer::{TimeoutStats, Timer};

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::TimeoutSettings;
 use crate::observe::reporter::Reporter;
 use crate::outcome::OutcomeKind;
-use crate::outcome::error::{Unavailable, UnavailableKind};
+use crate::outcome::error::Unavailable;
 use crate::policy::{Core, Deferred, Policy};
 use crate::util::clock::{Nanos, nanos};
 use crate::util::counters::{Counter, Counters};
@@ -57,6 +57,15 @@ impl Limit {
         let computed = computed.map_or(OFF, |time| nanos(time).min(OFF - 1));
         Self(AtomicU64::new(self.0.load(Relaxed).min(computed)))
     }
+}
+
+/// The settings that can cut a call short.
+#[derive(Clone, Copy)]
+pub(crate) enum TimeLimit {
+    After,
+    Total,
+    Idle,
+    Lifetime,
 }
 
 /// One timeout.
@@ -123,9 +132,15 @@ impl Timer {
     }
 
     /// Counts and announces an attempt that was cut short, and makes its error.
-    pub(crate) fn expire(&self) -> Unavailable {
+    pub(crate) fn expire(&self, limit: TimeLimit, key: Option<&str>) -> Unavailable {
         self.counters.count(|counts| &counts.timed_out);
-        let error = self.reporter.refuse(None, UnavailableKind::TimedOut, None);
+        let (name, length) = match limit {
+            TimeLimit::After => ("after", self.after()),
+            TimeLimit::Total => ("total", self.total()),
+            TimeLimit::Idle => ("idle", self.idle()),
+            TimeLimit::Lifetime => ("lifetime", self.lifetime()),
+        };
+        let error = self.reporter.time_out(key, name, length);
         if self.leaves_no_time() { error.with_no_time() } else { error }
     }
 

@@ -11,6 +11,7 @@ use super::permit::{BodyPermit, Loan};
 use crate::call::alarm::Alarm;
 use crate::call::stream::flow::ItemOutcome;
 use crate::call::stream::flow::StreamCall;
+use crate::call::stream::open::OpenCall;
 use crate::integrations::tower::contract::BoxError;
 use crate::integrations::tower::leased::{Extent, LayerCall};
 use crate::outcome::error::Unavailable;
@@ -70,7 +71,7 @@ pin_project_lite::pin_project! {
 /// What is left of the call.
 struct Rest {
     // Before `loan`, so that the call which gets the permit next finds the outcome recorded.
-    call: LayerCall,
+    open: OpenCall<LayerCall>,
     loan: Option<Loan>,
 }
 
@@ -96,7 +97,10 @@ impl Rest {
             .and_then(BulkheadGate::disown_permit)
             .map(|(pool, permit)| BodyPermit(pool, permit));
         let loan = permit.zip(idle.filter(|_| is_streamed));
-        Some(Self { call, loan: loan.map(|(permit, idle)| Loan::new(permit, idle)) })
+        Some(Self {
+            open: OpenCall::new(call),
+            loan: loan.map(|(permit, idle)| Loan::new(permit, idle)),
+        })
     }
 }
 
@@ -131,12 +135,12 @@ impl<B: Body<Error: Into<BoxError>>, T: Trailers> Body for ResponseBody<B, T> {
     ) -> Poll<Option<Result<Frame<B::Data>, BoxError>>> {
         let mut this = self.project();
         let Some(body) = this.body.as_mut().as_pin_mut() else { return Poll::Ready(None) };
-        let Some(Rest { call, loan }) = this.rest else {
+        let Some(Rest { open, loan }) = this.rest else {
             return body.poll_frame(context).map_err(Into::into);
         };
         loan.as_ref().inspect(|loan| loan.renew());
-        let is_timed = call.policies.extent == Extent::Body;
-        let mut flow = call.flow().expect("it is kept only while it flows");
+        let is_timed = open.call.policies.extent == Extent::Body;
+        let mut flow = open.flow().expect("it is kept only while it flows");
         flow.is_timed = is_timed;
         let classify = |step: &Step<_>| step.failure.map_or(ItemOutcome::Good, ItemOutcome::Failed);
         let poll = |context: &mut Context<'_>| Step::poll(body, this.trailers, context).map(Some);
