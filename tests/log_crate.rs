@@ -35,14 +35,15 @@ async fn deliver() -> io::Result<()> {
 #[tokio::test(start_paused = true)]
 async fn a_refusal_and_a_give_up_reach_the_logger() {
     log::set_logger(&LINES).unwrap();
-    log::set_max_level(log::LevelFilter::Warn);
+    log::set_max_level(log::LevelFilter::Info);
 
     send().await.unwrap();
     send().await.unwrap_err();
     deliver().await.unwrap_err();
 
     let lines = LINES.0.lock().unwrap().clone();
-    let [refusal, give_up] = &lines[..] else { panic!("{lines:?}") };
+    // A span would be a line too, and one that nothing throttles.
+    let [refusal, _retry, give_up] = &lines[..] else { panic!("{lines:?}") };
     assert!(refusal.contains("refused") && refusal.contains("sms"), "{refusal}");
     assert!(give_up.contains("giving up") && give_up.contains("mailbox is away"), "{give_up}");
 }

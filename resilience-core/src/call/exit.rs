@@ -137,22 +137,30 @@ impl Attempt {
         if matches!(self.stage, Stage::Executing) {
             self.suspend(*set, gates);
         }
-        if self.trace.is_open() {
-            self.trace.end(outcome, remarks.text, gates.key());
-        }
         self.listener.end_attempt();
         if outcome == OutcomeKind::Refused {
             self.listener.recall_earlier();
         }
         match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
-            Stage::Outside | Stage::Delayed(_) | Stage::Stopped { is_drill: false, .. } => return,
+            Stage::Outside | Stage::Delayed(_) | Stage::Stopped { is_drill: false, .. } => {
+                return self.end_spans(gates, outcome, remarks);
+            }
             Stage::Suspended => self.has_run = true,
             _ => {}
         }
-        let outcome = self.blame(set, outcome);
+        let blamed = self.blame(set, outcome);
         remarks.had_no_effect &= !self.listener.heard.has(Facts::HAS_RUN);
         self.has_been_pending = false;
-        Release(gates).0.record(&set.sample(outcome, self.started.take(), remarks));
+        let gates = Release(gates);
+        gates.0.record(&set.sample(blamed, self.started.take(), remarks));
+        self.end_spans(gates.0, outcome, remarks);
+    }
+
+    #[inline]
+    fn end_spans(&mut self, gates: &impl Gate, outcome: OutcomeKind, remarks: Remarks<'_>) {
+        if self.trace.is_open() {
+            self.trace.end(outcome, remarks.text, gates.key());
+        }
     }
 
     /// What an outcome comes to if a deadline is passing. Only the call's own deadline can blame the

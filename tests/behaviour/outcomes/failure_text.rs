@@ -195,11 +195,12 @@ async fn no_text_is_made_that_nobody_gets() {
         if fails { Err(Watched(|| {})) } else { Ok(()) }
     }
     let _test = Test::begin();
+    // The log of another test would switch on lines and spans for all threads.
+    let _no_log = tracing::subscriber::set_default(tracing::subscriber::NoSubscriber::new());
     for call in 1..=1000 {
         assert_eq!(flaky(call % 10 == 0).await.is_err(), call % 10 == 0);
     }
-    // Another test may have installed a log, which gets one line for retries and one for giving up.
-    assert!(WRITTEN.take() <= 2);
+    assert_eq!(WRITTEN.get(), 0);
 
     let _subscribers = [registry().subscribe(), registry().subscribe()];
     assert!(flaky(true).await.is_err());

@@ -1,6 +1,7 @@
 //! `resilience.wait`, and the calls that make no span.
 
 use std::future::pending;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use resilience_core::tower::ResilienceLayer;
 use resilience_core::{
@@ -10,7 +11,7 @@ use resilience_core::{
 use tokio::time::sleep;
 use tower::{Layer, ServiceExt, service_fn};
 
-use super::export::trace;
+use super::export::{ON_EXPORT, trace};
 use super::{Result, answer, ms};
 
 fn pool(name: &str, wait: u64) -> Bulkhead {
@@ -164,6 +165,22 @@ async fn carried_work_waits_in_its_callers_span() {
 
     let current = || tracing::Span::current().metadata().unwrap().name();
     trace(async { assert_eq!(context::spawn_blocking(current).await.unwrap(), "request") }).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_subscriber_that_panics_as_a_wait_is_cancelled_leaves_nobody_in_the_queue() {
+    let _isolation = testing::isolate();
+    let pool = pool("panics", 100);
+    let _permit = pool.try_acquire().unwrap();
+    trace(async {
+        let mut waiter = Box::pin(pool.acquire());
+        assert!(futures_util::poll!(&mut waiter).is_pending());
+        ON_EXPORT.set(Some(|| panic!("the exporter is broken")));
+        catch_unwind(AssertUnwindSafe(|| drop(waiter))).unwrap_err();
+        ON_EXPORT.set(None);
+    })
+    .await;
+    assert_eq!(pool.snapshot().queued, 0);
 }
 
 #[tokio::test]

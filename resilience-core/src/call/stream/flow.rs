@@ -66,6 +66,7 @@ impl<'a> Flow<'a> {
         })
     }
 
+    #[inline]
     fn state(&mut self) -> &mut StreamState {
         let Stage::Streaming(state) = &mut self.attempt.stage else {
             unreachable!("its end consumes it")
@@ -77,6 +78,7 @@ impl<'a> Flow<'a> {
     ///
     /// After `None`, or the `Err` that says that it has timed out, drop the stream and
     /// then call [`Self::end`].
+    #[inline]
     pub(crate) fn poll_item<Item>(
         &mut self,
         mut alarm: Pin<&mut Alarm>,
@@ -146,14 +148,17 @@ impl<'a> Flow<'a> {
         self.gates.record(&sample);
     }
 
+    #[inline]
     fn timer(&self) -> Option<&'a Timer> {
         self.set.timeout.filter(|_| self.is_timed)
     }
 
+    #[inline]
     fn end_of_life(&self) -> Option<Instant> {
         Some(self.attempt.started? + self.timer()?.lifetime()?)
     }
 
+    #[inline]
     fn is_too_old(&self) -> bool {
         self.end_of_life().is_some_and(|end| end <= clock::now())
     }
@@ -242,6 +247,7 @@ impl<'a> Flow<'a> {
         Sample { reading: Some(self.state().reading), ..self.set.sample(outcome, None, remarks) }
     }
 
+    #[inline]
     fn tell_if_critical(&self, facts: Facts) {
         if self.gates.is_critical() {
             context::tell(facts);

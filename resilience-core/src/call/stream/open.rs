@@ -17,6 +17,7 @@ impl<P: StreamCall> OpenCall<P> {
     }
 
     /// Its stream, if that has opened and not ended.
+    #[inline]
     pub(crate) fn flow(&mut self) -> Option<Flow<'_>> {
         let mut flow = self.call.flow()?;
         flow.span = Some(&mut self.span);

@@ -26,7 +26,7 @@ pub struct Event {
     /// What happened.
     pub kind: EventKind,
     /// The failure behind it: for an opening by errors or timeouts, a retry, a retry that gives up, a
-    /// failover, and a fallback that is served or fails.
+    /// failover, and a fallback function that fails.
     ///
     /// It is the error's `Display` with its sources, or else the name of its variant, on one line and
     /// cut to 300 characters. Secrets that can be recognised are masked, and a URL keeps only its

@@ -114,9 +114,11 @@ impl Reporter {
         self.origins.error(UnavailableKind::TimedOut, None)
     }
 
-    /// Whether a failure's text may be asked for. For one that must be made before that is known.
-    pub(crate) fn may_want_text(&self) -> bool {
-        self.bus.has_subscribers() || tracing::enabled!(target: "resilience", tracing::Level::WARN)
+    /// [`Self::emit`] with a failure's text for the log alone. It is for events that most calls of an
+    /// outage make, where a subscriber must not cost each call an allocation.
+    pub(crate) fn emit_caused(&self, kind: &EventKind, cause: &dyn Fn() -> Option<String>) {
+        self.publish(None, kind, &|| None);
+        self.logger.log(None, kind, &|| cause().map(Arc::from), None);
     }
 
     /// Runs the `tracing` subscriber, so no lock may be held.

@@ -71,7 +71,7 @@ impl FallbackStats {
 /// The fallback of one function.
 pub struct Responder {
     cache: Option<Arc<StaleCache>>,
-    pub(super) reporter: Arc<Reporter>,
+    reporter: Arc<Reporter>,
     counters: Counters<FallbackCounts>,
     /// [`FallbackStats::stale_age`] in nanoseconds.
     stale_age: AtomicU64,
@@ -121,7 +121,7 @@ impl Responder {
                     return Continue(cause);
                 };
                 self.stale_age.store(nanos(age), Relaxed);
-                self.served(FallbackForm::Stale, Some(&|| text(&cause)));
+                self.served(FallbackForm::Stale, &|| Some(text(&cause)));
                 return Break(Ok(value));
             }
         }
@@ -143,22 +143,18 @@ impl Responder {
     #[cold]
     #[allow(clippy::needless_pass_by_value, reason = "it must be dropped before the value awaits")]
     pub fn serve_value<T, E>(&self, cause: Cause<T, E>, text: impl CauseText<T, E>) {
-        self.served(FallbackForm::Value, Some(&|| text(&cause)));
+        self.served(FallbackForm::Value, &|| Some(text(&cause)));
     }
 
     /// The `error` form converts `cause`.
     pub fn serve_error(&self, cause: &Unavailable) {
-        self.served(FallbackForm::Error, Some(&|| cause.to_string()));
+        self.served(FallbackForm::Error, &|| Some(cause.to_string()));
     }
 
     /// Counts and announces an answer to a failure.
-    pub(super) fn served(&self, form: FallbackForm, cause: Option<ErrorText<'_>>) {
+    pub(super) fn served(&self, form: FallbackForm, cause: &dyn Fn() -> Option<String>) {
         self.counters.count(|counts| counts.served(form));
-        let served = EventKind::FallbackServed(form);
-        match cause {
-            Some(cause) => self.reporter.emit_failure(&served, cause),
-            None => self.reporter.emit(None, &served),
-        }
+        self.reporter.emit_caused(&EventKind::FallbackServed(form), cause);
     }
 
     pub(super) fn failed(&self, error: ErrorText<'_>) {

@@ -43,15 +43,15 @@ impl<'a, E> Serving<'a, E> {
     ) -> Self {
         let cause = match cause {
             Cause::Unavailable(unavailable) => Remembered::Unavailable(unavailable.clone()),
-            _ if responder.reporter.may_want_text() => Remembered::Text(text(cause)),
+            _ if is_logged() => Remembered::Text(text(cause)),
             _ => Remembered::Nothing,
         };
         Self { responder, cause, describe }
     }
 
     pub(crate) fn served(self) {
-        let text = self.cause.text().map(|cause| || cause.to_string());
-        self.responder.served(FallbackForm::Function, text.as_ref().map(|text| text as _));
+        self.responder
+            .served(FallbackForm::Function, &|| self.cause.text().map(ToString::to_string));
     }
 
     /// The function had no value to give.
@@ -67,4 +67,8 @@ impl<'a, E> Serving<'a, E> {
             format!("{error} (it was called for: {cause})")
         });
     }
+}
+
+fn is_logged() -> bool {
+    tracing::enabled!(target: "resilience", tracing::Level::WARN)
 }
