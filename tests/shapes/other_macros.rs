@@ -42,7 +42,9 @@ struct Spans(Arc<std::sync::Mutex<Vec<String>>>);
 
 impl<S: Subscriber> Layer<S> for Spans {
     fn on_new_span(&self, span: &span::Attributes<'_>, _: &span::Id, _: Context<'_, S>) {
-        self.0.lock().unwrap().push(format!("{}{}", span.metadata().name(), span.values()));
+        if span.metadata().target() != "resilience" {
+            self.0.lock().unwrap().push(format!("{}{}", span.metadata().name(), span.values()));
+        }
     }
 
     fn on_event(&self, event: &tracing::Event<'_>, _: Context<'_, S>) {
