@@ -28,6 +28,9 @@ impl Attempt {
     pub(super) fn succeed(&mut self, policies: &impl Policies, gates: &mut impl Gate) {
         let set = policies.set();
         self.suspend(set, gates);
+        if self.has_span(set) {
+            self.trace.end(OutcomeKind::Success, None, gates.key());
+        }
         if set.listens {
             self.listener.end_attempt();
         }
@@ -96,7 +99,9 @@ impl Attempt {
             stage => {
                 self.stage = stage;
                 let timer = set.timeout.expect("any other attempt without a result has timed out");
-                let timed_out = timer.expire().after_running(may_have_run);
+                let timed_out = timer
+                    .expire(self.limit_reached(*set, timer), gates.key())
+                    .after_running(may_have_run);
                 if has_started {
                     self.listener.heard |= Facts::TIMED_OUT;
                     context::tell(Facts::TIMED_OUT);
@@ -137,14 +142,25 @@ impl Attempt {
             self.listener.recall_earlier();
         }
         match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
-            Stage::Outside | Stage::Delayed(_) | Stage::Stopped { is_drill: false, .. } => return,
+            Stage::Outside | Stage::Delayed(_) | Stage::Stopped { is_drill: false, .. } => {
+                return self.end_spans(gates, outcome, remarks);
+            }
             Stage::Suspended => self.has_run = true,
             _ => {}
         }
-        let outcome = self.blame(set, outcome);
+        let blamed = self.blame(set, outcome);
         remarks.had_no_effect &= !self.listener.heard.has(Facts::HAS_RUN);
         self.has_been_pending = false;
-        Release(gates).0.record(&set.sample(outcome, self.started.take(), remarks));
+        let gates = Release(gates);
+        gates.0.record(&set.sample(blamed, self.started.take(), remarks));
+        self.end_spans(gates.0, outcome, remarks);
+    }
+
+    #[inline]
+    fn end_spans(&mut self, gates: &impl Gate, outcome: OutcomeKind, remarks: Remarks<'_>) {
+        if self.trace.is_open() {
+            self.trace.end(outcome, remarks.text, gates.key());
+        }
     }
 
     /// What an outcome comes to if a deadline is passing. Only the call's own deadline can blame the
