@@ -37,8 +37,8 @@ pub(super) fn timed_out(attributes: &Attributes) -> Result<()> {
             reject(
                 retry.span,
                 "an attempt that timed out may have taken effect, so `#[retry]` beside `#[timeout]` needs a \
-             choice; add `idempotent` if running the body twice does no harm, and timed-out attempts are \
-             retried too, or `when = |cause| …` to pick among the other failures, and they never are",
+             choice; add `idempotent` if running the body twice does no harm. For a write, use \
+             `#[timeout(total = …)]`, or add `when = |cause| …` to retry only some of the other failures",
             )
         }
         _ => Ok(()),
