@@ -136,6 +136,13 @@ fn the_connection_breaks_as_a_control_is_stored() {
     proxy.break_at("forced_open");
     assert!(tool.hold("search", Mode::ForcedOpen).unwrap_err().is_in_doubt());
     assert_eq!(tool.breaker("search").state(), State::Closed);
+
+    // Now the answer is lost, and the second try reaches a server that is read-only.
+    let standby = server.standby();
+    proxy.break_at("breaker:search");
+    until(|| tool.list().is_ok() && tool.is_connected());
+    proxy.redirect(standby.address);
+    assert!(tool.hold("search", Mode::ForcedOpen).unwrap_err().is_in_doubt());
 }
 
 #[test]

@@ -157,13 +157,18 @@ impl Server for Redis {
         Box::pin(async {
             let lasting = ["BUSY", "CORRUPT", "ERR", "MISCONF", "NOREPLICAS", "OOM", "TRYAGAIN"];
             let began = Instant::now();
-            let mut reply = self.connection().await?.run(call).await;
-            if reply.as_ref().is_err_and(|it| it.code().is_none_or(|code| !lasting.contains(&code)))
-            {
-                self.hang_up(began);
-                reply = self.connection().await?.run(call).await;
-            }
-            reply.map_err(|error| FleetError::of_client(&error))
+            let first = match self.connection().await?.run(call).await {
+                Err(error) if error.code().is_none_or(|code| !lasting.contains(&code)) => error,
+                reply => return reply.map_err(|error| FleetError::of_client(&error)),
+            };
+            self.hang_up(began);
+            let again = async {
+                self.connection().await?.run(call).await.map_err(|it| FleetError::of_client(&it))
+            };
+            // A first try that got no answer may have been carried out, whatever the second is told.
+            again.await.map_err(
+                |error| if first.code().is_none() { FleetError::new(error) } else { error },
+            )
         })
     }
 

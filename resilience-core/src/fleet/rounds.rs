@@ -1,6 +1,6 @@
 //! The task that keeps a replica in step with its fleet.
 //!
-//! Four times a second it runs one script. That counts the replica, carries out what its breakers ask for,
+//! Three times a second it runs one script. That counts the replica, carries out what its breakers ask for,
 //! and tells whether the notices or the controls have changed.
 
 use std::sync::Arc;
@@ -19,7 +19,7 @@ use super::time::Time;
 use crate::policy::circuit_breaker::CircuitBreakerSettings;
 use crate::registry::{Registry, WeakRegistry};
 
-const BETWEEN_ROUNDS: Duration = Duration::from_millis(250);
+const BETWEEN_ROUNDS: Duration = Duration::from_millis(333);
 /// The pause after a round that failed. Corrupt data can be large, and stays until someone deletes it.
 const AFTER_FAILURE: Duration = Duration::from_millis(500);
 const AFTER_CORRUPTION: Duration = Duration::from_secs(5);

@@ -1,7 +1,7 @@
 //! One replica's part in one breaker's outage. It lives inside the breaker, and does no I/O.
 //!
 //! ```text
-//!            a replica votes             the reports open it             a probe passes
+//!           two replicas vote            the reports open it             a probe passes
 //!   calm ───────────────────▶ voting ───────────────────────▶ open ───────────────────▶ calm
 //!                          all report                    one probes at a time      all may probe
 //! ```
@@ -128,6 +128,7 @@ impl circuit_breaker::Follower for Follower {
 impl Follower {
     pub(super) fn plan(&mut self, seen: &Observation) -> Option<Action> {
         let now = seen.now;
+        let has_new_failures = self.calls.1 > 0;
         self.recent.add(take(&mut self.calls), now);
         self.wanted_at = take(&mut self.was_wanted).then_some(now).or(self.wanted_at);
         seen.latest_call.max(self.wanted_at).inspect(|&at| self.recent.note_traffic(at));
@@ -136,7 +137,7 @@ impl Follower {
         self.tripped_since = self.tripped_since.or(Some(now)).filter(|_| is_tripped);
 
         let is_wanted = self.was_wanted_within(JUST_NOW, now);
-        let Some(role) = &mut self.role else { return self.report(seen) };
+        let Some(role) = &mut self.role else { return self.report(seen, has_new_failures) };
         let (stage, action) = match (role.stage, seen.phase) {
             (Stage::Recovered, _) => (Stage::Recovered, Action::Recovered),
             (_, Phase::Closed { by_answers: true }) if was_tripped => {
@@ -165,7 +166,7 @@ impl Follower {
     }
 
     /// It votes if its latest calls reach the failure rate, however few they are.
-    fn report(&self, seen: &Observation) -> Option<Action> {
+    fn report(&self, seen: &Observation, has_new_failures: bool) -> Option<Action> {
         let (now, settings) = (seen.now, &seen.settings);
         let (min_calls, failure_rate) = (settings.min_calls, settings.failure_rate);
         let is_tripped =
@@ -187,11 +188,13 @@ impl Follower {
         };
         let has_traffic = self.recent.has_traffic(now);
         let rule = votes.then(|| Rule { min_calls, failure_rate, cooldown: millis(cooldown) });
-        (votes || self.has_notice && (has_traffic || latest.is_some())).then_some(Action::Report {
-            spans,
-            has_traffic,
-            rule,
+        // The server remembers a lone vote, so that is not repeated without news.
+        (if self.has_notice {
+            has_traffic || latest.is_some()
+        } else {
+            votes && (has_new_failures || is_tripped)
         })
+        .then_some(Action::Report { spans, has_traffic, rule })
     }
 
     /// `wait` is the server's answer to its action. `time` is the fleet's.

@@ -26,7 +26,7 @@ use crate::policy::circuit_breaker::{CircuitBreakerSettings, Directive, Observat
 use crate::policy::link::Asker;
 use crate::registry::{Instance, Registry};
 
-/// Beyond so many, a failing key is this replica's own affair.
+/// Beyond so many, a key that fails only here is this replica's own affair.
 const MOST_KEYS: usize = 1000;
 /// How often a name's keys are searched for one that has a notice, which gives only its hash.
 const SEARCH: Duration = Duration::from_millis(500);
@@ -92,7 +92,8 @@ impl Outages {
     /// Also without the server, or the requests of ever new keys would pile up.
     pub(super) fn plan(&mut self, registry: &Registry, member: &Member) -> Vec<Request> {
         for asker in member.link.breakers.take() {
-            self.follow(registry, member, asker);
+            let has_room = asker.key.is_none() || self.followed.len() < MOST_KEYS;
+            self.follow(registry, member, asker, has_room);
         }
         let mut requests = Vec::new();
         self.followed.retain(|subject, followed| {
@@ -142,14 +143,14 @@ impl Outages {
         }
     }
 
-    fn follow(&mut self, registry: &Registry, member: &Member, asker: Asker) {
+    fn follow(&mut self, registry: &Registry, member: &Member, asker: Asker, has_room: bool) {
         let subject = member.keys.subject(&asker);
         if let Some(instance) = registry.find(asker.name)
             && !self.followed.contains_key(&subject)
         {
             let followed =
                 Followed { instance, key: asker.key, is_tripped: false, is_probing: false };
-            if followed.key.is_none() || self.followed.len() < MOST_KEYS {
+            if has_room {
                 self.followed.insert(subject, followed);
             }
         }
@@ -172,7 +173,7 @@ impl Outages {
             for key in keys.chain((!instance.is_keyed()).then_some(None)) {
                 let asker = Asker { name: instance.name(), key };
                 if sought.contains(&member.keys.subject(&asker)) {
-                    self.follow(registry, member, asker);
+                    self.follow(registry, member, asker, true);
                 }
             }
         }

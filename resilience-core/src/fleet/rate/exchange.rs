@@ -14,9 +14,6 @@ use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// How long a limit whose key holds corrupt data goes on alone before it looks again.
 const AFTER_CORRUPTION: Nanos = 5 * SECOND;
-/// After a refusal, a replica pauses up to this long for each replica of the fleet. That bounds the server's
-/// load. The length is random, or they would all come back together.
-const PAUSE: Nanos = 3 * SECOND / 1000;
 /// A rate with a longer period than this is read again now and then, though no call comes. So a replica
 /// knows what is free when it is cut off, and notices when the server has lost the count.
 const WATCHED_PER: Duration = Duration::from_secs(2);
@@ -79,7 +76,8 @@ impl Quota {
         now: Nanos,
     ) -> Result<(Ask, Sent), Option<Nanos>> {
         let Some(clock) = visit.clock.filter(|_| !self.is_alone()) else {
-            let is_in_use = usage.claimed + usage.queued > 0 || usage.log.spent().is_some();
+            let is_in_use =
+                usage.claimed + usage.queued + self.settled > 0 || usage.log.spent().is_some();
             if !is_in_use {
                 (self.has_asked, self.planner) = Default::default();
             }
@@ -107,7 +105,8 @@ impl Quota {
             ledger::time_of_return(clock.at(visit.start + Duration::from_nanos(spent)), per)
         };
         let mut ledger = Ledger::default();
-        for (spent, tokens) in usage.log.entries().chain([(lease.until, kept)]) {
+        let own = usage.log.entries().filter(|&(spent, _)| Some(spent) > usage.accounted_until);
+        for (spent, tokens) in own.chain([(lease.until, kept)]) {
             ledger.add(back(spent), tokens);
         }
         let summary = self.summary.as_ref().map(|(summary, _)| summary);
@@ -143,7 +142,7 @@ impl Quota {
         now: Nanos,
     ) -> Option<Nanos> {
         self.is_lost = answer == Some(&[]);
-        let Some([granted, free_in, is_scarce, taken, counts @ ..]) = answer else {
+        let Some([granted, free_in, pause, is_scarce, taken, counts @ ..]) = answer else {
             self.alone_until = if self.is_lost { 0 } else { now + AFTER_CORRUPTION };
             self.is_outdated = true;
             return Some(now);
@@ -166,12 +165,14 @@ impl Quota {
         (self.until, self.low) = (lease.until.max(now + 1), lease.low);
 
         if granted < ask.want {
-            let pause = fastrand::u64(..=PAUSE * u64::from(self.link.replicas()));
+            let [free_in, pause] =
+                [free_in, pause].map(|it| nanos(Duration::from_millis(it.unsigned_abs())));
             let pause =
                 pause.max(lease::usual_length(usage.settings.per)).min(per / 2).min(LONGEST);
-            let free_at = now.saturating_add(nanos(Duration::from_millis(free_in.unsigned_abs())));
+            let free_at = now.saturating_add(free_in);
             self.next_exchange = free_at.clamp(now + pause, now + LONGEST);
             self.free_at = free_at.max(self.next_exchange);
+            self.short_of = if granted == 0 { ask.need } else { 1 };
         }
         self.short_since =
             self.short_since.or(Some(at)).filter(|_| ask.wait.is_some() && granted == 0);

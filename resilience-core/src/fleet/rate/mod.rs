@@ -48,6 +48,7 @@ pub(super) struct Rates {
     unanswered: Vec<(Asker, Limiter, (Ask, Sent))>,
     /// It tells the server an exchange that is sent again from a new one.
     serial: u64,
+    latest_sent: u64,
 }
 
 pub(super) async fn run(rates: Arc<Mutex<Rates>>, link: Arc<Link>, registry: WeakRegistry) {
@@ -77,7 +78,7 @@ pub(super) async fn run(rates: Arc<Mutex<Rates>>, link: Arc<Link>, registry: Wea
 impl Rates {
     pub(super) fn new(member: Arc<Member>) -> Self {
         let (agenda, due, unanswered) = Default::default();
-        Self { member, agenda, due, unanswered, serial: 1 }
+        Self { member, agenda, due, unanswered, serial: 1, latest_sent: 0 }
     }
 
     /// Reports what every limit has spent, and gives back the rest.
@@ -185,7 +186,10 @@ impl Rates {
             }
         }
         let asks: Vec<_> = self.unanswered.iter().map(|(_, _, (ask, _))| ask).collect();
-        let request = json!({ "serial": self.serial, "asks": asks });
+        let mut request = json!({ "serial": self.serial, "asks": asks });
+        if std::mem::replace(&mut self.latest_sent, self.serial) == self.serial {
+            request["is_repeated"] = true.into();
+        }
         let ((seen, answers), _) =
             self.member.run::<(u64, _)>(&script::TAKE, all, &request).await?;
         Ok((Time::try_from(seen).map_err(FleetError::new)?, answers))

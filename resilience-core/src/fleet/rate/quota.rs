@@ -31,9 +31,10 @@ pub(in crate::fleet) struct Quota {
     pub(super) until: Nanos,
     /// More are asked for when so few are left.
     pub(super) low: u64,
-    /// After a refusal: when it may ask again, and when the fleet is likely to have more.
+    /// After a refusal: when it may ask again, and when the fleet is likely to have so many tokens more.
     pub(super) next_exchange: Nanos,
     pub(super) free_at: Nanos,
+    pub(super) short_of: u64,
     /// Since when the first call in the queue has been refused its tokens.
     pub(super) short_since: Option<Nanos>,
     pub(super) planner: Planner,
@@ -130,7 +131,13 @@ impl Share for Quota {
 
     fn record(&mut self, event: Event, now: Nanos) {
         match event {
-            Event::Arrived(cost) => self.planner.note_call(cost, now),
+            Event::Arrived(cost) => {
+                self.planner.note_call(cost, now);
+                // The refusal of an expensive call says nothing about a cheaper one.
+                if cost < self.short_of {
+                    (self.short_of, self.next_exchange, self.has_asked) = (0, 0, false);
+                }
+            }
             Event::Refused(cost) if self.lacks(cost) => self.planner.note_miss(cost),
             Event::Refused(_) => {}
             Event::Spent(cost) => {

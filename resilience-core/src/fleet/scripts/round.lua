@@ -60,15 +60,21 @@ local function count_votes(key, subject, rule, began)
     end
 end
 
--- Only a report that has a `rule` is a vote. The others are kept while there is one.
+-- Only a report that has a `rule` is a vote. One replica alone cannot open the others, so they are asked for their
+-- reports only once a second replica has voted.
 local function report(key, subject, notice, action)
-    if action.rule and (not notice or notice.ends - now < VOTE_LASTS / 2) then
-        if not notice then
-            call('DEL', key)
+    if not notice then
+        if not action.rule then
+            return
         end
+        local first = call('HGET', key, 'first')
+        call('DEL', key)
+        if not first or first == request.id then
+            return call('HSET', key, 'first', request.id)
+        end
+    end
+    if action.rule and (not notice or notice.ends - now < VOTE_LASTS / 2) then
         post(subject, { since = notice and notice.since or now, ends = now + VOTE_LASTS })
-    elseif not notice then
-        return
     end
     local times = call('HMGET', key, 'began', 'tallied')
     local began, stored = (times[1] or now) + 0, { at = now, has_traffic = action.has_traffic, spans = action.spans }

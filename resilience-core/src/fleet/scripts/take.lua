@@ -10,6 +10,8 @@ local latest_answer = KEYS[2]
 local PARTS = 10
 -- A replica that still waits asks again within a second.
 local ASKS_AGAIN = 1500
+-- Replicas that are refused are told to come back this far apart, which bounds the server's load.
+local SPACING = 2
 -- The hash outlasts its tokens by this long, and an answer is kept for this long.
 local SPARE, ANSWER_KEPT = 10000, 600000
 
@@ -69,7 +71,8 @@ local function time_of_return(tokens, wanted)
     return time
 end
 
--- Grants up to `want` tokens, or none unless `need` are free. Gives them, and when `need` more may be free.
+-- Grants up to `want` tokens, or none unless `need` are free. Gives them, and when more may be: `need` after a
+-- refusal, or else one.
 --
 -- The call that has waited longest has a claim, and nobody else gets the tokens that it needs. Without that,
 -- cheap calls would take each token before an expensive call had enough.
@@ -81,10 +84,10 @@ local function grant(ask, tokens, free, meta)
     local granted = free - kept >= ask.need and math.min(ask.want, free - kept) or 0
     local free_at = now
     if granted < ask.want then
-        free_at = time_of_return(tokens, math.min(kept + ask.need + granted, ask.rate) - free)
+        free_at = time_of_return(tokens, math.min(kept + (granted > 0 and granted + 1 or ask.need), ask.rate) - free)
         -- Tokens that a replica has leased ahead may be given back when its lease ends.
         free_at = (meta.leased_until or 0) > now and math.min(free_at, meta.leased_until) or free_at
-        meta.short_at = now
+        meta.back_at = math.min(math.max(meta.back_at or 0, now) + SPACING, now + 1000)
         if granted == 0 and not is_behind and ask.wait and free_at - now <= ask.wait then
             claim = { replica = latest_answer, tokens = ask.need, since = waited_since, lapses = now + ASKS_AGAIN }
         end
@@ -123,8 +126,9 @@ local function take(key, ask)
     end
     local reported = 0
     for _, change in ipairs(ask.changes or {}) do
-        set(change[1], (tokens[change[1]] or 0) + change[2])
-        reported = reported + change[2]
+        local count = ask.only_adds and math.max(change[2], 0) or change[2]
+        set(change[1], (tokens[change[1]] or 0) + count)
+        reported = reported + count
     end
     meta = meta or { since = now, taken = 0 }
 
@@ -132,7 +136,7 @@ local function take(key, ask)
     for _, count in pairs(tokens) do
         counted = counted + count
     end
-    local was_short = now - (meta.short_at or 0) < ASKS_AGAIN
+    local was_short = now - (meta.back_at or 0) < ASKS_AGAIN
     local granted, free_at = grant(ask, tokens, ask.rate - math.max(counted, 0), meta)
     set(ask.back, (tokens[ask.back] or 0) + granted)
     meta.taken = meta.taken + math.max(reported, 0) + granted
@@ -152,7 +156,7 @@ local function take(key, ask)
         call('HSET', key, 'meta', cjson.encode(meta))
         call('PEXPIRE', key, round_up(last, ask.part) - now + SPARE)
     end
-    return { granted, free_at - now, was_short and 1 or 0, meta.taken, unpack(summary) }
+    return { granted, free_at - now, math.max((meta.back_at or 0) - now, 0), was_short and 1 or 0, meta.taken, unpack(summary) }
 end
 
 -- A replica that got no answer sends the same request again, and then gets the same answer.
@@ -163,8 +167,15 @@ local function main()
     if stored and stored.serial >= request.serial then
         return stored.answer
     end
+    if not stored then
+        -- If this key cannot be written, the script fails before it has taken any token.
+        call('SET', latest_answer, '{"serial":0}', 'PX', ANSWER_KEPT)
+    end
     local answers = {}
     for index, ask in ipairs(request.asks) do
+        -- Nobody knows whether a repeated request has been carried out if its answer is gone. Tokens that it
+        -- gives back then stay spent.
+        ask.only_adds = request.is_repeated and not stored
         answers[index] = isolated(take, KEYS[2 + index], ask)
     end
     local answer = { now, answers }

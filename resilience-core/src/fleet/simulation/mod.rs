@@ -85,7 +85,7 @@ struct SimulatedReplica<H> {
     handle: H,
     fleet: Membership,
     wire: Arc<Wire>,
-    _registry: Registry,
+    registry: Registry,
 }
 
 impl<H> SimulatedReplica<H> {
@@ -121,12 +121,16 @@ impl World {
         let isolation = testing::isolate();
         let (handle, registry) = (declare(), registry());
         drop(isolation);
+        self.join(handle, registry).await
+    }
+
+    async fn join<H>(self: &Arc<Self>, handle: H, registry: Registry) -> SimulatedReplica<H> {
         let (is_cut, loses_reply, distance) = Default::default();
         let wire = Arc::new(Wire { world: Arc::clone(self), is_cut, loses_reply, distance });
         let mut identity = Fleet::new("redis://simulated", "shop").unwrap().identity;
         identity.id = format!("{:016x}", fastrand::u64(..));
         let fleet = registry.join_as(Member::new(identity, Arc::clone(&wire) as _, 1)).await;
-        SimulatedReplica { handle, fleet, wire, _registry: registry }
+        SimulatedReplica { handle, fleet, wire, registry }
     }
 
     /// They have all counted each other when this returns.

@@ -300,3 +300,31 @@ fn an_outage_ends_on_time_when_the_servers_clock_jumps() {
         });
     }
 }
+
+#[test]
+#[ignore = "needs a server"]
+fn a_replica_with_many_failing_keys_still_has_its_say_and_the_others_do_not_hear_of_those() {
+    play(&[GOOD], async |world| {
+        let hosts = || CircuitBreaker::builder("hosts").shared(true).keyed().register().unwrap();
+        let nodes = world.nodes(5, hosts).await;
+        for (number, node) in nodes.iter().enumerate().skip(2) {
+            for key in 0..1000 {
+                node.handle.for_key((number, key)).try_acquire().unwrap().failure();
+            }
+        }
+        sleep(ms(1000)).await;
+        let notices = || world.redis.get::<Vec<String>>(&["HVALS", "resilience:{shop}:2:state"]);
+        assert!(notices().iter().all(|it| !it.contains("since")));
+
+        let callers: Vec<_> =
+            nodes.iter().map(|node| Caller::start(node.handle.for_key("x"), 100)).collect();
+        for caller in &callers[..2] {
+            caller.path.is_down.store(true, Relaxed);
+        }
+        for _ in 0..20 {
+            sleep(ms(250)).await;
+            assert!(notices().iter().all(|it| !it.contains("voters")));
+        }
+        assert!(notices().iter().any(|it| it.contains("since")));
+    });
+}

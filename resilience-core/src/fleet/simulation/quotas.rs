@@ -190,7 +190,6 @@ fn after_data_loss_replicas_report_what_they_spent() {
         sleep(ms(2000)).await;
         let refused = nodes[1].handle.cost(11).acquire().await.unwrap_err();
         assert!(refused.retry_after().unwrap() > ms(86_000_000));
-        sleep(ms(1100)).await;
         nodes[1].handle.cost(10).acquire().await.unwrap();
     });
 }
@@ -285,5 +284,85 @@ fn expensive_tokens_are_not_kept_at_hand_for_an_idle_replica() {
         nodes[0].handle.cost(400).try_acquire().unwrap();
         sleep(ms(3000)).await;
         nodes[1].handle.cost(900).acquire().await.unwrap();
+    });
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn the_refusal_of_an_expensive_call_does_not_refuse_cheap_ones() {
+    play(&[GOOD], async |world| {
+        let node = world.nodes(1, || daily(5000)).await.remove(0);
+        node.handle.cost(500).acquire().await.unwrap();
+        for _ in 0..20 {
+            node.handle.cost(600).acquire().await.unwrap_err();
+            node.handle.acquire().await.unwrap();
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn a_refund_that_is_made_alone_reaches_the_others_later() {
+    play(&[GOOD], async |world| {
+        let users = || RateLimit::builder("users").rate(RATE).per(ms(HOUR)).shared(true).keyed();
+        let nodes = world.nodes(2, || users().register().unwrap()).await;
+        let [here, there] = [0, 1].map(|index| nodes[index].handle.for_key("ana").cost(RATE));
+        let reservation = here.reserve().await.unwrap();
+        nodes[0].set_cut(true);
+        sleep(ms(3000)).await;
+        reservation.settle(0);
+        sleep(ms(3000)).await;
+        nodes[0].set_cut(false);
+        sleep(ms(4000)).await;
+        there.acquire().await.unwrap();
+    });
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn a_refund_is_not_made_twice_when_its_answer_is_lost_at_both_ends() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(2, || daily(0)).await;
+        nodes[1].handle.cost(500).acquire().await.unwrap();
+        let reservation = nodes[0].handle.cost(500).reserve().await.unwrap();
+        sleep(ms(5300)).await;
+        nodes[0].wire.loses_reply.store(true, Relaxed);
+        reservation.settle(100);
+        sleep(ms(20)).await;
+        world.evict(&format!("answer:{}", nodes[0].fleet.member.identity.id));
+        sleep(ms(5000)).await;
+        assert_eq!(spend(&nodes[1..], 500).await, 400);
+    });
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn a_replica_that_joins_again_reports_no_token_twice() {
+    play(&[GOOD], async |world| {
+        let node = world.node(|| daily(0)).await;
+        node.handle.cost(400).acquire().await.unwrap();
+        node.fleet.leave().await;
+        let again = [world.join(node.handle, node.registry).await];
+        assert_eq!(spend(&again, 1).await, 1);
+        sleep(ms(3000)).await;
+        assert_eq!(spend(&[world.node(|| daily(0)).await], 700).await, 599);
+    });
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn the_tokens_of_keys_that_had_no_room_are_not_charged_to_a_later_key() {
+    play(&[GOOD], async |world| {
+        let users = || RateLimit::builder("users").rate(100).per(ms(60_000)).shared(true).keyed();
+        let nodes = world.nodes(2, || users().max_keys(1).register().unwrap()).await;
+        nodes[0].handle.for_key("ana").acquire().await.unwrap();
+        sleep(ms(50_000)).await;
+        for key in 0..5000 {
+            let _ = nodes[0].handle.for_key(key).cost(10).acquire().await;
+        }
+        sleep(ms(20_000)).await;
+        nodes[0].handle.for_key("cy").acquire().await.unwrap();
+        sleep(ms(100)).await;
+        nodes[1].handle.for_key("cy").cost(99).acquire().await.unwrap();
     });
 }

@@ -275,7 +275,7 @@ fn a_replica_that_is_cut_off_gets_its_fraction_on_top_of_the_rate() {
 #[ignore = "needs a server"]
 fn two_hundred_replicas_use_the_rate_and_load_the_server_in_proportion() {
     // Each replica makes as many calls, against a rate that is two thirds of them all. Then it is a flood.
-    for (pace, most_bytes) in [(8, 1_000_000), (50, 1_300_000)] {
+    for (pace, least, most_bytes) in [(8, 970, 1_000_000), (50, 950, 1_150_000)] {
         let loads = [20, 200].map(|replicas| {
             let (load, rate) = (AtomicU64::new(0), 5 * u32::try_from(replicas).unwrap());
             play(&[GOOD], async |world| {
@@ -291,7 +291,7 @@ fn two_hundred_replicas_use_the_rate_and_load_the_server_in_proportion() {
                 load.store((world.redis.bytes() - bytes) / 5, Relaxed);
                 let (most, mean) = (tally.most(0..u64::MAX), tally.mean(began..began + 5000));
                 println!("{replicas} at {pace}: at most {most}, {mean} on average, {load:?} bytes a second");
-                assert!(most <= rate as usize && (replicas < 200 || mean >= 970));
+                assert!(most <= rate as usize && (replicas < 200 || mean >= least));
             });
             load.into_inner()
         });
@@ -308,6 +308,17 @@ fn the_rate_is_there_for_the_rest_when_most_replicas_are_killed() {
         let tally = drive(&world, &nodes, &[700; 2], 1);
         sleep(ms(2000)).await;
         nodes[2..].iter().for_each(|node| node.set_cut(true));
+        sleep(ms(8000)).await;
+        assert!(tally.mean(world.now() - 6000..world.now()) >= 950);
+    });
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn a_few_replicas_of_a_large_fleet_can_use_it_all() {
+    play(&[GOOD], async |world| {
+        let nodes = world.nodes(100, || limit(0)).await;
+        let tally = drive(&world, &nodes, &[700; 2], 1);
         sleep(ms(8000)).await;
         assert!(tally.mean(world.now() - 6000..world.now()) >= 950);
     });

@@ -333,7 +333,9 @@ impl Core<RateLimitSettings> for Limiter {
     /// Nobody knows which of the shared tokens were this key's, so it takes them all.
     fn inherit(&mut self, shared: &Self) {
         if let Some((tokens, time)) = shared.read_log(Log::spent) {
-            self.state.lock().schedule.log.spend(tokens, time);
+            let schedule = &mut self.state.lock().schedule;
+            schedule.log.spend(tokens, time);
+            schedule.accounted_until = Some(time);
         }
     }
 }

@@ -46,6 +46,8 @@ pub(crate) struct Usage<'a> {
     /// The one in force, which may be computed.
     pub(crate) rate: u32,
     pub(crate) log: &'a Log,
+    /// The log's tokens up to this moment are not this share's to report.
+    pub(crate) accounted_until: Option<Nanos>,
     /// The tokens that calls hold or have been offered, and those that they wait for.
     pub(crate) claimed: u64,
     pub(crate) queued: u64,

@@ -47,6 +47,8 @@ pub(crate) struct Schedule {
     pub(crate) log: Log,
     /// While it is shared with a fleet.
     pub(crate) share: Option<Box<dyn Share>>,
+    /// Tokens up to this moment were reported by an earlier share, or are those of other keys.
+    pub(crate) accounted_until: Option<Nanos>,
     pub(crate) held: u64,
     /// To be woken once the lock is released.
     pub(crate) to_wake: Vec<Waker>,
@@ -74,6 +76,7 @@ impl Schedule {
             computed_rate: None,
             log: Log::default(),
             share: None,
+            accounted_until: None,
             held: 0,
             to_wake: Vec::new(),
             queue: Waiters::new(),
@@ -132,8 +135,15 @@ impl Schedule {
     ) -> Option<R> {
         let (rate, first) = (self.rate(), self.first().map(|(_, cost)| cost));
         let (claimed, queued) = (self.held + self.offered, self.queued);
-        let usage =
-            Usage { settings: &self.settings, rate, log: &self.log, claimed, queued, first };
+        let usage = Usage {
+            settings: &self.settings,
+            rate,
+            log: &self.log,
+            accounted_until: self.accounted_until,
+            claimed,
+            queued,
+            first,
+        };
         self.share.as_deref_mut().map(|share| act(share, &usage))
     }
 
@@ -143,7 +153,7 @@ impl Schedule {
             && self.with_share(|it, usage| usage.settings.shared && it.advance(usage, now))
                 == Some(false)
         {
-            self.share = None;
+            (self.share, self.accounted_until) = (None, self.log.spent().map(|(_, newest)| newest));
         }
     }
 
