@@ -203,10 +203,11 @@ async fn each_use_is_logged_on_one_line_without_the_token() {
     server.control("two\nlines", "reset").bearer_auth("a near miss").refused(401).await;
 
     let text = log.text();
-    let [used, refused] = text.lines().collect::<Vec<_>>()[..] else { panic!("{text}") };
+    let [changed, used, refused] = text.lines().collect::<Vec<_>>()[..] else { panic!("{text}") };
     for part in ["WARN", r#"name="two\nlines""#, r#"action="reset""#, "peer=127.0.0.1:"] {
         assert!(used.contains(part), "{used}");
     }
+    assert!(changed.contains(r#"who="an operator""#), "{changed}");
     assert!(refused.contains("the token is wrong"), "{refused}");
     assert!(!text.contains(TOKEN) && !text.contains("a near miss"));
 }

@@ -110,7 +110,9 @@ async fn health_is_degraded_but_200_until_the_breaker_closes() {
         "status": "degraded",
         "critical": true,
         "declaration_errors": 0,
+        "drills": [],
         "circuit_breakers": [{
+            "drill": false,
             "name": "payment",
             "state": "half_open",
             "critical": true,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use resilience_core::Signature;
 use resilience_core::deadline::{remaining, within};
 use resilience_core::priority::{current, with, with_blocking};
 use resilience_core::stream::started;
@@ -59,12 +60,13 @@ fields!(CircuitBreakerStats: state, reason, since, failed_trial, trouble, error,
     opened_by_timeouts, opened_by_slow_calls, opened_by_silence);
 methods!(Control: new, by(_, String), because(_, String), lasting, mode, who, why, set_at, duration,
     ends_at, is_fleet_wide);
+methods!(Signature: who, why);
 methods!(DeclarationError: messages);
 fields!(EffectiveSetting: name, value, source, is_computed);
 fields!(Event: policy, name, key, time, kind, error);
 methods!(Event: give_up);
-variants!(EventKind: StateChanged { from, to, reason, trouble, control },
-    ControlChanged { state, reason, control }, SettingChanged { setting, from, to }, Refused,
+variants!(EventKind: StateChanged { from, to, reason, trouble, control, reset_by },
+    ControlChanged { state, reason, control, reset_by }, SettingChanged { setting, from, to }, Refused,
     Retrying { attempt, delay }, GaveUp { attempt, why }, Hedging { attempt }, BudgetExhausted,
     FailingOver { target }, FallbackServed, FallbackFailed, Withheld);
 methods!(Events: recv, try_recv);

@@ -20,7 +20,7 @@ mod chaos {
     methods!(CircuitBreaker: start_drill, stop_drill);
     fields!(CircuitBreakerStats: drill, drill_left, drilled);
     methods!(Drill: fail, delay, lasting, by(_, String), because(_, String), percent, wait,
-        duration, who, why);
+        duration, who, why, stopped_by);
     variants!(DrillError: Percent, Duration, Wait);
     variants!(EventKind: DrillStarted, DrillEnded);
     variants!(UnavailableKind: Drill);

@@ -18,8 +18,9 @@ use super::auth::Operator;
 use super::receipts::{AttemptQuery, Receipt};
 use super::refusal::Refusal;
 use super::shared::AdminState;
-use crate::admin::status_text::Text;
-use crate::registry::Registry;
+use crate::admin::status_text::{Text, words};
+use crate::policy::circuit_breaker::Action;
+use crate::{CircuitBreaker, Registry, Signature};
 
 pub(super) const MAX_BODY: usize = 64 * 1024;
 
@@ -46,8 +47,29 @@ pub(super) struct Done {
 }
 
 /// Someone is always named, which tells a request from the service's own code.
-pub(super) fn who(by: Option<&str>) -> &str {
-    by.filter(|by| !by.trim().is_empty()).unwrap_or("an operator")
+pub(super) fn signature(by: Option<&str>, reason: Option<&str>) -> Signature {
+    let signature = Signature::default().because(reason.unwrap_or_default());
+    let signature = signature.by(by.unwrap_or_default());
+    if signature.who().is_some() { signature } else { signature.by("an operator") }
+}
+
+/// The refusal of a request whose `version` is old. It names the action that came first.
+pub(super) fn overtaken(breaker: &CircuitBreaker) -> Refusal {
+    let told = |by: Signature, deed: &str| {
+        let why = by.why().map(|why| format!(" (“{why}”)")).unwrap_or_default();
+        format!("{} has {deed}{why}", by.who().unwrap_or("the service's code"))
+    };
+    let action = match breaker.core().latest_action() {
+        Some(Action::Hold(mode, by)) => {
+            told(by, &format!("set the breaker to {}", words::spaced(mode.as_str())))
+        }
+        Some(Action::Reset(by)) => told(by, "reset the breaker"),
+        Some(Action::StartDrill(by)) => told(by, "started a drill"),
+        Some(Action::StopDrill(by)) => told(by, "ended the drill"),
+        Some(Action::ChangeModeSetting) => "the breaker's mode setting has changed".into(),
+        None => "the service has restarted, or another replica has answered".into(),
+    };
+    Refusal(StatusCode::CONFLICT, format!("meanwhile, {action}, so nothing was done"))
 }
 
 pub(super) async fn serve<C: Command>(
@@ -94,6 +116,7 @@ fn receipt(fate: Receipt) -> Value {
     match fate {
         Receipt::UnderWay => json!({ "fate": "under_way" }),
         Receipt::Applied(message) => json!({ "fate": "applied", "message": message }),
+        Receipt::InDoubt(cause) => json!({ "fate": "in_doubt", "cause": cause }),
         Receipt::NotApplied => json!({ "fate": "not_applied" }),
     }
 }

@@ -3,7 +3,6 @@
 use std::num::NonZeroU64;
 use std::time::Duration;
 
-use axum::http::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -11,7 +10,7 @@ use super::action::{self, Command, Done, Peer};
 use super::reach::Reach;
 use super::refusal::Refusal;
 use crate::admin::status_text::{Text, words};
-use crate::{CircuitBreaker, Control, Mode, PolicyKind, Registry};
+use crate::{CircuitBreaker, Control, Mode, PolicyKind, Registry, Signature};
 
 /// The name is in the body because a path cannot hold every name: clients and proxies rewrite `..`
 /// and `%2F`. Unknown fields are refused, or a misspelt `key` would hit every key.
@@ -56,10 +55,14 @@ impl Command for ControlRequest {
         let (breaker, control) = (self.target(registry)?, self.control()?);
         let from = breaker.state();
         let reach = self.reach.unwrap_or(Reach::Replica);
-        if !reach.give(registry, &breaker, control, self.version).await? {
-            return Err(overtaken(&breaker));
-        }
+        let given = reach.give(registry, &breaker, control, self.signature(), self.version).await;
         let to = breaker.state();
+        let outcome = match &given {
+            Ok(true) => format!("{from} -> {to}"),
+            Ok(false) => return Err(action::overtaken(&breaker)),
+            Err(refusal) if refusal.is_in_doubt() => "it may have been applied".into(),
+            Err(refusal) => return Err(refusal.clone()),
+        };
         tracing::warn!(
             target: "resilience",
             policy = PolicyKind::CircuitBreaker.as_str(),
@@ -71,8 +74,9 @@ impl Command for ControlRequest {
             reason = self.reason,
             duration_ms = self.duration_ms.map(NonZeroU64::get),
             peer,
-            "an operator used a control: {from} -> {to}"
+            "an operator used a control: {outcome}"
         );
+        given?;
         let mut subject = Text::default().quote(&self.name);
         if let Some(key) = &self.key {
             subject = subject.words(", key ").quote(key).words(",");
@@ -117,18 +121,16 @@ impl ControlRequest {
             let lasting = || Refusal::bad_request("a reset does not last: leave out `duration_ms`");
             return self.duration_ms.map_or(Ok(None), |_| Err(lasting()));
         };
-        let reason = self.reason.as_deref().unwrap_or_default();
-        let control = Control::new(mode).by(action::who(self.by.as_deref())).because(reason);
+        let mut control = Control::new(mode);
+        control.signature = self.signature();
         Ok(Some(self.duration().into_iter().fold(control, Control::lasting)))
+    }
+
+    fn signature(&self) -> Signature {
+        action::signature(self.by.as_deref(), self.reason.as_deref())
     }
 
     fn duration(&self) -> Option<Duration> {
         self.duration_ms.map(|millis| Duration::from_millis(millis.get()))
     }
-}
-
-fn overtaken(breaker: &CircuitBreaker) -> Refusal {
-    let state = words::state(breaker.state()).to_lowercase();
-    let cause = format!("the breaker changed meanwhile, and is now {state}, so nothing was done");
-    Refusal(StatusCode::CONFLICT, cause)
 }

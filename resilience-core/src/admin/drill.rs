@@ -9,7 +9,7 @@ use super::action::{self, Command, Done, Peer};
 use super::control::find_breaker;
 use super::refusal::Refusal;
 use crate::admin::status_text::{Text, words};
-use crate::{Drill, PolicyKind, Registry};
+use crate::{Drill, PolicyKind, Registry, Signature};
 
 #[derive(Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
@@ -23,9 +23,13 @@ pub(super) enum DrillRequest {
         duration_ms: Option<u64>,
         by: Option<String>,
         reason: Option<String>,
+        version: Option<u64>,
     },
     Stop {
         name: String,
+        by: Option<String>,
+        reason: Option<String>,
+        version: Option<u64>,
     },
 }
 
@@ -33,25 +37,28 @@ impl Command for DrillRequest {
     const SHAPE: &'static str = r#"{"name": …, "action": "start", "percent": …} or "stop""#;
 
     async fn carry_out(self, registry: &Registry, peer: Peer) -> Result<Done, Refusal> {
-        let (name, key, drill) = self.into_parts();
-        let policy = PolicyKind::CircuitBreaker;
-        let breaker = find_breaker(registry, &name, key.as_deref())?;
-        let drill = drill.map(|drill| drill.on(key.map(Into::into)));
+        let (Self::Start { name, by, reason, version, .. }
+        | Self::Stop { name, by, reason, version }) = &self;
+        let signature = action::signature(by.as_deref(), reason.as_deref());
+        let drill = self.drill(&signature);
+        let key = drill.as_ref().and_then(|drill| drill.key.as_deref());
+        let breaker = find_breaker(registry, name, key)?;
         let (deed, detail) = match &drill {
             Some(drill) => {
-                let started = breaker.start_drill(drill.clone());
-                started.map_err(|error| Refusal::bad_request(error.to_string()))?;
+                drill.check().map_err(|error| Refusal::bad_request(error.to_string()))?;
                 ("started", format!(": {drill}, for {}", words::span(drill.duration())))
             }
-            None => {
-                breaker.stop_drill();
-                ("stopped", String::new())
-            }
+            None => ("stopped", String::new()),
         };
+        if !breaker.core().set_drill(drill.clone(), signature, *version) {
+            return Err(action::overtaken(&breaker));
+        }
         tracing::warn!(
             target: "resilience",
-            policy = policy.as_str(),
+            policy = PolicyKind::CircuitBreaker.as_str(),
             name = breaker.name(),
+            by,
+            reason,
             peer,
             "an operator {deed} a drill{detail}"
         );
@@ -63,19 +70,15 @@ impl Command for DrillRequest {
 }
 
 impl DrillRequest {
-    /// The breaker's name and key, and the drill unless this stops one.
-    fn into_parts(self) -> (String, Option<String>, Option<Drill>) {
-        match self {
-            Self::Stop { name } => (name, None, None),
-            Self::Start { name, key, percent, wait_ms, duration_ms, by, reason } => {
-                let drill = match wait_ms {
-                    Some(millis) => Drill::delay(percent, Duration::from_millis(millis)),
-                    None => Drill::fail(percent),
-                };
-                let duration = duration_ms.map_or(drill.duration(), Duration::from_millis);
-                let drill = drill.lasting(duration).by(action::who(by.as_deref()));
-                (name, key, Some(drill.because(reason.unwrap_or_default())))
-            }
-        }
+    /// `None` if it stops one.
+    fn drill(&self, signature: &Signature) -> Option<Drill> {
+        let Self::Start { key, percent, wait_ms, duration_ms, .. } = self else { return None };
+        let mut drill = match *wait_ms {
+            Some(millis) => Drill::delay(*percent, Duration::from_millis(millis)),
+            None => Drill::fail(*percent),
+        };
+        drill.signature = signature.clone();
+        let duration = duration_ms.map_or(drill.duration(), Duration::from_millis);
+        Some(drill.lasting(duration).on(key.as_deref().map(Into::into)))
     }
 }

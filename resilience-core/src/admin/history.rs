@@ -12,7 +12,7 @@ use tokio::time::{Instant, interval_at};
 use super::time::{millis, since_epoch};
 use super::tracker::{Look, Tracker};
 use super::traffic::{self, InstanceId, TrafficReading};
-use crate::admin::status_text::{Trend, words};
+use crate::admin::status_text::{Condition, Course, Trend, words};
 use crate::observe::metrics::Traffic;
 use crate::util::sync::Mutex;
 use crate::{Registry, Snapshot};
@@ -22,6 +22,8 @@ const STEPS_IN_A_MINUTE: usize = 12;
 const STEPS_KEPT: usize = 15 * STEPS_IN_A_MINUTE;
 /// A young process is not stretched over a chart's whole width.
 const FEWEST_PLACES: usize = STEPS_IN_A_MINUTE;
+
+const CONDITIONS_KEPT: usize = 10;
 
 pub(super) struct History {
     started: SystemTime,
@@ -41,12 +43,16 @@ struct Series {
     /// The lifetime calls at the last look, which a step takes and each reader of the page too.
     calls_seen: u64,
     trackers: Vec<Tracker>,
+    /// The conditions that it has entered, and when. Oldest first.
+    conditions: VecDeque<(SystemTime, &'static Condition)>,
 }
 
 /// An instance's last minute.
 pub(super) struct Lately {
     pub(super) minute: Traffic,
     pub(super) trends: Vec<Trend>,
+    /// These go further back.
+    pub(super) conditions: VecDeque<(SystemTime, &'static Condition)>,
 }
 
 impl Series {
@@ -71,6 +77,25 @@ impl Series {
             tracker.observe(total, look);
         }
         look
+    }
+
+    fn trends(&self, look: Look, minute: Traffic) -> Vec<Trend> {
+        self.trackers.iter().map(|tracker| tracker.trend(look, minute.calls)).collect()
+    }
+
+    fn note_condition(&mut self, reading: &TrafficReading, look: Look) {
+        // The last one is the calm one, in which it starts.
+        let Some(calm) = reading.conditions.last() else { return };
+        let trends = self.trends(look, self.last_minute(reading.total));
+        let applies =
+            |it: &&Condition| it.counter.is_some_and(|at| trends[at].course() == Course::Ongoing);
+        let condition = reading.conditions.iter().find(applies).unwrap_or(calm);
+        if condition != self.conditions.back().map_or(calm, |&(_, latest)| latest) {
+            if self.conditions.len() == CONDITIONS_KEPT {
+                self.conditions.pop_front();
+            }
+            self.conditions.push_back((SystemTime::now(), condition));
+        }
     }
 
     /// The steps with these numbers, counted from 1, unless it was idle in all of them.
@@ -121,7 +146,8 @@ impl History {
         self.last_step_ended += STEP;
         for reading in traffic::readings(snapshot) {
             let series = self.series.entry(reading.id).or_default();
-            series.look_at(&reading, step, now);
+            let look = series.look_at(&reading, step, now);
+            series.note_condition(&reading, look);
             if series.steps.len() == STEPS_KEPT {
                 series.steps.pop_front();
             }
@@ -140,10 +166,16 @@ impl History {
             let series = self.series.entry(reading.id).or_default();
             let look = series.look_at(&reading, self.steps_taken, time);
             let minute = series.last_minute(reading.total);
-            let trends = series.trackers.iter().map(|tracker| tracker.trend(look, minute.calls));
-            (reading.id, Lately { minute, trends: trends.collect() })
+            let conditions = series.conditions.clone();
+            (reading.id, Lately { minute, trends: series.trends(look, minute), conditions })
         });
         lately.collect()
+    }
+
+    /// When the router was built, which stands for the start of the service, and how long ago that was.
+    pub(super) fn start(&self) -> (SystemTime, Duration) {
+        let steps = STEP * u32::try_from(self.steps_taken).unwrap_or(u32::MAX);
+        (self.started, steps + self.last_step_ended.elapsed())
     }
 
     pub(super) fn axis(&self) -> Axis {
@@ -219,5 +251,5 @@ pub(super) struct Columns {
     intervened: Vec<u64>,
     /// Zero for a step that ended with none.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) own_limit: Option<Vec<u64>>,
+    own_limit: Option<Vec<u64>>,
 }

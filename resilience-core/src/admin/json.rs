@@ -6,7 +6,7 @@ use super::access::Access;
 use super::time::{millis, since_epoch};
 use crate::observe::metrics::{Datum, Fact};
 use crate::policy::circuit_breaker::state::Trouble;
-use crate::{Control, Event, EventKind, SettingValue};
+use crate::{Control, Event, EventKind, SettingValue, Signature};
 
 /// `None` for what this client may not see.
 fn datum(datum: Datum, access: Access) -> Option<Value> {
@@ -34,6 +34,10 @@ fn control(control: &Control) -> Value {
     })
 }
 
+fn signature(signature: &Signature) -> Value {
+    json!({ "by": signature.who(), "reason": signature.why() })
+}
+
 /// As a settings file would spell it.
 pub(super) fn setting(value: SettingValue) -> Value {
     match value {
@@ -47,7 +51,7 @@ pub(super) fn setting(value: SettingValue) -> Value {
 /// A change of state, control or setting.
 pub(super) fn change(event: &Event, access: Access) -> Value {
     let mut change = match &event.kind {
-        EventKind::StateChanged { from, to, reason, trouble, control: set, .. } => {
+        EventKind::StateChanged { from, to, reason, trouble, control: set, reset_by } => {
             json!({
                 "type": "state_changed",
                 "from": from.as_str(),
@@ -55,14 +59,16 @@ pub(super) fn change(event: &Event, access: Access) -> Value {
                 "reason": reason.to_string(),
                 "cause": trouble.map(Trouble::as_str),
                 "control": set.as_deref().map(control),
+                "reset": reset_by.as_deref().map(signature),
             })
         }
-        EventKind::ControlChanged { state, reason, control: set, .. } => {
+        EventKind::ControlChanged { state, reason, control: set, reset_by } => {
             json!({
                 "type": "control_changed",
                 "state": state.as_str(),
                 "reason": reason.to_string(),
                 "control": set.as_deref().map(control),
+                "reset": reset_by.as_deref().map(signature),
             })
         }
         EventKind::SettingChanged { setting: name, from, to } => {
@@ -75,7 +81,8 @@ pub(super) fn change(event: &Event, access: Access) -> Value {
         }
         #[cfg(feature = "chaos")]
         EventKind::DrillEnded(drill) => {
-            json!({ "type": "drill_ended", "drill": drill.to_string() })
+            let stopped = drill.stopped_by().map(signature);
+            json!({ "type": "drill_ended", "drill": drill.to_string(), "stopped": stopped })
         }
         _ => json!({}),
     };

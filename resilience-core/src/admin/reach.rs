@@ -42,10 +42,12 @@ impl Reach {
         registry: &Registry,
         breaker: &CircuitBreaker,
         control: Option<Control>,
+        signature: crate::Signature,
         version: Option<u64>,
     ) -> Result<bool, Refusal> {
         if self == Self::Replica {
-            return Ok(breaker.obey(&crate::policy::circuit_breaker::Order::new(control, version)));
+            let order = crate::policy::circuit_breaker::Order::new(control, version);
+            return Ok(breaker.obey(&order.signed(signature)));
         }
         #[cfg(feature = "fleet")]
         if let Some(fleet) = registry.fleet() {

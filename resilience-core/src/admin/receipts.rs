@@ -1,7 +1,8 @@
 //! Lets the page learn what became of an action that it cancelled, or whose answer was lost.
 //!
 //! The page names each attempt. Withdrawing one settles it for good: either it has been applied, and
-//! the page is told so, or it never will be, even if a proxy still holds the request.
+//! the page is told so, or it never will be, even if a proxy still holds the request. The one exception
+//! is a control that was sent to the fleet and got no answer: that stays in doubt.
 
 use std::collections::VecDeque;
 
@@ -26,6 +27,8 @@ pub(super) enum Receipt {
     UnderWay,
     /// With what it did.
     Applied(Text),
+    /// With why nobody knows.
+    InDoubt(String),
     NotApplied,
 }
 
@@ -50,7 +53,10 @@ impl Receipts {
             Some(earlier) => return Ok(earlier),
         }
         // It logs and announces, so it runs outside the lock.
-        let done = act.await.map(Receipt::Applied);
+        let done = match act.await {
+            Err(refusal) if refusal.is_in_doubt() => Ok(Receipt::InDoubt(refusal.1)),
+            done => done.map(Receipt::Applied),
+        };
         if let Some((_, fate)) = self.0.lock().iter_mut().find(|(known, _)| *known == attempt) {
             *fate = done.as_ref().map_or(Receipt::NotApplied, Receipt::clone);
         }
@@ -72,5 +78,24 @@ impl Receipts {
         }
         fates.push_back((attempt, fate));
         None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Receipt, Receipts, Refusal, StatusCode};
+
+    #[tokio::test]
+    async fn an_attempt_in_doubt_stays_so_when_it_is_repeated_or_withdrawn() {
+        let receipts = Receipts::default();
+        let refused = |status| async move { Err(Refusal(status, "no answer".into())) };
+        let first = receipts.once(1, refused(StatusCode::GATEWAY_TIMEOUT)).await.ok();
+        let repeated = receipts.once(1, async { panic!("it ran twice") }).await.ok();
+        for receipt in [first, repeated, Some(receipts.withdraw(1))] {
+            assert!(matches!(receipt, Some(Receipt::InDoubt(cause)) if cause == "no answer"));
+        }
+
+        assert!(receipts.once(2, refused(StatusCode::SERVICE_UNAVAILABLE)).await.is_err());
+        assert!(matches!(receipts.withdraw(2), Receipt::NotApplied));
     }
 }

@@ -9,11 +9,17 @@ use serde_json::json;
 use crate::policy::kind::PolicyKind;
 
 /// A request that cannot be served, and why.
+#[derive(Clone)]
 pub(super) struct Refusal(pub(super) StatusCode, pub(super) String);
 
 impl Refusal {
     pub(super) fn bad_request(cause: impl Into<String>) -> Self {
         Self(StatusCode::BAD_REQUEST, cause.into())
+    }
+
+    /// Whether the action was sent on and got no answer, so that it may have been applied.
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.0 == StatusCode::GATEWAY_TIMEOUT
     }
 
     pub(super) fn unknown(policy: PolicyKind, name: &str) -> Self {

@@ -1,6 +1,6 @@
 //! Reads the same few counters from an instance of any policy, for the history to sample.
 
-use crate::admin::status_text::HasStatusText;
+use crate::admin::status_text::{Condition, HasStatusText};
 use crate::observe::metrics::Traffic;
 use crate::policy::kind::{PolicyKind, with_policy};
 use crate::registry::{Listed, Snapshot};
@@ -14,6 +14,7 @@ pub(super) struct TrafficReading {
     pub(super) own_limit: Option<u64>,
     /// The lifetime counts of the troubles that its status text follows.
     pub(super) watched: Vec<u64>,
+    pub(super) conditions: &'static [Condition],
 }
 
 pub(super) fn readings(snapshot: &Snapshot) -> impl Iterator<Item = TrafficReading> {
@@ -26,6 +27,7 @@ fn readings_of<P: Listed + HasStatusText>(snapshot: &Snapshot) -> Vec<TrafficRea
         total: P::traffic(&instance.stats),
         own_limit: P::own_limit(instance.view()).map(|limit| limit.calls),
         watched: P::watched(&instance.stats),
+        conditions: instance.settings.conditions(),
     });
     readings.collect()
 }

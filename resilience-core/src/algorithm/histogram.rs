@@ -33,15 +33,15 @@ impl Histogram {
 
     /// The time within which this percentage ended. `None` before the first sample.
     pub(crate) fn percentile(&self, percent: u32) -> Option<Nanos> {
-        self.percentile_with(&Self::new(), percent)
+        Self::percentile_of(std::slice::from_ref(self), percent)
     }
 
-    /// The same for the samples of both together.
-    pub(crate) fn percentile_with(&self, other: &Self, percent: u32) -> Option<Nanos> {
-        let total = u32::from(self.total) + u32::from(other.total);
+    /// The same for the samples of several together.
+    pub(crate) fn percentile_of(all: &[Self], percent: u32) -> Option<Nanos> {
+        let total: u32 = all.iter().map(|it| u32::from(it.total)).sum();
         let (wanted, mut seen) = ((total * percent).div_ceil(100).max(1), 0);
-        let index = self.weights.iter().zip(&other.weights).position(|(&own, &other)| {
-            seen += u32::from(own) + u32::from(other);
+        let index = (0..BUCKETS).position(|index| {
+            seen += all.iter().map(|it| u32::from(it.weights[index])).sum::<u32>();
             seen >= wanted
         })?;
         Some(start(index as u64 + 1) * 1000)

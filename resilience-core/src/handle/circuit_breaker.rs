@@ -138,8 +138,10 @@ impl CircuitBreaker {
         self.obey(&Order::new(None, None));
     }
 
-    /// Sets a control in place of any earlier one. When it ends, the breaker returns to its configured
-    /// `mode`; one key returns to the mode of its name. One on a name replaces those on its keys.
+    /// Sets a control in place of any earlier one. One on a name replaces those on its keys.
+    ///
+    /// When a timed control ends, the one that it replaced applies again, unless that has run out too.
+    /// If there is none, the breaker returns to its configured `mode`, and a key to the mode of its name.
     ///
     /// No timer is involved: the first call or read after the end finds it over, and announces that.
     /// Until then, each call takes the breaker's lock.
@@ -181,13 +183,14 @@ impl CircuitBreaker {
     /// The drill is out of range. Nothing changes.
     pub fn start_drill(&self, drill: crate::Drill) -> Result<(), crate::DrillError> {
         drill.check()?;
-        self.core.set_drill(Some(drill));
+        let by = drill.signature.clone();
+        self.core.set_drill(Some(drill), by, None);
         Ok(())
     }
 
     /// Ends the drill early, if there is one. Calls that it has made wait go on waiting.
     pub fn stop_drill(&self) {
-        self.core.set_drill(None);
+        self.core.set_drill(None, crate::Signature::default(), None);
     }
 }
 

@@ -48,8 +48,8 @@ async fn a_keyed_breaker_leads_with_its_open_keys_and_tells_cause_from_trial() {
         browser.visit(&server).await;
         assert_eq!(browser.text(WHY).await, "1 of 20 keys open.");
         assert_eq!(browser.text(".gauge b").await, "1 of 20 keys open");
-        browser.see(FIRST, "): 2 of 2 calls failed.").await;
-        browser.see(FIRST, "Last probes: 3 of 3 calls failed.").await;
+        browser.see(FIRST, "), when 2 of 2 calls failed.").await;
+        browser.see(FIRST, "in the last probes, 3 of 3 calls failed.").await;
         browser.see("#verdict", "2 breakers open").await;
     })
     .await;
@@ -82,9 +82,9 @@ async fn a_breaker_that_silence_opened_says_so() {
         browser.visit(&server).await;
         assert_eq!(browser.text(BADGE).await, "✕Open");
         assert_eq!(browser.text(".gauge b").await, "calls hang");
-        browser.see(WHY, "Calls hang. Open since").await;
+        browser.see(WHY, "Calls hang: ").await;
         browser.see(FIRST, "calls hung, and none was answered").await;
-        browser.see("#changes .alarming:last-child", "Half-open: silence").await;
+        browser.see("#changes .alarming:nth-last-child(2)", "Half-open: silence").await;
     })
     .await;
 }
@@ -106,6 +106,7 @@ async fn a_ramp_shows_with_its_limit_until_it_is_over() {
 
         db.reset();
         browser.see(BADGE, "Closed").await;
+        assert!(!browser.text(FIRST).await.contains("Its own limit"));
     })
     .await;
 }
@@ -142,12 +143,12 @@ async fn a_slow_dependency_and_one_that_is_down_read_differently_also_within_one
         join_all((0..4).map(|_| pay(true))).await;
         let server = Server::start().await;
         browser.visit(&server).await;
-        browser.see(WHY, "Calls time out. Open since").await;
+        browser.see(WHY, "Calls time out: 4 of 4 calls failed.").await;
         browser.see("#changes", "Open: 4 of 4 calls failed, mostly by timing out").await;
 
         pass(61).await;
         join_all((0..4).map(|_| pay(false))).await;
-        browser.see(WHY, "Calls fail with errors. Open since").await;
+        browser.see(WHY, "Calls fail with errors: in the last probes").await;
     })
     .await;
 }

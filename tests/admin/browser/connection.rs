@@ -1,8 +1,11 @@
 //! The page when the service is away, or something stands in between.
 
 use axum::http::StatusCode;
+use axum::routing::post;
+use axum::{Json, Router};
 use resilience_core::admin::Admin;
 use resilience_core::{State, registry};
+use serde_json::json;
 
 use super::driver::{FIRST, at_both_sizes};
 use super::proxy::{Mishap, Proxy};
@@ -63,7 +66,7 @@ async fn a_proxys_own_json_reads_as_a_service_that_cannot_be_reached() {
             let told =
                 format!("Cannot reach the service (something else answered, with HTTP {code}).");
             browser.see("#lost", &told).await;
-            assert_eq!(browser.text("#verdict h2").await, "All is well");
+            assert_eq!(browser.text("#verdict h2").await, "All is well since the start");
             assert_eq!(browser.text("#lock").await, "Lock");
         }
     })
@@ -150,6 +153,53 @@ async fn when_the_token_changes_the_page_asks_for_the_new_one() {
         browser.enter_token("third").await;
         browser.confirm().await;
         browser.see(FIRST, "“a noisy alarm”").await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "needs Chromium"]
+async fn a_control_in_doubt_is_never_said_to_have_changed_nothing() {
+    at_both_sizes(async |browser| {
+        let (proxy, _db) = (Proxy::start().await, breaker("db"));
+        browser.operate(&proxy.server).await;
+        let in_doubt = async || {
+            let receipt =
+                json!({ "fate": "in_doubt", "cause": "the fleet's server did not answer" });
+            ([("resilience-admin", "1")], Json(receipt))
+        };
+        let service =
+            Router::new().route("/control", post(in_doubt)).route("/withdraw", post(in_doubt));
+        proxy.serve(service.fallback_service(admin().router()));
+        for loses_answer in [false, true] {
+            if loses_answer {
+                proxy.strike("/control", Mishap::LoseAnswer);
+            }
+            browser.choose("disable").await;
+            browser.confirm().await;
+            browser
+                .see("#notice", "It may have been applied. The fleet's server did not answer.")
+                .await;
+            browser.click("#dismiss").await;
+        }
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "needs Chromium"]
+async fn a_new_process_does_not_vouch_for_what_the_old_one_did() {
+    at_both_sizes(async |browser| {
+        let (proxy, _db) = (Proxy::start().await, breaker("db"));
+        browser.operate(&proxy.server).await;
+        proxy.strike("/control", Mishap::HoldAnswer);
+        browser.choose("disable").await;
+        browser.confirm().await;
+        proxy.holds_one().await;
+        proxy.serve(admin().router());
+        browser.eval("$('#confirm-dialog .cancel').click()").await;
+        browser.see("#notice", "It may have been applied. The service has restarted since.").await;
+        proxy.mend().await;
     })
     .await;
 }

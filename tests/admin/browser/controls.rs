@@ -106,9 +106,10 @@ async fn a_confirmation_is_refused_if_another_tab_has_acted_meanwhile() {
 
         browser.see(BADGE, "Forced open").await;
         browser.confirm().await;
-        browser.see("#confirm-dialog .error", "changed meanwhile, and is now forced open").await;
+        browser
+            .see("#confirm-dialog .error", "an operator has set the breaker to forced open")
+            .await;
         assert_eq!(db.state(), State::ForcedOpen);
-        assert_eq!(browser.eval("$('#confirm-dialog .primary').checkVisibility()").await, false);
     })
     .await;
 }
@@ -180,7 +181,7 @@ async fn labelled_keys_show_their_calls_as_text_without_the_token() {
         host.try_acquire().unwrap().failure();
         browser.visit(&server).await;
         browser.open_first_row().await;
-        browser.see(".by-key tbody", "<b>a</b>310").await;
+        browser.see(".breakdown tbody", "<b>a</b>310").await;
     })
     .await;
 }

@@ -1,7 +1,7 @@
 //! What a reader can do and see.
 
 use std::cell::OnceCell;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
@@ -54,12 +54,16 @@ impl Browser<'_> {
     pub async fn open(&self, url: &str) {
         self.clock.get_or_init(still_clock);
         let (width, height) = if self.is_phone { (360, 740) } else { (1400, 900) };
+        self.resize(width, height).await;
+        self.go_to(url).await;
+        self.see("#verdict", "").await;
+    }
+
+    pub async fn resize(&self, width: u32, height: u32) {
         let screen = json!({
             "width": width, "height": height, "deviceScaleFactor": 1, "mobile": self.is_phone
         });
         self.session.devtools("Emulation.setDeviceMetricsOverride", screen).await;
-        self.go_to(url).await;
-        self.see("#verdict", "").await;
     }
 
     async fn go_to(&self, url: &str) {
@@ -140,6 +144,45 @@ impl Browser<'_> {
             "type": "pointer", "id": device, "parameters": { "pointerType": device }, "actions": steps
         });
         self.session.post("/actions", json!({ "actions": [pointer] })).await;
+    }
+
+    /// Clicks twice on the spot where an element is, and waits in between until `between` is true. Both
+    /// clicks carry their own times, so that a busy machine cannot stretch the gap.
+    pub async fn double_click(&self, css: &str, between: &str) {
+        self.find(css).await;
+        let place = self.eval(&format!("$({}).getBoundingClientRect().toJSON()", json!(css))).await;
+        let middle = |start: &str, size: &str| {
+            place[start].as_f64().unwrap() + place[size].as_f64().unwrap() / 2.0
+        };
+        let first = SystemTime::UNIX_EPOCH.elapsed().unwrap().as_secs_f64();
+        for time in [first, first + 0.15] {
+            for kind in ["mousePressed", "mouseReleased"] {
+                let event = json!({
+                    "type": kind, "x": middle("x", "width"), "y": middle("y", "height"),
+                    "button": "left", "clickCount": 1, "timestamp": time
+                });
+                self.session.devtools("Input.dispatchMouseEvent", event).await;
+            }
+            self.wait_until(between).await;
+        }
+    }
+
+    pub async fn press(&self, key: char) {
+        let steps = ["keyDown", "keyUp"].map(|it| json!({ "type": it, "value": key }));
+        let keyboard = json!({ "type": "key", "id": "keyboard", "actions": steps });
+        self.session.post("/actions", json!({ "actions": [keyboard] })).await;
+    }
+
+    /// Opens the page, unlocks it, and opens its first row.
+    pub async fn operate(&self, server: &Server) {
+        self.visit(server).await;
+        self.unlock().await;
+        self.open_first_row().await;
+    }
+
+    pub async fn sign(&self, who: &str, why: &str) {
+        self.type_in("[name=by]", who).await;
+        self.type_in("[name=reason]", why).await;
     }
 
     pub async fn open_first_row(&self) {

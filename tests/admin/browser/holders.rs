@@ -53,7 +53,7 @@ async fn a_mode_after_a_control_is_shown_as_outranked_and_voids_an_open_confirma
 
         configure(MODE).unwrap();
         browser.confirm().await;
-        browser.see("#confirm-dialog .error", "changed meanwhile").await;
+        browser.see("#confirm-dialog .error", "mode setting has changed").await;
         browser.click("#confirm-dialog .cancel").await;
         browser.see(OPENED, OUTRANKED).await;
         browser.see(OPENED, "Held by the service's code").await;

@@ -155,6 +155,7 @@ async fn a_refresh_keeps_the_readers_place_and_the_row_in_use() {
         browser.visit(&server).await;
         browser.click("#list > details:nth-child(26) .title").await;
         browser.see(OPENED, "api-025").await;
+        browser.see("[data-action=reset]", "Reset").await;
         browser.eval("$('[data-action=reset]').focus()").await;
         let top = format!("$('{OPENED}').getBoundingClientRect().top");
         let before = browser.eval(&top).await.as_f64().unwrap();
@@ -178,6 +179,49 @@ async fn a_refresh_keeps_the_readers_place_and_the_row_in_use() {
         breakers[50..100].iter().for_each(trip);
         browser.see("#list > details:nth-child(51)", "api-025").await;
         assert_eq!(browser.eval("document.activeElement.dataset.action").await, "reset");
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "needs Chromium"]
+async fn a_charts_tooltip_follows_the_bars_under_a_resting_pointer() {
+    at_both_sizes(async |browser| {
+        let (server, db) = (Server::start().await, breaker("db"));
+        browser.visit(&server).await;
+        succeed(&db, 12);
+        pass(5).await;
+        db.force_open();
+        browser.see(FIRST, "Forced open").await;
+        browser.point_at(".chart", 125).await;
+        browser.see("#bar", "12 calls").await;
+        be_refused(&db, 30);
+        pass(5).await;
+        browser.see("#bar", "30 refused").await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "needs Chromium"]
+async fn a_chart_takes_the_focus_and_is_read_with_the_arrow_keys() {
+    at_both_sizes(async |browser| {
+        let [tab, left, escape] = ['\u{e004}', '\u{e012}', '\u{e00c}'];
+        let (server, db) = (Server::start().await, breaker("db"));
+        browser.visit(&server).await;
+        for calls in [12, 34] {
+            succeed(&db, calls);
+            pass(5).await;
+        }
+        db.disable();
+        browser.see(FIRST, "Disabled").await;
+        browser.eval("$('summary').focus()").await;
+        browser.press(tab).await;
+        browser.see("#bar", "34 calls").await;
+        browser.press(left).await;
+        browser.see("#bar", "12 calls").await;
+        browser.press(escape).await;
+        browser.wait_until("$('#bar').hidden").await;
     })
     .await;
 }

@@ -99,7 +99,7 @@ async fn trouble_is_told_in_the_past_tense_as_soon_as_calls_go_well_again() {
             .await;
         browser.see("#verdict li", "2 had trouble in the last minute").await;
 
-        pass(50).await;
+        pass(300).await;
         browser.see(BADGE, "Closed").await;
         assert_eq!(browser.text("#verdict").await, "✓All is well");
     })

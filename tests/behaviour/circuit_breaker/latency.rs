@@ -27,9 +27,9 @@ async fn it_reads_the_median_and_the_tail_and_forgets_them_when_all_is_quiet() {
     for number in 0..200 {
         call(OK.after(if number % 40 == 0 { 900 } else { 20 })).await.unwrap();
     }
-    wait(60 * SECOND).await;
+    wait(40 * SECOND).await;
     assert_reads("latency", [20, 900]);
-    wait(60 * SECOND).await;
+    wait(20 * SECOND).await;
     let all = breaker("latency").snapshot();
     assert_eq!((all.latency_median, all.latency_p99), (None, None));
     wait(HOUR).await;

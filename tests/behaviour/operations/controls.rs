@@ -145,17 +145,61 @@ async fn a_decision_on_an_old_snapshot_changes_nothing() {
     }
 
     let version = breaker.snapshot().version;
-    wait(HOUR).await;
-    assert!(refuses(version), "the control has ended unseen");
+    breaker.reset();
+    assert!(refuses(version), "a reset");
+}
 
+#[tokio::test(start_paused = true)]
+async fn what_a_breaker_does_by_itself_does_not_outdate_a_decision() {
+    let _test = Test::begin();
+    let breaker = breaker("controls");
     breaker.hold(for_an_hour(Mode::Disabled));
-    wait(HOUR).await;
-    assert!(breaker.set_control_if(breaker.snapshot().version, None), "the snapshot saw the end");
-
     let version = breaker.snapshot().version;
+    wait(HOUR).await;
     play("FF", call).await;
-    assert!(refuses(version), "it has opened");
     assert_eq!(breaker.state(), Open);
+    assert!(breaker.set_control_if(version, None));
+}
+
+#[tokio::test(start_paused = true)]
+async fn timed_controls_give_way_to_those_that_they_replaced_and_that_have_time_left() {
+    let _test = Test::begin();
+    let breaker = breaker("controls");
+    let hold = |mode, hours| breaker.hold(Control::new(mode).lasting(ms(hours * HOUR)));
+    breaker.force_open();
+    hold(Mode::Auto, 1);
+    hold(Mode::Disabled, 2);
+    hold(Mode::MetricsOnly, 1);
+    for state in [MetricsOnly, Disabled, ForcedOpen, ForcedOpen] {
+        assert_eq!(breaker.state(), state);
+        wait(HOUR).await;
+    }
+
+    hold(Mode::Disabled, 1);
+    breaker.reset();
+    wait(HOUR).await;
+    assert_eq!(breaker.state(), Closed, "a reset lifts them all");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_keys_control_returns_after_a_timed_one_on_its_name() {
+    let _test = Test::begin();
+    let hosts = hosts();
+    hosts.for_key("held").force_open();
+    hosts.hold(for_an_hour(Mode::Disabled));
+    assert_eq!((hosts.key_state("held"), hosts.snapshot().open_keys), (Some(Disabled), 0));
+    // They would push out a key that nothing holds.
+    (0..20).for_each(|key| hosts.for_key(key).try_acquire().unwrap().success());
+    let mut events = registry().subscribe();
+    wait(HOUR).await;
+    assert_eq!((hosts.state(), hosts.key_state("held")), (Closed, Some(ForcedOpen)));
+    assert_eq!(
+        changes(&mut events),
+        [
+            "disabled -> closed: the control ended",
+            "held: disabled -> forced_open: the control ended"
+        ]
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -26,7 +26,7 @@ function trafficView({ summary, legend, columns, own_limit }) {
     "span.traffic",
     chartView(columns ?? { calls: [], failed: [], intervened: [] }),
     h("span.caption", h("span", summary), legend.map(entry)),
-    own_limit ? limitView(columns.own_limit, own_limit) : null,
+    own_limit ? limitView(columns?.own_limit ?? [], own_limit) : null,
   );
 }
 
@@ -47,7 +47,7 @@ function chartView({ calls, failed, intervened }) {
   // No `viewBox`, which would stretch the stripes: the style sheet fixes the width instead.
   return h(
     "svg.chart",
-    { role: "img", "aria-label": label },
+    { role: "img", "aria-label": label, "aria-describedby": "bar", "aria-keyshortcuts": "ArrowLeft ArrowRight", tabindex: 0 },
     layer("calls", calls),
     layer("intervened", troubled),
     layer("failed", failed),
@@ -64,15 +64,27 @@ function outline(numbers, peak) {
   return `M${left(0)} ${CHART_HEIGHT}${bars.join("")}V${CHART_HEIGHT}Z`;
 }
 
-/** Shows the time and the values of the bar at `clientX`. */
-function showBar(chart, { columns, legend }, clientX) {
+/** Where the reader reads a chart: `{ x, y }` for a pointer, `{ chart, stepsBack }` for the keyboard, or `null`. */
+let cursor = null;
+
+function moveCursor(to) {
+  cursor = to;
+  renderBar();
+}
+
+/** Shows the time and the values of the bar at the cursor. Bars and rows move, so each refresh does this again. */
+function renderBar() {
+  const chart = cursor && (cursor.chart ?? document.elementFromPoint(cursor.x, cursor.y)?.closest(".chart"));
+  const tip = byId("bar");
+  tip.hidden = !chart?.isConnected;
+  if (tip.hidden) return;
+  const { columns, legend } = rowAround(chart).traffic;
   const { time_ms, axis } = known.view;
   const box = chart.getBoundingClientRect();
   const width = CHART_WIDTH / axis.places;
-  const stepsBack = Math.min(axis.places - 1, Math.max(0, Math.floor((box.right - clientX) / width)));
+  const stepsBack = onAxis(cursor.stepsBack ?? Math.floor((box.right - cursor.x) / width));
   const value = (column) => columns?.[column]?.at(-1 - stepsBack) ?? 0;
   const end = time_ms - axis.ended_ago_ms - stepsBack * axis.step_ms;
-  const tip = byId("bar");
   render(
     tip,
     h("b", `${clock(end - axis.step_ms)} to ${TIME.format(end)}`),
@@ -80,13 +92,10 @@ function showBar(chart, { columns, legend }, clientX) {
     legend.map(({ column, word }) => (value(column) ? h(`span.legend.${column}`, `${exact(value(column))} ${word}`) : null)),
     value("own_limit") ? h("span", `at most ${exact(value("own_limit"))} at once`) : null,
   );
-  tip.hidden = false;
   // Above the chart, where a finger does not cover it.
   const middle = box.right - (stepsBack + 0.5) * width;
   const left = Math.min(middle - tip.offsetWidth / 2, document.documentElement.clientWidth - tip.offsetWidth - 4);
   tip.style.translate = `${Math.max(4, left)}px ${Math.max(4, box.top - tip.offsetHeight - 4)}px`;
 }
 
-function hideBar() {
-  byId("bar").hidden = true;
-}
+const onAxis = (stepsBack) => Math.min(known.view.axis.places - 1, Math.max(0, stepsBack));

@@ -42,7 +42,7 @@ function renderChanges(changes) {
   const firstAt = (moment) => times().find(({ dateTime }) => dateTime === moment);
   const moment = seen?.dateTime;
   const top = seen && topOf(firstAt(moment));
-  render(list, changes.length > 0 ? changes.map(changeView) : h("li.muted", "No state or setting has changed."));
+  render(list, changes.map(changeView));
   if (seen && firstAt(moment)) list.scrollTop += topOf(firstAt(moment)) - top;
 }
 
@@ -79,4 +79,5 @@ function renderPage() {
     renderChanges(view.changes);
     renderList(view);
   });
+  renderBar();
 }

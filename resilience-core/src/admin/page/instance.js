@@ -21,7 +21,7 @@ function rowView({ level, word, name, policy, is_critical, alarm, why, has_error
   );
 }
 
-function detailView({ offers, replicas, settings, counters, functions, has_keys, labelled_keys, keys, changes }) {
+function detailView({ offers, replicas, settings, counters, functions, has_keys, tables, keys, changes }) {
   const settingRow = ({ name, value, source, overruled }) =>
     h("tr", h("th", h("code", name)), h("td", overruled ? h("s", value) : value), h("td.muted", overruled ? `${source}; ${overruled}` : source));
   const functionItem = (path) =>
@@ -31,7 +31,7 @@ function detailView({ offers, replicas, settings, counters, functions, has_keys,
     offers.length > 0 ? offersView(offers) : null,
     replicas.length > 0 ? h("section.replicas", h("h3", "Replicas"), h("ul", replicas.map((line) => h("li", textView(line))))) : null,
     has_keys ? h("section.keys", h("h3", "Keys"), keysView(keys)) : null,
-    labelled_keys.length > 0 ? labelledKeysView(labelled_keys) : null,
+    tables.map(tableView),
     sectionView("Settings", h("table.settings", h("tbody", settings.map(settingRow)))),
     sectionView("Counters", h("table.counters", h("tbody", counters.map(([name, value]) => h("tr", h("th", name), h("td", value)))))),
     h(
@@ -47,10 +47,10 @@ function offersView(offers) {
   return h("div.controls", offers.map(({ action, label }) => h("button", { type: "button", "data-action": action }, `${label}…`)));
 }
 
-function labelledKeysView(keys) {
-  const head = h("tr", ["Key", "Calls", "Failed", "Refused"].map((title) => h("th", title)));
-  const keyRow = ([key, counts]) => h("tr", h("th", userText(key)), counts.map((count) => h("td", count)));
-  return sectionView("Calls by key", h("table.counters.by-key", h("thead", head), h("tbody", keys.map(keyRow))));
+function tableView({ title, columns, rows, note }) {
+  const head = h("tr", columns.map((column) => h("th", column)));
+  const line = ([label, values]) => h("tr", h("th", textView(label)), values.map((value) => h("td", value)));
+  return sectionView(title, h("table.breakdown", h("thead", head), h("tbody", rows.map(line))), note ? h("p.muted", note) : null);
 }
 
 function keysView(keys) {

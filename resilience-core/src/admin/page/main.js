@@ -55,19 +55,35 @@ byId("list").addEventListener(
   ({ target }) => {
     const row = rowAround(target);
     if (row) renderRow(row);
-    if (target.open && (row?.detail.has_keys || known.view.fleet)) refresh();
+    if (target.open) refresh();
   },
   { capture: true },
 );
 
 for (const type of ["pointerdown", "pointermove"]) {
-  document.addEventListener(type, ({ target, clientX }) => {
-    const chart = target.closest?.(".chart");
-    if (chart) showBar(chart, rowAround(chart).traffic, clientX);
-    else hideBar();
-  });
+  document.addEventListener(type, ({ target, clientX: x, clientY: y }) => moveCursor(target.closest?.(".chart") ? { x, y } : null));
 }
-document.addEventListener("scroll", hideBar);
+// A finger that is lifted leaves the bar in view, but one that scrolls does not.
+document.addEventListener("pointercancel", () => moveCursor(null));
+document.documentElement.addEventListener("mouseleave", () => moveCursor(null));
+document.addEventListener("scroll", renderBar);
+
+document.addEventListener("focusin", ({ target }) => {
+  if (target.matches(".chart:focus-visible")) moveCursor({ chart: target, stepsBack: 0 });
+});
+document.addEventListener("focusout", ({ target }) => {
+  if (cursor?.chart === target) moveCursor(null);
+});
+
+byId("list").addEventListener("keydown", (event) => {
+  const { target: chart, key } = event;
+  if (!chart.matches(".chart")) return;
+  if (key === "Escape") return moveCursor(null);
+  const steps = { ArrowLeft: 1, ArrowRight: -1, Home: Infinity, End: -Infinity }[key];
+  if (steps === undefined) return;
+  event.preventDefault();
+  moveCursor({ chart, stepsBack: onAxis((cursor?.stepsBack ?? 0) + steps) });
+});
 
 document.addEventListener("keydown", (event) => {
   if (event.key !== "/" || event.target.matches("input, dialog *")) return;

@@ -16,6 +16,7 @@ const SCRIPT: &str = concat!(
     include_str!("instance.js"),
     include_str!("list.js"),
     include_str!("frame.js"),
+    include_str!("dialog.js"),
     include_str!("token.js"),
     include_str!("poll.js"),
     include_str!("offers.js"),

@@ -1,16 +1,5 @@
 // Locking and unlocking the page.
 
-/** Resolves when the dialog closes, to what it was closed with. */
-function showDialog(dialog) {
-  render(dialog.querySelector(".error"));
-  dialog.returnValue = "";
-  dialog.querySelector(".cancel").onclick = () => dialog.close();
-  dialog.showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => resolve(dialog.returnValue);
-  });
-}
-
 /** Asks for the token until it is right or the reader cancels, and tells which it was. */
 async function unlock(cause) {
   const [dialog, input] = [byId("token-dialog"), byId("token")];

@@ -2,10 +2,12 @@
 
 use super::finding::StatusText;
 use super::offer::Offer;
+use super::table::Table;
 use super::text::Text;
 use super::trend::Trend;
 use crate::observe::metrics::{Metrics, Traffic, View};
 use crate::policy::Policy;
+use crate::registry::Instance;
 use crate::settings::Source;
 
 pub(crate) trait HasStatusText: Metrics {
@@ -19,6 +21,17 @@ pub(crate) trait HasStatusText: Metrics {
 
     fn status_text(case: &Case<'_, Self>) -> StatusText;
 
+    /// The conditions that "Recent changes" lists, for a policy that has no events of its own for them.
+    /// The instance is in the first one that applies.
+    fn conditions(&self) -> &'static [Condition] {
+        &[]
+    }
+
+    /// The tables that an opened row adds. They may take a while to read, as few rows are opened.
+    fn tables(_: &Instance<Self>) -> Vec<Table> {
+        Vec::new()
+    }
+
     /// What an operator can do to it.
     fn offers(_: &Case<'_, Self>) -> Vec<Offer> {
         Vec::new()
@@ -30,6 +43,16 @@ pub(crate) trait HasStatusText: Metrics {
     }
 }
 
+/// A state that is read from the counters.
+#[derive(PartialEq, Eq)]
+pub(crate) struct Condition {
+    /// It applies while this counter of [`HasStatusText::watched`] shows trouble. The last one of a
+    /// list has `None`, and stands for calm.
+    pub(crate) counter: Option<usize>,
+    pub(crate) lead: &'static str,
+    pub(crate) text: &'static str,
+}
+
 /// One instance, now and over the last minute.
 pub(crate) struct Case<'a, P: Policy> {
     pub(crate) name: &'static str,
@@ -38,6 +61,7 @@ pub(crate) struct Case<'a, P: Policy> {
     pub(crate) is_critical: bool,
     /// How many keys have a state, if it has keys.
     pub(crate) keys: Option<u64>,
+    pub(crate) labelled_keys: &'a [(String, P::Stats)],
     pub(crate) minute: Traffic,
     pub(crate) trends: &'a [Trend],
     /// The layer that the setting of this name came from.

@@ -4,12 +4,14 @@
 mod case;
 mod finding;
 mod offer;
+mod table;
 mod text;
 mod trend;
 pub(crate) mod words;
 
-pub(crate) use case::{Case, HasStatusText, KeyFinding};
+pub(crate) use case::{Case, Condition, HasStatusText, KeyFinding};
 pub(crate) use finding::{Concern, Gauge, Level, StatusText};
 pub(crate) use offer::{FormField, Offer};
+pub(crate) use table::Table;
 pub(crate) use text::Text;
 pub(crate) use trend::{Course, Trend};

@@ -1,15 +1,18 @@
 //! The state of the whole service. Each concern has a line, so that none hides another.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use serde::Serialize;
 
 use super::findings::InstanceFinding;
-use crate::admin::status_text::words::{count, plural, spaced};
+use crate::admin::status_text::words::{count, plural, spaced, span};
 use crate::admin::status_text::{Concern, Level, Text};
 use crate::registry::Snapshot;
 
 const MOST_NAMED: usize = 3;
+/// For this long, a calm page may only mean that the service has forgotten an outage.
+const YOUNG: Duration = Duration::from_secs(300);
 
 #[derive(Serialize)]
 pub(super) struct Banner {
@@ -54,11 +57,12 @@ impl Line {
     }
 }
 
-/// `lines` are those that concern no instance.
+/// `lines` are those that concern no instance. `age` is the time since the service started.
 pub(super) fn of(
     snapshot: &Snapshot,
     findings: &[InstanceFinding<'_>],
     mut lines: Vec<Line>,
+    age: Duration,
 ) -> Banner {
     lines.extend(mistakes(snapshot));
     lines.extend(concerns(findings).iter().map(|(&concern, sharing)| line(concern, sharing)));
@@ -67,9 +71,15 @@ pub(super) fn of(
     let present = lines.iter().filter(|line| line.level < Level::Past);
     let mut summary = present.map(|line| &*line.label).collect::<Vec<_>>().join(" · ");
     if summary.is_empty() {
-        summary = if lines.is_empty() { "All is well" } else { "All is well now" }.into();
+        let calm = if age < YOUNG { "All is well since the start" } else { "All is well" };
+        summary = if lines.is_empty() { calm } else { "All is well now" }.into();
         lines.insert(0, Line::plain(Level::Well, &summary));
     }
+    lines.extend((age < YOUNG).then(|| {
+        let rest = format!(" ({} ago), and has forgotten any outage from before.", span(age));
+        let text = Text::from("This service started at ").moment(age).words(rest);
+        Line { text, ..Line::plain(Level::Idle, "") }
+    }));
     Banner { lines, summary, alarms: alarms(findings) }
 }
 

@@ -10,7 +10,7 @@ use crate::admin::access::Access;
 use crate::admin::history::Lately;
 use crate::admin::keys::worst_first;
 use crate::admin::shared::AdminState;
-use crate::admin::status_text::{Case, HasStatusText, KeyFinding, Offer, Text, words};
+use crate::admin::status_text::{Case, HasStatusText, KeyFinding, Offer, Table, Text, words};
 use crate::admin::traffic::InstanceId;
 use crate::observe::metrics::{Datum, Fact};
 use crate::registry::{InstanceSnapshot, Listed, Snapshot};
@@ -39,8 +39,8 @@ pub(super) struct Detail {
     counters: Vec<(String, String)>,
     functions: Vec<&'static str>,
     has_keys: bool,
-    /// Each key with all its calls, those that failed and those that were refused.
-    labelled_keys: Vec<(String, [String; 3])>,
+    /// Only for an opened row.
+    tables: Vec<Table>,
     /// Only for an opened row, and only with the token.
     keys: Option<KeyList>,
     changes: Vec<ChangeRow>,
@@ -75,6 +75,9 @@ pub(super) fn of<P: Listed + HasStatusText>(
 ) -> Detail {
     let instance = &P::listed(scene.snapshot)[finding.at];
     let has_keys = instance.keys.is_some() && P::KEY.is_some();
+    let opened = key_search.and_then(|_| scene.shared.registry.find::<P>(instance.name));
+    let tables =
+        opened.into_iter().flat_map(|it| P::tables(&it).into_iter().chain(labelled_keys(instance)));
     let key_search = key_search.filter(|_| has_keys && scene.access == Access::Operator);
     let (offers, keys) = with_case(instance, scene.lately, |case| {
         (P::offers(case), key_search.and_then(|search| keys(case, scene, search)))
@@ -92,13 +95,6 @@ pub(super) fn of<P: Listed + HasStatusText>(
         overruled: (finding.status.overruled.iter())
             .find_map(|&(name, why)| (name == setting.name).then_some(why)),
     });
-    let changes = (scene.snapshot.recent_changes.iter().rev())
-        .filter(|event| (event.policy, event.name) == finding.instance)
-        .filter_map(|event| changes::of(event, scene.access));
-    let labelled_keys = instance.labelled_keys.iter().map(|(key, stats)| {
-        let traffic = P::traffic(stats);
-        (key.clone(), [traffic.calls, traffic.failed, traffic.intervened].map(words::exact))
-    });
     Detail {
         offers,
         replicas: Vec::new(),
@@ -106,10 +102,24 @@ pub(super) fn of<P: Listed + HasStatusText>(
         counters: facts(instance).into_iter().filter_map(counter).collect(),
         functions: instance.functions.clone(),
         has_keys,
-        labelled_keys: labelled_keys.collect(),
+        tables: tables.collect(),
         keys,
-        changes: changes.take(MOST_CHANGES).collect(),
+        changes: changes::list(scene, Some(finding.instance), MOST_CHANGES),
     }
+}
+
+fn labelled_keys<P: HasStatusText>(instance: &InstanceSnapshot<P>) -> Option<Table> {
+    let rows = instance.labelled_keys.iter().map(|(key, stats)| {
+        let traffic = P::traffic(stats);
+        let counts = [traffic.calls, traffic.failed, traffic.intervened];
+        (Text::default().quote(key), counts.map(words::exact).into())
+    });
+    (!instance.labelled_keys.is_empty()).then(|| Table {
+        title: "Calls by key",
+        columns: vec!["Key", "Calls", "Failed", "Refused"],
+        rows: rows.collect(),
+        note: Some("Since each key got its label."),
+    })
 }
 
 fn facts<P: HasStatusText>(instance: &InstanceSnapshot<P>) -> Vec<Fact> {

@@ -1,6 +1,6 @@
 //! Asks each instance's policy for its status text, and sorts the instances, worst first.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use crate::admin::history::Lately;
@@ -61,7 +61,7 @@ pub(super) fn with_case<P: HasStatusText, R>(
     lately: &HashMap<InstanceId, Lately>,
     read: impl FnOnce(&Case<'_, P>) -> R,
 ) -> R {
-    let Lately { minute, trends } = &lately[&(P::KIND, instance.name)];
+    let Lately { minute, trends, .. } = &lately[&(P::KIND, instance.name)];
     let source_of = |name: &str| {
         let setting = instance.effective.iter().find(|setting| setting.name == name);
         setting.map_or(Source::BuiltIn, |setting| setting.source)
@@ -72,6 +72,7 @@ pub(super) fn with_case<P: HasStatusText, R>(
         stats: &instance.stats,
         is_critical: instance.critical,
         keys: instance.keys.map(|keys| keys.tracked),
+        labelled_keys: &instance.labelled_keys,
         minute: *minute,
         trends,
         source_of: &source_of,
@@ -85,8 +86,15 @@ fn pass_on_asides(findings: &mut [InstanceFinding<'_>]) {
             asides.extend(finding.functions.iter().map(|&function| (function, aside.clone())));
         }
     }
+    // Instances of one name guard one dependency, even from different functions.
+    let mut functions = HashMap::<_, BTreeSet<_>>::new();
+    for finding in findings.iter() {
+        for &function in finding.functions.iter().filter(|it| asides.contains_key(*it)) {
+            functions.entry(finding.instance.1).or_default().insert(function);
+        }
+    }
     for finding in findings.iter_mut().filter(|it| it.status.level == Level::Failing) {
-        let heard = finding.functions.iter().filter_map(|function| asides.get(function));
-        finding.status.notes.extend(heard.take(MOST_ASIDES).cloned());
+        let helped = functions.get(finding.instance.1).into_iter().flatten().take(MOST_ASIDES);
+        finding.status.notes.extend(helped.map(|function| asides[function].clone()));
     }
 }

@@ -1,7 +1,7 @@
 //! Chooses the rows that the page gets, by the reader's filter. It sends one page of them, however many
 //! instances there are.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde::Serialize;
 
@@ -9,6 +9,7 @@ use super::findings::InstanceFinding;
 use crate::admin::refusal::Refusal;
 use crate::admin::status_text::Level;
 use crate::admin::status_text::words::{exact, plural, spaced};
+use crate::policy::kind::PolicyKind;
 
 const PAGE: usize = 50;
 
@@ -63,9 +64,9 @@ impl Wish {
 
     pub(super) fn choose<'a>(
         &self,
-        findings: Vec<InstanceFinding<'a>>,
+        mut findings: Vec<InstanceFinding<'a>>,
     ) -> (Vec<InstanceFinding<'a>>, Pager) {
-        let passes: Vec<_> = findings.iter().map(|finding| self.passes(finding)).collect();
+        let passes = self.filter(&mut findings);
         let (all, passing) = (passes.len(), passes.iter().filter(|&&passes| passes).count());
         let last_page = passing.saturating_sub(1) / PAGE;
         let page = self.page.min(last_page);
@@ -98,16 +99,59 @@ impl Wish {
         (shown, Pager { summary, absence, previous: page.checked_sub(1), next })
     }
 
-    fn passes(&self, finding: &InstanceFinding<'_>) -> bool {
-        let (policy, name) = (finding.instance.0.as_str(), finding.instance.1);
-        let has_terms = || {
-            let critical = if finding.is_critical { "critical" } else { "" };
-            let words = [name, &spaced(policy), finding.status.word, critical].join(" ");
-            let text = format!("{words} {}", finding.functions.join(" ")).to_lowercase();
-            self.terms.iter().all(|term| text.contains(term))
-        };
-        self.policy.as_ref().is_none_or(|chosen| chosen == policy)
-            && (!self.only_trouble || finding.status.level < Level::Well)
-            && (self.terms.is_empty() || has_terms())
+    /// Which of them pass. One that passes only as a neighbour is given a note that says so.
+    fn filter(&self, findings: &mut [InstanceFinding<'_>]) -> Vec<bool> {
+        let neighbours = self.neighbours(findings);
+        let passes = findings.iter_mut().zip(neighbours).map(|(finding, neighbour)| {
+            let is_wanted = self.policy.as_ref().is_none_or(|it| it == finding.instance.0.as_str())
+                && (!self.only_trouble || finding.status.level < Level::Well);
+            let is_match = self.terms.is_empty() || self.is_in(&searchable(finding));
+            finding
+                .status
+                .notes
+                .extend(neighbour.filter(|_| is_wanted && !is_match).map(Into::into));
+            is_wanted && (is_match || neighbour.is_some())
+        });
+        passes.collect()
     }
+
+    /// A reader who looks for a dependency by name wants all that protects it. For each instance that
+    /// may do so, this gives the reason.
+    fn neighbours(&self, findings: &[InstanceFinding<'_>]) -> Vec<Option<&'static str>> {
+        let is_named =
+            |it: &&InstanceFinding<'_>| !self.terms.is_empty() && self.is_in(it.instance.1);
+        let is_troubled = |it: &&InstanceFinding<'_>| it.status.level <= Level::Strained;
+        let is_fallback = |it: &&InstanceFinding<'_>| it.instance.0 == PolicyKind::Fallback;
+        let named: Vec<_> = findings.iter().filter(is_named).collect();
+        let guarded: HashSet<_> = named.iter().flat_map(|it| it.functions).collect();
+        let is_outage = named.iter().any(|it| is_troubled(it) && !is_fallback(it));
+        // Which function calls which is not known. So a fallback at work is a suspect, unless trouble
+        // on its own function explains that.
+        let troubled = findings.iter().filter(|it| is_troubled(it) && !is_fallback(it));
+        let explained: HashSet<_> = troubled.flat_map(|it| it.functions).collect();
+        let reasons = findings.iter().map(|it| {
+            let is_on =
+                |functions: &HashSet<_>| it.functions.iter().any(|it| functions.contains(it));
+            if is_on(&guarded) {
+                Some("Shown because it shares a function with a match.")
+            } else if is_outage && is_fallback(&it) && is_troubled(&it) && !is_on(&explained) {
+                Some("Shown because it is at work, and its function may call a match.")
+            } else {
+                None
+            }
+        });
+        reasons.collect()
+    }
+
+    fn is_in(&self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        self.terms.iter().all(|term| text.contains(term))
+    }
+}
+
+fn searchable(finding: &InstanceFinding<'_>) -> String {
+    let (policy, name) = finding.instance;
+    let critical = if finding.is_critical { "critical" } else { "" };
+    let functions = finding.functions.join(" ");
+    [name, &spaced(policy.as_str()), finding.status.word, critical, &functions].join(" ")
 }

@@ -28,9 +28,13 @@ use super::time::{millis, since_epoch};
 use crate::admin::status_text::words;
 use crate::policy::kind::PolicyKind;
 
+const MOST_CHANGES: usize = 200;
+
 #[derive(Serialize)]
 pub(super) struct PageView {
     time_ms: u64,
+    /// It tells one process from the next.
+    started_ms: u64,
     has_controls: bool,
     banner: banner::Banner,
     #[cfg(feature = "fleet")]
@@ -53,16 +57,16 @@ pub(super) async fn serve(
     #[cfg(feature = "fleet")]
     let sighting = shared.roster.look(&shared.registry).await;
     let snapshot = shared.registry.snapshot();
-    let (lately, axis) = {
+    let (lately, axis, (started, age)) = {
         let mut history = shared.history.lock();
-        (history.lately(&snapshot), history.axis())
+        (history.lately(&snapshot), history.axis(), history.start())
     };
     let findings = findings::all(&snapshot, &lately);
     let lines = std::iter::empty();
     #[cfg(feature = "fleet")]
     let lines = lines
         .chain(sighting.iter().flat_map(|it| fleet::lines(it, access, shared.token.is_some())));
-    let banner = banner::of(&snapshot, &findings, lines.collect());
+    let banner = banner::of(&snapshot, &findings, lines.collect(), age);
     let (shown, pager) = wish.choose(findings);
     let scene = detail::Scene {
         shared: &shared,
@@ -73,9 +77,11 @@ pub(super) async fn serve(
         fleet: sighting.as_ref(),
     };
     let label = |kind: PolicyKind| words::capitalized(&words::spaced(kind.as_str()));
-    let changes = snapshot.recent_changes.iter().rev();
+    let mut changes = changes::list(&scene, None, MOST_CHANGES);
+    changes.extend((changes.len() < MOST_CHANGES).then(|| changes::ChangeRow::of_start(started)));
     Ok(Json(PageView {
         time_ms: millis(since_epoch(SystemTime::now())),
+        started_ms: millis(since_epoch(started)),
         has_controls: shared.token.is_some(),
         banner,
         #[cfg(feature = "fleet")]
@@ -84,6 +90,6 @@ pub(super) async fn serve(
         pager,
         rows: shown.into_iter().map(|finding| row::of(finding, &scene, &wish, &axis)).collect(),
         axis,
-        changes: changes.filter_map(|event| changes::of(event, access)).collect(),
+        changes,
     }))
 }

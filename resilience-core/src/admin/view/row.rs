@@ -9,6 +9,7 @@ use crate::admin::history::{Axis, Columns};
 use crate::admin::status_text::words::{count, plural, spaced};
 use crate::admin::status_text::{HasStatusText, StatusText};
 use crate::policy::kind::with_policy;
+use crate::registry::Listed;
 
 #[derive(Serialize)]
 pub(super) struct Row {
@@ -32,7 +33,7 @@ struct TrafficChart {
     legend: Vec<Layer>,
     /// `None` if it has been idle throughout.
     columns: Option<Columns>,
-    /// The range of the limit that it has set itself.
+    /// The limit that it has set itself, while that holds.
     own_limit: Option<String>,
 }
 
@@ -67,7 +68,7 @@ pub(super) fn of(finding: InstanceFinding<'_>, scene: &Scene<'_>, wish: &Wish, a
     }
 }
 
-fn traffic<P: HasStatusText>(
+fn traffic<P: Listed + HasStatusText>(
     finding: &InstanceFinding<'_>,
     scene: &Scene<'_>,
     axis: &Axis,
@@ -88,13 +89,7 @@ fn traffic<P: HasStatusText>(
         layer("intervened", P::INTERVENED, minute.intervened),
     ];
     let columns = scene.shared.history.lock().chart(finding.instance, axis);
-    let own_limit = columns.as_ref().and_then(|columns| own_limit(columns.own_limit.as_ref()?));
+    let own_limit = P::own_limit(P::listed(scene.snapshot)[finding.at].view())
+        .map(|limit| format!("Its own limit: {} at once", plural(limit.calls, "call")));
     TrafficChart { summary, legend, columns, own_limit }
-}
-
-fn own_limit(limits: &[u64]) -> Option<String> {
-    let in_force = limits.iter().copied().filter(|&limit| limit > 0);
-    let (low, high) = (in_force.clone().min()?, in_force.max()?);
-    let from = if low < high { format!("{} to ", count(low)) } else { String::new() };
-    Some(format!("Its own limit: {from}{} at once", plural(high, "call")))
 }

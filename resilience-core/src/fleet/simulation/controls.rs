@@ -82,6 +82,8 @@ fn the_fleets_control_returns_at_once_when_a_later_local_one_ends() {
         let keys: Vec<_> = nodes.iter().map(|node| node.handle.for_key("a")).collect();
         assert_eq!(states(&nodes), [Disabled; 3]);
         sleep(ms(1)).await;
+        assert_eq!(states(&nodes), [crate::State::MetricsOnly; 3]);
+        sleep(ms(4000)).await;
         assert_eq!(states(&nodes), [ForcedOpen; 3]);
         assert!(keys.iter().all(|key| key.state() == ForcedOpen));
     });

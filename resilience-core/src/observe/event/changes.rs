@@ -30,14 +30,25 @@ impl RecentChanges {
 
     pub(super) fn record(&mut self, change: Event) {
         if matches!(change.kind, EventKind::StateChanged { reason: Reason::CooldownOver, .. }) {
-            self.0.retain(|old| {
-                !(old.is_probing() && old.name == change.name && old.key == change.key)
-            });
+            self.forget_probing(&change);
         }
         if self.0.len() == HISTORY {
             self.make_room();
         }
         self.0.push_back(change);
+    }
+
+    /// Forgets a breaker's earlier rounds of probes, except for those that found a new cause.
+    fn forget_probing(&mut self, of: &Event) {
+        let mut cause = None;
+        self.0.retain(|old| match old.kind {
+            EventKind::StateChanged { trouble, .. } if old.name == of.name && old.key == of.key => {
+                let is_new_cause = trouble.is_some() && trouble != cause;
+                cause = trouble.or(cause);
+                is_new_cause || !old.is_probing()
+            }
+            _ => true,
+        });
     }
 
     fn make_room(&mut self) {

@@ -7,6 +7,7 @@ use std::time::{Duration, SystemTime};
 use super::give_up::GiveUp;
 use crate::outcome::error::UnavailableKind;
 use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::signature::Signature;
 use crate::policy::circuit_breaker::state::{Reason, State, Trouble};
 use crate::policy::kind::{FallbackForm, PolicyKind};
 use crate::settings::SettingValue;
@@ -60,6 +61,8 @@ pub enum EventKind {
         trouble: Option<Trouble>,
         /// The control that was set or has ended, if that is why.
         control: Option<Arc<Control>>,
+        /// For a reset through the admin router, who asked for it and why.
+        reset_by: Option<Arc<Signature>>,
     },
     /// A control on a circuit breaker was set, reset or has ended, and left the state as it was.
     #[non_exhaustive]
@@ -70,6 +73,8 @@ pub enum EventKind {
         reason: Reason,
         /// The control that was set or has ended. `None` for a reset.
         control: Option<Arc<Control>>,
+        /// For a reset through the admin router, who asked for it and why.
+        reset_by: Option<Arc<Signature>>,
     },
     /// A drill began on a circuit breaker.
     #[cfg(feature = "chaos")]

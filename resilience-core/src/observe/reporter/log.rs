@@ -121,6 +121,8 @@ impl Logger {
 /// Who is behind a control or a drill, why, and how long it lasts.
 fn by_hand(kind: &EventKind) -> Option<(Option<&str>, Option<&str>, Option<Duration>)> {
     match kind {
+        EventKind::StateChanged { reset_by: Some(by), .. }
+        | EventKind::ControlChanged { reset_by: Some(by), .. } => Some((by.who(), by.why(), None)),
         EventKind::StateChanged { control, .. } | EventKind::ControlChanged { control, .. } => {
             control.as_ref().map(|control| (control.who(), control.why(), control.duration()))
         }

@@ -102,6 +102,12 @@ impl Queue {
         oldest.into_iter().flatten().map(|ticket| self.waiters[ticket].arrived).min()
     }
 
+    /// The tenant and the length of each line.
+    #[cfg(feature = "admin")]
+    pub(super) fn line_lengths(&self) -> impl Iterator<Item = (Tenant, u64)> {
+        self.lines.iter().map(|(claim, line)| (claim.tenant, line.tickets.len() as u64))
+    }
+
     /// `None` if the line is empty.
     pub(super) fn history(&mut self, claim: Claim) -> Option<&mut History> {
         self.lines.get_mut(&claim).map(|line| &mut line.history)

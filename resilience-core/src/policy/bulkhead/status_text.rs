@@ -1,13 +1,20 @@
 //! What the status page says of a bulkhead.
 
+use std::collections::HashMap;
+
+use super::pool::Pool;
 use super::settings::BulkheadSettings;
-use crate::admin::status_text::words::{count, plural};
+use super::tenants::Tenant;
+use crate::admin::status_text::words::{count, exact, percent, plural};
 use crate::admin::status_text::{
-    Case, Course, Gauge, HasStatusText, KeyFinding, Level, StatusText,
+    Case, Course, Gauge, HasStatusText, KeyFinding, Level, StatusText, Table,
 };
 use crate::call::context::Priority::{High, Low, Normal};
 use crate::observe::metrics::Metrics;
 use crate::policy::KeyedPolicy;
+use crate::registry::Instance;
+
+const MOST_TENANTS: usize = 5;
 
 impl HasStatusText for BulkheadSettings {
     const INTERVENED: &'static str = "refused";
@@ -39,9 +46,49 @@ impl HasStatusText for BulkheadSettings {
         }
     }
 
+    fn tables(instance: &Instance<Self>) -> Vec<Table> {
+        instance.is_fair.then(|| tenants(instance)).into_iter().collect()
+    }
+
     fn key_status_text(_: &Case<'_, Self>, _key: &str, pool: &Self::Core) -> KeyFinding {
         format!("{} in use", count(Self::key_state(pool))).into()
     }
+}
+
+/// How the tenants share the bulkhead at this moment, over all its keys.
+fn tenants(instance: &Instance<BulkheadSettings>) -> Table {
+    let add = |[running, waiting]: [u64; 2], more: [u64; 2]| [running + more[0], waiting + more[1]];
+    let mut by_tenant = HashMap::new();
+    let pools = instance.read_keys(calls_by_tenant).into_iter().flat_map(|(_, calls)| calls);
+    for (tenant, calls) in pools.chain(calls_by_tenant(&instance.main)) {
+        by_tenant.entry(tenant).and_modify(|sum| *sum = add(*sum, calls)).or_insert(calls);
+    }
+    let mut tenants: Vec<_> = by_tenant.into_values().collect();
+    tenants.sort_unstable_by(|a, b| b.cmp(a));
+    let all_running = tenants.iter().map(|[running, _]| running).sum();
+    let row = |label: String, [running, waiting]: [u64; 2]| {
+        (label.into(), vec![exact(running), percent(running, all_running), exact(waiting)])
+    };
+    let others = tenants.split_off(tenants.len().min(MOST_TENANTS));
+    let mut rows: Vec<_> =
+        (1..).zip(tenants).map(|(rank, it)| row(format!("#{rank}"), it)).collect();
+    let label = plural(others.len() as u64, "other");
+    rows.extend(others.into_iter().reduce(add).map(|sum| row(label, sum)));
+    let note = if rows.is_empty() {
+        "No tenant has a call now."
+    } else {
+        "Busiest first. The bulkhead does not keep tenants' names."
+    };
+    let columns = vec!["Tenant", "Running", "Share", "Waiting"];
+    Table { title: "Tenants now", columns, rows, note: Some(note) }
+}
+
+/// Running and waiting calls. A tenant can have several entries.
+fn calls_by_tenant(pool: &Pool) -> Vec<(Tenant, [u64; 2])> {
+    let state = pool.state.lock();
+    let running = pool.slots.tenants().map(|tenant| (tenant, 1)).chain(state.counts.all());
+    let waiting = state.queue.line_lengths().map(|(tenant, calls)| (tenant, [0, calls]));
+    running.map(|(tenant, calls)| (tenant, [calls, 0])).chain(waiting).collect()
 }
 
 /// The priorities of the last minute's refusals, unless all were normal.

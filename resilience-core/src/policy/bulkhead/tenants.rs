@@ -85,6 +85,13 @@ impl Slots {
         slot.inspect(|slot| slot.store(0, Relaxed)).is_some()
     }
 
+    /// The tenant of each call that has a slot.
+    #[cfg(feature = "admin")]
+    pub(super) fn tenants(&self) -> impl Iterator<Item = Tenant> {
+        let slots = self.0.get().into_iter().flatten();
+        slots.map(|slot| Tenant(slot.load(Relaxed))).filter(|&tenant| tenant != Tenant::NONE)
+    }
+
     pub(super) fn count(&self, tenant: Tenant) -> u64 {
         let slots = self.0.get().into_iter().flatten();
         slots.filter(|slot| slot.load(Relaxed) == tenant.0).count() as u64
@@ -113,6 +120,11 @@ impl Counts {
         if self.0.capacity() > 4 * enough {
             self.0.shrink_to(enough);
         }
+    }
+
+    #[cfg(feature = "admin")]
+    pub(super) fn all(&self) -> impl Iterator<Item = (Tenant, u64)> {
+        self.0.iter().map(|(&tenant, &calls)| (tenant, calls))
     }
 
     pub(super) fn count(&self, tenant: Tenant) -> u64 {

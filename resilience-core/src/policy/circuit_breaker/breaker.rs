@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use tokio::sync::Notify;
 
-use super::common::Common;
+use super::common::{Action, Common};
 use super::controls::Target;
 use super::fast_path::Shards;
 use super::machine::{Change, Machine};
@@ -213,7 +213,6 @@ impl Breaker {
 
     #[cold]
     fn post(&self, change: Change, machine: &Machine) {
-        let is_new_version = self.is_new_version(&change);
         let (key, kind) = match change {
             Change::Own(kind) => (self.key.as_ref(), kind),
             Change::OfName(control, kind) if self.common.is_first_to_see_end(&control) => {
@@ -221,9 +220,6 @@ impl Breaker {
             }
             Change::OfName(..) => return,
         };
-        if is_new_version {
-            self.common.next_version(None);
-        }
         let mut error = None;
         if let EventKind::StateChanged { to: State::Open, reason, trouble: Some(trouble), .. } =
             kind
@@ -232,18 +228,6 @@ impl Breaker {
             error = machine.failure_text().filter(|_| reason.failures() > 0).cloned();
         }
         self.reporter.post(key, kind, error);
-    }
-
-    /// Probes and the openings of single keys come so often that nobody could act between two.
-    pub(super) fn is_new_version(&self, change: &Change) -> bool {
-        use State::{HalfOpen, Open};
-        match change {
-            Change::Own(EventKind::StateChanged { from, to, control: None, .. }) => {
-                self.key.is_none() && !matches!((from, to), (Open, HalfOpen) | (HalfOpen, Open))
-            }
-            Change::Own(_) => true,
-            Change::OfName(control, _) => !self.common.has_seen_end(control),
-        }
     }
 
     /// Reads the machine as of now.
@@ -281,7 +265,7 @@ impl Core<CircuitBreakerSettings> for Breaker {
         self.change_all_keys(deferred, |machine| {
             // Even a `mode` that is outranked changes what a reset would give.
             if self.key.is_none() && settings.mode != machine.settings.mode {
-                self.common.next_version(None);
+                self.common.accept(Action::ChangeModeSetting, None);
             }
             machine.reconfigure(settings, self.clock.now());
             self.slow_call.store(settings.slow_call.map_or(0, nanos), Relaxed);
@@ -294,10 +278,9 @@ impl Core<CircuitBreakerSettings> for Breaker {
     }
 
     fn stats(&self, keys: &[&Self]) -> CircuitBreakerStats {
+        // Read first, so that the rest is never older than the version.
+        let version = self.common.version();
         let (mut stats, min_calls) = self.read(|machine, now| {
-            // The changes that this read has brought to light are posted after it.
-            let news = machine.changes.iter().filter(|change| self.is_new_version(change));
-            let version = self.common.version() + news.count() as u64;
             let stats = CircuitBreakerStats { version, ..CircuitBreakerStats::of(machine, now) };
             (stats, machine.settings.min_calls)
         });
@@ -335,7 +318,7 @@ impl Core<CircuitBreakerSettings> for Breaker {
     fn retention(&self) -> Retention {
         let machine = &mut *self.machine.lock();
         self.shards.drain(machine);
-        let held_until = machine.controls.on(Target::Key).map(|held| held.ends);
+        let held_until = machine.controls.last_on_key().map(|held| held.ends);
         match held_until.flatten().max(machine.open_until()) {
             _ if held_until == Some(None) => Retention::Held,
             Some(end) if end > self.clock.now() => Retention::Until(self.clock.instant(end)),

@@ -1,6 +1,6 @@
 //! Applies an operator's control to a breaker, or to one of its keys.
 //!
-//! An order may name the version that the operator saw. It is refused if the breaker has changed since.
+//! An order may name the version that the operator saw. It is refused if someone has acted since.
 
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
@@ -8,8 +8,10 @@ use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
 use super::breaker::Breaker;
+use super::common::Action;
 use super::controls::{HeldControl, Target};
 use super::machine::Machine;
+use super::signature::Signature;
 use crate::policy::Deferred;
 use crate::policy::circuit_breaker::control::Control;
 use crate::util::clock::{self, nanos};
@@ -18,6 +20,8 @@ use crate::util::clock::{self, nanos};
 pub(crate) struct Order {
     /// `None` for a reset.
     pub(super) control: Option<Arc<Control>>,
+    /// Who gave a reset, and why. A control has its own.
+    pub(super) reset_by: Option<Arc<Signature>>,
     /// The same for all keys, whose clocks differ.
     pub(super) ends: Option<Instant>,
     /// The version that it was meant for.
@@ -31,7 +35,20 @@ impl Order {
         let ends = control.as_ref().and_then(Control::duration).map(|lasts| clock::now() + lasts);
         let control =
             control.map(|control| Arc::new(control.dated(SystemTime::now()).reaching_fleet(false)));
-        Self { control, ends, expected, age: None }
+        Self { control, reset_by: None, ends, expected, age: None }
+    }
+
+    /// Says who gave it and why, if it is a reset.
+    #[allow(dead_code, reason = "only the admin router and the fleet know who asks")]
+    pub(crate) fn signed(self, signature: Signature) -> Self {
+        Self { reset_by: self.is_reset().then(|| Arc::new(signature)), ..self }
+    }
+
+    fn action(&self) -> Action {
+        match &self.control {
+            Some(control) => Action::Hold(control.mode(), control.signature.clone()),
+            None => Action::Reset(self.reset_by.as_deref().cloned().unwrap_or_default()),
+        }
     }
 
     pub(crate) fn is_reset(&self) -> bool {
@@ -51,18 +68,17 @@ impl Breaker {
         self.update(|machine| self.carry_out(order, Target::Key, machine))
     }
 
+    #[cfg(feature = "admin")]
+    pub(crate) fn latest_action(&self) -> Option<Action> {
+        self.common.latest_action().clone()
+    }
+
     fn carry_out(&self, order: &Order, target: Target, machine: &mut Machine) -> bool {
         let now = self.clock.now();
         machine.advance(now);
         let decides = target == Target::Key || self.key.is_none();
-        // What has only just come to light has yet to move the version on.
-        let has_news = machine.changes.iter().any(|change| self.is_new_version(change));
         let is_outranked = || order.age.is_some_and(|age| self.common.has_local_order_within(age));
-        if decides
-            && (has_news && order.expected.is_some()
-                || is_outranked()
-                || !self.common.next_version(order.expected))
-        {
+        if decides && (is_outranked() || !self.common.accept(order.action(), order.expected)) {
             return false;
         }
         if self.key.is_none() && order.age.is_none() && order.ends.is_none() {
@@ -71,17 +87,13 @@ impl Breaker {
         let (age, ends) =
             (order.age.unwrap_or_default(), order.ends.map(|it| self.clock.moment(it)));
         let given = clock::now().checked_sub(age);
-        let held = order.control.clone().map(|control| HeldControl {
-            control,
-            given,
-            ends,
-            beneath: None,
-        });
+        let held =
+            order.control.clone().map(|control| HeldControl { control, target, given, ends });
         if order.age.is_none() {
-            machine.obey(target, held.map(|held| machine.controls.over_fleets(target, held)), now);
+            machine.obey(target, held, order.reset_by.clone(), now);
             return true;
         }
-        machine.obey_fleet(held, given, now);
+        machine.obey_fleet(held, order.reset_by.clone(), given, now);
         if order.is_reset() {
             machine.note_fleets_reset(now.saturating_sub(nanos(age)));
         }

@@ -10,14 +10,29 @@ use tokio::time::Instant;
 use super::CircuitBreakerSettings;
 use super::recent_latency::RecentLatency;
 use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::signature::Signature;
+use crate::policy::circuit_breaker::state::Mode;
 use crate::util::clock;
 use crate::util::sync::Mutex;
+
+/// Something that a person or the service's code did to a breaker. Each one makes a new version.
+#[derive(Clone)]
+#[allow(dead_code, reason = "only the admin router tells whose action came first")]
+pub(crate) enum Action {
+    Hold(Mode, Signature),
+    Reset(Signature),
+    StartDrill(Signature),
+    StopDrill(Signature),
+    ChangeModeSetting,
+}
 
 pub(super) struct Common {
     /// The latest, so that keys need no copy each. No call takes this lock.
     settings: std::sync::Mutex<Arc<CircuitBreakerSettings>>,
     /// It orders nothing but itself, so there is no race to model.
     version: AtomicU64,
+    /// The action that made this version.
+    latest_action: std::sync::Mutex<Option<Action>>,
     /// The latest control on the name whose end has been announced.
     ended: Mutex<Option<Arc<Control>>>,
     /// When the name was last reset, or held with no end, in this replica alone.
@@ -36,6 +51,7 @@ impl Common {
         Self {
             settings: Arc::new(*settings).into(),
             version: AtomicU64::new(version),
+            latest_action: std::sync::Mutex::default(),
             ended: Mutex::default(),
             local_order: Mutex::default(),
             #[cfg(feature = "chaos")]
@@ -67,16 +83,26 @@ impl Common {
         self.version.fetch_update(Relaxed, Relaxed, next).is_ok()
     }
 
+    /// [`Self::next_version`] for an action, which is remembered if it was in time.
+    pub(super) fn accept(&self, action: Action, expected: Option<u64>) -> bool {
+        let mut latest = self.latest_action();
+        let is_in_time = self.next_version(expected);
+        if is_in_time {
+            *latest = Some(action);
+        }
+        is_in_time
+    }
+
+    pub(super) fn latest_action(&self) -> MutexGuard<'_, Option<Action>> {
+        self.latest_action.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub(super) fn note_local_order(&self) {
         *self.local_order.lock() = Some(clock::now());
     }
 
     pub(super) fn has_local_order_within(&self, age: Duration) -> bool {
         self.local_order.lock().is_some_and(|at| clock::now() - at < age)
-    }
-
-    pub(super) fn has_seen_end(&self, control: &Arc<Control>) -> bool {
-        self.ended.lock().as_ref().is_some_and(|ended| Arc::ptr_eq(ended, control))
     }
 
     /// Each key finds out by itself that the control on its name has ended. One of them says so.

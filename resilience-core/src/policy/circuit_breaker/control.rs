@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use crate::policy::circuit_breaker::signature::Signature;
 use crate::policy::circuit_breaker::state::Mode;
 
 /// Longer controls are this long, which can be added to any time.
@@ -26,8 +27,7 @@ const LONGEST: Duration = Duration::from_secs(30 * 365 * 86_400);
 #[must_use = "give it to `CircuitBreaker::hold`"]
 pub struct Control {
     mode: Mode,
-    who: Option<Box<str>>,
-    why: Option<Box<str>>,
+    pub(crate) signature: Signature,
     set_at: SystemTime,
     duration: Option<Duration>,
     is_fleet_wide: bool,
@@ -38,8 +38,7 @@ impl Control {
     pub fn new(mode: Mode) -> Self {
         Self {
             mode,
-            who: None,
-            why: None,
+            signature: Signature::default(),
             set_at: SystemTime::now(),
             duration: None,
             is_fleet_wide: false,
@@ -48,15 +47,16 @@ impl Control {
 
     /// Says who holds the breaker. The first 100 characters are kept, on one line.
     pub fn by(self, who: impl AsRef<str>) -> Self {
-        Self { who: one_line(who.as_ref(), 100), ..self }
+        Self { signature: self.signature.by(who.as_ref()), ..self }
     }
 
     /// Says why. The first 300 characters are kept, on one line.
     pub fn because(self, why: impl AsRef<str>) -> Self {
-        Self { why: one_line(why.as_ref(), 300), ..self }
+        Self { signature: self.signature.because(why.as_ref()), ..self }
     }
 
-    /// Makes it end by itself, this long after it is set.
+    /// Makes it end by itself, this long after it is set. The control that it replaced then applies
+    /// again, unless that has run out too.
     pub fn lasting(self, duration: Duration) -> Self {
         Self { duration: Some(duration.min(LONGEST)), ..self }
     }
@@ -68,12 +68,12 @@ impl Control {
 
     /// Who holds the breaker, if that was said.
     pub fn who(&self) -> Option<&str> {
-        self.who.as_deref()
+        self.signature.who()
     }
 
     /// Why, if that was said.
     pub fn why(&self) -> Option<&str> {
-        self.why.as_deref()
+        self.signature.why()
     }
 
     /// When a breaker took it, or else when it was made.
@@ -108,12 +108,6 @@ impl Control {
     pub(crate) fn repeats(&self, earlier: &Self) -> bool {
         self.duration.is_none() && *earlier == self.clone().dated(earlier.set_at)
     }
-}
-
-pub(crate) fn one_line(text: &str, longest: usize) -> Option<Box<str>> {
-    let plain = |c: char| if c.is_control() || c.is_whitespace() { ' ' } else { c };
-    let line: String = text.trim().chars().take(longest).map(plain).collect();
-    Some(line.trim()).filter(|line| !line.is_empty()).map(Box::from)
 }
 
 /// What holds a circuit breaker in its mode.

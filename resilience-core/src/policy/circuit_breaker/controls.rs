@@ -23,87 +23,80 @@ pub(crate) enum Target {
 #[derive(Clone, Debug)]
 pub(super) struct HeldControl {
     pub(super) control: Arc<Control>,
+    pub(super) target: Target,
     /// `None` if it was before this machine's clock began.
     pub(super) given: Option<Instant>,
     pub(super) ends: Option<Nanos>,
-    /// The fleet's earlier control, which applies again when this local one ends.
-    pub(super) beneath: Option<Box<Self>>,
 }
 
 impl HeldControl {
-    /// The same on a clock that starts at the moment `start` of its own.
-    fn shifted(&self, start: Nanos) -> Self {
-        Self {
-            control: Arc::clone(&self.control),
-            given: self.given,
-            ends: self.ends.map(|end| end.saturating_sub(start)),
-            beneath: self.beneath.as_ref().map(|held| Box::new(held.shifted(start))),
-        }
-    }
-
-    pub(super) fn is_local_and_after(&self, moment: Option<Instant>) -> bool {
-        !self.control.is_fleet_wide() && self.given > moment
+    fn outlasts(&self, other: &Self) -> bool {
+        other.ends.is_some_and(|other| self.ends.is_none_or(|own| own > other))
     }
 }
 
-/// The controls on one breaker. That on its key outranks that on its name, which outranks the setting.
-/// Most breakers have none, and take no room.
+/// The controls on one breaker, oldest first. The last is in force, and outranks the setting. Those
+/// beneath it apply again when it ends. Most breakers have none, and take no room.
 #[derive(Debug, Default)]
-pub(super) struct Controls(Option<Box<Places>>);
-
-#[derive(Debug, Default)]
-struct Places {
-    on_name: Option<HeldControl>,
-    on_key: Option<HeldControl>,
-}
+#[allow(clippy::box_collection, reason = "it is one word in each key")]
+pub(super) struct Controls(Option<Box<Vec<HeldControl>>>);
 
 impl Controls {
-    pub(super) fn on(&self, target: Target) -> Option<&HeldControl> {
-        let places = self.0.as_ref()?;
-        match target {
-            Target::Name => places.on_name.as_ref(),
-            Target::Key => places.on_key.as_ref(),
-        }
+    fn all(&self) -> &[HeldControl] {
+        self.0.as_deref().map_or(&[], Vec::as_slice)
     }
 
-    /// Sets or lifts one control, and gives that which it replaces.
-    pub(super) fn replace(
-        &mut self,
-        target: Target,
-        held: Option<HeldControl>,
-    ) -> Option<HeldControl> {
-        let places = self.0.get_or_insert_default();
-        let place = match target {
-            Target::Name => &mut places.on_name,
-            Target::Key => &mut places.on_key,
-        };
-        let replaced = std::mem::replace(place, held);
-        self.0.take_if(|places| places.on_name.is_none() && places.on_key.is_none());
-        replaced
-    }
-
-    /// A new local control, with the fleet's beneath it.
-    pub(super) fn over_fleets(&self, target: Target, held: HeldControl) -> HeldControl {
-        let beneath = self.on(target).and_then(|old| {
-            if old.control.is_fleet_wide() {
-                Some(Box::new(old.clone()))
-            } else {
-                old.beneath.clone()
-            }
-        });
-        HeldControl { beneath, ..held }
-    }
-
-    /// Lifts a control that has run out, and gives it. What was beneath it takes its place.
-    pub(super) fn end(&mut self, target: Target) -> Option<Arc<Control>> {
-        let HeldControl { control, ends, beneath, .. } = self.replace(target, None)?;
-        let lasting = beneath.filter(|held| held.ends.is_none() || held.ends > ends);
-        self.replace(target, lasting.map(|held| *held));
-        Some(control)
+    fn edit<R>(&mut self, edit: impl FnOnce(&mut Vec<HeldControl>) -> R) -> R {
+        let result = edit(self.0.get_or_insert_default());
+        self.0.take_if(|all| all.is_empty());
+        result
     }
 
     pub(super) fn in_force(&self) -> Option<&HeldControl> {
-        self.on(Target::Key).or_else(|| self.on(Target::Name))
+        self.all().last()
+    }
+
+    /// The control that holds the name, or the key's own if that is in force.
+    pub(super) fn on(&self, target: Target) -> Option<&HeldControl> {
+        match target {
+            Target::Name => self.all().iter().rfind(|held| held.target == target),
+            Target::Key => self.in_force().filter(|held| held.target == target),
+        }
+    }
+
+    /// The key's own control that ends last, whether or not it is in force now.
+    pub(super) fn last_on_key(&self) -> Option<&HeldControl> {
+        self.all().iter().find(|held| held.target == Target::Key)
+    }
+
+    /// The control that applies again when the one in force ends.
+    pub(super) fn beneath(&self) -> Option<&HeldControl> {
+        let (top, earlier) = self.all().split_last()?;
+        earlier.iter().rfind(|held| held.outlasts(top))
+    }
+
+    /// Puts a control on top, or with `None` resets. An earlier control stays only if it outlasts the
+    /// new one. What is done to a key leaves the name's controls alone.
+    pub(super) fn set(&mut self, target: Target, new: Option<HeldControl>) {
+        self.edit(|all| {
+            all.retain(|old| {
+                (target, old.target) == (Target::Key, Target::Name)
+                    || new.as_ref().is_some_and(|new| old.outlasts(new))
+            });
+            all.extend(new);
+        });
+    }
+
+    /// Takes out the local controls that were given after this moment.
+    pub(super) fn take_local_after(&mut self, moment: Option<Instant>) -> Vec<HeldControl> {
+        let is_later = |it: &mut HeldControl| !it.control.is_fleet_wide() && it.given > moment;
+        self.edit(|all| all.extract_if(.., is_later).collect())
+    }
+
+    /// Lifts the latest control on this target, which is the first of them to run out, and gives it.
+    pub(super) fn end(&mut self, target: Target) -> Option<Arc<Control>> {
+        let at = self.all().iter().rposition(|held| held.target == target)?;
+        Some(self.edit(|all| all.remove(at).control))
     }
 
     pub(super) fn mode(&self, configured: Mode) -> Mode {
@@ -119,14 +112,17 @@ impl Controls {
     /// The control that ends first, and when.
     #[cold]
     pub(super) fn next_end(&self) -> Option<(Target, Nanos)> {
-        let end_of = |target| Some((target, self.on(target)?.ends?));
-        [Target::Name, Target::Key].into_iter().filter_map(end_of).min_by_key(|&(_, end)| end)
+        let ends = self.all().iter().filter_map(|held| Some((held.target, held.ends?)));
+        ends.min_by_key(|&(_, end)| end)
     }
 
     /// Those of a new key, whose clock starts at the moment `start` of this one's.
     pub(super) fn for_key(&self, start: Nanos) -> Self {
-        let on_name = self.on(Target::Name).map(|held| held.shifted(start));
-        Self(on_name.map(|held| Box::new(Places { on_name: Some(held), on_key: None })))
+        let shift = |held: &HeldControl| HeldControl {
+            ends: held.ends.map(|end| end.saturating_sub(start)),
+            ..held.clone()
+        };
+        Self(self.0.as_ref().map(|all| Box::new(all.iter().map(shift).collect())))
     }
 
     pub(super) fn holder(&self, configured: Mode, now: Nanos) -> Option<Holder> {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::policy::circuit_breaker::control::one_line;
+use crate::policy::circuit_breaker::signature::Signature;
 
 const USUAL: Duration = Duration::from_secs(300);
 const LONGEST: Duration = Duration::from_secs(3600);
@@ -32,17 +32,18 @@ pub struct Drill {
     percent: u32,
     wait: Option<Duration>,
     duration: Duration,
-    who: Option<Box<str>>,
-    why: Option<Box<str>>,
+    pub(crate) signature: Signature,
+    pub(super) stopped_by: Option<Signature>,
     /// The one key that it hits.
-    pub(super) key: Option<Arc<str>>,
+    pub(crate) key: Option<Arc<str>>,
 }
 
 impl Drill {
     /// This percentage of the calls fail with [`UnavailableKind::Drill`](crate::UnavailableKind::Drill).
     /// Their bodies do not start.
     pub fn fail(percent: u32) -> Self {
-        Self { percent, wait: None, duration: USUAL, who: None, why: None, key: None }
+        let signature = Signature::default();
+        Self { percent, wait: None, duration: USUAL, signature, stopped_by: None, key: None }
     }
 
     /// This percentage of the calls wait before their bodies start, though not beyond the drill's
@@ -58,12 +59,12 @@ impl Drill {
 
     /// Says who runs it, as for a [control](crate::Control::by).
     pub fn by(self, who: impl AsRef<str>) -> Self {
-        Self { who: one_line(who.as_ref(), 100), ..self }
+        Self { signature: self.signature.by(who.as_ref()), ..self }
     }
 
     /// Says why.
     pub fn because(self, why: impl AsRef<str>) -> Self {
-        Self { why: one_line(why.as_ref(), 300), ..self }
+        Self { signature: self.signature.because(why.as_ref()), ..self }
     }
 
     /// The percentage of calls that it hits.
@@ -83,12 +84,18 @@ impl Drill {
 
     /// Who runs it, if that was said.
     pub fn who(&self) -> Option<&str> {
-        self.who.as_deref()
+        self.signature.who()
     }
 
     /// Why, if that was said.
     pub fn why(&self) -> Option<&str> {
-        self.why.as_deref()
+        self.signature.why()
+    }
+
+    /// In [`DrillEnded`](crate::EventKind::DrillEnded), who stopped or replaced it, and why. `None` if
+    /// it ran to its end.
+    pub fn stopped_by(&self) -> Option<&Signature> {
+        self.stopped_by.as_ref()
     }
 
     pub(crate) fn on(self, key: Option<Arc<str>>) -> Self {

@@ -11,6 +11,7 @@ use crate::observe::event::EventKind;
 use crate::observe::reporter::Reporter;
 use crate::outcome::error::UnavailableKind;
 use crate::policy::circuit_breaker::drill::Drill;
+use crate::policy::circuit_breaker::signature::Signature;
 use crate::util::clock;
 use crate::util::sync::Mutex;
 
@@ -34,17 +35,29 @@ impl Drilling {
         self.is_on.load(Relaxed)
     }
 
-    /// Ends the one that runs, if any, and starts `next`.
-    pub(super) fn replace(&self, next: Option<Drill>, reporter: &Reporter) {
-        let mut record = self.record.lock();
-        Self::end(&mut record, reporter);
-        if let Some(drill) = next.map(Arc::new) {
-            record.running = Some((Arc::clone(&drill), clock::now() + drill.duration()));
-            reporter.post(drill.key.clone().as_ref(), EventKind::DrillStarted(drill), None);
-        }
-        self.is_on.store(record.running.is_some(), Relaxed);
-        drop(record);
+    /// Ends the one that runs, if any, and starts `next`. `is_in_time` is asked under the lock, so
+    /// that drills start in the order of their versions.
+    pub(super) fn replace(
+        &self,
+        next: Option<Drill>,
+        by: Signature,
+        reporter: &Reporter,
+        is_in_time: impl FnOnce() -> bool,
+    ) -> bool {
+        let is_done = self.as_of_now(reporter, |record, now| {
+            if !is_in_time() {
+                return false;
+            }
+            Self::end(record, Some(by), reporter);
+            if let Some(drill) = next.map(Arc::new) {
+                record.running = Some((Arc::clone(&drill), now + drill.duration()));
+                reporter.post(drill.key.clone().as_ref(), EventKind::DrillStarted(drill), None);
+            }
+            self.is_on.store(record.running.is_some(), Relaxed);
+            true
+        });
         reporter.flush();
+        is_done
     }
 
     /// Draws one call's lot. One that cannot wait is not made to.
@@ -83,7 +96,7 @@ impl Drilling {
         let (mut record, now) = (self.record.lock(), clock::now());
         let is_over = record.running.as_ref().is_some_and(|&(_, end)| now >= end);
         if is_over {
-            Self::end(&mut record, reporter);
+            Self::end(&mut record, None, reporter);
             self.is_on.store(false, Relaxed);
         }
         let result = read(&mut record, now);
@@ -94,8 +107,9 @@ impl Drilling {
         result
     }
 
-    fn end(record: &mut Record, reporter: &Reporter) {
-        if let Some((drill, _)) = record.running.take() {
+    fn end(record: &mut Record, stopped_by: Option<Signature>, reporter: &Reporter) {
+        if let Some((mut drill, _)) = record.running.take() {
+            Arc::make_mut(&mut drill).stopped_by = stopped_by;
             reporter.post(drill.key.clone().as_ref(), EventKind::DrillEnded(drill), None);
         }
     }

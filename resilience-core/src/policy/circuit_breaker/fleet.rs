@@ -18,7 +18,8 @@ impl Order {
             control.as_ref().and_then(Control::duration).map(|lasts| lasts.saturating_sub(age));
         let set_at = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
         let control = control.map(|control| Arc::new(control.dated(set_at).reaching_fleet(true)));
-        Self { control, ends: left.map(|left| clock::now() + left), expected: None, age: Some(age) }
+        let ends = left.map(|left| clock::now() + left);
+        Self { control, reset_by: None, ends, expected: None, age: Some(age) }
     }
 }
 

@@ -89,7 +89,7 @@ impl Metrics for CircuitBreakerSettings {
         },
         Metric {
             name: "resilience_circuitbreaker_latency_seconds",
-            help: "Percentiles of the time that a sample of the last two minutes' calls took.",
+            help: "Percentiles of the time that a sample of the last minute's calls took.",
             values: FloatGauge(|breaker| match breaker.latency_median.zip(breaker.latency_p99) {
                 Some((median, p99)) => {
                     by("percentile", [("50", median.as_secs_f64()), ("99", p99.as_secs_f64())])

@@ -34,6 +34,7 @@ mod no_drills;
 pub(crate) mod permit;
 mod recent_latency;
 mod settings;
+pub(crate) mod signature;
 pub(crate) mod state;
 mod stats;
 #[cfg(feature = "admin")]
@@ -41,6 +42,8 @@ mod status_text;
 mod window;
 
 pub(crate) use by_hand::Order;
+#[cfg(feature = "admin")]
+pub(crate) use common::Action;
 pub use gate::BreakerGate;
 #[cfg(feature = "fleet")]
 pub(crate) use machine::{Directive, Observation, Phase};

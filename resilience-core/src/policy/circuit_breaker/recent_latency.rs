@@ -1,22 +1,23 @@
-//! How long a breaker's timed calls have taken in the last one to two minutes, for people to read.
+//! How long a breaker's timed calls have taken in the last minute, for people to read.
 //!
 //! No decision depends on it. Unlike `latency_stats`, it includes failed and dropped calls, and it
 //! forgets. Otherwise the figures of a healthy past would say that all is well during a hang.
 
-use std::mem;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use crate::algorithm::histogram::Histogram;
 
-const MINUTE: Duration = Duration::from_secs(60);
+/// The minute moves on a slice at a time, so a call is forgotten after 50 to 60 seconds.
+const SLICE: Duration = Duration::from_secs(10);
+const SLICES: usize = 6;
 
 #[derive(Debug)]
 pub(super) struct RecentLatency {
-    this_minute: Histogram,
-    last_minute: Histogram,
-    minute_ends: Instant,
+    /// Newest first.
+    slices: [Histogram; SLICES],
+    slice_ends: Instant,
     /// The start of a call that is still running, and since which no call was answered.
     unanswered: Option<Instant>,
 }
@@ -24,9 +25,8 @@ pub(super) struct RecentLatency {
 impl RecentLatency {
     pub(super) fn new(now: Instant) -> Self {
         Self {
-            this_minute: Histogram::new(),
-            last_minute: Histogram::new(),
-            minute_ends: now + MINUTE,
+            slices: std::array::from_fn(|_| Histogram::new()),
+            slice_ends: now + SLICE,
             unanswered: None,
         }
     }
@@ -39,7 +39,7 @@ impl RecentLatency {
     pub(super) fn end(&mut self, began: Instant, took: Duration, is_answer: bool) {
         self.unanswered.take_if(|oldest| is_answer || *oldest == began);
         self.advance(began + took);
-        self.this_minute.add(crate::util::clock::nanos(took));
+        self.slices[0].add(crate::util::clock::nanos(took));
     }
 
     /// The median and the 99th percentile. A call that hangs never ends, so its wait stands in.
@@ -47,19 +47,21 @@ impl RecentLatency {
         self.advance(now);
         let waited = self.unanswered.map(|began| now - began);
         let [median, tail] = [50, 99].map(|percent| {
-            self.this_minute.percentile_with(&self.last_minute, percent).map(Duration::from_nanos)
+            Histogram::percentile_of(&self.slices, percent).map(Duration::from_nanos)
         });
         (median.or(waited), tail.max(waited))
     }
 
     fn advance(&mut self, now: Instant) {
-        if now < self.minute_ends {
-            return;
+        for _ in 0..SLICES {
+            if now < self.slice_ends {
+                return;
+            }
+            self.slices.rotate_right(1);
+            self.slices[0] = Histogram::new();
+            self.slice_ends += SLICE;
         }
-        self.last_minute = mem::replace(&mut self.this_minute, Histogram::new());
-        self.minute_ends += MINUTE;
-        if now >= self.minute_ends {
-            (self.last_minute, self.minute_ends) = (Histogram::new(), now + MINUTE);
-        }
+        // All are empty now, so the next can begin at any time.
+        self.slice_ends = now + SLICE;
     }
 }

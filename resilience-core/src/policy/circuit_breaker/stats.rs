@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::controls::{Target, held_state};
 use super::machine::Machine;
 use crate::outcome::OutcomeKind;
-use crate::policy::circuit_breaker::control::Holder;
+use crate::policy::circuit_breaker::control::{Control, Holder};
 use crate::policy::circuit_breaker::state::{Mode, Reason, State, Trouble};
 use crate::util::clock::Nanos;
 use crate::util::counters::{Counter, Counters};
@@ -78,8 +78,9 @@ pub struct CircuitBreakerStats {
     pub holder: Option<Holder>,
     /// The state that a reset would give.
     pub state_after_reset: State,
-    /// For [`set_control_if`](crate::CircuitBreaker::set_control_if). It changes with every control,
-    /// `mode` and state, but not as probes alternate with cooldowns, nor as single keys open and close.
+    /// For [`set_control_if`](crate::CircuitBreaker::set_control_if). It changes when someone acts:
+    /// with every control and reset, the start or stop of a drill, and a change of `mode`. It does not
+    /// change when the breaker opens or closes by itself, or when a control or a drill runs out.
     pub version: u64,
     /// The time until it turns half-open, while it is open.
     pub cooldown_left: Option<Duration>,
@@ -100,7 +101,7 @@ pub struct CircuitBreakerStats {
     pub failure_rate: Option<f64>,
     /// Slow calls as a percentage of the window. `None` below `min_calls`.
     pub slow_call_rate: Option<f64>,
-    /// The median time of the calls that ended in the last one to two minutes, however they did, read up
+    /// The median time of the calls that ended in the last minute, however they did, read up
     /// to an eighth high. It is from a sample of those whose body had to wait, so it is `None` if there
     /// were none. If all that there is are calls that hang, it is how long they have.
     pub latency_median: Option<Duration>,
@@ -138,6 +139,9 @@ pub struct CircuitBreakerStats {
     pub drilled: u64,
     /// Whether only unused keys make it open.
     pub(super) is_unused: bool,
+    /// The control that applies again when the one in force ends.
+    #[allow(dead_code, reason = "only the status page tells of it")]
+    pub(super) beneath: Option<Arc<Control>>,
 }
 
 impl CircuitBreakerStats {
@@ -163,6 +167,7 @@ impl CircuitBreakerStats {
             #[cfg(feature = "chaos")]
             drilled: 0,
             is_unused: false,
+            beneath: machine.controls.beneath().map(|held| Arc::clone(&held.control)),
             unprotected_keys: 0,
             open_keys: 0,
             window_calls: tally.calls,

@@ -3,7 +3,7 @@
 use super::settings::FallbackSettings;
 use crate::admin::status_text::words::{count, limit, plural, span};
 use crate::admin::status_text::{
-    Case, Concern, Course, Gauge, HasStatusText, Level, StatusText, Text, Trend,
+    Case, Concern, Condition, Course, Gauge, HasStatusText, Level, StatusText, Text, Trend,
 };
 
 const CANNOT_ANSWER: Concern = Concern {
@@ -12,12 +12,39 @@ const CANNOT_ANSWER: Concern = Concern {
     of_many: "fallbacks cannot answer",
 };
 
+const SERVING_STALE: Concern = Concern {
+    level: Level::Strained,
+    of_one: "fallback serving stale values",
+    of_many: "fallbacks serving stale values",
+};
+
+/// Those of a fallback with `stale`, whose users see more as an outage goes on.
+const CONDITIONS: [Condition; 4] = [
+    Condition {
+        counter: Some(0),
+        lead: "No answer",
+        text: "stale values have run out or are missing, so callers get errors",
+    },
+    Condition {
+        counter: Some(3),
+        lead: "Serving",
+        text: "stale values have run out or are missing, so callers get the other fallback",
+    },
+    Condition { counter: Some(2), lead: "Serving stale", text: "callers get the last good values" },
+    Condition { counter: None, lead: "Not needed", text: "no call has failed lately" },
+];
+
 impl HasStatusText for FallbackSettings {
     const INTERVENED: &'static str = "served";
     const FAILED: &'static str = "not answered";
 
     fn watched(stats: &Self::Stats) -> Vec<u64> {
-        vec![stats.unanswered, stats.served() - stats.served_error, stats.served_stale]
+        let other = stats.served_fn + stats.served_value;
+        vec![stats.unanswered, stats.served_stale + other, stats.served_stale, other]
+    }
+
+    fn conditions(&self) -> &'static [Condition] {
+        if self.stale.is_some() { &CONDITIONS } else { &[] }
     }
 
     fn status_text(case: &Case<'_, Self>) -> StatusText {
@@ -34,7 +61,8 @@ impl HasStatusText for FallbackSettings {
                 .raise(CANNOT_ANSWER),
             (_, Course::Ongoing) => {
                 let word = if stale.is_ongoing() { "Serving stale" } else { "Serving" };
-                let status = StatusText::new(Level::Strained, word, gauge);
+                let mut status = StatusText::new(Level::Strained, word, gauge);
+                status.concerns.extend(stale.is_ongoing().then_some(SERVING_STALE));
                 status.say_all(answers).say_all(staleness).say_all(misses)
             }
             (Course::Over, _) => StatusText::new(Level::Past, "Missed calls", gauge)

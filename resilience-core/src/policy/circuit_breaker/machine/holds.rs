@@ -10,45 +10,52 @@ use crate::policy::circuit_breaker::automatic::outage::Outage;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::controls::{HeldControl, Target, held_state};
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
+use crate::policy::circuit_breaker::signature::Signature;
 use crate::policy::circuit_breaker::state::{Mode, Reason, State};
 use crate::policy::circuit_breaker::window::SlidingWindow;
 use crate::util::clock::Nanos;
 
 impl Machine {
     /// Sets a control, or with `None` resets. One on the name replaces that on a key.
-    pub(crate) fn obey(&mut self, target: Target, held: Option<HeldControl>, now: Nanos) {
+    pub(crate) fn obey(
+        &mut self,
+        target: Target,
+        held: Option<HeldControl>,
+        reset_by: Option<Arc<Signature>>,
+        now: Nanos,
+    ) {
         let (from, mode) = (self.state, self.mode());
         let control = held.as_ref().map(|held| Arc::clone(&held.control));
-        let on_key = self.controls.replace(Target::Key, None);
-        let on_target = self.controls.replace(target, held);
+        let earlier = self.controls.on(Target::Key).or(self.controls.on(target));
+        let is_news = match (&control, earlier) {
+            (Some(control), Some(earlier)) => !control.repeats(&earlier.control),
+            (control, earlier) => control.is_some() || earlier.is_some() || reset_by.is_some(),
+        };
+        self.controls.set(target, held);
         if control.is_none() || self.mode() != mode {
             self.hold(Reason::ByHand, now);
         }
-        let is_news = match (&control, on_key.or(on_target)) {
-            (Some(control), Some(earlier)) => !control.repeats(&earlier.control),
-            (control, earlier) => control.is_some() || earlier.is_some(),
-        };
         if is_news || from != self.state {
-            let change = control_event(from, self.state, Reason::ByHand, control);
+            let change = control_event(from, self.state, Reason::ByHand, control, reset_by);
             self.changes.push(Change::Own(change));
         }
     }
 
-    /// The same for the fleet's order, which leaves the local controls in force that were given later.
+    /// The same for the fleet's order, which goes beneath the local controls that were given later.
     pub(crate) fn obey_fleet(
         &mut self,
         held: Option<HeldControl>,
+        reset_by: Option<Arc<Signature>>,
         given: Option<Instant>,
         now: Nanos,
     ) {
-        let later = |target| self.controls.on(target).filter(|it| it.is_local_and_after(given));
-        if let Some(local) = later(Target::Name).cloned() {
-            self.controls
-                .replace(Target::Name, Some(HeldControl { beneath: held.map(Box::new), ..local }));
-        } else if later(Target::Key).is_some() {
-            self.controls.replace(Target::Name, held);
-        } else {
-            self.obey(Target::Name, held, now);
+        let later = self.controls.take_local_after(given);
+        if later.is_empty() {
+            return self.obey(Target::Name, held, reset_by, now);
+        }
+        self.controls.set(Target::Name, held);
+        for local in later {
+            self.controls.set(local.target, Some(local));
         }
     }
 
@@ -68,7 +75,7 @@ impl Machine {
                 self.hold(Reason::ControlEnded, end);
             }
             let event = |from, to| {
-                control_event(from, to, Reason::ControlEnded, Some(Arc::clone(&control)))
+                control_event(from, to, Reason::ControlEnded, Some(Arc::clone(&control)), None)
             };
             let is_for_all_keys = self.is_keyed && target == Target::Name;
             if is_for_all_keys {
@@ -77,7 +84,8 @@ impl Machine {
                 let kind = event(held_state(control.mode()), held_state(next));
                 self.changes.push(Change::OfName(Arc::clone(&control), kind));
             }
-            if !is_for_all_keys || had_tripped && from != self.state {
+            let differs_from_name = had_tripped || self.controls.on(Target::Key).is_some();
+            if !is_for_all_keys || differs_from_name && from != self.state {
                 self.changes.push(Change::Own(event(from, self.state)));
             }
         }
@@ -116,10 +124,11 @@ fn control_event(
     to: State,
     reason: Reason,
     control: Option<Arc<Control>>,
+    reset_by: Option<Arc<Signature>>,
 ) -> EventKind {
     if from == to {
-        EventKind::ControlChanged { state: to, reason, control }
+        EventKind::ControlChanged { state: to, reason, control, reset_by }
     } else {
-        EventKind::StateChanged { from, to, reason, trouble: None, control }
+        EventKind::StateChanged { from, to, reason, trouble: None, control, reset_by }
     }
 }

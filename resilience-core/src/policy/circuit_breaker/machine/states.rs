@@ -311,7 +311,14 @@ impl Machine {
     pub(super) fn announce(&mut self, from: State, reason: Reason) {
         if from != self.state {
             let (to, trouble) = (self.state, self.trouble(reason));
-            let change = EventKind::StateChanged { from, to, reason, trouble, control: None };
+            let change = EventKind::StateChanged {
+                from,
+                to,
+                reason,
+                trouble,
+                control: None,
+                reset_by: None,
+            };
             self.changes.push(Change::Own(change));
         }
     }

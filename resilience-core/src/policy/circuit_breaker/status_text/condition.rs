@@ -5,7 +5,7 @@ use crate::admin::status_text::words::{self, plural, span};
 use crate::admin::status_text::{Case, Concern, Course, Gauge, Level, StatusText, Text, Trend};
 use crate::observe::metrics::Metrics;
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
-use crate::policy::circuit_breaker::state::{State, Trouble};
+use crate::policy::circuit_breaker::state::{Reason, State, Trouble};
 use crate::policy::circuit_breaker::stats::CircuitBreakerStats;
 
 const OPEN: Concern =
@@ -57,7 +57,7 @@ pub(super) fn status_text(case: &Case<'_, CircuitBreakerSettings>) -> StatusText
         State::Open | State::HalfOpen => StatusText::new(Level::Failing, word, gauge)
             .say_all(open_keys(case))
             .say_all(outage(stats))
-            .with_error(stats.error.as_deref())
+            .with_error(present_error(stats))
             .say(probing(case))
             .raise(OPEN),
         State::ForcedOpen => {
@@ -79,36 +79,57 @@ pub(super) fn status_text(case: &Case<'_, CircuitBreakerSettings>) -> StatusText
     }
 }
 
-/// What is wrong now, since when it has been open or half-open, and why it opened then.
-pub(super) fn outage(stats: &CircuitBreakerStats) -> Option<Text> {
+/// The text of an error from earlier in the outage says nothing of a hang or of slow calls.
+pub(super) fn present_error(stats: &CircuitBreakerStats) -> Option<&str> {
+    let is_failing = matches!(stats.trouble, Some(Trouble::Errors | Trouble::Timeouts));
+    stats.error.as_deref().filter(|_| is_failing)
+}
+
+/// What is wrong now, and then since when it has been open. Only the second tells of the first cause.
+pub(super) fn outage(stats: &CircuitBreakerStats) -> Vec<Text> {
+    let Some(latest) = window::latest_cause(stats) else { return Vec::new() };
     let lead = match stats.trouble {
-        Some(Trouble::Errors) => "Calls fail with errors. Open since",
-        Some(Trouble::Timeouts) => "Calls time out. Open since",
-        Some(Trouble::SlowCalls) => "Calls are slow. Open since",
-        Some(Trouble::Silence) => "Calls hang. Open since",
-        None => "Open since",
+        Some(Trouble::Timeouts) => "Calls time out",
+        Some(Trouble::SlowCalls) => "Calls are slow",
+        Some(Trouble::Silence) => "Calls hang",
+        Some(Trouble::Errors) | None => "Calls fail with errors",
     };
-    matches!(stats.state, State::Open | State::HalfOpen).then(|| since(lead, stats))
+    let (source, first) = match stats.failed_trial.and(stats.reason) {
+        Some(first) => ("in the last probes, ", format!(", when {}", evidence(first))),
+        None => ("", String::new()),
+    };
+    vec![format!("{lead}: {source}{}.", evidence(latest)).into(), since("Open", stats, &first)]
 }
 
-fn since(lead: &str, stats: &CircuitBreakerStats) -> Text {
-    let reason = stats.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
-    let rest = format!(" ({}){reason}.", span(stats.since));
-    Text::from(format!("{lead} ")).moment(stats.since).words(rest)
+fn evidence(reason: Reason) -> String {
+    reason.to_string().trim_start_matches("silence: ").into()
 }
 
-fn open_keys(case: &Case<'_, CircuitBreakerSettings>) -> Option<String> {
-    let keys = case.keys.filter(|_| case.stats.open_keys > 0)?;
-    Some(format!("{}.", window::keys_told(case.stats.open_keys, keys)))
+fn since(lead: &str, stats: &CircuitBreakerStats, why: &str) -> Text {
+    let rest = format!(" ({}){why}.", span(stats.since));
+    Text::from(format!("{lead} since ")).moment(stats.since).words(rest)
+}
+
+/// How many keys are open, and which of them have labels, as those are no secret.
+fn open_keys(case: &Case<'_, CircuitBreakerSettings>) -> Option<Text> {
+    const MOST_NAMED: usize = 5;
+    let (keys, open) = (case.keys.filter(|_| case.stats.open_keys > 0)?, case.stats.open_keys);
+    let is_open = |key: &CircuitBreakerStats| matches!(key.state, State::Open | State::ForcedOpen);
+    let named: Vec<_> =
+        case.labelled_keys.iter().filter(|(_, key)| is_open(key)).take(MOST_NAMED).collect();
+    let lead = if (named.len() as u64) < open { ", among them " } else { ": " };
+    let mut text = Text::from(window::keys_told(open, keys));
+    for (at, (key, _)) in named.into_iter().enumerate() {
+        text = text.words(if at == 0 { lead } else { ", " }).quote(key);
+    }
+    Some(text.words("."))
 }
 
 fn probing(case: &Case<'_, CircuitBreakerSettings>) -> String {
-    let last = case.stats.failed_trial.map(|reason| format!("Last probes: {reason}. "));
-    let next = match case.stats.cooldown_left {
+    match case.stats.cooldown_left {
         Some(left) => format!("Next probes in {}.", span(left)),
         None => format!("Half-open, with up to {}.", plural(case.settings.probes.into(), "probe")),
-    };
-    last.unwrap_or_default() + &next
+    }
 }
 
 fn closed(case: &Case<'_, CircuitBreakerSettings>, signs: &Signs, gauge: Gauge) -> StatusText {
@@ -151,6 +172,9 @@ fn aftermath(case: &Case<'_, CircuitBreakerSettings>, signs: &Signs, gauge: Gaug
     match case.keys {
         _ if signs.refused.count == 0 => status,
         Some(_) => status.say("No key is open now."),
-        None => status.say(since("Closed since", case.stats)),
+        None => {
+            let why = case.stats.reason.map(|reason| format!(": {reason}")).unwrap_or_default();
+            status.say(since("Closed", case.stats, &why))
+        }
     }
 }

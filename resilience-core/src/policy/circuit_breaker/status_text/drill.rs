@@ -25,6 +25,16 @@ pub(super) fn add_to(
     status.say(runner).raise(RUNNING)
 }
 
+/// For the form of a control, which leaves a drill running.
+pub(super) fn warning(case: &Case<'_, CircuitBreakerSettings>, key: Option<&str>) -> Option<Text> {
+    let (drill, left) = case.stats.drill.as_ref().zip(case.stats.drill_left)?;
+    let is_hit = key.zip(drill.key.as_deref()).is_none_or(|(key, drilled)| key == drilled);
+    let left = span(left);
+    is_hit.then(|| {
+        format!("This does not end the drill: {drill} on purpose, for another {left}.").into()
+    })
+}
+
 pub(super) fn offer(case: &Case<'_, CircuitBreakerSettings>) -> Offer {
     let offer = |action, label, effect: &str| Offer {
         action,
@@ -34,8 +44,8 @@ pub(super) fn offer(case: &Case<'_, CircuitBreakerSettings>) -> Offer {
         warnings: Vec::new(),
         reach: Offer::THIS_PROCESS,
         route: "drill",
-        body: json!({ "name": case.name, "action": action }),
-        fields: Vec::new(),
+        body: json!({ "name": case.name, "action": action, "version": case.stats.version }),
+        fields: signature().into(),
     };
     if case.stats.drill.is_some() {
         let effect =

@@ -41,7 +41,7 @@ pub(super) fn add_to(mut text: StatusText, case: &Case<'_, CircuitBreakerSetting
                 (_, None) => format!("Reset leaves it {after}, by {}.", mode_setting(case)),
                 _ => format!("That outranks {}, so Reset makes it {after}.", mode_setting(case)),
             };
-            text.say(held_by(control, *left)).say(reset)
+            text.say(held_by(control, *left)).say_all(then(stats)).say(reset)
         }
     }
 }
@@ -50,13 +50,26 @@ pub(super) fn add_to(mut text: StatusText, case: &Case<'_, CircuitBreakerSetting
 pub(super) fn of_key(
     case: &Case<'_, CircuitBreakerSettings>,
     key: &CircuitBreakerStats,
-) -> Option<Text> {
-    let Some(Holder::Control { control, left, .. }) = &key.holder else { return None };
+) -> Vec<Text> {
+    let Some(Holder::Control { control, left, .. }) = &key.holder else { return Vec::new() };
     let is_the_names = matches!(
         &case.stats.holder,
         Some(Holder::Control { control: on_name, .. }) if on_name == control
     );
-    (!is_the_names).then(|| held_by(control, *left))
+    if is_the_names {
+        return Vec::new();
+    }
+    [held_by(control, *left)].into_iter().chain(then(key)).collect()
+}
+
+fn then(stats: &CircuitBreakerStats) -> Option<Text> {
+    Some(Text::from("Then an earlier control returns: ").and(described(stats.beneath.as_ref()?)))
+}
+
+/// The end of a sentence, such as "forced open by Ana: “migration”".
+pub(super) fn described(control: &Control) -> Text {
+    let mode = Text::from(format!("{} by ", words::spaced(control.mode().as_str())));
+    mode.and(who(control.who())).and(because(control.why()))
 }
 
 /// Such as "`mode = "disabled"` in the settings file".

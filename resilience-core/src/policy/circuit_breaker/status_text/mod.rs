@@ -34,10 +34,10 @@ impl HasStatusText for CircuitBreakerSettings {
 
     fn key_status_text(case: &Case<'_, Self>, key: &str, breaker: &Self::Core) -> KeyFinding {
         let stats = breaker.stats(&[]);
-        let mut notes: Vec<_> = holder::of_key(case, &stats).into_iter().collect();
+        let mut notes = holder::of_key(case, &stats);
         notes.extend(condition::outage(&stats));
-        let offers = offers::controls(case, Some(key));
-        let error = stats.error.as_deref().map(Into::into);
+        let offers = offers::controls(case, Some((key, &stats)));
+        let error = condition::present_error(&stats).map(Into::into);
         KeyFinding { state: words::state(stats.state).into(), notes, error, offers }
     }
 }

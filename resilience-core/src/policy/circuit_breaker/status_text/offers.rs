@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::holder::mode_setting;
+use super::holder::{described, mode_setting};
 use crate::admin::status_text::{Case, FormField, Offer, Text, words};
-use crate::policy::circuit_breaker::control::Holder;
+use crate::policy::circuit_breaker::control::{Control, Holder};
 use crate::policy::circuit_breaker::controls::held_state;
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::state::{Mode, State};
+use crate::policy::circuit_breaker::stats::CircuitBreakerStats;
 
 const MINUTE_MS: u64 = 60_000;
 const DURATIONS: [(&str, Option<u64>); 5] = [
@@ -19,6 +20,9 @@ const DURATIONS: [(&str, Option<u64>); 5] = [
 ];
 const AN_HOUR: usize = 1;
 const UNTIL_A_RESET: usize = 4;
+
+const RETURNS: &str =
+    "If you choose a time, the earlier control returns after it, unless that has run out too.";
 
 struct Hold {
     action: &'static str,
@@ -38,19 +42,24 @@ const HOLDS: [Hold; 3] = [
     Hold {
         action: "disable",
         label: "Disable",
-        effect: "Every call will reach the dependency, unprotected and unrecorded.",
+        effect: "The breaker will refuse no call, and record none.",
         duration: AN_HOUR,
     },
     Hold {
         action: "metrics_only",
         label: "Metrics only",
-        effect: "Every call will reach the dependency and be recorded, but the breaker will not open.",
+        effect: "The breaker will record every call, but refuse none.",
         duration: AN_HOUR,
     },
 ];
 
-/// Those for the whole name, or for one of its keys.
-pub(super) fn controls(case: &Case<'_, CircuitBreakerSettings>, key: Option<&str>) -> Vec<Offer> {
+/// Those for the whole name, or for one of its keys, which comes with its own state.
+pub(super) fn controls(
+    case: &Case<'_, CircuitBreakerSettings>,
+    key: Option<(&str, &CircuitBreakerStats)>,
+) -> Vec<Offer> {
+    let (key, stats) = key.map_or((None, case.stats), |(key, stats)| (Some(key), stats));
+    let holder = control_of(stats);
     let holds = HOLDS.iter().map(|hold| {
         let options = DURATIONS.map(|(label, millis)| (label, Value::from(millis))).into();
         let duration =
@@ -59,10 +68,25 @@ pub(super) fn controls(case: &Case<'_, CircuitBreakerSettings>, key: Option<&str
         if case.settings.mode != Mode::Auto {
             offer.effects.push(format!("Meanwhile, this outranks {}.", mode_setting(case)).into());
         }
+        if let Some(holder) = holder {
+            offer.warnings.push(Text::from("This replaces a control: ").and(described(holder)));
+            offer.effects.push(RETURNS.into());
+        }
         offer.fields.insert(0, duration);
         offer
     });
-    holds.chain([offer(case, key, "reset", "Reset", effect_of_reset(case, key))]).collect()
+    let mut reset = offer(case, key, "reset", "Reset", effect_of_reset(case, key));
+    // The reset of a key lifts no control on its name.
+    let on_name = [control_of(case.stats), case.stats.beneath.as_deref()];
+    let lifted = [holder, stats.beneath.as_deref()].into_iter().flatten();
+    let lifted = lifted.filter(|&control| key.is_none() || !on_name.contains(&Some(control)));
+    reset.warnings.extend(lifted.map(|it| Text::from("This lifts a control: ").and(described(it))));
+    holds.chain([reset]).collect()
+}
+
+fn control_of(stats: &CircuitBreakerStats) -> Option<&Control> {
+    let Some(Holder::Control { control, .. }) = &stats.holder else { return None };
+    Some(control)
 }
 
 fn offer(
@@ -81,6 +105,8 @@ fn offer(
     } else if case.keys.is_some() {
         warnings.push("This applies to every key, and replaces any control on one.".into());
     }
+    #[cfg(feature = "chaos")]
+    warnings.extend(super::drill::warning(case, key));
     let fields = signature().into();
     Offer {
         action,
@@ -115,8 +141,7 @@ fn effect_of_reset(case: &Case<'_, CircuitBreakerSettings>, key: Option<&str>) -
         _ => (case.stats.state_after_reset, mode_setting(case)),
     };
     if state == State::Closed {
-        return "It will close with an empty window, and all calls will reach the dependency at once."
-            .into();
+        return "It will close with an empty window, and stop refusing calls at once.".into();
     }
     format!("It will not close: {holder} makes it {}.", words::state(state).to_lowercase()).into()
 }

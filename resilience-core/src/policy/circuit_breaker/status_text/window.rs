@@ -3,7 +3,8 @@
 use crate::admin::status_text::words::{count, latency, plural};
 use crate::admin::status_text::{Case, Gauge};
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
-use crate::policy::circuit_breaker::state::{State, Trouble};
+use crate::policy::circuit_breaker::state::{Reason, State};
+use crate::policy::circuit_breaker::stats::CircuitBreakerStats;
 
 /// The failures or the slow calls, whichever are nearer to their threshold.
 pub(super) struct Nearest {
@@ -52,6 +53,12 @@ pub(super) fn gauge(case: &Case<'_, CircuitBreakerSettings>) -> Gauge {
     bar(case).with_footnote(times)
 }
 
+/// Why it last opened, while it is open or half-open.
+pub(super) fn latest_cause(stats: &CircuitBreakerStats) -> Option<Reason> {
+    let has_tripped = matches!(stats.state, State::Open | State::HalfOpen);
+    stats.failed_trial.or(stats.reason).filter(|_| has_tripped)
+}
+
 fn bar(case: &Case<'_, CircuitBreakerSettings>) -> Gauge {
     let stats = case.stats;
     // Each key is judged alone, so a rate over all of them says nothing of the threshold.
@@ -59,10 +66,23 @@ fn bar(case: &Case<'_, CircuitBreakerSettings>) -> Gauge {
         let open = open_keys(case, keys);
         return Gauge::new(open, keys, keys_told(open, keys), "");
     }
-    if stats.trouble == Some(Trouble::Silence) {
-        return Gauge::new(1, 1, "calls hang".into(), "");
-    }
-    let Nearest { is_slowness, part, calls, threshold, .. } = Nearest::of(case);
+    // While it is open, the window is old. It shows the calls that last opened it instead.
+    let full = |text| Gauge::new(1, 1, text, "");
+    let (is_slowness, part, calls) = match latest_cause(stats) {
+        Some(Reason::FailureRate { failures, calls }) => (false, failures, calls),
+        Some(Reason::SlowCallRate { slow, calls }) => (true, slow, calls),
+        Some(Reason::ConsecutiveFailures(calls)) => {
+            return full(format!("{calls} failed in a row"));
+        }
+        Some(Reason::Silence { .. }) => return full("calls hang".into()),
+        Some(Reason::Fleet { .. }) => return full("failing in the fleet".into()),
+        _ => {
+            let Nearest { is_slowness, part, calls, .. } = Nearest::of(case);
+            (is_slowness, part, calls)
+        }
+    };
+    let threshold =
+        if is_slowness { case.settings.slow_call_rate } else { case.settings.failure_rate };
     let limit = format!("opens at {threshold}%");
     let gauge = match calls {
         0 => Gauge::new(0, 0, "no calls judged".into(), limit),
