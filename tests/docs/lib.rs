@@ -18,5 +18,6 @@ pages! {
     operations: "docs/operations.md",
     resilience4j: "docs/resilience4j.md",
     settings: "docs/settings.md",
+    status_page: "docs/status-page.md",
     testing: "docs/testing.md",
 }
