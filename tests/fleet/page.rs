@@ -35,8 +35,13 @@ fn a_control_is_local_unless_it_asks_for_the_fleet() {
     assert_eq!(page.post("/control", &order("force_open", Some("fleet"))).1["to"], "forced_open");
     assert_eq!(reach(), "fleet");
     until(|| state(&replicas[1]) == State::ForcedOpen);
-    assert_eq!(page.post("/control", &order("reset", Some("fleet"))).0, 200);
+    let (mut reset, other) = (order("reset", Some("fleet")), Page::of(&replicas[1]));
+    (reset["by"], reset["reason"]) = ("ana".into(), "the index is built".into());
+    assert_eq!(page.post("/control", &reset).0, 200);
     until(|| state(&replicas[1]) == State::Closed);
+    until(|| {
+        ["ana", "the index is built"].iter().all(|it| says(&other.read("/view")["changes"], it))
+    });
 
     let on_key = json!({ "name": "hosts", "key": "a", "action": "disable", "reach": "fleet" });
     assert_eq!(page.post("/control", &on_key).0, 400);

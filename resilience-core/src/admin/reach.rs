@@ -42,10 +42,12 @@ impl Reach {
         registry: &Registry,
         breaker: &CircuitBreaker,
         control: Option<Control>,
+        signature: crate::Signature,
         version: Option<u64>,
     ) -> Result<bool, Refusal> {
         if self == Self::Replica {
-            return Ok(breaker.obey(&crate::policy::circuit_breaker::Order::new(control, version)));
+            let order = crate::policy::circuit_breaker::Order::new(control, version);
+            return Ok(breaker.obey(&order.signed(signature)));
         }
         #[cfg(feature = "fleet")]
         if let Some(fleet) = registry.fleet() {
@@ -53,7 +55,7 @@ impl Reach {
             if let Some(problem) = status.problem.filter(|_| !status.is_connected) {
                 return Err(not_stored(problem));
             }
-            let given = fleet.give(breaker.name(), control.as_ref(), version).await;
+            let given = fleet.give(breaker.name(), control.as_ref(), &signature, version).await;
             return given.map_err(|error| {
                 if error.is_in_doubt() {
                     Refusal(axum::http::StatusCode::GATEWAY_TIMEOUT, error.to_string())

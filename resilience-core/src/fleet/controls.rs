@@ -14,11 +14,15 @@ use super::error::FleetError;
 use super::member::{Member, PATIENCE};
 use super::time::Time;
 use super::{record, script};
-use crate::policy::circuit_breaker;
+use crate::policy::circuit_breaker::Order;
 use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::signature::Signature;
 use crate::policy::circuit_breaker::state::Mode;
 use crate::registry::Registry;
 use crate::util::sync::Mutex;
+
+/// An order keeps so many earlier ones.
+const MOST_EARLIER: usize = 16;
 
 /// A control or a reset. The later one is the greater.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -30,6 +34,9 @@ struct FleetOrder {
     who: Option<String>,
     why: Option<String>,
     until: Option<Time>,
+    /// The orders that outlast this one, oldest first. The last of them applies again when this one ends.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    earlier: Vec<Self>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -42,7 +49,18 @@ enum StoredMode {
 }
 
 impl FleetOrder {
-    fn of(control: Option<&Control>, at: Time, replica: &str) -> Self {
+    /// It follows the `latest` order, even if that is dated later than `now`.
+    fn of(
+        control: Option<&Control>,
+        signature: &Signature,
+        latest: Option<Self>,
+        (now, replica): (Time, &str),
+    ) -> Self {
+        let at = latest.as_ref().map_or(now, |it| now.max(it.at + Duration::from_millis(1)));
+        let until = control.and_then(Control::duration).map(|duration| at + duration);
+        let outlasts =
+            |it: &Self| until.is_some_and(|until| it.until.is_none_or(|own| own > until));
+        let earlier = latest.into_iter().flat_map(Self::with_earlier).filter(outlasts);
         Self {
             at,
             replica: replica.into(),
@@ -52,32 +70,38 @@ impl FleetOrder {
                 Mode::Disabled => StoredMode::Disabled,
                 Mode::MetricsOnly => StoredMode::MetricsOnly,
             }),
-            who: control.and_then(Control::who).map(Into::into),
-            why: control.and_then(Control::why).map(Into::into),
-            until: control.and_then(Control::duration).map(|duration| at + duration),
+            who: control.map_or(signature.who(), Control::who).map(Into::into),
+            why: control.map_or(signature.why(), Control::why).map(Into::into),
+            until,
+            earlier: earlier.take(MOST_EARLIER).collect(),
         }
     }
 
-    /// `None` for a reset, and for a control that is over.
-    fn control(&self, now: Time) -> Option<Control> {
-        let mode = match self.mode.filter(|_| self.until.is_none_or(|until| now < until))? {
-            StoredMode::Auto => Mode::Auto,
-            StoredMode::ForcedOpen => Mode::ForcedOpen,
-            StoredMode::Disabled => Mode::Disabled,
-            StoredMode::MetricsOnly => Mode::MetricsOnly,
-        };
+    fn with_earlier(mut self) -> impl Iterator<Item = Self> {
+        std::mem::take(&mut self.earlier).into_iter().chain([self])
+    }
+
+    fn for_breaker(&self, now: Time) -> Order {
         let [who, why] = [&self.who, &self.why].map(|text| text.as_deref().unwrap_or_default());
-        let control = Control::new(mode).by(who).because(why);
-        Some(
-            self.until.into_iter().fold(control, |control, until| control.lasting(until - self.at)),
-        )
+        let control = self.mode.map(|mode| {
+            let control = Control::new(match mode {
+                StoredMode::Auto => Mode::Auto,
+                StoredMode::ForcedOpen => Mode::ForcedOpen,
+                StoredMode::Disabled => Mode::Disabled,
+                StoredMode::MetricsOnly => Mode::MetricsOnly,
+            });
+            let control = control.by(who).because(why);
+            self.until.into_iter().fold(control, |control, until| control.lasting(until - self.at))
+        });
+        let order = Order::of_fleet(control, now - self.at);
+        if who.is_empty() { order } else { order.signed(Signature::default().by(who).because(why)) }
     }
 }
 
 struct Known {
     order: FleetOrder,
-    /// Not while this replica has no such breaker.
-    is_applied: bool,
+    /// The latest order that the breaker has had. There is none while this replica has no such breaker.
+    applied: Option<FleetOrder>,
 }
 
 pub(super) struct Controls {
@@ -114,11 +138,11 @@ impl Controls {
         member: &Member,
         breaker: &str,
         control: Option<&Control>,
+        signature: &Signature,
     ) -> Result<(), FleetError> {
         let latest = || Some(self.known.lock().as_ref()?.get(breaker)?.order.clone());
         let now = member.clock().expect("the exchange has set it").now();
-        let at = now.max(latest().map_or(now, |order| order.at + Duration::from_millis(1)));
-        let order = FleetOrder::of(control, at, &member.identity.id);
+        let order = FleetOrder::of(control, signature, latest(), (now, &member.identity.id));
         let request =
             json!({ "orders": { breaker: record::write(&order) }, "deadline": now + PATIENCE });
         self.send(member, false, &request).await.map_err(FleetError::of_control)?;
@@ -149,37 +173,43 @@ impl Controls {
         let mut known = self.known.lock();
         let known = known.get_or_insert_default();
         for (breaker, order) in all {
-            if known.get(breaker).is_none_or(|known| known.order < order) {
-                known.insert(breaker.into(), Known { order, is_applied: false });
-            }
+            let known = known
+                .entry(breaker.into())
+                .or_insert_with(|| Known { order: order.clone(), applied: None });
+            known.order = order.max(known.order.clone());
         }
         *self.stamp.lock() = (is_written && imported.is_empty()).then_some(stamp);
         Ok(())
     }
 
-    /// Gives each breaker the order that it has not had.
+    /// Gives each breaker the orders that it has not had.
     pub(super) fn apply(&self, member: &Member, registry: &Registry) {
         let (Some(clock), mut due) = (member.clock(), Vec::new()) else { return };
-        for (name, known) in self.known.lock().iter_mut().flatten().filter(|(_, it)| !it.is_applied)
-        {
-            if let Some(breaker) = registry.circuit_breaker(name) {
-                known.is_applied = true;
-                due.push((breaker, known.order.clone()));
+        for (name, Known { order, applied }) in self.known.lock().iter_mut().flatten() {
+            if applied.as_ref() != Some(order)
+                && let Some(breaker) = registry.circuit_breaker(name)
+            {
+                due.push((breaker, applied.replace(order.clone()), order.clone()));
             }
         }
         let (now, joined) = (clock.now(), clock.at(self.joined));
-        for (breaker, order) in due {
-            let control = order.control(now);
-            // What was over before this replica heard of it only lifts; it closes no open breaker.
-            let is_news = control.is_some() || order.mode.is_none() && order.at >= joined;
-            if is_news || breaker.core().has_control() {
-                breaker.obey(&circuit_breaker::Order::of_fleet(control, now - order.at));
+        for (breaker, applied, latest) in due {
+            let is_new = |it: &FleetOrder| {
+                applied.as_ref().is_none_or(|old| (old.at, &old.replica) < (it.at, &it.replica))
+            };
+            for order in latest.clone().with_earlier().filter(is_new) {
+                // A reset from before this replica joined only lifts; it closes no open breaker.
+                let is_news =
+                    order.mode.is_some() || order.at >= joined || breaker.core().has_control();
+                if is_news && order.until.is_none_or(|until| now < until) {
+                    breaker.obey(&order.for_breaker(now));
+                }
             }
             // Another thread may have applied a newer one meanwhile, which must have the last word.
             if let Some(known) =
                 self.known.lock().as_mut().and_then(|it| it.get_mut(breaker.name()))
             {
-                known.is_applied &= known.order == order;
+                known.applied = Some(latest);
             }
         }
     }

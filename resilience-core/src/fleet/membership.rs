@@ -16,6 +16,7 @@ use super::rate::{self, Quota, Rates};
 use super::status::{FleetStatus, Replica};
 use super::{presence, rounds};
 use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::signature::Signature;
 use crate::policy::link::{self, Asker};
 use crate::policy::{circuit_breaker, rate_limit};
 use crate::registry::{Registry, WeakRegistry};
@@ -102,7 +103,7 @@ impl Membership {
     /// This replica has no such breaker, or the server cannot store the control, and nothing changes. If the
     /// connection breaks while the control is on its way, the error [is in doubt](FleetError::is_in_doubt).
     pub async fn hold(&self, breaker: &str, control: Control) -> Result<(), FleetError> {
-        self.give(breaker, Some(&control), None).await.map(drop)
+        self.give(breaker, Some(&control), &Signature::default(), None).await.map(drop)
     }
 
     /// Resets this breaker in every replica, which lifts any earlier control, local ones too.
@@ -111,7 +112,7 @@ impl Membership {
     ///
     /// As for [`hold`](Self::hold).
     pub async fn reset(&self, breaker: &str) -> Result<(), FleetError> {
-        self.give(breaker, None, None).await.map(drop)
+        self.give(breaker, None, &Signature::default(), None).await.map(drop)
     }
 
     /// Gives back the tokens that this replica has not spent, and leaves the fleet. Call it when the service
@@ -129,6 +130,7 @@ impl Membership {
         &self,
         breaker: &str,
         control: Option<&Control>,
+        signature: &Signature,
         version: Option<u64>,
     ) -> Result<bool, FleetError> {
         let Self { member, controls, .. } = self;
@@ -141,11 +143,10 @@ impl Membership {
         // What another replica has only just given must come before this, and move the version on.
         controls.exchange(member).await?;
         controls.apply(member, &registry);
-        let is_current = |it| here.snapshot().version == it && here.core().claim_version(it);
-        if !version.is_none_or(is_current) {
+        if version.is_some_and(|version| version != here.snapshot().version) {
             return Ok(false);
         }
-        controls.give(member, breaker, control).await?;
+        controls.give(member, breaker, control, signature).await?;
         controls.apply(member, &registry);
         Ok(true)
     }

@@ -87,6 +87,8 @@ fn the_fleets_control_returns_at_once_when_a_later_local_one_ends() {
         let keys: Vec<_> = nodes.iter().map(|node| node.handle.for_key("a")).collect();
         assert_eq!(states(&nodes), [Disabled; 3]);
         sleep(ms(1)).await;
+        assert_eq!(states(&nodes), [crate::State::MetricsOnly; 3]);
+        sleep(ms(4000)).await;
         assert_eq!(states(&nodes), [ForcedOpen; 3]);
         assert!(keys.iter().all(|key| key.state() == ForcedOpen));
     });
@@ -222,4 +224,29 @@ fn one_that_gets_no_answer_is_in_doubt_and_is_not_stored_later() {
         sleep(ms(5000)).await;
         assert_eq!(states(&nodes), [Closed; 2]);
     });
+}
+
+#[test]
+#[ignore = "needs a server"]
+fn a_timed_control_gives_way_to_the_one_before_it_unless_a_reset_came_between() {
+    for (is_reset, after) in [(false, ForcedOpen), (true, Closed)] {
+        play(&[GOOD], async |world| {
+            let mut nodes = world.nodes(3, breaker).await;
+            nodes[0].fleet.hold("payment", Control::new(Mode::ForcedOpen)).await.unwrap();
+            sleep(ms(1000)).await;
+            nodes[2].set_cut(true);
+            if is_reset {
+                nodes[1].fleet.reset("payment").await.unwrap();
+            }
+            let timed = Control::new(Mode::Disabled).lasting(ms(5000));
+            nodes[1].fleet.hold("payment", timed).await.unwrap();
+            nodes[2].set_cut(false);
+            nodes.push(world.node(breaker).await);
+            sleep(ms(4900)).await;
+            assert_eq!(states(&nodes), [Disabled; 4]);
+            sleep(ms(110)).await;
+            assert_eq!(states(&nodes), [after; 4]);
+            assert_eq!(world.node(breaker).await.handle.state(), after);
+        });
+    }
 }

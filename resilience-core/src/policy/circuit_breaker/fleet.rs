@@ -18,7 +18,8 @@ impl Order {
             control.as_ref().and_then(Control::duration).map(|lasts| lasts.saturating_sub(age));
         let set_at = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
         let control = control.map(|control| Arc::new(control.dated(set_at).reaching_fleet(true)));
-        Self { control, ends: left.map(|left| clock::now() + left), expected: None, age: Some(age) }
+        let ends = left.map(|left| clock::now() + left);
+        Self { control, reset_by: None, ends, expected: None, age: Some(age) }
     }
 }
 
@@ -34,10 +35,5 @@ impl Breaker {
     /// Whether a control is on its name.
     pub(crate) fn has_control(&self) -> bool {
         self.update(|machine| machine.controls.on(Target::Name).is_some())
-    }
-
-    /// Moves on from this version, unless another order has done so first.
-    pub(crate) fn claim_version(&self, version: u64) -> bool {
-        self.common.next_version(Some(version))
     }
 }
