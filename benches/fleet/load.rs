@@ -67,24 +67,26 @@ impl Meter {
         };
         let bytes = of("total_net_input_bytes") + of("total_net_output_bytes");
         let cpu = of("used_cpu_sys") + of("used_cpu_user");
-        Self(Instant::now(), [of("total_commands_processed"), bytes, cpu])
+        let scripts = server.commands().get("evalsha").copied().unwrap_or(0) as f64;
+        Self(Instant::now(), [scripts, bytes, cpu])
     }
 
     fn print_since(&self, before: &Self, case: &str, result: &str) {
         let seconds = (self.0 - before.0).as_secs_f64();
-        let [commands, bytes, cpu] = [0, 1, 2].map(|it| (self.1[it] - before.1[it]) / seconds);
+        let [scripts, bytes, cpu] = [0, 1, 2].map(|it| (self.1[it] - before.1[it]) / seconds);
         println!(
-            "| {case} | {commands:.0} | {:.1} | {:.0}% | {result} |",
+            "| {case} | {scripts:.0} | {:.2} | {:.0}% | {result} |",
             bytes / 1e6,
             cpu * 100.0
         );
     }
 }
 
-/// Calls it so often, from a random moment on.
-fn every(pause: Duration, call: impl Fn() + Send + 'static) {
+/// Calls it so often, from a random moment within `spread` on. If all began at once, a rate's tokens would come back in
+/// bursts, and the gaps between those would hide any that are lost.
+fn every(pause: Duration, spread: Duration, call: impl Fn() + Send + 'static) {
     tokio::spawn(async move {
-        sleep(pause.mul_f64(fastrand::f64())).await;
+        sleep(spread.mul_f64(fastrand::f64())).await;
         let mut ticks = interval(pause);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
         loop {
@@ -104,7 +106,7 @@ async fn play(Case { name, failing, busy: (rates, users) }: Case, server: &Serve
     let (failures, turns) = (Arc::<AtomicUsize>::default(), Arc::<AtomicU64>::default());
     for replica in &replicas {
         let (breakers, failures) = (replica.breakers[..failing].to_vec(), Arc::clone(&failures));
-        every(SECOND, move || {
+        every(SECOND, SECOND, move || {
             for permit in breakers.iter().filter_map(|breaker| breaker.try_acquire().ok()) {
                 failures.fetch_add(1, Relaxed);
                 permit.failure();
@@ -114,7 +116,7 @@ async fn play(Case { name, failing, busy: (rates, users) }: Case, server: &Serve
     for user in 0..rates * users {
         let (rate, turns) =
             (replicas[user % REPLICAS].rates[user / users].clone(), Arc::clone(&turns));
-        every(SECOND.mul_f64(users as f64 / 1.5) / RATE, move || {
+        every(SECOND.mul_f64(users as f64 / 1.5) / RATE, 3 * SECOND, move || {
             let (rate, turns) = (rate.clone(), Arc::clone(&turns));
             tokio::spawn(
                 async move { turns.fetch_add(rate.acquire().await.is_ok().into(), Relaxed) },
@@ -146,13 +148,13 @@ async fn play(Case { name, failing, busy: (rates, users) }: Case, server: &Serve
     }
     if rates > 0 {
         let used = each_second(turns.load(Relaxed) as f64) / rates as f64 / f64::from(RATE);
-        result += &format!(", {:.0}% of the rate used", used * 100.0);
+        result += &format!(", {:.1}% of the rate used", used * 100.0);
     }
     Meter::read(server).print_since(&before, name, &result);
 }
 
 pub fn print(filter: &str) {
-    println!("| {REPLICAS} replicas | Commands a second | MB a second | Server's CPU | Result |");
+    println!("| {REPLICAS} replicas | Scripts a second | MB a second | Server's CPU | Result |");
     println!("|---|--:|--:|--:|---|");
     for case in CASES.into_iter().filter(|case| case.name.contains(filter)) {
         let server = Server::start();
