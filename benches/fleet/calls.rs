@@ -1,4 +1,4 @@
-//! Nanoseconds for a healthy call through a shared breaker. Its peer is the same breaker, unshared.
+//! Nanoseconds for a healthy call through a shared breaker. It is compared with the same breaker, unshared.
 
 use resilience_core::{Fleet, circuit_breaker, registry};
 
@@ -22,7 +22,8 @@ macro_rules! row {
             ok_share: 1.0,
             bare: calls(dependency::<0, $yields>),
             ours: calls(shared),
-            peers: vec![("not shared", calls(local))],
+            peers: Vec::new(),
+            simpler: Some(("not shared", calls(local))),
         }
     }};
 }
@@ -34,19 +35,17 @@ pub fn print(filter: &str) {
     let fleet = runtime.block_on(registry().join(Fleet::new(&server.url(), "calls").unwrap()));
     let _runtime = runtime.enter();
 
-    println!("{}", Row::HEADER);
     let rows = [
         row!("Shared breaker", threads: 1, yields: false),
         row!("Shared breaker, `Pending` once", threads: 1, yields: true),
         row!("Shared breaker, after a failure", threads: 1, yields: false),
         row!("Shared breaker, two threads, after a failure", threads: 2, yields: false),
     ];
-    for row in rows.iter().filter(|row| row.case.contains(filter)) {
+    Row::print(&rows, filter, |row| {
         if row.case.ends_with("after a failure") {
             // The fleet collects its counts for the next minute.
             registry().circuit_breaker(&row.case).unwrap().try_acquire().unwrap().failure();
         }
-        println!("{}", row.run());
-        assert!(fleet.status().is_connected);
-    }
+    });
+    assert!(fleet.status().is_connected);
 }

@@ -74,11 +74,7 @@ impl Meter {
     fn print_since(&self, before: &Self, case: &str, result: &str) {
         let seconds = (self.0 - before.0).as_secs_f64();
         let [scripts, bytes, cpu] = [0, 1, 2].map(|it| (self.1[it] - before.1[it]) / seconds);
-        println!(
-            "| {case} | {scripts:.0} | {:.2} | {:.0}% | {result} |",
-            bytes / 1e6,
-            cpu * 100.0
-        );
+        println!("| {case} | {scripts:.0} | {:.2} | {:.0}% | {result} |", bytes / 1e6, cpu * 100.0);
     }
 }
 

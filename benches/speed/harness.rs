@@ -69,13 +69,30 @@ pub struct Row {
     pub bare: Calls,
     pub ours: Calls,
     pub peers: Vec<(&'static str, Calls)>,
+    /// A simpler policy of this library, for a row that has no peers.
+    pub simpler: Option<(&'static str, Calls)>,
 }
 
 impl Row {
-    pub const HEADER: &str = "| Case | Bare call | Ours | Times faster than the best peer | Peers |\n|---|--:|--:|--:|---|";
+    /// Runs the rows whose names contain `filter`. Those that compare with no other library get their own table.
+    pub fn print(rows: &[Self], filter: &str, before_each: impl Fn(&Self)) {
+        for (has_peers, columns) in [
+            (true, "Ours | Times faster than the best peer | Peers |\n|---|--:|--:|--:|---|"),
+            (false, "Time | Compared with | Its time |\n|---|--:|--:|---|--:|"),
+        ] {
+            let chosen = |row: &&Self| row.peers.is_empty() != has_peers && row.case.contains(filter);
+            for (index, row) in rows.iter().filter(chosen).enumerate() {
+                if index == 0 {
+                    println!("\n| Case | Bare call | {columns}");
+                }
+                before_each(row);
+                println!("{}", row.run());
+            }
+        }
+    }
 
-    pub fn run(&self) -> String {
-        let peers = self.peers.iter().map(|(_, calls)| calls);
+    fn run(&self) -> String {
+        let peers = self.peers.iter().chain(&self.simpler).map(|(_, calls)| calls);
         let contenders: Vec<_> = [&self.bare, &self.ours].into_iter().chain(peers).collect();
         contenders[1..].iter().for_each(|calls| self.trip(calls));
         let reached = REACHED_THE_DEAD.load(Relaxed);
@@ -100,18 +117,15 @@ impl Row {
         let mut peers: Vec<_> =
             self.peers.iter().map(|(name, _)| name).zip(&medians[2..]).collect();
         peers.sort_by(|a, b| a.1.total_cmp(b.1));
-        let ratio = peers
-            .first()
-            .map_or("–".into(), |(_, best)| format!("**{:.2}**", *best / medians[1]));
-        let peers: Vec<_> =
-            peers.iter().map(|(name, nanos)| format!("{name} {nanos:.1}")).collect();
-        format!(
-            "| {} | {:.1} | {:.1} | {ratio} | {} |",
-            self.case,
-            medians[0],
-            medians[1],
-            peers.join(", ")
-        )
+        let rest = match (peers.first(), &self.simpler) {
+            (Some((_, best)), _) => {
+                let all: Vec<_> = peers.iter().map(|(name, nanos)| format!("{name} {nanos:.1}")).collect();
+                format!("**{:.2}** | {}", *best / medians[1], all.join(", "))
+            }
+            (None, Some((name, _))) => format!("{name} | {:.1}", medians[2]),
+            (None, None) => "– | –".into(),
+        };
+        format!("| {} | {:.1} | {:.1} | {rest} |", self.case, medians[0], medians[1])
     }
 
     /// Calls until a dead dependency is left alone. Failsafe opens only when its window has passed.

@@ -34,7 +34,7 @@ fn row(
     peers: Vec<Peer>,
 ) -> Row {
     let ok_share = if fail_every == 0 { 1.0 } else { 1.0 - 1.0 / f64::from(fail_every) };
-    Row { case: case.into(), threads, ok_share, bare, ours, peers }
+    Row { case: case.into(), threads, ok_share, bare, ours, peers, simpler: None }
 }
 
 macro_rules! breaker {
@@ -52,39 +52,39 @@ macro_rules! automatic {
     };
 }
 
-/// Its peer is our own bulkhead with a fixed limit.
+/// It is compared with our own bulkhead with a fixed limit.
 macro_rules! bulkhead_variant {
     ($case:literal, yields: $yields:literal, $n:ident: #[$attribute:meta]) => {{
         #[bulkhead(max = 40)]
         async fn fixed(n: u64) -> Reply {
             dependency::<0, $yields>(n).await
         }
-        row!($case, threads: 1, body: <0, $yields>, $n: #[$attribute],
-            vec![("ours with `max = 40`", calls(fixed))])
+        Row { simpler: Some(("a bulkhead with `max = 40`", calls(fixed))),
+            ..row!($case, threads: 1, body: <0, $yields>, $n: #[$attribute], Vec::new()) }
     }};
 }
 
-/// Its peer is our own timeout.
+/// It is compared with our own timeout.
 macro_rules! hedged {
     ($case:literal, yields: $yields:literal) => {{
         #[timeout("2s")]
         async fn timed(n: u64) -> Reply {
             dependency::<0, $yields>(n).await
         }
-        row!($case, threads: 1, body: <0, $yields>, n: #[hedge(idempotent, after = "2s")],
-            vec![("our `#[timeout]`", calls(timed))])
+        Row { simpler: Some(("`#[timeout]`", calls(timed))),
+            ..row!($case, threads: 1, body: <0, $yields>, n: #[hedge(idempotent, after = "2s")], Vec::new()) }
     }};
 }
 
-/// Its peer is our own keyed breaker, which it puts in front of each target.
+/// It is compared with our own keyed breaker, which it puts in front of each target.
 fn failover_row() -> Row {
     #[circuit_breaker(key = "first")]
     async fn keyed(n: u64) -> Reply {
         dependency::<0, false>(n).await
     }
-    row!("Failover that is not needed", threads: 1, body: <0, false>,
-        n: #[failover(over = ["first", "second"], as = host)] #[circuit_breaker(key = host)],
-        vec![("our keyed breaker alone", calls(keyed))])
+    Row { simpler: Some(("a keyed breaker alone", calls(keyed))),
+            ..row!("Failover that is not needed", threads: 1, body: <0, false>,
+        n: #[failover(over = ["first", "second"], as = host)] #[circuit_breaker(key = host)], Vec::new()) }
 }
 
 macro_rules! stack {
@@ -154,7 +154,7 @@ fn rows() -> Vec<Row> {
             n: #[circuit_breaker(key = peers::host())], peers::breakers_by_host()),
         row!("Rate limit with 1,000 string keys", threads: 1, body: <0, false>,
             n: #[rate_limit(rate = 1_000_000_000, key = peers::host())], peers::rate_limits_by_host()),
-        row!("The same with a computed `rate` and `settle`", threads: 1, body: <0, false>,
+        row!("Rate limit with 1,000 string keys, a computed `rate` and `settle`", threads: 1, body: <0, false>,
             n: #[rate_limit(rate = n | 1 << 40, key = peers::host(), cost = 8, settle = |_| 1)], Vec::new()),
         keyed!("Breaker with 1,000 keys", 1_000),
         keyed!("Breaker with 100,000 keys", 100_000),
@@ -183,8 +183,5 @@ fn main() {
     });
     let _runtime = runtime.enter();
 
-    println!("{}", Row::HEADER);
-    for row in rows().iter().filter(|row| row.case.contains(&filter)) {
-        println!("{}", row.run());
-    }
+    Row::print(&rows(), &filter, |_| ());
 }

@@ -20,6 +20,7 @@ use super::refusal::Refusal;
 use super::shared::AdminState;
 use crate::admin::status_text::{Text, words};
 use crate::policy::circuit_breaker::Action;
+use crate::policy::circuit_breaker::controls::Target;
 use crate::{CircuitBreaker, Registry, Signature};
 
 pub(super) const MAX_BODY: usize = 64 * 1024;
@@ -56,14 +57,14 @@ pub(super) fn signature(by: Option<&str>, reason: Option<&str>) -> Signature {
 /// The refusal of a request whose `version` is old. It names the action that came first.
 pub(super) fn overtaken(breaker: &CircuitBreaker) -> Refusal {
     let told = |by: Signature, deed: &str| {
-        let why = by.why().map(|why| format!(" (“{why}”)")).unwrap_or_default();
-        format!("{} has {deed}{why}", by.who().unwrap_or("the service's code"))
+        format!("{} has {deed}", by.who().unwrap_or("the service's code"))
     };
+    let what = |target| if target == Target::Key { "one key" } else { "the breaker" };
     let action = match breaker.core().latest_action() {
-        Some(Action::Hold(mode, by)) => {
-            told(by, &format!("set the breaker to {}", words::spaced(mode.as_str())))
+        Some(Action::Hold(target, mode, by)) => {
+            told(by, &format!("set {} to {}", what(target), words::spaced(mode.as_str())))
         }
-        Some(Action::Reset(by)) => told(by, "reset the breaker"),
+        Some(Action::Reset(target, by)) => told(by, &format!("reset {}", what(target))),
         Some(Action::StartDrill(by)) => told(by, "started a drill"),
         Some(Action::StopDrill(by)) => told(by, "ended the drill"),
         Some(Action::ChangeModeSetting) => "the breaker's mode setting has changed".into(),

@@ -10,7 +10,7 @@ use super::action::{self, Command, Done, Peer};
 use super::reach::Reach;
 use super::refusal::Refusal;
 use crate::admin::status_text::{Text, words};
-use crate::{CircuitBreaker, Control, Mode, PolicyKind, Registry, Signature};
+use crate::{CircuitBreaker, Control, Mode, PolicyKind, Registry, Signature, State};
 
 /// The name is in the body because a path cannot hold every name: clients and proxies rewrite `..`
 /// and `%2F`. Unknown fields are refused, or a misspelt `key` would hit every key.
@@ -84,10 +84,11 @@ impl Command for ControlRequest {
         let end = self.duration().map(|duration| format!(", for {}", words::span(duration)));
         let state = words::state(to).to_lowercase();
         let place = self.reach.map(|reach| format!(" {}", reach.words())).unwrap_or_default();
+        let is_still_held = matches!(self.action, Action::Reset) && to != State::Closed;
+        let deed = if is_still_held { "was reset, and is still" } else { "was set to" };
         Ok(Done {
             answer: json!({ "name": self.name, "from": from.as_str(), "to": to.as_str() }),
-            message: subject
-                .words(format!(" was set to {state}{place}{}.", end.unwrap_or_default())),
+            message: subject.words(format!(" {deed} {state}{place}{}.", end.unwrap_or_default())),
         })
     }
 }

@@ -132,22 +132,23 @@ impl Controls {
         self.send(member, orders.is_none(), &json!({ "orders": orders.unwrap_or_default() })).await
     }
 
-    /// Stores a new order, which follows all that are known. An exchange must have come just before.
+    /// Stores a new order, unless another has come first, and tells whether it did. An exchange must have
+    /// come just before.
     pub(super) async fn give(
         &self,
         member: &Member,
         breaker: &str,
         control: Option<&Control>,
         signature: &Signature,
-    ) -> Result<(), FleetError> {
+    ) -> Result<bool, FleetError> {
         let latest = || Some(self.known.lock().as_ref()?.get(breaker)?.order.clone());
-        let now = member.clock().expect("the exchange has set it").now();
-        let order = FleetOrder::of(control, signature, latest(), (now, &member.identity.id));
-        let request =
-            json!({ "orders": { breaker: record::write(&order) }, "deadline": now + PATIENCE });
+        let (now, before) = (member.clock().expect("the exchange has set it").now(), latest());
+        let follows = before.as_ref().map_or_else(Time::default, |order| order.at);
+        let order = FleetOrder::of(control, signature, before, (now, &member.identity.id));
+        let orders = json!({ breaker: record::write(&order) });
+        let request = json!({ "orders": orders, "follows": follows, "deadline": now + PATIENCE });
         self.send(member, false, &request).await.map_err(FleetError::of_control)?;
-        let is_stored = latest().is_some_and(|stored| stored >= order);
-        is_stored.then_some(()).ok_or_else(|| FleetError::new("it reached the server too late"))
+        Ok(latest() == Some(order))
     }
 
     async fn send(

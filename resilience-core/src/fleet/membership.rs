@@ -21,6 +21,9 @@ use crate::policy::link::{self, Asker};
 use crate::policy::{circuit_breaker, rate_limit};
 use crate::registry::{Registry, WeakRegistry};
 
+/// How often a control is sent while others come first.
+const TRIES: u32 = 5;
+
 /// A replica's place in its fleet. Clones share it, and dropping it does not leave.
 #[derive(Clone)]
 pub struct Membership {
@@ -140,15 +143,19 @@ impl Membership {
         let here = registry.circuit_breaker(breaker).ok_or_else(|| {
             FleetError::new(format_args!("there is no circuit breaker `{breaker}`"))
         })?;
-        // What another replica has only just given must come before this, and move the version on.
-        controls.exchange(member).await?;
-        controls.apply(member, &registry);
-        if version.is_some_and(|version| version != here.snapshot().version) {
-            return Ok(false);
+        for _ in 0..TRIES {
+            // What another replica has only just given must come before this, and move the version on.
+            controls.exchange(member).await?;
+            controls.apply(member, &registry);
+            if version.is_some_and(|version| version != here.snapshot().version) {
+                return Ok(false);
+            }
+            if controls.give(member, breaker, control, signature).await? {
+                controls.apply(member, &registry);
+                return Ok(true);
+            }
         }
-        controls.give(member, breaker, control, signature).await?;
-        controls.apply(member, &registry);
-        Ok(true)
+        Err(FleetError::new("other controls on this breaker kept coming first"))
     }
 }
 

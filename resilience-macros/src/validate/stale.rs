@@ -24,7 +24,7 @@ pub(super) fn validate(attributes: &Attributes, function: &Function) -> Result<(
     if !attributes.rules.may_ignore() {
         return reject(
             stale.span,
-            "`stale` must tell \"forbidden\" or \"deleted\", which withdraw the old value, from an outage; \
+            "`stale` must tell \"forbidden\" or \"deleted\", which remove the old value, from an outage; \
              name those errors with `rules = …` or `ignore = …`, or write `ignore = |_| false` if there are none",
         );
     }

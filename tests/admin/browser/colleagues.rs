@@ -64,9 +64,7 @@ async fn a_stale_form_says_who_came_first_and_can_be_sent_again_with_what_was_ty
         browser.sign("Ana", "false alarms").await;
         db.hold(migration());
         browser.confirm().await;
-        browser
-            .see(REFUSAL, "Bo has set the breaker to forced open (“migration”), so nothing")
-            .await;
+        browser.see(REFUSAL, "Bo has set the breaker to forced open, so nothing").await;
         browser.see("#confirm-text", "This replaces a control: forced open by Bo").await;
         assert_eq!(db.state(), State::ForcedOpen);
 
@@ -136,6 +134,30 @@ async fn the_form_for_a_key_says_which_control_it_replaces() {
         browser.see(".keys li", "Then an earlier control returns: forced open by Bo").await;
         pass(3600).await;
         browser.see(".keys li", "eu Forced openHeld by Bo").await;
+    })
+    .await;
+}
+
+#[tokio::test(start_paused = true)]
+#[ignore = "needs Chromium"]
+async fn a_key_says_that_its_control_returns_and_its_form_lists_all_that_it_replaces() {
+    at_both_sizes(async |browser| {
+        let (server, hosts) = (Server::start().await, keyed_breaker("hosts"));
+        hosts.for_key("eu").hold(migration());
+        let minutes = |count: u64| std::time::Duration::from_secs(60 * count);
+        hosts.hold(Control::new(Mode::MetricsOnly).by("Cy").lasting(minutes(60)));
+        browser.operate(&server).await;
+        browser.see(".keys li", "Then an earlier control returns: forced open by Bo").await;
+
+        hosts.for_key("eu").hold(Control::new(Mode::Disabled).by("Di").lasting(minutes(10)));
+        browser.see(".keys li", "Held by Di").await;
+        browser.click(".keys [data-action=force_open]").await;
+        for control in ["disabled by Di", "metrics only by Cy", "forced open by Bo"] {
+            browser.see("#confirm-text", &format!("This replaces a control: {control}")).await;
+        }
+        hosts.for_key("us").force_open();
+        browser.confirm().await;
+        browser.see(REFUSAL, "has set one key to forced open").await;
     })
     .await;
 }

@@ -123,7 +123,9 @@ async fn a_restart_in_an_outage_does_not_look_like_a_recovery() {
         proxy.serve(admin().router());
         pass(7).await;
         browser.see("#verdict h2", "All is well since the start").await;
-        browser.see("#verdict li", "(7s ago), and has forgotten any outage from before.").await;
+        browser
+            .see("#verdict li", "(7s ago), so its figures say nothing of the time before.")
+            .await;
         browser.see("#changes li", "This serviceStarted").await;
     })
     .await;
@@ -140,7 +142,7 @@ async fn the_changes_tell_when_stale_values_run_out() {
             let _ = cached(false).await;
             pass(1).await;
         }
-        browser.see("#changes li", "cachedNo answer: stale values have run out").await;
+        browser.see("#changes li", "cachedNo answer: no stale value can be served").await;
         browser.see("#changes li:nth-child(2)", "cachedServing stale").await;
     })
     .await;

@@ -36,7 +36,7 @@ function detailView({ offers, replicas, settings, counters, functions, has_keys,
     sectionView("Counters", h("table.counters", h("tbody", counters.map(([name, value]) => h("tr", h("th", name), h("td", value)))))),
     h(
       "div",
-      sectionView("Used by", functions.length > 0 ? h("ul", functions.map(functionItem)) : h("p.muted", "No annotated function.")),
+      sectionView("Used by", functions.length > 0 ? h("ul", functions.map(functionItem)) : h("p.muted", "No guarded function.")),
       changes.length > 0 ? sectionView("Changes", h("ol.changes", changes.map(changeView))) : null,
     ),
   );

@@ -76,7 +76,7 @@ pub(super) fn of(
         lines.insert(0, Line::plain(Level::Well, &summary));
     }
     lines.extend((age < YOUNG).then(|| {
-        let rest = format!(" ({} ago), and has forgotten any outage from before.", span(age));
+        let rest = format!(" ({} ago), so its figures say nothing of the time before.", span(age));
         let text = Text::from("This service started at ").moment(age).words(rest);
         Line { text, ..Line::plain(Level::Idle, "") }
     }));

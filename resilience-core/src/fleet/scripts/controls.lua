@@ -8,7 +8,9 @@ end
 
 local function store(breaker, text)
     local order, stored = cjson.decode(text), call('HGET', controls, 'breaker:' .. breaker)
-    if stored and not is_later(order, cjson.decode(stored)) then
+    stored = stored and cjson.decode(stored) or { at = 0 }
+    -- A new order says which one it follows, so that of two that are given at once, neither misses the other.
+    if not is_later(order, stored) or stored.at ~= (request.follows or stored.at) then
         return
     end
     call('HSET', controls, 'breaker:' .. breaker, text)

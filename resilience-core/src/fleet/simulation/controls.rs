@@ -250,3 +250,19 @@ fn a_timed_control_gives_way_to_the_one_before_it_unless_a_reset_came_between() 
         });
     }
 }
+
+#[test]
+#[ignore = "needs a server"]
+fn two_that_are_given_at_once_come_in_one_order_everywhere() {
+    play(&[GOOD, super::SLOW], async |world| {
+        let nodes = world.nodes(4, breaker).await;
+        let timed = async {
+            sleep(ms(1)).await;
+            nodes[1].fleet.hold("payment", Control::new(Mode::Disabled).lasting(ms(5000))).await
+        };
+        tokio::try_join!(nodes[0].fleet.hold("payment", Control::new(Mode::ForcedOpen)), timed)
+            .unwrap();
+        sleep(ms(10_000)).await;
+        assert_eq!(states(&nodes), [ForcedOpen; 4]);
+    });
+}

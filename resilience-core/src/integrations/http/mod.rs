@@ -22,18 +22,9 @@
 //! ```
 //!
 //! Both only read, so they say `idempotent`. Without that flag, a retry repeats a request only if it is
-//! known not to have been carried out. Every other failure is [in doubt](crate::Handling::in_doubt).
-//!
-//! | Result | The breaker counts it | Retried | A fallback answers |
-//! |---|---|---|---|
-//! | a failure to connect | yes | yes | yes |
-//! | 408, 429, 503, or a 403 that names a delay | yes | yes | yes |
-//! | 501 or 505 | no | no | yes |
-//! | any other 5xx, or a status above 599 | yes | if `idempotent` | yes |
-//! | a broken connection, a timeout, a body that does not decode | yes | if `idempotent` | yes |
-//! | an error that the rules [cannot identify](#errors) | yes | if `idempotent` | yes |
-//! | a refusal by a breaker, a bulkhead or a rate limit further in | no | if `idempotent` | yes |
-//! | any other 4xx, or an invalid request | no | no | no |
+//! known not to have been carried out. Every other failure is [in doubt](crate::Handling::in_doubt). The manual has
+//! [the table of results](crate::guide::recipes#an-http-client), where a status above 599 counts as a 5xx, and
+//! [the cases that no client can see](crate::guide::recipes#what-no-client-can-see).
 //!
 //! A server that keeps saying 408 or 429 is not keeping up, and an open breaker gives it the rest that it
 //! asks for.
@@ -41,18 +32,6 @@
 //! [`is_failure`], [`is_callers_fault`] and [`retry_after`] or [`retry_after_error`] are parts of the
 //! rules, which can be written one by one. **The parts do not know what is in doubt,** and they count and
 //! retry a 501. Use `rules` for a write.
-//!
-//! # What no client can see
-//!
-//! In these cases a request that was carried out looks like one that was not, and a retry sends it again:
-//!
-//! - A server or a proxy does the work, and then answers 503. Envoy does so when the server behind it
-//!   resets the connection.
-//! - The server redirects after a write, and the next page is turned away (408, 429, 503) or cannot be
-//!   reached. Turn redirects off in a client that writes.
-//! - The body sends two requests, and the second is turned away. Give each its own function.
-//!
-//! Only an idempotency key that the server checks makes a write safe in all cases.
 //!
 //! # `Retry-After`
 //!

@@ -44,10 +44,10 @@ impl Order {
         Self { reset_by: self.is_reset().then(|| Arc::new(signature)), ..self }
     }
 
-    fn action(&self) -> Action {
+    fn action(&self, target: Target) -> Action {
         match &self.control {
-            Some(control) => Action::Hold(control.mode(), control.signature.clone()),
-            None => Action::Reset(self.reset_by.as_deref().cloned().unwrap_or_default()),
+            Some(control) => Action::Hold(target, control.mode(), control.signature.clone()),
+            None => Action::Reset(target, self.reset_by.as_deref().cloned().unwrap_or_default()),
         }
     }
 
@@ -78,7 +78,8 @@ impl Breaker {
         machine.advance(now);
         let decides = target == Target::Key || self.key.is_none();
         let is_outranked = || order.age.is_some_and(|age| self.common.has_local_order_within(age));
-        if decides && (is_outranked() || !self.common.accept(order.action(), order.expected)) {
+        if decides && (is_outranked() || !self.common.accept(order.action(target), order.expected))
+        {
             return false;
         }
         if self.key.is_none() && order.age.is_none() && order.ends.is_none() {

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
 use super::CircuitBreakerSettings;
+use super::controls::Target;
 use super::recent_latency::RecentLatency;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::signature::Signature;
@@ -19,8 +20,8 @@ use crate::util::sync::Mutex;
 #[derive(Clone)]
 #[allow(dead_code, reason = "only the admin router tells whose action came first")]
 pub(crate) enum Action {
-    Hold(Mode, Signature),
-    Reset(Signature),
+    Hold(Target, Mode, Signature),
+    Reset(Target, Signature),
     StartDrill(Signature),
     StopDrill(Signature),
     ChangeModeSetting,

@@ -69,10 +69,10 @@ impl Controls {
         self.all().iter().find(|held| held.target == Target::Key)
     }
 
-    /// The control that applies again when the one in force ends.
-    pub(super) fn beneath(&self) -> Option<&HeldControl> {
-        let (top, earlier) = self.all().split_last()?;
-        earlier.iter().rfind(|held| held.outlasts(top))
+    /// The controls that apply again after the one in force, in that order.
+    pub(super) fn beneath(&self) -> impl Iterator<Item = &HeldControl> {
+        let next = |ending: &&HeldControl| self.all().iter().rfind(|held| held.outlasts(ending));
+        std::iter::successors(self.in_force(), next).skip(1)
     }
 
     /// Puts a control on top, or with `None` resets. An earlier control stays only if it outlasts the

@@ -15,7 +15,7 @@ pub(crate) mod breaker;
 mod by_hand;
 mod common;
 pub(crate) mod control;
-mod controls;
+pub(crate) mod controls;
 #[cfg(feature = "chaos")]
 pub(crate) mod drill;
 #[cfg(feature = "chaos")]

@@ -141,7 +141,7 @@ pub struct CircuitBreakerStats {
     pub(super) is_unused: bool,
     /// The control that applies again when the one in force ends.
     #[allow(dead_code, reason = "only the status page tells of it")]
-    pub(super) beneath: Option<Arc<Control>>,
+    pub(super) beneath: Vec<Arc<Control>>,
 }
 
 impl CircuitBreakerStats {
@@ -167,7 +167,7 @@ impl CircuitBreakerStats {
             #[cfg(feature = "chaos")]
             drilled: 0,
             is_unused: false,
-            beneath: machine.controls.beneath().map(|held| Arc::clone(&held.control)),
+            beneath: machine.controls.beneath().map(|held| Arc::clone(&held.control)).collect(),
             unprotected_keys: 0,
             open_keys: 0,
             window_calls: tally.calls,

@@ -23,12 +23,12 @@ const CONDITIONS: [Condition; 4] = [
     Condition {
         counter: Some(0),
         lead: "No answer",
-        text: "stale values have run out or are missing, so callers get errors",
+        text: "no stale value can be served, so callers get errors",
     },
     Condition {
         counter: Some(3),
         lead: "Serving",
-        text: "stale values have run out or are missing, so callers get the other fallback",
+        text: "no stale value can be served, so callers get the other fallback",
     },
     Condition { counter: Some(2), lead: "Serving stale", text: "callers get the last good values" },
     Condition { counter: None, lead: "Not needed", text: "no call has failed lately" },

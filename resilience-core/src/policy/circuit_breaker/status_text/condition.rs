@@ -144,7 +144,10 @@ fn closed(case: &Case<'_, CircuitBreakerSettings>, signs: &Signs, gauge: Gauge) 
     }
     if nearest.is_halfway() && signs.feed(&nearest) {
         let too_few = case.stats.failure_rate.is_none().then(|| {
-            format!("No rate is judged below {}.", plural(case.settings.min_calls.into(), "call"))
+            format!(
+                "A rate cannot open it below {}.",
+                plural(case.settings.min_calls.into(), "call")
+            )
         });
         let word = if nearest.is_slowness { "Slow" } else { "Erring" };
         return StatusText::new(Level::Strained, word, gauge)

@@ -46,7 +46,7 @@ pub(super) fn add_to(mut text: StatusText, case: &Case<'_, CircuitBreakerSetting
     }
 }
 
-/// The control on this key alone, if it has one.
+/// The control on this key alone, if it has one in force, or one that returns.
 pub(super) fn of_key(
     case: &Case<'_, CircuitBreakerSettings>,
     key: &CircuitBreakerStats,
@@ -57,13 +57,14 @@ pub(super) fn of_key(
         Some(Holder::Control { control: on_name, .. }) if on_name == control
     );
     if is_the_names {
-        return Vec::new();
+        let has_its_own = key.beneath.first() != case.stats.beneath.first();
+        return then(key).filter(|_| has_its_own).into_iter().collect();
     }
     [held_by(control, *left)].into_iter().chain(then(key)).collect()
 }
 
 fn then(stats: &CircuitBreakerStats) -> Option<Text> {
-    Some(Text::from("Then an earlier control returns: ").and(described(stats.beneath.as_ref()?)))
+    Some(Text::from("Then an earlier control returns: ").and(described(stats.beneath.first()?)))
 }
 
 /// The end of a sentence, such as "forced open by Ana: “migration”".

@@ -22,7 +22,7 @@ const AN_HOUR: usize = 1;
 const UNTIL_A_RESET: usize = 4;
 
 const RETURNS: &str =
-    "If you choose a time, the earlier control returns after it, unless that has run out too.";
+    "If you choose a time, an earlier control returns after it, unless that has run out too.";
 
 struct Hold {
     action: &'static str,
@@ -59,7 +59,7 @@ pub(super) fn controls(
     key: Option<(&str, &CircuitBreakerStats)>,
 ) -> Vec<Offer> {
     let (key, stats) = key.map_or((None, case.stats), |(key, stats)| (Some(key), stats));
-    let holder = control_of(stats);
+    let held: Vec<_> = controls_of(stats).collect();
     let holds = HOLDS.iter().map(|hold| {
         let options = DURATIONS.map(|(label, millis)| (label, Value::from(millis))).into();
         let duration =
@@ -68,8 +68,10 @@ pub(super) fn controls(
         if case.settings.mode != Mode::Auto {
             offer.effects.push(format!("Meanwhile, this outranks {}.", mode_setting(case)).into());
         }
-        if let Some(holder) = holder {
-            offer.warnings.push(Text::from("This replaces a control: ").and(described(holder)));
+        offer.warnings.extend(
+            held.iter().map(|it| Text::from("This replaces a control: ").and(described(it))),
+        );
+        if !held.is_empty() || key.is_none() && case.keys.is_some() {
             offer.effects.push(RETURNS.into());
         }
         offer.fields.insert(0, duration);
@@ -77,16 +79,20 @@ pub(super) fn controls(
     });
     let mut reset = offer(case, key, "reset", "Reset", effect_of_reset(case, key));
     // The reset of a key lifts no control on its name.
-    let on_name = [control_of(case.stats), case.stats.beneath.as_deref()];
-    let lifted = [holder, stats.beneath.as_deref()].into_iter().flatten();
-    let lifted = lifted.filter(|&control| key.is_none() || !on_name.contains(&Some(control)));
+    let lifted = held
+        .iter()
+        .filter(|&&it| key.is_none() || controls_of(case.stats).all(|on_name| on_name != it));
     reset.warnings.extend(lifted.map(|it| Text::from("This lifts a control: ").and(described(it))));
     holds.chain([reset]).collect()
 }
 
-fn control_of(stats: &CircuitBreakerStats) -> Option<&Control> {
-    let Some(Holder::Control { control, .. }) = &stats.holder else { return None };
-    Some(control)
+/// The one in force, and those that return after it.
+fn controls_of(stats: &CircuitBreakerStats) -> impl Iterator<Item = &Control> {
+    let in_force = match &stats.holder {
+        Some(Holder::Control { control, .. }) => Some(control),
+        _ => None,
+    };
+    in_force.into_iter().chain(stats.beneath.iter().map(|control| &**control))
 }
 
 fn offer(

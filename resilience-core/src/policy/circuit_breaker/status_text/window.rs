@@ -85,7 +85,7 @@ fn bar(case: &Case<'_, CircuitBreakerSettings>) -> Gauge {
         if is_slowness { case.settings.slow_call_rate } else { case.settings.failure_rate };
     let limit = format!("opens at {threshold}%");
     let gauge = match calls {
-        0 => Gauge::new(0, 0, "no calls judged".into(), limit),
+        0 => Gauge::new(0, 0, "no calls counted".into(), limit),
         _ => Gauge::of_share(part, calls, if is_slowness { "slow" } else { "failed" }, limit),
     };
     gauge.with_threshold(threshold)
