@@ -80,7 +80,8 @@ impl Row {
             (true, "Ours | Times faster than the best peer | Peers |\n|---|--:|--:|--:|---|"),
             (false, "Time | Compared with | Its time |\n|---|--:|--:|---|--:|"),
         ] {
-            let chosen = |row: &&Self| row.peers.is_empty() != has_peers && row.case.contains(filter);
+            let chosen =
+                |row: &&Self| row.peers.is_empty() != has_peers && row.case.contains(filter);
             for (index, row) in rows.iter().filter(chosen).enumerate() {
                 if index == 0 {
                     println!("\n| Case | Bare call | {columns}");
@@ -119,7 +120,8 @@ impl Row {
         peers.sort_by(|a, b| a.1.total_cmp(b.1));
         let rest = match (peers.first(), &self.simpler) {
             (Some((_, best)), _) => {
-                let all: Vec<_> = peers.iter().map(|(name, nanos)| format!("{name} {nanos:.1}")).collect();
+                let all: Vec<_> =
+                    peers.iter().map(|(name, nanos)| format!("{name} {nanos:.1}")).collect();
                 format!("**{:.2}** | {}", *best / medians[1], all.join(", "))
             }
             (None, Some((name, _))) => format!("{name} | {:.1}", medians[2]),

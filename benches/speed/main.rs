@@ -82,9 +82,11 @@ fn failover_row() -> Row {
     async fn keyed(n: u64) -> Reply {
         dependency::<0, false>(n).await
     }
-    Row { simpler: Some(("a keyed breaker alone", calls(keyed))),
-            ..row!("Failover that is not needed", threads: 1, body: <0, false>,
-        n: #[failover(over = ["first", "second"], as = host)] #[circuit_breaker(key = host)], Vec::new()) }
+    Row {
+        simpler: Some(("a keyed breaker alone", calls(keyed))),
+        ..row!("Failover that is not needed", threads: 1, body: <0, false>,
+        n: #[failover(over = ["first", "second"], as = host)] #[circuit_breaker(key = host)], Vec::new())
+    }
 }
 
 macro_rules! stack {

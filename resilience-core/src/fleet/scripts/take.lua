@@ -15,18 +15,22 @@ local SPACING = 2
 -- The hash outlasts its tokens by this long, and an answer is kept for this long.
 local SPARE, ANSWER_KEPT = 10000, 600000
 
+-- The loops below run over every field, and Redis makes a global slow to look up.
+local abs, ceil, pairs, tonumber = math.abs, math.ceil, pairs, tonumber
+
 local function round_up(time, step)
-    return math.ceil(time / step) * step
+    return ceil(time / step) * step
 end
 
 -- The tokens by field, without those that have come back, and the meta data if there is any.
 local function read(key)
     local fields, tokens, meta = call('HGETALL', key), {}, nil
     for i = 1, #fields, 2 do
+        local time = tonumber(fields[i])
         if fields[i] == 'meta' then
             meta = cjson.decode(fields[i + 1])
-        elseif math.abs(fields[i]) > now then
-            tokens[fields[i] + 0] = fields[i + 1] + 0
+        elseif time > now or -time > now then
+            tokens[time] = fields[i + 1] + 0
         else
             call('HDEL', key, fields[i])
         end
@@ -55,18 +59,15 @@ end
 
 -- When so many of the tokens will have come back.
 local function time_of_return(tokens, wanted)
-    local fields, time = {}, now
+    local times, time = {}, now
     for field in pairs(tokens) do
-        fields[#fields + 1] = field
+        times[#times + 1] = field < 0 and -field or field
     end
-    table.sort(fields, function(one, other)
-        return math.abs(one) < math.abs(other)
-    end)
-    for _, field in ipairs(fields) do
-        if wanted <= 0 then
-            break
+    table.sort(times)
+    for _, later in ipairs(times) do
+        if wanted > 0 and later > time then
+            time, wanted = later, wanted - (tokens[later] or 0) - (tokens[-later] or 0)
         end
-        time, wanted = math.abs(field), wanted - tokens[field]
     end
     return time
 end
@@ -101,7 +102,7 @@ local function take(key, ask)
     local imported = ask.import and import(KEYS[ask.import], ask.part) or {}
     local tokens, meta = read(key)
     local function set(field, count)
-        if math.abs(field) > now and count ~= (tokens[field] or 0) then
+        if abs(field) > now and count ~= (tokens[field] or 0) then
             tokens[field] = count
             call('HSET', key, field, count)
         end
@@ -144,15 +145,17 @@ local function take(key, ask)
         meta.leased_until = math.max(meta.leased_until or 0, now + ask.lease)
     end
 
-    local summary, last = {}, nil
+    local summary, last, length, before = {}, now, ask.part, math.floor(now / ask.part)
     for part = 1, PARTS do
         summary[part] = 0
     end
     for field, count in pairs(tokens) do
-        local part = math.min(math.ceil(math.abs(field) / ask.part) - math.floor(now / ask.part), PARTS)
-        summary[part], last = summary[part] + count, math.max(last or now, math.abs(field))
+        local time = field < 0 and -field or field
+        local part = ceil(time / length) - before
+        part = part < PARTS and part or PARTS
+        summary[part], last = summary[part] + count, time > last and time or last
     end
-    if last then
+    if last > now then
         call('HSET', key, 'meta', cjson.encode(meta))
         call('PEXPIRE', key, round_up(last, ask.part) - now + SPARE)
     end
