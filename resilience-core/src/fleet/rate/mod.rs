@@ -46,7 +46,7 @@ pub(super) struct Rates {
     due: HashMap<Asker, Instant>,
     /// The requests of the exchange that has no answer yet. They are sent again until it has one.
     unanswered: Vec<(Asker, Limiter, (Ask, Sent))>,
-    /// It tells the server an exchange that is sent again from a new one.
+    /// The number of the present exchange, and of the latest that was sent. The server knows a repeat by it.
     serial: u64,
     latest_sent: u64,
 }
@@ -128,7 +128,7 @@ impl Rates {
             self.due.remove(&asker);
             let mut visit = self.visit(&asker, &limiter, is_last);
             visit.clock.take_if(|_| is_stuck);
-            match with_quota(&limiter, |quota, usage, now| quota.plan(usage, visit, now)) {
+            match self.with_quota(&limiter, |quota, usage, now| quota.plan(usage, visit, now)) {
                 Some(Ok(request)) => self.unanswered.push((asker, limiter, request)),
                 Some(Err(Some(due))) if !is_last => {
                     let due = limiter.clock.instant(due);
@@ -151,7 +151,7 @@ impl Rates {
                 self.member.note_connection(Err(error));
                 // Their calls can take from the fraction now.
                 for (_, limiter, _) in &self.unanswered {
-                    with_quota(limiter, |_, _, _| ());
+                    self.with_quota(limiter, |_, _, _| ());
                 }
                 return;
             }
@@ -162,7 +162,7 @@ impl Rates {
         {
             let (visit, answer) =
                 (self.visit(&asker, &limiter, is_last), (answer.as_deref(), seen));
-            let due = with_quota(&limiter, |it, usage, now| {
+            let due = self.with_quota(&limiter, |it, usage, now| {
                 it.receive(request, answer, usage, visit, now)
             });
             if let Some(due) =
@@ -194,15 +194,16 @@ impl Rates {
             self.member.run::<(u64, _)>(&script::TAKE, all, &request).await?;
         Ok((Time::try_from(seen).map_err(FleetError::new)?, answers))
     }
-}
 
-/// `None` if the limit is not shared with a fleet.
-fn with_quota<R>(
-    limiter: &Limiter,
-    act: impl FnOnce(&mut Quota, &Usage<'_>, Nanos) -> R,
-) -> Option<R> {
-    limiter.consult(|share, usage, now| {
-        let share: &mut dyn Any = share;
-        act(share.downcast_mut().expect("there is one kind"), usage, now)
-    })
+    /// `None` if the limit is not shared, or by now belongs to another fleet.
+    fn with_quota<R>(
+        &self,
+        limiter: &Limiter,
+        act: impl FnOnce(&mut Quota, &Usage<'_>, Nanos) -> R,
+    ) -> Option<R> {
+        limiter.consult(|share, usage, now| {
+            let quota = (share as &mut dyn Any).downcast_mut::<Quota>()?;
+            Arc::ptr_eq(&quota.link, &self.member.link).then(|| act(quota, usage, now))
+        })?
+    }
 }
