@@ -235,3 +235,8 @@ impl<E> Convert<E> for Impossible {
         Self::never(unavailable)
     }
 }
+
+/// What is said of a bad value where there are no rules.
+pub fn undescribed<T>(_: &T) -> Option<String> {
+    None
+}

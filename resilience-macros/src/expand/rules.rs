@@ -52,10 +52,12 @@ impl Expansion<'_> {
         let (private, inputs) = (self.private(), &self.function.inputs);
         let base = self.attributes.rules.base.as_ref();
         let base = base.filter(|base| !inputs.iter().any(|input| input.is_mentioned_in(base)));
-        let rules = base.map_or_else(|| quote!(#private::Plain), |base| self.fitted(base));
-        quote_spanned! {Span::mixed_site()=>
-            witness.cause_text(witness.describer.pick(), |value| witness.describe_value(&#rules, value))
-        }
+        // A closure has a type of its own, so the fallback's code would be compiled anew for each function.
+        let of_value = base.map(|base| self.fitted(base)).map_or_else(
+            || quote!(#private::undescribed),
+            |rules| quote_spanned!(Span::mixed_site()=> |value| witness.describe_value(&#rules, value)),
+        );
+        quote_spanned!(Span::mixed_site()=> witness.cause_text(witness.describer.pick(), #of_value))
     }
 
     /// The written `rules`, fitted to the function's result.
