@@ -99,6 +99,7 @@ impl Quota {
             return Err(watch_at);
         }
         (self.stock, self.is_outdated, self.settled) = (kept, false, 0);
+        self.until = self.until.min(lease.until);
 
         let per = usage.settings.per;
         let back = |spent| {

@@ -35,11 +35,14 @@ impl Ledger {
         *self.0.entry(back).or_default() += i64::try_from(tokens).unwrap_or(i64::MAX);
     }
 
-    /// What turns this into the `other`. Tokens that come back by the time `after` no longer matter.
+    /// What turns this into the `other`. Those that come back by the time `after` are not worth taking out.
     pub(super) fn changes_to(&self, other: &Self, after: Time) -> Vec<(Time, i64)> {
         let mut changes = other.0.clone();
         self.0.iter().for_each(|(&back, tokens)| *changes.entry(back).or_default() -= tokens);
-        changes.into_iter().filter(|&(back, tokens)| back > after && tokens != 0).collect()
+        changes
+            .into_iter()
+            .filter(|&(back, tokens)| tokens > 0 || tokens < 0 && back > after)
+            .collect()
     }
 }
 
@@ -63,5 +66,19 @@ impl Summary {
 
     pub(super) fn counts_at(&self, time: Time) -> bool {
         self.tokens.last().is_some_and(|&(back, _)| back > time)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Ledger, Time};
+
+    #[test]
+    fn a_token_that_is_dated_anew_just_before_it_comes_back_still_counts() {
+        let [mut old, mut new] = [(); 2].map(|()| Ledger::default());
+        old.add(Time(992), 5);
+        old.add(Time(1008), 1);
+        new.add(Time(1000), 1);
+        assert_eq!(old.changes_to(&new, Time(1001)), [(Time(1000), 1), (Time(1008), -1)]);
     }
 }
