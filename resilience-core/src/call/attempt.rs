@@ -211,15 +211,22 @@ impl Attempt {
         if !set.is_streaming {
             return due;
         }
-        earlier(due, timer.lifetime().zip(self.started).map(|(span, started)| started + span))
+        earlier(due, self.end_of_life(timer))
+    }
+
+    /// When its stream has lasted for the timer's `lifetime`.
+    #[inline]
+    pub(super) fn end_of_life(&self, timer: &Timer) -> Option<Instant> {
+        Some(self.started? + timer.lifetime()?)
     }
 
     /// The setting by which it has run out of time.
     pub(super) fn limit_reached(&self, set: PolicySet<'_>, timer: &Timer) -> TimeLimit {
-        let end_of_life = timer.lifetime().zip(self.started).map(|(span, started)| started + span);
         match self.due(set).filter(|_| !timer.leaves_no_time()) {
             Some(due) if self.deadline.is_some_and(|total| total.at == due) => TimeLimit::Total,
-            Some(due) if set.is_streaming && end_of_life == Some(due) => TimeLimit::Lifetime,
+            Some(due) if set.is_streaming && self.end_of_life(timer) == Some(due) => {
+                TimeLimit::Lifetime
+            }
             _ => TimeLimit::After,
         }
     }

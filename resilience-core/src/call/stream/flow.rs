@@ -155,7 +155,7 @@ impl<'a> Flow<'a> {
 
     #[inline]
     fn end_of_life(&self) -> Option<Instant> {
-        Some(self.attempt.started? + self.timer()?.lifetime()?)
+        self.attempt.end_of_life(self.timer()?)
     }
 
     #[inline]

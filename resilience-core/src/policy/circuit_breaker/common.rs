@@ -78,17 +78,12 @@ impl Common {
         self.version.load(Relaxed)
     }
 
-    /// Moves on to the next version, unless the current one is other than `expected`.
-    pub(super) fn next_version(&self, expected: Option<u64>) -> bool {
-        let next = |current| expected.is_none_or(|it| it == current).then_some(current + 1);
-        self.version.fetch_update(Relaxed, Relaxed, next).is_ok()
-    }
-
-    /// [`Self::next_version`] for an action, which is remembered if it was in time.
+    /// Remembers an action and moves on to the next version, unless the current one is other than `expected`.
     pub(super) fn accept(&self, action: Action, expected: Option<u64>) -> bool {
         let mut latest = self.latest_action();
-        let is_in_time = self.next_version(expected);
+        let is_in_time = expected.is_none_or(|it| it == self.version());
         if is_in_time {
+            self.version.fetch_add(1, Relaxed);
             *latest = Some(action);
         }
         is_in_time
