@@ -7,6 +7,7 @@
 //! A rate limit must remember far more keys than are in use. Once it has many, an idle key that was
 //! not used recently is *packed*: only the tokens that it has spent are kept, until they expire.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +15,7 @@ use std::time::Duration;
 use hashlink::LinkedHashMap;
 use tokio::time::Instant;
 
-use super::lease::{KeySlot, Unlisted};
+use super::lease::{KeySlot, Lease, Unlisted};
 use super::listed::Listed;
 use crate::policy::{Core, Packed, Policy, Retention};
 use crate::util::clock;
@@ -28,6 +29,9 @@ const AILING: Duration = Duration::from_secs(3600);
 const SMALL: usize = 10_000;
 /// How many recently used keys of a larger table are not packed.
 const RECENT: usize = 1024;
+
+/// The time, which is read only if a key has a deadline.
+type Now = LazyCell<Instant>;
 
 pub(super) struct Index<P: Policy> {
     max: usize,
@@ -87,22 +91,17 @@ impl<P: Policy> Index<P> {
     }
 
     /// Finds a key and makes it the most recently used.
-    pub(super) fn touch<R>(
-        &mut self,
-        key: &str,
-        take: impl FnOnce(&Arc<KeySlot<P>>) -> R,
-    ) -> Option<R> {
+    pub(super) fn touch(&mut self, key: &str) -> Option<Lease<P>> {
         if !self.parked.is_empty()
             && let Some((_, parked)) = self.unpark(key)
         {
             self.listed.push(parked.slot.into_slot());
         }
-        self.listed.lookup.touch(key, take)
+        self.listed.touch(key).map(Lease)
     }
 
     pub(super) fn peek(&self, key: &str) -> Option<Arc<P::Core>> {
-        let listed = self.listed.lookup.find(key, |slot| Arc::clone(&slot.core));
-        listed.or_else(|| Some(Arc::clone(&self.parked.get(key)?.slot.core)))
+        self.listed.peek(key).or_else(|| Some(Arc::clone(&self.parked.get(key)?.slot.core)))
     }
 
     pub(super) fn slots(&self) -> impl Iterator<Item = &KeySlot<P>> {
@@ -139,7 +138,7 @@ impl<P: Policy> Index<P> {
         if !is_crowded(self) {
             return;
         }
-        let now = clock::now();
+        let now = &Now::new(clock::now);
         self.collect_due(now, 1);
         for _ in 0..2 {
             self.evict_expired(main, now);
@@ -167,7 +166,7 @@ impl<P: Policy> Index<P> {
         if self.len() <= len {
             return true;
         }
-        let now = clock::now();
+        let now = &Now::new(clock::now);
         self.collect_due(now, steps);
         for _ in 0..steps {
             if self.len() <= len || !(self.evict_expired(main, now) || self.review_oldest(now)) {
@@ -178,8 +177,8 @@ impl<P: Policy> Index<P> {
     }
 
     /// Evicts the oldest packed key if its tokens have expired, and tells whether it did.
-    fn evict_expired(&mut self, main: &P::Core, now: Instant) -> bool {
-        let has_expired = self.packed.front().is_some_and(|(_, it)| main.has_expired(it, now));
+    fn evict_expired(&mut self, main: &P::Core, now: &Now) -> bool {
+        let has_expired = self.packed.front().is_some_and(|(_, it)| main.has_expired(it, **now));
         if has_expired {
             self.packed.pop_front();
             self.evicted += 1;
@@ -188,7 +187,7 @@ impl<P: Policy> Index<P> {
     }
 
     /// Evicts, packs or parks the oldest key that has a whole state. False if there is none.
-    fn review_oldest(&mut self, now: Instant) -> bool {
+    fn review_oldest(&mut self, now: &Now) -> bool {
         let is_crowded = self.is_packing() && self.listed.len() + self.parked.len() >= RECENT;
         let Some((key, oldest)) = self.take_oldest() else { return false };
         let was_ailing = matches!(oldest.reason, ParkReason::AilingUntil(_));
@@ -206,22 +205,22 @@ impl<P: Policy> Index<P> {
         true
     }
 
-    fn reason_to_keep(slot: &Unlisted<P>, now: Instant) -> Option<ParkReason> {
+    fn reason_to_keep(slot: &Unlisted<P>, now: &Now) -> Option<ParkReason> {
         if slot.is_in_use() {
             return Some(ParkReason::InUse);
         }
         match slot.core.retention() {
             Retention::None => None,
-            Retention::Ailing => Some(ParkReason::AilingUntil(now + AILING)),
+            Retention::Ailing => Some(ParkReason::AilingUntil(**now + AILING)),
             Retention::Until(deadline) => Some(ParkReason::BusyUntil(deadline)),
             Retention::Held => Some(ParkReason::Held),
         }
     }
 
-    fn collect_due(&mut self, now: Instant, steps: usize) {
+    fn collect_due(&mut self, now: &Now, steps: usize) {
         let most = self.due.len().saturating_add(steps);
         while self.due.len() < most
-            && self.deadlines.first().is_some_and(|(deadline, _)| *deadline <= now)
+            && self.deadlines.first().is_some_and(|(deadline, _)| *deadline <= **now)
             && let Some((_, key)) = self.deadlines.pop_first()
         {
             self.due.insert(self.parked[&key].order, key);

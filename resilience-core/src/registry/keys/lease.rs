@@ -36,19 +36,14 @@ pub(crate) struct KeySlot<P: Policy> {
     /// `None` for a name's own state, which is never evicted.
     home: Option<(Arc<str>, Weak<dyn Home>)>,
     /// Whether its drop must tell its [`Home`]. The count of references orders every access to this.
-    is_watched: AtomicBool,
+    pub(super) is_watched: AtomicBool,
 }
 
 impl<P: Policy> KeySlot<P> {
     pub(super) fn new(core: Arc<P::Core>, home: Option<(Arc<str>, Weak<dyn Home>)>) -> Arc<Self> {
-        Arc::new(Self::unshared(core, home))
-    }
-
-    fn unshared(core: Arc<P::Core>, home: Option<(Arc<str>, Weak<dyn Home>)>) -> Self {
-        let key = home.as_ref().map_or("", |(key, _)| key);
-        let length = u8::try_from(key.len()).unwrap_or(u8::MAX);
-        let start = std::array::from_fn(|at| key.as_bytes().get(at).copied().unwrap_or(0));
-        Self { last_use: Private::default(), length, start, core, home, is_watched: false.into() }
+        let (last_use, is_watched) = Default::default();
+        let (length, start) = start_of(home.as_ref().map_or("", |(key, _)| key));
+        Arc::new(Self { last_use, length, start, core, home, is_watched })
     }
 
     /// Like [`Self::new`], in the memory of a slot that is no longer needed if nobody still reads it.
@@ -56,17 +51,18 @@ impl<P: Policy> KeySlot<P> {
         spare: Option<Arc<Self>>,
         core: P::Core,
         key: Arc<str>,
-        home: Weak<dyn Home>,
+        home: impl FnOnce() -> Weak<dyn Home>,
     ) -> Arc<Self> {
         if let Some(mut spare) = spare
             && let Some(slot) = Arc::get_mut(&mut spare)
-            && let Some(old) = Arc::get_mut(&mut slot.core)
+            && let Some((old_core, (old_key, _))) =
+                Arc::get_mut(&mut slot.core).zip(slot.home.as_mut())
         {
-            *old = core;
-            *slot = Self::unshared(Arc::clone(&slot.core), Some((key, home)));
+            (slot.length, slot.start) = start_of(&key);
+            (*old_core, *old_key) = (core, key);
             return spare;
         }
-        Self::new(Arc::new(core), Some((key, home)))
+        Self::new(Arc::new(core), Some((key, home())))
     }
 
     fn copy(&self) -> Arc<Self> {
@@ -89,6 +85,12 @@ impl<P: Policy> KeySlot<P> {
     pub(super) fn shared_key(&self) -> Arc<str> {
         self.home.as_ref().map(|(key, _)| Arc::clone(key)).unwrap_or_default()
     }
+}
+
+fn start_of(key: &str) -> (u8, [u8; START]) {
+    let (mut start, copied) = ([0; START], key.len().min(START));
+    start[..copied].copy_from_slice(&key.as_bytes()[..copied]);
+    (u8::try_from(key.len()).unwrap_or(u8::MAX), start)
 }
 
 impl<P: Policy> Drop for KeySlot<P> {
@@ -126,15 +128,6 @@ impl<P: Policy> Unlisted<P> {
         self.watched.as_ref().is_some_and(|slot| slot.strong_count() > 0)
     }
 
-    /// A lease whose end is watched for.
-    pub(super) fn lease(&mut self) -> Lease<P> {
-        let slot =
-            self.watched.as_ref().and_then(Weak::upgrade).unwrap_or_else(|| self.slot.copy());
-        slot.is_watched.store(true, Relaxed);
-        self.watched = Some(Arc::downgrade(&slot));
-        Lease(slot)
-    }
-
     /// The slot, which is no longer watched.
     pub(super) fn into_slot(self) -> Arc<KeySlot<P>> {
         let slot = self.watched.as_ref().and_then(Weak::upgrade).unwrap_or(self.slot);
@@ -152,7 +145,7 @@ impl<P: Policy> Deref for Unlisted<P> {
 }
 
 /// The state of a name or of one of its keys.
-pub struct Lease<P: Policy>(Arc<KeySlot<P>>);
+pub struct Lease<P: Policy>(pub(super) Arc<KeySlot<P>>);
 
 impl<P: Policy> Lease<P> {
     pub(crate) fn without_key(core: P::Core) -> Self {

@@ -4,6 +4,9 @@
 //! call only stamps its key, in a map that all threads can read at once. The order is put right when the
 //! oldest key is wanted: one whose stamp has changed is filed again under the new one.
 //!
+//! Writing to that map stops all calls for a moment. So a key enters it only with its second use, and a
+//! flood of keys that come once does not slow the others.
+//!
 //! The stamps are a Lamport clock: each thread counts its own calls, and catches up with the thread that
 //! last added a key. So the order is exact on one thread, and close to it on several.
 
@@ -12,9 +15,9 @@ use std::collections::BinaryHeap;
 use std::hash::{BuildHasher, Hasher, RandomState};
 use std::sync::Arc;
 
-use hashbrown::HashTable;
+use hashbrown::hash_table::{HashTable, OccupiedEntry};
 
-use super::lease::KeySlot;
+use super::lease::{KeySlot, Lease};
 use crate::policy::Policy;
 use crate::util::counters::Private;
 use crate::util::per_thread::PerThread;
@@ -34,22 +37,17 @@ pub(super) struct Lookup<P: Policy> {
 }
 
 impl<P: Policy> Lookup<P> {
-    /// Makes a key the most recently used, and gives it to `take` while it cannot be removed.
+    /// Makes a key the most recently used, and leases it while it cannot be removed.
     #[inline]
-    pub(super) fn touch<R>(
-        &self,
-        key: &str,
-        take: impl FnOnce(&Arc<KeySlot<P>>) -> R,
-    ) -> Option<R> {
-        self.find(key, |slot| {
+    pub(super) fn touch(&self, key: &str) -> Option<Lease<P>> {
+        self.find(self.hash(key), key, |slot| {
             self.stamp(slot);
-            take(slot)
+            Lease::of(slot)
         })
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn find<R>(&self, key: &str, take: impl FnOnce(&Arc<KeySlot<P>>) -> R) -> Option<R> {
-        let hash = self.hash(key);
+    fn find<R>(&self, hash: u64, key: &str, take: impl FnOnce(&Arc<KeySlot<P>>) -> R) -> Option<R> {
         self.slots.read().find(hash, |slot| slot.has_key(key)).map(take)
     }
 
@@ -73,6 +71,8 @@ impl<P: Policy> Lookup<P> {
 /// The side that is under the table's lock.
 pub(super) struct Listed<P: Policy> {
     pub(super) lookup: Arc<Lookup<P>>,
+    /// The keys that are not in the `lookup` yet.
+    newcomers: HashTable<Arc<KeySlot<P>>>,
     filed: BinaryHeap<Filed<P>>,
 }
 
@@ -84,7 +84,7 @@ impl<P: Policy> Listed<P> {
             newest: Private::default(),
             latest_stamps: PerThread::default(),
         };
-        Self { lookup: Arc::new(lookup), filed: BinaryHeap::new() }
+        Self { lookup: Arc::new(lookup), newcomers: HashTable::new(), filed: BinaryHeap::new() }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -93,6 +93,29 @@ impl<P: Policy> Listed<P> {
 
     pub(super) fn slots(&self) -> impl Iterator<Item = &KeySlot<P>> {
         self.filed.iter().map(|filed| &*filed.slot)
+    }
+
+    /// Makes a key the most recently used, and lets all threads find it from now on.
+    pub(super) fn touch(&mut self, key: &str) -> Option<Arc<KeySlot<P>>> {
+        let (lookup, hash) = (&self.lookup, self.lookup.hash(key));
+        let slot = match self.newcomers.find_entry(hash, |slot| slot.has_key(key)) {
+            Ok(newcomer) => {
+                let (slot, rehash) =
+                    (newcomer.remove().0, |it: &Arc<KeySlot<P>>| lookup.hash(it.key()));
+                self.newcomers.shrink_to(4 * (self.newcomers.len() + 4), rehash);
+                Arc::clone(lookup.slots.write().insert_unique(hash, slot, rehash).get())
+            }
+            Err(_) => lookup.find(hash, key, Arc::clone)?,
+        };
+        lookup.stamp(&slot);
+        Some(slot)
+    }
+
+    /// A key's state, which is not made more recent.
+    pub(super) fn peek(&self, key: &str) -> Option<Arc<P::Core>> {
+        let (hash, core) = (self.lookup.hash(key), |slot: &Arc<KeySlot<P>>| Arc::clone(&slot.core));
+        let newcomer = self.newcomers.find(hash, |slot| slot.has_key(key));
+        newcomer.map(core).or_else(|| self.lookup.find(hash, key, core))
     }
 
     /// Adds a key as the most recently used.
@@ -105,7 +128,7 @@ impl<P: Policy> Listed<P> {
     /// Adds a key in the place that its last use gives it.
     pub(super) fn restore(&mut self, slot: Arc<KeySlot<P>>) {
         let hash = |slot: &Arc<KeySlot<P>>| self.lookup.hash(slot.key());
-        self.lookup.slots.write().insert_unique(hash(&slot), Arc::clone(&slot), hash);
+        self.newcomers.insert_unique(hash(&slot), Arc::clone(&slot), hash);
         self.file(slot);
     }
 
@@ -119,10 +142,14 @@ impl<P: Policy> Listed<P> {
                 refiled += 1;
                 continue;
             }
-            let (hash, mut slots) = (self.lookup.hash(slot.key()), self.lookup.slots.write());
-            if let Ok(entry) = slots.find_entry(hash, |other| Arc::ptr_eq(other, &slot)) {
-                entry.remove();
-            }
+            let hash = self.lookup.hash(slot.key());
+            let remove = |slots: &mut HashTable<_>| {
+                slots
+                    .find_entry(hash, |other| Arc::ptr_eq(other, &slot))
+                    .map(OccupiedEntry::remove)
+                    .is_ok()
+            };
+            let _ = remove(&mut self.newcomers) || remove(&mut self.lookup.slots.write());
             return Some(slot);
         }
     }

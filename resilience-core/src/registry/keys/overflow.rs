@@ -8,11 +8,12 @@
 //! it has a lease, and it takes what was spent there with it. In the other direction, a key is
 //! evicted only when it has nothing to remember.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, RandomState};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use super::lease::{Home, KeySlot, Lease, Unlisted};
+use super::lease::{Home, KeySlot, Lease};
 use crate::policy::{Core, Policy};
 
 pub(super) struct Overflow<P: Policy> {
@@ -20,17 +21,24 @@ pub(super) struct Overflow<P: Policy> {
     secret: RandomState,
     shares: u64,
     /// Each is made when it is first needed.
-    shared: HashMap<u64, Arc<P::Core>>,
-    guests: HashMap<Arc<str>, Unlisted<P>>,
+    shared: BTreeMap<u64, Arc<P::Core>>,
+    guests: HashMap<Arc<str>, Guest<P>>,
+}
+
+struct Guest<P: Policy> {
+    core: Arc<P::Core>,
+    /// What its leases refer to. It tells the table when the last one has ended.
+    slot: Weak<KeySlot<P>>,
 }
 
 impl<P: Policy> Overflow<P> {
     pub(super) fn new(shares: u64) -> Self {
-        Self { secret: RandomState::new(), shares, shared: HashMap::new(), guests: HashMap::new() }
+        Self { secret: RandomState::new(), shares, shared: BTreeMap::new(), guests: HashMap::new() }
     }
 
-    pub(super) fn lease_guest(&mut self, key: &str) -> Option<Lease<P>> {
-        self.guests.get_mut(key).map(Unlisted::lease)
+    /// A guest whose last lease is just ending is as good as forgotten.
+    pub(super) fn lease_guest(&self, key: &str) -> Option<Lease<P>> {
+        self.guests.get(key)?.slot.upgrade().map(Lease)
     }
 
     /// Whether a guest could become a tracked key as it is.
@@ -59,10 +67,10 @@ impl<P: Policy> Overflow<P> {
             core.set_overflowing(true);
             Arc::new(core)
         };
-        let slot = KeySlot::new(core, Some((Arc::clone(&key), home)));
-        let lease = Lease::of(&slot);
-        self.guests.insert(key, Unlisted::new(slot));
-        lease
+        let slot = KeySlot::new(Arc::clone(&core), Some((Arc::clone(&key), home)));
+        slot.is_watched.store(true, Relaxed);
+        self.guests.insert(key, Guest { core, slot: Arc::downgrade(&slot) });
+        Lease(slot)
     }
 
     /// Gives up a guest that is to be tracked, if it can leave.
@@ -70,21 +78,25 @@ impl<P: Policy> Overflow<P> {
         if !self.guests_can_leave() {
             return None;
         }
-        let slot = self.guests.remove(key)?.into_slot();
+        let slot = self.guests.remove(key)?.slot.upgrade()?;
+        slot.is_watched.store(false, Relaxed);
         slot.core.set_overflowing(false);
         Some(slot)
     }
 
-    pub(super) fn forget_if_unused(&mut self, key: &str) {
-        if self.guests.get(key).is_some_and(|guest| !guest.is_in_use()) {
-            self.guests.remove(key);
+    /// Forgets a guest, unless it has a new lease by now. Tells whether the key was a guest.
+    pub(super) fn note_vacated(&mut self, key: &str) -> bool {
+        let Some((key, guest)) = self.guests.remove_entry(key) else { return false };
+        if guest.slot.strong_count() > 0 {
+            self.guests.insert(key, guest);
         }
+        true
     }
 
     /// Every state here, once.
     pub(super) fn cores(&self) -> impl Iterator<Item = &Arc<P::Core>> {
         let own = self.guests.values().take_while(|_| self.guests_can_leave());
-        self.shared.values().chain(own.map(|slot| &slot.core))
+        self.shared.values().chain(own.map(|guest| &guest.core))
     }
 
     fn share(&self, key: &str) -> u64 {

@@ -67,14 +67,14 @@ impl<P: Policy> Keys<P> {
     /// The key's state, made after `main` if it is new.
     pub(crate) fn lease(self: &Arc<Self>, key: &str, main: &P::Core) -> Lease<P> {
         text::with_bounded(key, |key| {
-            self.lookup.touch(key, Lease::of).unwrap_or_else(|| self.lease_unlisted(key, main))
+            self.lookup.touch(key).unwrap_or_else(|| self.lease_unlisted(key, main))
         })
     }
 
     #[cold]
     fn lease_unlisted(self: &Arc<Self>, key: &str, main: &P::Core) -> Lease<P> {
         let mut table = self.table.lock();
-        if let Some(lease) = table.index.touch(key, Lease::of) {
+        if let Some(lease) = table.index.touch(key) {
             return lease;
         }
         let overflowed = table.overflowed;
@@ -129,7 +129,7 @@ impl<P: Policy> Keys<P> {
         main: &P::Core,
     ) -> Lease<P> {
         index.pack_oldest(main);
-        let slot = KeySlot::reusing(index.spare.take(), core, key, self.home());
+        let slot = KeySlot::reusing(index.spare.take(), core, key, || self.home());
         let lease = Lease::of(&slot);
         index.listed.push(slot);
         lease
@@ -209,8 +209,8 @@ fn unpacked<P: Policy>(main: &P::Core, key: &Arc<str>, packed: Packed) -> P::Cor
 impl<P: Policy> Home for Keys<P> {
     fn vacated(&self, key: &str) {
         let mut table = self.table.lock();
-        if table.index.touch(key, |_| ()).is_none() {
-            table.overflow.forget_if_unused(key);
+        if !table.overflow.note_vacated(key) {
+            table.index.touch(key);
         }
     }
 
