@@ -19,23 +19,29 @@ use crate::policy::timeout::{TimeLimit, Timer};
 use crate::util::clock;
 
 /// The current attempt of a call. The next one uses it again.
+///
+/// Much of a healthy call's time goes into writing this. The fields that begin as zero lie side by side,
+/// with no padding between, so that two stores clear them.
+#[repr(C)]
 pub(crate) struct Attempt {
     pub(super) stage: Stage,
     /// When the body started, if a timeout or a gate needs to know.
     pub(super) started: Option<Instant>,
     /// From the call's own `total`, as of its first poll. Once a stream has opened, the earliest that the opening had.
     pub(super) deadline: Option<Deadline>,
-    /// It is open exactly while the stage is [`Stage::Executing`].
-    pub(super) listener: Listener,
-    /// Its span is entered for just as long.
+    /// Its span is entered for as long as the listener is open.
     pub(super) trace: Trace,
     /// Whether another attempt of this call runs beside it, or has come before it.
     pub(super) is_repeated: bool,
     /// Whether the body of an earlier attempt has started.
     pub(super) has_run: bool,
     pub(super) has_been_pending: bool,
+    /// A fallback with two forms asks twice, and is announced once.
+    pub(super) has_withheld: bool,
     /// How often it has given the owner of a deadline the chance to drop it.
-    pub(super) deferrals: u8,
+    pub(super) deferrals: u32,
+    /// It is open exactly while the stage is [`Stage::Executing`].
+    pub(super) listener: Listener,
 }
 
 #[repr(u8)]
@@ -81,6 +87,7 @@ impl Attempt {
             is_repeated: false,
             has_run: false,
             has_been_pending: false,
+            has_withheld: false,
             deferrals: 0,
         }
     }
@@ -160,13 +167,19 @@ impl Attempt {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn suspend(&mut self, set: PolicySet<'_>, gates: &mut impl Gate) {
         self.stage = Stage::Suspended;
+        self.end_poll(set, gates);
+        if self.has_span(set) {
+            self.trace.exit();
+        }
+    }
+
+    /// The part of [`Self::suspend`] that runs none of the user's code.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub(super) fn end_poll(&mut self, set: PolicySet<'_>, gates: &mut impl Gate) {
         if set.listens {
             self.listener.close();
         }
         gates.suspend();
-        if self.has_span(set) {
-            self.trace.exit();
-        }
     }
 
     /// For an attempt that is through its gates. It is known to be false for a call that cannot repeat.

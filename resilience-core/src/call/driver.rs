@@ -17,6 +17,7 @@ use crate::outcome::failure_text::{Describe, ErrorText, Remarks};
 use crate::outcome::rules::Handling;
 use crate::outcome::{Outcome, OutcomeKind};
 use crate::policy::retry::Attempts;
+use crate::policy::timeout::Timer;
 
 /// One call. Each of its attempts is:
 ///
@@ -37,12 +38,30 @@ impl<P: Policies, G: Gate> Call<P, G> {
     /// A call that has passed no gate yet.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn new(policies: P, gates: G) -> Self {
-        Self { state: CallState::new(policies.set().retry), policies, gates }
+        Self { state: CallState::new(&policies), policies, gates }
+    }
+
+    /// Passes the gates if this is a first attempt that has no deadline and need not wait. Otherwise the
+    /// first poll does that, which must follow with no `await` between.
+    ///
+    /// It is a step of its own for speed: before the loop of an `await`, the compiler still knows the call's state.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn enter(&mut self) {
+        let Self { policies, gates, state: CallState { attempt, .. } } = self;
+        let is_plain = |timer: &Timer| timer.total().is_none() && !timer.leaves_no_time();
+        if matches!(attempt.stage, Stage::Outside)
+            && policies.set().timeout.is_none_or(is_plain)
+            && !context::has_deadline()
+            && attempt.enter(policies.set(), gates, true)
+        {
+            attempt.stage = Stage::Suspended;
+        }
     }
 
     /// Gives the body's result, or `None` if it is refused or times out.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn run<F>(&mut self, body: F) -> Run<'_, P, G, F> {
+        self.enter();
         Run { body, alarm: Alarm::default(), call: self }
     }
 
@@ -55,7 +74,9 @@ impl<P: Policies, G: Gate> Call<P, G> {
         mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<Option<F::Output>> {
-        if let Some(timer) = self.policies.set().timeout {
+        if let Some(timer) = self.policies.set().timeout
+            && !matches!(self.state.attempt.stage, Stage::Suspended)
+        {
             if let (Stage::Outside, Some(total)) = (&self.state.attempt.stage, timer.total()) {
                 self.state.attempt.deadline = Some(Deadline::after(total));
             }
@@ -90,14 +111,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll_gates(&mut self, alarm: Pin<&mut Alarm>, context: &mut Context<'_>) -> Poll<bool> {
         let Self { policies, gates, state: CallState { attempt, .. } } = self;
-        let is_through = match attempt.stage {
-            Stage::Outside if context::deadline().is_none() => {
-                attempt.enter(policies.set(), gates, true)
-            }
-            Stage::Suspended => true,
-            _ => false,
-        };
-        if is_through {
+        if matches!(attempt.stage, Stage::Suspended) {
             Poll::Ready(true)
         } else {
             attempt.poll_wait(policies, gates, alarm, context)
@@ -107,10 +121,9 @@ impl<P: Policies, G: Gate> Call<P, G> {
     /// [`Self::run`] for synchronous code.
     #[inline]
     pub fn run_blocking<R>(&mut self, body: impl FnOnce() -> R) -> Option<R> {
+        self.enter();
         let Self { policies, gates, state: CallState { attempt, .. } } = self;
-        let is_through = matches!(attempt.stage, Stage::Outside)
-            && context::deadline().is_none()
-            && attempt.enter(policies.set(), gates, true);
+        let is_through = matches!(attempt.stage, Stage::Suspended);
         (is_through || attempt.block(&policies.set(), gates)).then(|| {
             self.resume_unseen();
             body()
@@ -169,7 +182,11 @@ impl<P: Policies, G: Gate> Call<P, G> {
                 let outcome = other.unwrap_or_else(unanswered);
                 let handling =
                     state.end_attempt(&set, gates, &outcome, has_answer, rules, describe);
-                state.repeat_or_end(&set, gates, &outcome, handling, rules, describe);
+                if set.retry.is_some() {
+                    state.repeat_or_end(&set, gates, &outcome, handling, rules, describe);
+                } else {
+                    state.end(&set, gates, outcome.kind());
+                }
                 outcome
             }
         }
@@ -217,6 +234,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
 
     /// Passes the gates for a body that runs elsewhere, and lasts until [`Self::report`] or a drop.
     pub(crate) async fn admit(mut self) -> Result<Self, Unavailable> {
+        self.enter();
         let mut alarm = pin!(Alarm::default());
         let is_admitted = poll_fn(|context| self.poll_gates(alarm.as_mut(), context)).await;
         self.into_admitted(is_admitted)
@@ -278,12 +296,20 @@ impl<P: Policies, G: Gate> Drop for Call<P, G> {
 pin_project_lite::pin_project! {
     /// The future of [`Call::run`]. Unlike that of an `async fn`, it holds the body once.
     #[allow(missing_docs, reason = "the macro takes none on fields")]
-    pub struct Run<'r, P: Policies, G: Gate, F> {
-        #[pin]
-        pub body: F,
+    pub struct Run<'r, P: Policies, G: Gate, F: ?Sized> {
+        pub call: &'r mut Call<P, G>,
         #[pin]
         pub alarm: Alarm,
-        pub call: &'r mut Call<P, G>,
+        #[pin]
+        pub body: F,
+    }
+}
+
+impl<P: Policies, G: Gate, F: Future + ?Sized> Run<'_, P, G, F> {
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn step(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<F::Output>> {
+        let this = self.project();
+        this.call.poll_run(this.body, this.alarm, context)
     }
 }
 
@@ -292,11 +318,10 @@ impl<P: Policies, G: Gate, F: Future> Future for Run<'_, P, G, F> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        let this = self.project();
-        let body = this.body;
+        let this = self;
         // A debug build then compiles the step once, and not for each annotated function.
         #[cfg(debug_assertions)]
-        let body: Pin<&mut dyn Future<Output = F::Output>> = body;
-        this.call.poll_run(body, this.alarm, context)
+        let this: Pin<&mut Run<'_, P, G, dyn Future<Output = F::Output>>> = this;
+        this.step(context)
     }
 }

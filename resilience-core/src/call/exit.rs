@@ -27,8 +27,10 @@ impl Attempt {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn succeed(&mut self, policies: &impl Policies, gates: &mut impl Gate) {
         let set = policies.set();
-        self.suspend(set, gates);
+        self.end_poll(set, gates);
         if self.has_span(set) {
+            self.stage = Stage::Suspended;
+            self.trace.exit();
             self.trace.end(OutcomeKind::Success, None, gates.key());
         }
         if set.listens {
@@ -41,16 +43,18 @@ impl Attempt {
             return self.open_stream(&policies.set(), gates);
         }
         if gates.try_succeed() {
+            self.stage = Stage::Outside;
             gates.release();
         } else {
             self.succeed_with_sample(policies, gates);
         }
-        self.stage = Stage::Outside;
     }
 
     #[cold]
     fn succeed_with_sample(&mut self, policies: &impl Policies, gates: &mut impl Gate) {
+        self.stage = Stage::Suspended;
         self.exit(&policies.set(), gates, OutcomeKind::Success, Remarks::default());
+        self.stage = Stage::Outside;
     }
 
     fn open_stream(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) {
@@ -148,7 +152,8 @@ impl Attempt {
             Stage::Suspended => self.has_run = true,
             _ => {}
         }
-        let blamed = self.blame(set, outcome);
+        let has_deadline = self.deadline.is_some() || context::has_deadline();
+        let blamed = if has_deadline { self.blame(set, outcome) } else { outcome };
         remarks.had_no_effect &= !self.listener.heard.has(Facts::HAS_RUN);
         self.has_been_pending = false;
         let gates = Release(gates);
@@ -165,7 +170,6 @@ impl Attempt {
 
     /// What an outcome comes to if a deadline is passing. Only the call's own deadline can blame the
     /// dependency, and only for an attempt that had at least half of it.
-    #[inline]
     fn blame(&self, set: &PolicySet<'_>, outcome: OutcomeKind) -> OutcomeKind {
         if !outcome.is_failure() && outcome != OutcomeKind::Dropped {
             return outcome;

@@ -71,7 +71,8 @@ pub trait Gate {
     /// Before a success is recorded: the tokens that it has `used` of the rate limit at this position.
     fn settle(&mut self, position: usize, used: u32) {}
 
-    /// Records a success if that needs no sample, and tells whether it did.
+    /// Whether a success needs no sample, and so no [`Self::record`]. The first gate is asked last, and
+    /// only if all others need none. So that one alone may count the success here.
     #[inline]
     fn try_succeed(&mut self) -> bool {
         true

@@ -153,7 +153,7 @@ impl<A: Gate, B: Gate> Gate for (A, B) {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn try_succeed(&mut self) -> bool {
-        self.0.try_succeed() && self.1.try_succeed()
+        self.1.try_succeed() && self.0.try_succeed()
     }
 }
 
@@ -195,7 +195,7 @@ macro_rules! lists {
 
             #[inline]
             fn try_succeed(&mut self) -> bool {
-                self.as_mut_slice().iter_mut().all(G::try_succeed)
+                self.as_mut_slice().iter_mut().rev().all(G::try_succeed)
             }
         }
     )+};

@@ -159,8 +159,11 @@ impl Attempt {
     /// The owner of a deadline that has passed drops this call when its poll ends, and gives its own
     /// error. But it may be in another task, or be blocked on this call, so its chances are limited.
     fn defer(&mut self, waker: &Waker) -> bool {
-        let Some(deferrals) = self.deferrals.checked_add(1) else { return false };
-        self.deferrals = deferrals;
+        const CHANCES: u32 = 255;
+        if self.deferrals == CHANCES {
+            return false;
+        }
+        self.deferrals += 1;
         if matches!(self.stage, Stage::Outside) {
             // So that a drop ends the call.
             self.stage = Stage::Delayed(Duration::ZERO);

@@ -209,7 +209,7 @@ impl<'a, P: Policies, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
             *this.wants_body = false;
             return false;
         }
-        let state = CallState::new(None);
+        let state = CallState::new(&());
         let mut rival = Call { policies, gates, state };
         let (set, attempt) = (rival.policies.set(), &mut rival.state.attempt);
         attempt.deadline = call.state.attempt.deadline;
@@ -230,6 +230,7 @@ impl<'a, P: Policies, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
     }
 
     /// Takes what [`Self::next`] gave. If that decides the race, it finishes the attempt of `call`.
+    #[inline]
     pub fn finish(
         self: Pin<&mut Self>,
         call: &mut Call<P, G>,
@@ -237,6 +238,13 @@ impl<'a, P: Policies, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
         rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> Option<Outcome<T, E>> {
+        if self.rivals.is_empty() && !self.wants_body {
+            let this = self.project();
+            this.first.stop();
+            let outcome = call.finish(rules, describe, result);
+            this.hedger.end_first(*this.began, !matches!(outcome, Outcome::Failed(_)));
+            return Some(outcome);
+        }
         let (outcome, handling) = self.decide(call, result, rules, describe)?;
         let Call { policies, gates, state } = call;
         if let Outcome::Success(_) = outcome {
@@ -272,17 +280,8 @@ impl<'a, P: Policies, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
         call.state.attempt.listener.heard |= heard;
 
         let is_failure = matches!(outcome, Outcome::Failed(_));
-        match *this.began {
-            Some(began)
-                if is_first_running
-                    && !is_failure
-                    && (*this.ended == 0 || outcome.kind() == OutcomeKind::Success) =>
-            {
-                this.hedger.learn(clock::now() - began);
-            }
-            // It has earned its share, and gives no sample that would date it.
-            Some(_) if *this.ended == 0 => this.hedger.date_calls(),
-            _ => {}
+        if *this.ended == 0 || is_first_running && outcome.kind() == OutcomeKind::Success {
+            this.hedger.end_first(*this.began, !is_failure);
         }
         if outcome.kind() == OutcomeKind::Success {
             if *this.ended > 0 {

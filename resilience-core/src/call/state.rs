@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::attempt::{Attempt, Stage};
 use super::context::{self, Deadline, Facts};
 use super::gate::Gate;
-use super::policies::PolicySet;
+use super::policies::{Policies, PolicySet};
 use crate::observe::event::{GiveUp, Withheld};
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, UnavailableKind};
@@ -26,16 +26,14 @@ pub(super) struct CallState {
     pub(super) attempt: Attempt,
     /// `None` without a retry.
     pub(super) attempts: Option<Attempts>,
-    /// A fallback with two forms asks twice, and is announced once.
-    has_withheld: bool,
 }
 
 impl CallState {
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn new(retry: Option<&Retrier>) -> Self {
+    pub(super) fn new(policies: &impl Policies) -> Self {
         // First, so that the rest is written in place and not copied there.
-        let attempts = retry.map(Retrier::begin);
-        Self { attempt: Attempt::new(), attempts, has_withheld: false }
+        let attempts = policies.set().retry.map(Retrier::begin);
+        Self { attempt: Attempt::new(), attempts }
     }
 
     /// Ends an attempt that has not succeeded. Gives what the rules make of its outcome.
@@ -169,7 +167,7 @@ impl CallState {
     pub(super) fn may_fall_back(&mut self, set: &PolicySet<'_>) -> bool {
         let would_fake = self.attempt.listener.heard.has(Facts::CRITICAL_FAILED);
         let Some(responder) = set.fallback.filter(|_| would_fake) else { return true };
-        if !mem::replace(&mut self.has_withheld, true) {
+        if !mem::replace(&mut self.attempt.has_withheld, true) {
             responder.withhold();
         }
         false

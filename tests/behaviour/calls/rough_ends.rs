@@ -190,3 +190,23 @@ fn a_refusal_outside_a_runtime_never_waits() {
         assert!(matches!(poll, Poll::Ready(Err(_))));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_panic_while_a_hedge_clones_an_argument_frees_the_permit_and_blames_no_dependency() {
+    struct Brittle;
+    impl Clone for Brittle {
+        fn clone(&self) -> Self {
+            panic!("it cannot be cloned")
+        }
+    }
+    #[resilience_core::hedge(idempotent)]
+    #[circuit_breaker(name = "cloning")]
+    #[bulkhead(name = "cloning", max = 1)]
+    async fn send(_order: Brittle) -> Result {
+        Ok(1)
+    }
+    let _test = Test::begin();
+    assert!(std::panic::AssertUnwindSafe(send(Brittle)).catch_unwind().await.is_err());
+    let failures = registry().circuit_breaker("cloning").unwrap().snapshot().failures;
+    assert_eq!((pool("cloning").snapshot().in_flight, failures), (0, 0));
+}

@@ -87,6 +87,11 @@ pub(crate) fn deadline() -> Option<Deadline> {
     with(|context| context.deadline.get())
 }
 
+#[inline]
+pub(crate) fn has_deadline() -> bool {
+    with(|context| context.deadline.get().is_some())
+}
+
 impl Deadline {
     /// Makes it known to the calls further in, until the scope is dropped.
     #[inline]

@@ -43,7 +43,9 @@ mod listener;
 pub(crate) mod priority;
 
 pub use carry::{carry, spawn_blocking};
-pub(crate) use current::{deadline, is_repeating, note_critical_call, priority, tell};
+pub(crate) use current::{
+    deadline, has_deadline, is_repeating, note_critical_call, priority, tell,
+};
 pub(crate) use deadline::Deadline;
 pub(crate) use facts::Facts;
 pub(crate) use listener::Listener;

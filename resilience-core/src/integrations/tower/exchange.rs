@@ -54,6 +54,7 @@ impl<S: Service<Request>, Request> Exchange<S, Request> {
                 stamp(request, deadline.remaining());
             }
         };
+        call.enter();
         let poll = {
             let body = poll_fn(|context| send(this.unsent, this.sent.as_mut(), stamp, context));
             call.poll_run(pin!(body), this.alarm.as_mut(), context)

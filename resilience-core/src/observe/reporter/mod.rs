@@ -8,6 +8,7 @@ pub(crate) mod trace;
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
+use std::mem::ManuallyDrop;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -77,7 +78,8 @@ impl Reporter {
         kind: UnavailableKind,
         retry_after: Option<Nanos>,
     ) -> Unavailable {
-        if self.has_audience(&EventKind::Refused(kind)) {
+        // It owns nothing, but its drop would not be compiled away.
+        if self.has_audience(&ManuallyDrop::new(EventKind::Refused(kind))) {
             self.emit_refusal(key, kind);
         }
         self.origins.error(kind, retry_after)

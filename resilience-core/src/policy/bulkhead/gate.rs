@@ -16,17 +16,19 @@ use crate::call::context::{self, Priority};
 use crate::call::gate::{Gate, Gated, Lender, Sample, Watch};
 use crate::observe::reporter::trace::Queue;
 
+#[repr(C)]
 pub struct BulkheadGate<P> {
     pool: P,
     tenant: Tenant,
-    /// `None` for the priority of the context, which is read only if the call finds no free permit.
-    priority: Option<Priority>,
-    standing: Standing,
-    /// Present while the pool is timing it.
-    timed: Option<TimedCall>,
+    // The small fields lie side by side, so that one store sets them all.
     /// Present while the pool is timing its stream.
     stream: Option<TimedStream>,
+    /// Present while the pool is timing it.
+    timed: Option<TimedCall>,
+    /// `None` for the priority of the context, which is read only if the call finds no free permit.
+    priority: Option<Priority>,
     role: Role,
+    standing: Standing,
 }
 
 #[derive(Clone, Copy)]
@@ -115,11 +117,10 @@ impl<P: Deref<Target = Pool>> Gate for BulkheadGate<P> {
     #[inline]
     fn try_acquire(&mut self, _: bool) -> bool {
         if matches!(self.standing, Standing::Outside) {
-            self.standing = if self.pool.try_take() {
-                Standing::Holding(self.pool.assign(self.tenant))
-            } else {
-                Standing::Waiting(None)
-            };
+            // Before the atomic step, the compiler still knows that most calls have no tenant.
+            let (pool, tenant) = (&*self.pool, self.tenant);
+            let permit = pool.try_take().then(|| pool.assign(tenant));
+            self.standing = permit.map_or(Standing::Waiting(None), Standing::Holding);
         }
         self.has_permit()
     }

@@ -17,7 +17,16 @@ use crate::call::gate::Watch;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::{Unavailable, UnavailableKind};
 use crate::outcome::failure_text::{ErrorText, Remarks};
-use crate::util::clock::{self, Nanos, nanos};
+use crate::util::clock::{self, Clock, Nanos, nanos};
+
+/// The time, which is read once at most.
+struct Now<'a>(&'a Clock, OnceCell<Nanos>);
+
+impl Now<'_> {
+    fn get(&self) -> Nanos {
+        *self.1.get_or_init(|| self.0.now())
+    }
+}
 
 impl Breaker {
     /// The permit of a call that is admitted without question, or a void one.
@@ -119,38 +128,38 @@ impl Breaker {
         self.record(permit, Ending { outcome, is_slow, timed, delay }, started, remarks.text);
     }
 
-    /// Hears that a call has opened a stream. Gives the permit for [`Self::finish_stream`], and
-    /// whether the opening was slow.
+    /// Hears that a call has opened a stream. Gives the permit for [`Self::finish_stream`].
     pub(crate) fn open_stream(
         &self,
         permit: Permit,
         started: Option<Instant>,
         watch: Watch,
-    ) -> (Permit, bool) {
+    ) -> Permit {
         if !permit.is_counted() {
-            return (permit, false);
+            return permit;
         }
         let is_slow = started.is_some_and(|started| self.is_slow(started));
         let timed = self.timed(permit, started, watch);
         if let Some(started) = timed.and(started) {
             self.common.latency().end(started, clock::now() - started, true);
         }
-        (self.update(|machine| machine.open_stream(permit, timed, || self.clock.now())), is_slow)
+        self.update(|machine| machine.open_stream(permit, timed, || self.clock.now()))
+            .slow_if(is_slow)
     }
 
     pub(crate) fn finish_stream(
         &self,
         permit: Permit,
         outcome: OutcomeKind,
-        is_slow: bool,
         gave_item: bool,
         remarks: Remarks<'_>,
     ) {
         if permit.is_counted() {
+            let is_slow = permit.was_slow();
             self.counters.count_ending(outcome, is_slow);
             let ending = Ending { outcome, is_slow, timed: None, delay: remarks.delay.map(nanos) };
             self.update_with_text(permit, outcome, remarks.text, |machine, now| {
-                machine.end_stream(permit, ending, gave_item, now);
+                machine.end_stream(permit, ending, gave_item, || now.get());
             });
         }
     }
@@ -179,9 +188,9 @@ impl Breaker {
             return;
         }
         self.update_with_text(permit, ending.outcome, text, |machine, now| {
-            machine.end(permit, ending, now);
+            machine.end(permit, ending, || now.get());
             if let (Some(timed), Some(started)) = (ending.timed, started) {
-                let took = Duration::from_nanos(now().saturating_sub(timed.began));
+                let took = Duration::from_nanos(now.get().saturating_sub(timed.began));
                 self.common.latency().end(started, took, is_answer);
             }
             if is_answer {
@@ -192,7 +201,7 @@ impl Breaker {
         });
     }
 
-    /// Like `update`, for the `change` that records an outcome. It reads the clock once at most.
+    /// Like `update`, for the `change` that records an outcome.
     ///
     /// An opening shows the text of the latest failure. Making a text is expensive and runs the
     /// user's code. So only a failure that may open the breaker gets one, between two takes of the lock.
@@ -202,16 +211,15 @@ impl Breaker {
         permit: Permit,
         outcome: OutcomeKind,
         text: Option<ErrorText<'_>>,
-        change: impl Fn(&mut Machine, &dyn Fn() -> Nanos),
+        change: impl Fn(&mut Machine, &Now<'_>),
     ) {
         let timed_out: ErrorText<'_> = &|| "the call timed out".into();
         let text = text.or((outcome == OutcomeKind::TimedOut).then_some(timed_out));
         let is_recorded = |may_wait: bool, made: Option<Arc<str>>| {
             self.update(|machine| {
-                let moment = OnceCell::new();
-                let now = || *moment.get_or_init(|| self.clock.now());
+                let now = Now(&self.clock, OnceCell::new());
                 if outcome.is_failure() && machine.is_current(permit) {
-                    if may_wait && machine.may_open_on_failure(now) {
+                    if may_wait && machine.may_open_on_failure(|| now.get()) {
                         return false;
                     }
                     machine.set_failure_text(made);

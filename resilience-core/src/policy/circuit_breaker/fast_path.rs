@@ -58,6 +58,11 @@ pub(super) struct Shard {
 }
 
 impl Shard {
+    #[inline]
+    fn takes_undated(&self, permit: Permit) -> bool {
+        self.open_to.load(Relaxed) == permit.0 && self.successes.get() < self.undated_until.get()
+    }
+
     fn answers(&self) -> u64 {
         self.successes.get() + self.other_answers.get()
     }
@@ -115,15 +120,17 @@ impl Shards {
         permit: Permit,
         counters: &Counters<BreakerCounts>,
     ) -> bool {
-        let try_count = |shard: &Shard| {
-            let is_open = shard.open_to.load(Relaxed) == permit.0
-                && shard.successes.get() < shard.undated_until.get();
-            is_open.then(|| self.count(shard, counters)).is_some()
-        };
-        match self {
-            Self::ByThread(shards) => shards.at_hand().is_some_and(try_count),
-            Self::Shared(shard) => out_of_line(|| try_count(shard)),
-        }
+        let Self::ByThread(shards) = self else { return self.try_count_for_key(permit, counters) };
+        let open = shards.at_hand().filter(|shard| shard.takes_undated(permit));
+        open.inspect(|shard| shard.successes.increment()).is_some()
+    }
+
+    /// Out of line, so that the steps of a key stay out of every other function.
+    #[cold]
+    #[inline(never)]
+    fn try_count_for_key(&self, permit: Permit, counters: &Counters<BreakerCounts>) -> bool {
+        let open = self.at_hand().filter(|shard| shard.takes_undated(permit));
+        open.inspect(|shard| self.count(shard, counters)).is_some()
     }
 
     /// Counts a quick success, if this thread's shard is open to it.
@@ -221,10 +228,4 @@ impl Shards {
         }
         total
     }
-}
-
-/// Keeps the steps of a key out of every other function.
-#[inline(never)]
-fn out_of_line(code: impl FnOnce() -> bool) -> bool {
-    code()
 }

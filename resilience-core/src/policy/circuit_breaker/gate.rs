@@ -20,13 +20,10 @@ use crate::util::clock;
 
 pub struct BreakerGate<P> {
     breaker: P,
-    /// Void until the call is admitted, and once its outcome is recorded.
+    /// Void until the call is admitted, and after `record`.
     permit: Permit,
-    /// The probe that its caller has lent it, or zero.
+    /// The probe that its caller has lent it, a void permit if that has lent none, or zero if it is no sibling.
     borrowed: u64,
-    is_sibling: bool,
-    /// Whether the opening of its stream took longer than `slow_call`.
-    was_slow: bool,
 }
 
 impl Gated for Breaker {
@@ -34,13 +31,7 @@ impl Gated for Breaker {
 
     #[inline]
     fn gate<P: Deref<Target = Self>>(breaker: P) -> BreakerGate<P> {
-        BreakerGate {
-            breaker,
-            permit: Permit::NONE,
-            borrowed: 0,
-            is_sibling: false,
-            was_slow: false,
-        }
+        BreakerGate { breaker, permit: Permit::NONE, borrowed: 0 }
     }
 }
 
@@ -82,7 +73,7 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
     #[inline]
     fn wait(&mut self, _: bool, _: Option<&Waker>) -> Wait {
         let caller = || {
-            if self.is_sibling {
+            if self.borrowed != 0 {
                 return Caller::Lending(Permit(self.borrowed));
             }
             let probe = held::by_caller(self.breaker.probe_id(), |probe| Permit(probe.loan));
@@ -123,11 +114,7 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
 
     #[inline]
     fn try_succeed(&mut self) -> bool {
-        let is_counted = self.breaker.try_succeed(self.permit);
-        if is_counted {
-            self.permit = Permit::NONE;
-        }
-        is_counted
+        self.breaker.try_succeed(self.permit)
     }
 
     #[inline]
@@ -147,30 +134,17 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
         } else {
             outcome
         };
-        self.breaker.finish_stream(
-            permit,
-            outcome,
-            self.was_slow,
-            reading == Reading::GotItem,
-            remarks,
-        );
+        self.breaker.finish_stream(permit, outcome, reading == Reading::GotItem, remarks);
     }
 
     fn open_stream(&mut self, sample: &Sample<'_>) {
-        (self.permit, self.was_slow) =
-            self.breaker.open_stream(self.permit, sample.own_start, sample.watch);
+        self.permit = self.breaker.open_stream(self.permit, sample.own_start, sample.watch);
     }
 
     fn note_first_item(&mut self) {
         if self.permit.is_probe() {
             let permit = mem::replace(&mut self.permit, Permit::NONE);
-            self.breaker.finish_stream(
-                permit,
-                OutcomeKind::Success,
-                self.was_slow,
-                true,
-                Remarks::default(),
-            );
+            self.breaker.finish_stream(permit, OutcomeKind::Success, true, Remarks::default());
         }
     }
 
@@ -198,19 +172,18 @@ impl<P: Deref<Target = Breaker>> Lender for BreakerGate<P> {
     }
 
     fn lend(&mut self) -> u64 {
-        if self.permit.is_probe() { self.permit.0 } else { self.borrowed }
+        [self.permit, Permit(self.borrowed)].iter().find(|it| it.is_probe()).map_or(0, |it| it.0)
     }
 
     fn borrow(&mut self, from: &mut u64) {
-        self.is_sibling = true;
-        if self.borrowed == 0 {
-            self.borrowed = mem::take(from);
+        if !Permit(self.borrowed).is_probe() {
+            self.borrowed = mem::take(from).max(Permit::NONE.0);
         }
     }
 
     fn repay(&mut self, _: &mut u64, to: &mut u64) {
-        if self.borrowed != 0 {
-            *to = mem::take(&mut self.borrowed);
+        if Permit(self.borrowed).is_probe() {
+            *to = mem::replace(&mut self.borrowed, Permit::NONE.0);
         }
     }
 }

@@ -24,7 +24,8 @@ const PROBE: u64 = 2;
 const CRITICAL: u64 = 4;
 const SLOW_CALL: u64 = 8;
 const WATCHED: u64 = 16;
-const MARK_BITS: u32 = 5;
+const WAS_SLOW: u64 = 32;
+const MARK_BITS: u32 = 6;
 
 impl Permit {
     /// No admission.
@@ -83,6 +84,15 @@ impl Permit {
     /// Marks a call that the machine is watching, and must hear the end of.
     pub(super) fn watched(self) -> Self {
         Self(self.0 | WATCHED)
+    }
+
+    /// Marks a stream whose opening took longer than `slow_call`.
+    pub(super) fn slow_if(self, was_slow: bool) -> Self {
+        Self(self.0 | if was_slow { WAS_SLOW } else { 0 })
+    }
+
+    pub(super) fn was_slow(self) -> bool {
+        self.0 & WAS_SLOW != 0
     }
 
     pub(super) fn without_slot(self) -> Self {

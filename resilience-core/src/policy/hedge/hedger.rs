@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use tokio::time::Instant;
+
 use super::HedgeSettings;
 use crate::algorithm::budget::{Budget, BudgetTerms};
 use crate::algorithm::histogram::Histogram;
@@ -12,7 +14,7 @@ use crate::observe::event::EventKind;
 use crate::observe::reporter::Reporter;
 use crate::policy::{Core, Deferred, Policy};
 use crate::settings::Timing;
-use crate::util::clock::nanos;
+use crate::util::clock::{self, nanos};
 use crate::util::counters::{Counter, Counters};
 use crate::util::sync::{AtomicU64, Mutex};
 
@@ -95,9 +97,19 @@ impl Hedger {
         (after != 0).then(|| Duration::from_nanos(after))
     }
 
-    /// Hears how long a first attempt took. For one that lost, it is the time that it had: that is
-    /// beyond the percentile too, which is all that matters.
-    pub(crate) fn learn(&self, took: Duration) {
+    /// Hears that a first attempt is over, which `began` to wait then. One that has lost counts as
+    /// answered now: that is beyond the percentile too, which is all that matters.
+    #[inline]
+    pub(crate) fn end_first(&self, began: Option<Instant>, is_answered: bool) {
+        match began {
+            Some(began) if is_answered => self.learn(clock::now() - began),
+            // It has earned its share, and gives no sample that would date it.
+            Some(_) => self.date_calls(),
+            None => {}
+        }
+    }
+
+    fn learn(&self, took: Duration) {
         let mut state = self.state.lock();
         state.latencies.add(nanos(took));
         state.samples += 1;
@@ -109,7 +121,7 @@ impl Hedger {
     }
 
     /// Lets what the calls so far have earned begin to fade.
-    pub(crate) fn date_calls(&self) {
+    fn date_calls(&self) {
         let terms = self.terms(&self.state.lock().settings);
         if let Some(terms) = terms {
             self.budget.catch_up(terms);

@@ -28,6 +28,6 @@ impl OpenStreams {
     }
 
     pub(crate) fn count(self) -> u64 {
-        self.0 as u64
+        u64::from(self.0 as u32)
     }
 }

@@ -326,7 +326,8 @@ impl Machine {
         self.settings.window != Window::Auto
     }
 
-    fn is_judged(&self) -> bool {
+    #[inline]
+    pub(crate) fn is_judged(&self) -> bool {
         self.tally().calls >= self.settings.min_calls.into()
     }
 
