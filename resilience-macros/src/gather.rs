@@ -7,7 +7,7 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::quote;
 use resilience_grammar::Policy;
 use syn::parse::{ParseStream, Parser};
-use syn::{Attribute, Meta};
+use syn::{AttrStyle, Attribute, MacroDelimiter, Meta, MetaList, parse_quote};
 
 use crate::tokens::is_named;
 
@@ -40,19 +40,19 @@ pub fn push(policy: Policy, arguments: &TokenStream, item: TokenStream) -> Token
     let (earlier_path, earlier) = take_finish(&mut attributes).unzip();
     let finish = Ident::new(FINISH, Span::call_site());
     let path = match (crate_argument(arguments), earlier_path) {
-        (Some(core), _) => quote!(#core::__private::#finish),
-        (None, Some(path)) => quote!(#path),
-        (None, None) => quote!(::resilience_core::__private::#finish),
+        (Some(core), _) => parse_quote!(#core::__private::#finish),
+        (None, Some(path)) => path,
+        (None, None) => parse_quote!(::resilience_core::__private::#finish),
     };
     let policy = Ident::new(policy.name(), Span::call_site());
-    put_finish(&mut attributes, &path, &quote!(#earlier #policy(#arguments)));
+    put_finish(&mut attributes, path, quote!(#earlier #policy(#arguments)));
     quote!(#(#attributes)* #rest)
 }
 
 /// Gives a member of a block a finishing attribute, to which its own then add themselves.
 pub fn inherit(attributes: &mut Vec<Attribute>, private: &TokenStream, block: &TokenStream) {
     let finish = Ident::new(FINISH, Span::call_site());
-    put_finish(attributes, &quote!(#private::#finish), &quote!(impl(#block)));
+    put_finish(attributes, parse_quote!(#private::#finish), quote!(impl(#block)));
 }
 
 /// `#[unguarded]` takes that back.
@@ -66,7 +66,7 @@ pub fn disinherit(arguments: &TokenStream, item: TokenStream) -> TokenStream {
     if let Some((path, gathered)) = take_finish(&mut attributes) {
         let own = Gathered::split(gathered).own;
         if !own.is_empty() {
-            put_finish(&mut attributes, &quote!(#path), &own);
+            put_finish(&mut attributes, path, own);
         }
     }
     quote!(#error #(#attributes)* #rest)
@@ -83,8 +83,11 @@ fn take_finish(attributes: &mut Vec<Attribute>) -> Option<(syn::Path, TokenStrea
     Some((finish.path, finish.tokens))
 }
 
-fn put_finish(attributes: &mut Vec<Attribute>, path: &TokenStream, gathered: &TokenStream) {
-    attributes.push(syn::parse_quote!(#[#path(#gathered)]));
+fn put_finish(attributes: &mut Vec<Attribute>, path: syn::Path, gathered: TokenStream) {
+    let (pound_token, bracket_token, parentheses) = Default::default();
+    let delimiter = MacroDelimiter::Paren(parentheses);
+    let meta = Meta::List(MetaList { path, delimiter, tokens: gathered });
+    attributes.push(Attribute { pound_token, style: AttrStyle::Outer, bracket_token, meta });
     attributes.sort_by_key(|attribute| OUTERMOST.iter().any(|name| is_named(attribute, name)));
 }
 

@@ -21,7 +21,7 @@ macro_rules! chain {
         impl<E> Deref for $First<E> {
             type Target = $Next<E>;
 
-            #[inline]
+            #[inline(always)]
             fn deref(&self) -> &$Next<E> {
                 &$Next(PhantomData)
             }
@@ -35,7 +35,7 @@ chain!(Errors, PointsToError, Displays, Debugs, Opaque);
 macro_rules! describes {
     ($Link:ident: [$($Bound:tt)+] |$error:ident, $text:ident| $write:expr) => {
         impl<E: $($Bound)+> $Link<E> {
-            #[inline]
+            #[inline(always)]
             pub fn pick(&self) -> Describe<E> {
                 |$error, $text| $write
             }
@@ -58,7 +58,7 @@ describes!(Displays: [Display] |error, text| write!(text, "{error:#}"));
 describes!(Debugs: [Debug] |error, text| by_variant(error, text));
 
 impl<E> Opaque<E> {
-    #[inline]
+    #[inline(always)]
     pub fn pick(&self) -> Describe<E> {
         by_type
     }

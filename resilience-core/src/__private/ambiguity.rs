@@ -1,19 +1,22 @@
 //! Rejects a fallback function that returns `Option<U>` where the protected function's value is
 //! `Option<U>` too. Its `None` could be that value, or mean that it has no answer.
 //!
-//! No bound can say that two types differ. So method look-up goes down a chain of `Deref`s, and for
-//! these types it finds a method whose bound never holds.
-#![allow(clippy::unused_self, reason = "method look-up makes the choice")]
+//! No bound can say that two types differ. But method look-up prefers a type's own method to a trait's,
+//! and for these types it finds one whose bound never holds.
 
 use std::marker::PhantomData;
-use std::ops::Deref;
+use std::ops::ControlFlow;
 
 use super::returns::Invariant;
 
-/// Has a method `must_be_unambiguous`, which does not compile if the output `O` is ambiguous.
-pub struct Direct<T, O>(Awaited<T, O>);
-pub struct Awaited<T, O>(PhantomData<Invariant<(T, O)>>);
-pub struct Clear;
+/// The caller's result, or else what has to go on to get it.
+pub(super) type Unless<T, E, Next> = ControlFlow<Result<T, E>, Next>;
+
+/// What has become of an output `O`, which a fallback has given in place of a `T`.
+pub struct Answered<O, T, E, Next>(
+    pub(super) Unless<T, E, Next>,
+    pub(super) PhantomData<Invariant<O>>,
+);
 
 /// Nothing implements it.
 #[diagnostic::on_unimplemented(
@@ -24,45 +27,24 @@ pub struct Clear;
 )]
 pub trait Unambiguous {}
 
-impl<T, O> Direct<T, O> {
-    pub(super) const NEW: Self = Self(Awaited(PhantomData));
-}
-
-impl<U> Direct<Option<U>, Option<U>> {
-    pub fn must_be_unambiguous(&self)
+impl<U, E, Next> Answered<Option<U>, Option<U>, E, Next> {
+    pub fn must_be_unambiguous(self) -> Unless<Option<U>, E, Next>
     where
         U: Unambiguous,
     {
+        self.0
     }
 }
 
-impl<U, F: Future<Output = Option<U>>> Awaited<Option<U>, F> {
-    pub fn must_be_unambiguous(&self)
-    where
-        U: Unambiguous,
-    {
-    }
+/// For every other answer.
+pub trait Clear<T, E, Next> {
+    /// Lets it pass.
+    fn must_be_unambiguous(self) -> Unless<T, E, Next>;
 }
 
-impl Clear {
-    #[inline]
-    pub fn must_be_unambiguous(&self) {}
-}
-
-impl<T, O> Deref for Direct<T, O> {
-    type Target = Awaited<T, O>;
-
-    #[inline]
-    fn deref(&self) -> &Awaited<T, O> {
-        &self.0
-    }
-}
-
-impl<T, O> Deref for Awaited<T, O> {
-    type Target = Clear;
-
-    #[inline]
-    fn deref(&self) -> &Clear {
-        &Clear
+impl<O, T, E, Next> Clear<T, E, Next> for Answered<O, T, E, Next> {
+    #[inline(always)]
+    fn must_be_unambiguous(self) -> Unless<T, E, Next> {
+        self.0
     }
 }

@@ -10,7 +10,6 @@ use crate::call::{Call, Gate, Policies};
 use crate::outcome::Outcome;
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
-use crate::outcome::failure_text::{self, CauseText, Describe};
 use crate::policy::fallback::Responder;
 
 /// A `Result`, under any alias.
@@ -61,7 +60,7 @@ impl<T, E> IsResult for Result<T, E> {
 pub struct Witness<R, T, E> {
     /// Its `pick()` writes an `E` as text.
     pub describer: Errors<E>,
-    /// Its `pick()` says whether the value is an HTTP response.
+    /// Its `sufficient` checks the rules, if the value is an HTTP response.
     pub value_kind: MaybeResponse<T>,
     written: PhantomData<Invariant<R>>,
 }
@@ -89,16 +88,17 @@ impl<R, T, E> Witness<R, T, E> {
         unreachable!("only its type is used")
     }
 
-    /// Lets a failure through if the fallback may not answer it with a value.
+    /// [`Responder::triage`], which also lets a failure through if it may not be answered with a value.
     #[inline]
     pub fn unless_withheld<P: Policies, G: Gate>(
         self,
-        triaged: ControlFlow<Result<T, E>, Cause<T, E>>,
+        outcome: Outcome<T, E>,
+        only_unavailable: bool,
         call: &mut Call<P, G>,
         responder: &Responder,
         convert: impl FnOnce(Unavailable) -> E,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-        let cause = triaged?;
+        let cause = responder.triage(outcome, only_unavailable)?;
         if call.may_fall_back() {
             Continue(cause)
         } else {
@@ -134,16 +134,6 @@ impl<R, T, E> Witness<R, T, E> {
         rule: &dyn Fn(&Cause<T, E>) -> Option<Duration>,
     ) -> &dyn Fn(&Cause<T, E>) -> Option<Duration> {
         rule
-    }
-
-    /// How to write the failure that a fallback answers.
-    #[inline]
-    pub fn cause_text(
-        self,
-        describe: Describe<E>,
-        of_value: impl Fn(&T) -> Option<String>,
-    ) -> impl CauseText<T, E> {
-        move |cause: &Cause<T, E>| failure_text::of_cause(cause, describe, &of_value)
     }
 
     /// What the rules say of a bad value.

@@ -6,137 +6,102 @@
 
 use std::convert::Infallible;
 use std::marker::PhantomData;
-use std::ops::ControlFlow::{self, Break, Continue};
-use std::ops::Deref;
+use std::ops::ControlFlow::{Break, Continue};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use super::ambiguity::Direct;
+use super::ambiguity::{Answered, Unless};
 use super::answer::{Answer, Finish};
 use super::arity::Fallback;
 use super::returns::{Invariant, Witness};
 use crate::outcome::error::Cause;
-use crate::outcome::failure_text::{CauseText, Describe};
+use crate::outcome::failure_text::{Describe, DescribeValue};
 use crate::policy::fallback::{Responder, Serving};
 
-/// Looks at a fallback function's type. It comes last, so that it is blamed for a misfit, not the
-/// arguments.
+/// Tells whether the receiver, and whether the arguments, must outlast the body. The fallback comes
+/// last, so that it is blamed for a misfit, not the arguments.
 #[inline]
-pub fn inspect<R, T, E, F, Receiver, Arguments, Shape>(
+pub fn needs<R, T, E, F, Receiver, Arguments, Shape>(
     _: Witness<R, T, E>,
     _: Receiver,
     _: Arguments,
     _: &F,
-) -> Inspected<F::Needs, T, F::Output>
+) -> F::Needs
 where
     F: Fallback<Receiver, Arguments, Cause<T, E>, Shape>,
 {
-    Inspected { now: Now { needs: F::Needs::default() }, output: Direct::NEW }
+    F::Needs::default()
 }
-
-/// Has a method `plan` that gives `Later` if `O` is a future, and `Now` through `Deref` if not.
-pub struct Inspected<Needs, T, O> {
-    now: Now<Needs>,
-    pub output: Direct<T, O>,
-}
-
-impl<Needs: Copy, T, O: Future> Inspected<Needs, T, O> {
-    #[inline]
-    pub fn plan(&self) -> Later<Needs> {
-        Later { needs: self.now.needs }
-    }
-}
-
-impl<Needs, T, O> Deref for Inspected<Needs, T, O> {
-    type Target = Now<Needs>;
-
-    #[inline]
-    fn deref(&self) -> &Now<Needs> {
-        &self.now
-    }
-}
-
-/// The fallback is synchronous.
-#[derive(Clone, Copy)]
-pub struct Now<Needs> {
-    /// Whether the receiver, and whether the arguments, must outlast the body.
-    pub needs: Needs,
-}
-
-/// The fallback is asynchronous.
-#[derive(Clone, Copy)]
-pub struct Later<Needs> {
-    /// As in [`Now`].
-    pub needs: Needs,
-}
-
-/// The caller's result, or else what has to go on to get it.
-type Unless<T, E, Next> = ControlFlow<Result<T, E>, Next>;
 
 /// A fallback's output, the cause unless it took that, and the record of its work.
-type Called<'a, O, Unused, E> = (O, Unused, Serving<'a, E>);
+pub struct Called<'a, O, Unused, T, E>(Unless<T, E, (O, Unused, Serving<'a, E>)>);
 
 /// Calls the fallback with what it takes, if there is a failure to answer.
 ///
 /// Its output then passes through generated code, where a lifetime in it can shrink to the result's.
 #[inline]
-pub fn call_fallback<T, E, F, Receiver, Arguments, Shape>(
-    responder: &Responder,
+pub fn call_fallback<'a, T, E, F, Receiver, Arguments, Shape>(
+    responder: &'a Responder,
     describe: Describe<E>,
-    text: impl CauseText<T, E>,
+    of_value: DescribeValue<'_, T>,
     receiver: Receiver,
     arguments: Arguments,
     fallback: F,
     triaged: Unless<T, E, Cause<T, E>>,
-) -> Unless<T, E, Called<'_, F::Output, F::Unused, E>>
+) -> Called<'a, F::Output, F::Unused, T, E>
 where
     F: Fallback<Receiver, Arguments, Cause<T, E>, Shape>,
 {
-    let cause = triaged?;
-    let serving = Serving::new(responder, &cause, describe, text);
-    let (output, unused) = fallback.call(receiver, arguments, cause);
-    Continue((output, unused, serving))
+    Called(triaged.map_continue(|cause| {
+        let serving = Serving::new(responder, &cause, describe, of_value);
+        let (output, unused) = fallback.call(receiver, arguments, cause);
+        (output, unused, serving)
+    }))
 }
 
-#[allow(clippy::unused_self, reason = "method look-up makes the choice")]
-impl<Needs: Copy> Now<Needs> {
-    #[inline]
-    pub fn plan(&self) -> Self {
-        *self
-    }
-
-    /// Always gives the result. The future is only there to have a type.
-    #[inline]
-    pub fn finish<C, T, E, O, Unused, Kept>(
-        self,
-        called: Unless<T, E, Called<'_, O, Unused, E>>,
-        converter: C,
-    ) -> Unless<T, E, Never<Result<T, E>>>
-    where
-        O: Answer<T, E, Unused, Kept>,
-        Kept: Finish<C, O, T, E>,
-    {
-        let (output, unused, serving) = called?;
-        Break(O::keep(unused).finish(output, serving, converter))
-    }
-}
-
-#[allow(clippy::unused_self, reason = "method look-up makes the choice")]
-impl<Needs> Later<Needs> {
+impl<'a, F: Future, Unused, T, E> Called<'a, F, Unused, T, E> {
     /// Gives the result, or a future of it.
     #[inline]
-    pub fn finish<C, T, E, F: Future, Unused, Kept>(
+    #[allow(clippy::type_complexity, reason = "nobody writes it")]
+    pub fn finish<C, Kept>(
         self,
-        called: Unless<T, E, Called<'_, F, Unused, E>>,
         converter: C,
-    ) -> Unless<T, E, Answering<'_, F, Kept, C, T, E>>
+    ) -> Answered<F::Output, T, E, Answering<'a, F, Kept, C, T, E>>
     where
         F::Output: Answer<T, E, Unused, Kept>,
         Kept: Finish<C, F::Output, T, E>,
     {
-        let (future, unused, serving) = called?;
-        let rest = Some((F::Output::keep(unused), serving, converter));
-        Continue(Answering { future, rest, finish: Kept::finish })
+        let next = self.0.map_continue(|(future, unused, serving)| {
+            let rest = Some((F::Output::keep(unused), serving, converter));
+            Answering { future, rest, finish: Kept::finish }
+        });
+        Answered(next, PhantomData)
+    }
+}
+
+/// For a fallback that gives no future. Method look-up prefers a type's own method, where that applies.
+pub trait FinishNow<O, Unused, T, E> {
+    /// Always gives the result. The future is only there to have a type.
+    fn finish<C, Kept>(self, converter: C) -> Answered<O, T, E, Never<Result<T, E>>>
+    where
+        O: Answer<T, E, Unused, Kept>,
+        Kept: Finish<C, O, T, E>;
+}
+
+impl<O, Unused, T, E> FinishNow<O, Unused, T, E> for Called<'_, O, Unused, T, E> {
+    #[inline]
+    fn finish<C, Kept>(self, converter: C) -> Answered<O, T, E, Never<Result<T, E>>>
+    where
+        O: Answer<T, E, Unused, Kept>,
+        Kept: Finish<C, O, T, E>,
+    {
+        let result = match self.0 {
+            Break(result) => result,
+            Continue((output, unused, serving)) => {
+                O::keep(unused).finish(output, serving, converter)
+            }
+        };
+        Answered(Break(result), PhantomData)
     }
 }
 

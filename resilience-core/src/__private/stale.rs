@@ -3,13 +3,12 @@
 use std::any::TypeId;
 use std::borrow::Cow;
 use std::hash::Hash;
-use std::ops::{ControlFlow, Deref};
+use std::ops::Deref;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use crate::outcome::Outcome;
-use crate::outcome::error::Cause;
-use crate::outcome::failure_text::CauseText;
+use crate::outcome::failure_text::{Describe, DescribeValue};
 use crate::policy::fallback::{KeptKey, Responder, StaleSlot};
 
 /// Finds the call's place in the cache.
@@ -59,41 +58,44 @@ impl<S, A, F: Future> Future for Stamped<'_, S, A, F> {
     note = "derive `Clone` for it, or return it in an `Arc`"
 )]
 pub trait StaleValue: Sized {
-    /// See [`Responder::triage_stale`].
-    fn triage<S: KeptKey, A: KeptKey, E>(
+    /// See [`Responder::or_stale`].
+    fn or_stale<S: KeptKey, A: KeptKey, E>(
         responder: &Responder,
         outcome: Outcome<Self, E>,
         only_unavailable: bool,
         slot: StaleSlot<'_, S, A>,
         may_serve: &mut dyn FnMut() -> bool,
-        text: impl CauseText<Self, E>,
-    ) -> ControlFlow<Result<Self, E>, Cause<Self, E>>;
+        describe: Describe<E>,
+        of_value: DescribeValue<'_, Self>,
+    ) -> Outcome<Self, E>;
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Clone + Send + Sync + 'static> StaleValue for T {
-    fn triage<S: KeptKey, A: KeptKey, E>(
+    fn or_stale<S: KeptKey, A: KeptKey, E>(
         responder: &Responder,
         outcome: Outcome<T, E>,
         only_unavailable: bool,
         slot: StaleSlot<'_, S, A>,
         may_serve: &mut dyn FnMut() -> bool,
-        text: impl CauseText<T, E>,
-    ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-        responder.triage_stale(outcome, only_unavailable, slot, may_serve, text)
+        describe: Describe<E>,
+        of_value: DescribeValue<'_, T>,
+    ) -> Outcome<T, E> {
+        responder.or_stale(outcome, only_unavailable, slot, may_serve, describe, of_value)
     }
 }
 
-/// Gives the caller's result, which may be the last good value, or the failure that is left.
-pub fn triage_stale<S: KeptKey, A: KeptKey, T: StaleValue, E>(
+/// Puts the last good value in the place of a failure, where it can.
+pub fn or_stale<S: KeptKey, A: KeptKey, T: StaleValue, E>(
     responder: &Responder,
     outcome: Outcome<T, E>,
     only_unavailable: bool,
     slot: StaleSlot<'_, S, A>,
     may_serve: &mut dyn FnMut() -> bool,
-    text: impl CauseText<T, E>,
-) -> ControlFlow<Result<T, E>, Cause<T, E>> {
-    T::triage(responder, outcome, only_unavailable, slot, may_serve, text)
+    describe: Describe<E>,
+    of_value: DescribeValue<'_, T>,
+) -> Outcome<T, E> {
+    T::or_stale(responder, outcome, only_unavailable, slot, may_serve, describe, of_value)
 }
 
 /// An argument whose owned form can be part of a key.

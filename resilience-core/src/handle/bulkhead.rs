@@ -45,7 +45,7 @@ impl Builder<BulkheadSettings> {
     /// Shares the limit among tenants, as `fair = …` does. Calls then go through
     /// [`for_tenant`](Handle::for_tenant).
     pub fn fair(mut self) -> Self {
-        self.fair = true;
+        self.marks.fair = true;
         self
     }
 }
@@ -129,8 +129,8 @@ impl Bulkhead {
     #[track_caller]
     pub(crate) fn declare_priority(&self) -> Result<(), crate::DeclarationError> {
         let mut builder = Self::builder(self.name());
-        (builder.keyed, builder.fair) = (self.instance.is_keyed(), self.is_fair());
-        builder.prioritized = true;
+        (builder.marks.keyed, builder.marks.fair) = (self.instance.is_keyed(), self.is_fair());
+        builder.marks.prioritized = true;
         builder.register().map(drop)
     }
 }

@@ -197,7 +197,7 @@ impl CircuitBreaker {
 impl Builder<CircuitBreakerSettings> {
     /// Marks a dependency whose success must never be faked, as the flag `critical` does.
     pub fn critical(mut self) -> Self {
-        self.critical = true;
+        self.marks.critical = true;
         self
     }
 }

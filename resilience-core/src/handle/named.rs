@@ -150,7 +150,7 @@ impl<P: KeyedPolicy> Builder<P> {
     /// Gives each key its own state, as `key = …` does. Calls then go through
     /// [`for_key`](Handle::for_key).
     pub fn keyed(mut self) -> Self {
-        self.keyed = true;
+        self.marks.keyed = true;
         self
     }
 }

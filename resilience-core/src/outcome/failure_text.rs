@@ -21,10 +21,8 @@ const SOURCES: usize = 16;
 /// Makes a failure's text. It runs users' code, so no lock may be held.
 pub(crate) type ErrorText<'a> = &'a dyn Fn() -> String;
 
-/// Makes the text of a function's failure, by its rules and the traits of its error.
-pub trait CauseText<T, E>: Fn(&Cause<T, E>) -> String {}
-
-impl<T, E, F: Fn(&Cause<T, E>) -> String> CauseText<T, E> for F {}
+/// Tells what a function's rules know of a bad value.
+pub(crate) type DescribeValue<'a, T> = &'a dyn Fn(&T) -> Option<String>;
 
 /// What is known of a failure, besides that it is one.
 #[derive(Clone, Copy, Default)]
@@ -42,7 +40,7 @@ impl<'a> Remarks<'a> {
     }
 }
 
-/// The text of a failure. `of_value` tells what the rules know of a bad value.
+/// The text of a failure.
 pub(crate) fn of_cause<T, E>(
     cause: &Cause<T, E>,
     describe: Describe<E>,

@@ -49,6 +49,12 @@ impl Handling {
 }
 
 impl<T, E> Outcome<T, E> {
+    /// Whether it is a failure that a fallback is to answer.
+    #[inline]
+    pub fn wants_fallback(&self, only_unavailable: bool) -> bool {
+        matches!(self, Self::Failed(cause) if !only_unavailable || matches!(cause, Cause::Unavailable(_)))
+    }
+
     #[inline]
     pub(crate) fn classify(result: Result<T, E>, rules: &impl Classifier<T, E>) -> Self {
         match result {

@@ -110,8 +110,8 @@ impl Catalog {
         let breakers = self.entries.get(&PolicyKind::CircuitBreaker).into_iter().flatten();
         breakers
             .filter_map(|(&name, entry)| {
-                let ruled = entry.uses.iter().find(|other| other.has_rules)?.place;
-                let bare = entry.uses.iter().filter(|other| !other.has_rules);
+                let ruled = entry.uses.iter().find(|other| other.marks.has_rules)?.place;
+                let bare = entry.uses.iter().filter(|other| !other.marks.has_rules);
                 Some(bare.filter_map(move |bare| Some((name, bare.function?.1, ruled))))
             })
             .flatten()

@@ -9,7 +9,7 @@ use resilience_marker as _;
 
 use super::path;
 use crate::policy::kind::PolicyKind;
-use crate::settings::{Builder, SettingValue, Written};
+use crate::settings::{Builder, Hazard, Marks, SettingValue, Written};
 use crate::util::sync::Mutex;
 
 /// An annotated function, as its generated code describes it.
@@ -21,7 +21,6 @@ pub struct Function {
 }
 
 /// One attribute on a function or an `impl` block.
-#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct Attribute {
     /// Its policy.
     pub kind: PolicyKind,
@@ -29,18 +28,8 @@ pub struct Attribute {
     pub name: Option<&'static str>,
     /// Its settings, by position in the policy's schema.
     pub settings: &'static [(usize, SettingValue)],
-    /// Whether it has a `key` or, on a fallback, `stale`.
-    pub keyed: bool,
-    /// Whether it has `fair`.
-    pub fair: bool,
-    /// Whether it has a `priority`.
-    pub prioritized: bool,
-    /// Whether it says `critical`.
-    pub critical: bool,
-    /// Whether the function has `rules`, `ignore` or `fail_if`.
-    pub has_rules: bool,
-    /// On a breaker, what the function does that a critical one forbids.
-    pub hazard: Option<Hazard>,
+    /// What else it says.
+    pub marks: Marks,
     /// Its source file.
     pub file: &'static str,
     /// Its line there.
@@ -54,19 +43,9 @@ impl Attribute {
     #[must_use]
     pub const fn inherited(&'static self, has_rules: bool, hazard: Option<Hazard>) -> Self {
         let settings = if self.name.is_some() { &[] } else { self.settings };
-        Self { settings, has_rules, hazard, origin: Some(self), ..*self }
+        let marks = Marks { has_rules, hazard, ..self.marks };
+        Self { settings, marks, origin: Some(self), ..*self }
     }
-}
-
-/// What a function under a critical breaker may not do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Hazard {
-    /// It has a fallback that can answer with a success.
-    FakesSuccess,
-    /// It has a retry that is not marked `idempotent`.
-    RunsTwice,
-    /// It has a hedge.
-    RunsSideBySide,
 }
 
 /// A function in the list that the linker puts together.
@@ -123,15 +102,9 @@ impl Function {
 
 /// One use of a name, by an attribute or a builder.
 #[derive(Clone, Debug, PartialEq)]
-#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub(super) struct Use {
     pub(super) written: Written,
-    pub(super) keyed: bool,
-    pub(super) fair: bool,
-    pub(super) prioritized: bool,
-    pub(super) critical: bool,
-    pub(super) has_rules: bool,
-    pub(super) hazard: Option<Hazard>,
+    pub(super) marks: Marks,
     pub(super) place: DeclaredAt,
     /// The id and path of the function, for an attribute on one.
     pub(super) function: Option<(usize, &'static str)>,
@@ -142,32 +115,18 @@ impl Use {
         attribute: &Attribute,
         function: Option<(usize, &'static str)>,
     ) -> Self {
-        let &Attribute {
-            keyed, fair, prioritized, critical, has_rules, hazard, file, line, ..
-        } = attribute;
+        let &Attribute { marks, file, line, .. } = attribute;
         // A method computes what its block says, though it declares nothing else of the block's.
         let inherited = attribute.origin.iter().flat_map(|origin| origin.settings);
         let computed = inherited.filter(|(_, value)| *value == SettingValue::Computed);
         let written = attribute.settings.iter().chain(computed).copied().collect();
         let place = DeclaredAt { file, line };
-        Self { written, keyed, fair, prioritized, critical, has_rules, hazard, place, function }
+        Self { written, marks, place, function }
     }
 
     pub(super) fn of_builder<P>(builder: &Builder<P>, caller: &'static Location<'static>) -> Self {
-        let &Builder { keyed, fair, prioritized, critical, .. } = builder;
-        let written = builder.written.clone();
         let place = DeclaredAt { file: caller.file(), line: caller.line() };
-        Self {
-            written,
-            keyed,
-            fair,
-            prioritized,
-            critical,
-            has_rules: false,
-            hazard: None,
-            place,
-            function: None,
-        }
+        Self { written: builder.written.clone(), marks: builder.marks, place, function: None }
     }
 
     /// Whether it has settings; otherwise it only refers to the name. Computed ones do not count, as

@@ -57,9 +57,9 @@ impl Entry {
         let Ok(values) = self.resolve() else { return };
         let about = About {
             values,
-            keyed: self.declaration().keyed,
-            fair: self.declaration().fair,
-            critical: self.uses.iter().any(|other| other.critical),
+            keyed: self.declaration().marks.keyed,
+            fair: self.declaration().marks.fair,
+            critical: self.uses.iter().any(|other| other.marks.critical),
             functions: self.uses.iter().filter_map(|other| Some(other.function?.1)).collect(),
         };
         match &self.instance {
@@ -71,9 +71,9 @@ impl Entry {
     /// The messages of all mistakes, or of those that affect one function.
     pub(super) fn errors(&self, only_function: Option<usize>) -> Vec<String> {
         let mut mistakes = self.resolve().err().unwrap_or_default();
-        if let Some(marked) = self.uses.iter().find(|other| other.critical) {
+        if let Some(marked) = self.uses.iter().find(|other| other.marks.critical) {
             mistakes.extend(self.uses.iter().filter_map(|other| {
-                let ((id, function), hazard) = (other.function?, other.hazard?);
+                let ((id, function), hazard) = (other.function?, other.marks.hazard?);
                 let mistake = DeclarationMistake::Critical {
                     hazard,
                     function,
@@ -92,8 +92,8 @@ impl Entry {
     }
 
     pub(super) fn usage(&self) -> Usage {
-        let ranked = self.uses.iter().any(|other| other.fair || other.prioritized);
-        Usage { keyed: self.declaration().keyed, ranked }
+        let ranked = self.uses.iter().any(|other| other.marks.fair || other.marks.prioritized);
+        Usage { keyed: self.declaration().marks.keyed, ranked }
     }
 
     /// A mistake for each argument that all uses or none must have, if only some have it.
@@ -102,9 +102,9 @@ impl Entry {
             let place = |wanted| Some(self.uses.iter().find(|other| has(other) == wanted)?.place);
             place(true).zip(place(false))
         };
-        let keys = places(&|other| other.keyed)
+        let keys = places(&|other| other.marks.keyed)
             .map(|(with, without)| DeclarationMistake::MixedKeys { with, without });
-        let fair = places(&|other| other.fair)
+        let fair = places(&|other| other.marks.fair)
             .map(|(with, without)| DeclarationMistake::MixedFairness { with, without });
         let settings = self.kind.schema().settings.iter().enumerate();
         let computed = settings.filter_map(move |(at, setting)| {

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::declaration::{DeclaredAt, Hazard};
+use super::declaration::DeclaredAt;
+use crate::settings::Hazard;
 use crate::settings::{Problem, SettingValue};
 
 /// Why a name has no valid settings, or a function may not use it.

@@ -23,7 +23,7 @@ mod snapshot;
 pub(crate) use awaited::AwaitedSettings;
 pub use current::registry;
 pub(crate) use current::{is_global_everywhere, isolated, leave, use_on_this_thread};
-pub use declaration::{Attribute, Function, Hazard, Linked, LinkedBlock};
+pub use declaration::{Attribute, Function, Linked, LinkedBlock};
 pub(crate) use instance::Instance;
 pub use instance_snapshot::{EffectiveSetting, InstanceSnapshot};
 pub use keys::{Key, KeyStats, Lease};
@@ -32,6 +32,7 @@ pub(crate) use layering::{CheckedLayering, Declared, Layering, Revision};
 pub use mistake::DeclarationError;
 #[cfg(feature = "config")]
 pub(crate) use path::{as_variable, without_lifetimes};
+pub(crate) use root::Cached;
 pub use root::Registry;
 #[cfg(feature = "fleet")]
 pub(crate) use root::WeakRegistry;

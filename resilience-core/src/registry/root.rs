@@ -29,8 +29,12 @@ pub(super) struct RegistryState {
     #[cfg(feature = "fleet")]
     fleet: Mutex<Option<Arc<dyn Any + Send + Sync>>>,
     /// What each function has looked up in an isolated registry.
-    cached: Mutex<HashMap<usize, Arc<dyn Any + Send + Sync>>>,
+    cached: Mutex<HashMap<usize, Cached>>,
 }
+
+/// What a function has looked up. With its type erased, the compiler need not check its drop in each function.
+/// The box keeps the pointer thin, as it is in each future.
+pub(crate) type Cached = Arc<Box<dyn Any + Send + Sync>>;
 
 impl Registry {
     /// A registry with fresh instances for all attributes that are linked into the program.
@@ -100,14 +104,14 @@ impl Registry {
     }
 
     /// What `look_up` gave for this function the first time.
-    pub(crate) fn cached<T: Any + Send + Sync>(
+    pub(crate) fn cached(
         &self,
         function: &'static Function,
-        look_up: impl FnOnce() -> T,
-    ) -> Arc<T> {
+        look_up: impl FnOnce() -> Cached,
+    ) -> Cached {
         let cached = self.0.cached.lock().get(&function.id()).cloned();
-        cached.and_then(|cached| cached.downcast().ok()).unwrap_or_else(|| {
-            let found = Arc::new(look_up());
+        cached.unwrap_or_else(|| {
+            let found = look_up();
             self.0.cached.lock().insert(function.id(), found.clone());
             found
         })

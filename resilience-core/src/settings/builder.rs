@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::layers::Written;
+use super::marks::Marks;
 use super::value::SettingValue;
 
 /// Declares an instance at run time, as an attribute does at compile time.
@@ -10,29 +11,17 @@ use super::value::SettingValue;
 /// Start with `builder(name)` on a handle type, such as [`CircuitBreaker`](crate::CircuitBreaker),
 /// and end with [`register`](Self::register).
 #[derive(Clone, Debug)]
-#[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 #[must_use = "nothing is declared until `register` is called"]
 pub struct Builder<P> {
     pub(crate) name: String,
     pub(crate) written: Written,
-    pub(crate) keyed: bool,
-    pub(crate) fair: bool,
-    pub(crate) prioritized: bool,
-    pub(crate) critical: bool,
+    pub(crate) marks: Marks,
     policy: PhantomData<P>,
 }
 
 impl<P> Builder<P> {
     pub(crate) fn new(name: String) -> Self {
-        Self {
-            name,
-            written: Written::new(),
-            keyed: false,
-            fair: false,
-            prioritized: false,
-            critical: false,
-            policy: PhantomData,
-        }
+        Self { name, written: Written::new(), marks: Marks::NONE, policy: PhantomData }
     }
 
     /// Says that each call gives the value of the setting at this position.

@@ -140,31 +140,22 @@ impl Schema {
         written: &[(usize, SettingValue)],
         usage: Usage,
     ) -> Option<Problem> {
-        let mut unchecked = written;
+        let (mut unchecked, mut is_written) = (written, 0u64);
         while let [(at, value), rest @ ..] = unchecked {
-            if !self.settings[*at].range.accepts(*value) {
-                return Some(self.settings[*at].out_of_range(*at));
+            let setting = &self.settings[*at];
+            if !setting.range.accepts(*value) {
+                return Some(setting.out_of_range(*at));
             }
-            unchecked = rest;
+            (unchecked, is_written) = (rest, is_written | 1 << *at);
         }
 
         let mut rules = self.rules;
         while let [rule, rest @ ..] = rules {
             let (first, second) = rule.parties();
-            let (mut first_value, mut second_value, mut unread) = (None, None, written);
-            while let [(at, value), rest @ ..] = unread {
-                if *at == first {
-                    first_value = Some(value);
-                }
-                if *at == second {
-                    second_value = Some(value);
-                }
-                unread = rest;
-            }
-            if !matches!((first_value, second_value), (None, None))
+            if (is_written >> first | is_written >> second) & 1 == 1
                 && let Ruling::Broken(problem) = rule.judge(
-                    self.party(first, first_value, written, usage),
-                    self.party(second, second_value, written, usage),
+                    self.party(first, written, usage),
+                    self.party(second, written, usage),
                     usage.keyed,
                 )
             {
@@ -175,17 +166,16 @@ impl Schema {
         None
     }
 
-    const fn party(
-        &self,
-        at: usize,
-        value: Option<&SettingValue>,
-        written: &[(usize, SettingValue)],
-        usage: Usage,
-    ) -> Party {
-        let setting = &self.settings[at];
-        let chosen = match value {
-            Some(value) => Some((*value, Source::Attribute)),
-            None => setting.fixed_default(written, usage),
+    const fn party(&self, at: usize, written: &[(usize, SettingValue)], usage: Usage) -> Party {
+        let (setting, mut unread) = (&self.settings[at], written);
+        let chosen = loop {
+            match unread {
+                [] => break setting.fixed_default(written, usage),
+                [(position, value), ..] if *position == at => {
+                    break Some((*value, Source::Attribute));
+                }
+                [_, rest @ ..] => unread = rest,
+            }
         };
         Party { at, name: setting.name, chosen }
     }

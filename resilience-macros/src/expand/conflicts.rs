@@ -12,8 +12,10 @@ use resilience_grammar::Policy;
 use super::context::private;
 use crate::model::{Attribute, Attributes, Literal};
 
-pub(super) fn conflicts(attributes: &Attributes) -> TokenStream {
-    attributes.written.iter().filter_map(|attribute| claims(attributes, attribute)).collect()
+pub(super) fn conflicts(attributes: &Attributes) -> Option<TokenStream> {
+    let claims: TokenStream =
+        attributes.written.iter().filter_map(|it| claims(attributes, it)).collect();
+    (!claims.is_empty()).then(|| quote!(#[deny(clashing_extern_declarations)] { #claims }))
 }
 
 fn claims(attributes: &Attributes, attribute: &Attribute) -> Option<TokenStream> {
@@ -30,10 +32,7 @@ fn claims(attributes: &Attributes, attribute: &Attribute) -> Option<TokenStream>
         let symbol = format!("{} {:?} ({advice})", attribute.policy.name(), name.value());
         let function = Ident::new("_this_attribute", span);
         let function = quote_spanned!(span=> #[link_name = #symbol] fn #function(#(_: #types),*););
-        claims.extend(quote!({
-            #[deny(clashing_extern_declarations)]
-            extern "C" { #function }
-        }));
+        claims.extend(quote!({ extern "C" { #function } }));
     };
 
     // A block makes the claims that hold for all of its methods.

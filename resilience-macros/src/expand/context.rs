@@ -9,7 +9,7 @@ use syn::Type;
 use syn::spanned::Spanned;
 
 use crate::model::{Attributes, Fallback, Function, Stale};
-use crate::tokens::infer_impl_trait;
+use crate::tokens::{bare_type, infer_impl_trait};
 
 pub(super) struct Expansion<'a> {
     pub attributes: &'a Attributes,
@@ -53,6 +53,18 @@ impl<'a> Expansion<'a> {
 
     pub(super) fn private(&self) -> &Ident {
         &self.private
+    }
+
+    /// The variable `result`, passed through a method of `IsResult`. That only spares a return type which is
+    /// no `Result` further errors, so one that is spelt as such goes without.
+    pub(super) fn converted_result(&self, method: &str) -> TokenStream {
+        let is_result = matches!(bare_type(&self.output), Type::Path(ty)
+            if ty.path.segments.last().is_some_and(|last| last.ident == "Result"));
+        if is_result {
+            quote_spanned!(Span::mixed_site()=> result)
+        } else {
+            self.result_item(method, Some("result"))
+        }
     }
 
     /// A constant of `IsResult`, or a call of one of its methods. It spans exactly the return type, so that the compiler sees

@@ -19,7 +19,7 @@ impl Expansion<'_> {
         let (private, Failover { over, target, .. }) = (self.private(), failover);
         let (bindings, (leases, gates)) = (self.borrow_bindings_for(over), self.gates());
         let policies = self.policies(self.timeout_for_call().map(|it| quote!(#private::Some(#it))));
-        let (plain, rules) = (self.result_item("plain", Some("result")), self.rules());
+        let (plain, rules) = (self.converted_result("plain"), self.rules());
         let rules = quote_spanned!(Span::mixed_site()=> &#rules, witness.describer.pick());
         let attempts = if self.has(Policy::Hedge) {
             quote_spanned! {Span::mixed_site()=>
@@ -56,7 +56,7 @@ impl Expansion<'_> {
             }
         };
         let whole = if self.has(Policy::CircuitBreaker) {
-            quote_spanned!(Span::mixed_site()=> #private::gate(instances.circuit_breaker.core()))
+            quote_spanned!(Span::mixed_site()=> instances.circuit_breaker.gate())
         } else {
             quote!(())
         };

@@ -227,11 +227,14 @@ impl Expansion<'_> {
 
     /// Copies of the slots that [`Self::with_inputs`] takes from, as a fallback function empties them.
     pub(super) fn copy_slots_for(&self, expr: &Expr) -> TokenStream {
-        let triaged = quote_spanned!(Span::mixed_site()=> triaged);
+        let outcome = quote_spanned!(Span::mixed_site()=> outcome);
+        let only_unavailable = self.fallback().is_some_and(|it| it.only_unavailable);
         let copy = |input: &Input| {
             let (private, slot) = (self.private(), input.slot());
-            let copy =
-                locate(quote!(#private::copy_of(&#slot, #triaged.is_continue())), input.span);
+            let copy = locate(
+                quote!(#private::copy_of(&#slot, #outcome.wants_fallback(#only_unavailable))),
+                input.span,
+            );
             input.statement(&quote!(let mut #slot = #copy;))
         };
         let inputs = self.function.inputs.iter();

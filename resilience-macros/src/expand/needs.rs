@@ -75,11 +75,9 @@ impl Expansion<'_> {
             let private = self.private();
             Some(quote!(#private::Needed))
         } else if input.is_receiver() {
-            self.fallback_receiver().map(|_| quote_spanned!(Span::mixed_site()=> plan.needs.0))
+            self.fallback_receiver().map(|_| quote_spanned!(Span::mixed_site()=> needs.0))
         } else {
-            fallback
-                .answer_in(Form::Function)
-                .map(|_| quote_spanned!(Span::mixed_site()=> plan.needs.1))
+            fallback.answer_in(Form::Function).map(|_| quote_spanned!(Span::mixed_site()=> needs.1))
         }
     }
 

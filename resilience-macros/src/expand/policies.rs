@@ -84,6 +84,8 @@ impl Expansion<'_> {
         let name = format_ident!("{}", policy.name(), span = Span::mixed_site());
         if self.attributes.is_streaming() {
             quote_spanned!(Span::mixed_site()=> instances.#name.shared())
+        } else if policy == Policy::Fallback {
+            quote_spanned!(Span::mixed_site()=> responder)
         } else {
             quote_spanned!(Span::mixed_site()=> instances.#name.core())
         }
@@ -110,13 +112,17 @@ impl Expansion<'_> {
         let name = format_ident!("{}", policy.name(), span = Span::mixed_site());
         // A hedge makes gates for each of its attempts.
         let lease_here = if self.shares_leases() { quote!(#name.clone()) } else { quote!(#name) };
-        let state = match self.attributes.all(policy).collect::<Vec<_>>()[..] {
+        let gate = match self.attributes.all(policy).collect::<Vec<_>>()[..] {
             [] => return None,
-            [Attribute { key: None, cost: None, settle: None, .. }] => self.state(policy),
+            [Attribute { key: None, cost: None, settle: None, .. }]
+                if !self.attributes.is_streaming() =>
+            {
+                quote_spanned!(Span::mixed_site()=> instances.#name.gate())
+            }
             [only @ Attribute { cost: None, settle: None, .. }] => {
                 let lease = self.lease(0, only);
                 leases.extend(quote!(let #name = #lease;));
-                lease_here
+                quote!(#private::gate(#lease_here))
             }
             ref limits => {
                 let costs = self.costs(limits);
@@ -132,7 +138,7 @@ impl Expansion<'_> {
             }
         };
         let rank = self.attributes.get(policy).and_then(|attribute| self.rank(attribute, leases));
-        Some(self.under_block(quote!(#private::gate(#state) #rank)))
+        Some(self.under_block(quote!(#gate #rank)))
     }
 
     /// The method call that gives a gate its `priority` and `fair`, if the attribute has either. They are

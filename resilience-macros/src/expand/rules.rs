@@ -46,23 +46,22 @@ impl Expansion<'_> {
         quote!(#private::Amended { base: #base, #(#parts),* })
     }
 
-    /// What writes the failure that a fallback answers. It leaves out rules that need an argument, as the
-    /// fallback may have taken that.
+    /// Two arguments that write the failure that a fallback answers. They leave out rules that need one of
+    /// the function's arguments, as the fallback may have taken that.
     pub(super) fn cause_text(&self) -> TokenStream {
         let (private, inputs) = (self.private(), &self.function.inputs);
         let base = self.attributes.rules.base.as_ref();
         let base = base.filter(|base| !inputs.iter().any(|input| input.is_mentioned_in(base)));
-        // A closure has a type of its own, so the fallback's code would be compiled anew for each function.
         let of_value = base.map(|base| self.fitted(base)).map_or_else(
             || quote!(#private::undescribed),
             |rules| quote_spanned!(Span::mixed_site()=> |value| witness.describe_value(&#rules, value)),
         );
-        quote_spanned!(Span::mixed_site()=> witness.cause_text(witness.describer.pick(), #of_value))
+        quote_spanned!(Span::mixed_site()=> describe, &#of_value)
     }
 
     /// The written `rules`, fitted to the function's result.
     fn fitted(&self, base: &Expr) -> TokenStream {
-        let site = Ident::new("site", Span::mixed_site());
+        let site = quote_spanned!(Span::mixed_site()=> &__RESILIENCE_SITE);
         let fitted = quote_spanned!(self.around(base)=> rules(&(#base), #site));
         quote_spanned!(at(base)=> witness.#fitted.pick())
     }
@@ -84,12 +83,12 @@ impl Expansion<'_> {
         let kind = if self.function.value().is_some_and(is_spelt_as_response) {
             quote!(#private::IsResponse)
         } else {
-            quote_spanned!(Span::mixed_site()=> witness.value_kind.pick())
+            quote_spanned!(Span::mixed_site()=> witness.value_kind)
         };
         let place = self.function.value().unwrap_or(&self.output).span();
-        let check = locate(quote!(#private::sufficient), place);
+        let check = locate(quote!(sufficient), place);
         let base = if rules.base.is_some() { base } else { locate(base, place) };
-        quote!(#check(#kind, #base))
+        quote!(#kind.#check(#base))
     }
 }
 

@@ -11,7 +11,7 @@ use crate::observe::event::{EventKind, Withheld};
 use crate::observe::reporter::Reporter;
 use crate::outcome::Outcome;
 use crate::outcome::error::{Cause, Unavailable};
-use crate::outcome::failure_text::{CauseText, ErrorText};
+use crate::outcome::failure_text::{self, Describe, DescribeValue, ErrorText};
 use crate::policy::kind::FallbackForm;
 use crate::policy::{Core, Deferred, Policy};
 use crate::util::clock::nanos;
@@ -99,15 +99,16 @@ impl Responder {
         }
     }
 
-    /// Like [`Self::triage`], but keeps the last good value, and answers with it where it can.
-    pub(crate) fn triage_stale<S: KeptKey, A: KeptKey, T, E>(
+    /// Keeps the last good value, and puts it in the place of a failure where it can.
+    pub(crate) fn or_stale<S: KeptKey, A: KeptKey, T, E>(
         &self,
         outcome: Outcome<T, E>,
         only_unavailable: bool,
         slot: StaleSlot<'_, S, A>,
         may_serve: &mut dyn FnMut() -> bool,
-        text: impl CauseText<T, E>,
-    ) -> ControlFlow<Result<T, E>, Cause<T, E>>
+        describe: Describe<E>,
+        of_value: DescribeValue<'_, T>,
+    ) -> Outcome<T, E>
     where
         T: Clone + Send + Sync + 'static,
     {
@@ -115,17 +116,18 @@ impl Responder {
             Outcome::Success(value) => slot.store(value),
             // The dependency has answered, and not with the value.
             Outcome::Ignored(_) => slot.withdraw(),
-            Outcome::Failed(_) => {
-                let cause = self.triage(outcome, only_unavailable)?;
-                let Some((value, age)) = slot.load().filter(|_| may_serve()) else {
-                    return Continue(cause);
-                };
-                self.stale_age.store(nanos(age), Relaxed);
-                self.served(FallbackForm::Stale, &|| Some(text(&cause)));
-                return Break(Ok(value));
+            Outcome::Failed(cause) => {
+                if outcome.wants_fallback(only_unavailable)
+                    && let Some((value, age)) = slot.load().filter(|_| may_serve())
+                {
+                    self.stale_age.store(nanos(age), Relaxed);
+                    let text = || Some(failure_text::of_cause(cause, describe, of_value));
+                    self.served(FallbackForm::Stale, &text);
+                    return Outcome::Success(value);
+                }
             }
         }
-        self.triage(outcome, only_unavailable)
+        outcome
     }
 
     /// The last good values, if the function has `stale`.
@@ -142,8 +144,15 @@ impl Responder {
     /// The `value` form answers `cause`.
     #[cold]
     #[allow(clippy::needless_pass_by_value, reason = "it must be dropped before the value awaits")]
-    pub fn serve_value<T, E>(&self, cause: Cause<T, E>, text: impl CauseText<T, E>) {
-        self.served(FallbackForm::Value, &|| Some(text(&cause)));
+    pub fn serve_value<T, E>(
+        &self,
+        cause: Cause<T, E>,
+        describe: Describe<E>,
+        of_value: DescribeValue<'_, T>,
+    ) {
+        self.served(FallbackForm::Value, &|| {
+            Some(failure_text::of_cause(&cause, describe, of_value))
+        });
     }
 
     /// The `error` form converts `cause`.

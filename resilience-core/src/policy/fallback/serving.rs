@@ -5,7 +5,7 @@ use std::fmt::Display;
 
 use super::responder::Responder;
 use crate::outcome::error::{Cause, Unavailable};
-use crate::outcome::failure_text::{self, CauseText, Describe};
+use crate::outcome::failure_text::{self, Describe, DescribeValue};
 use crate::policy::kind::FallbackForm;
 
 /// Remembers why a fallback function was called, as it may take the cause itself.
@@ -39,11 +39,11 @@ impl<'a, E> Serving<'a, E> {
         responder: &'a Responder,
         cause: &Cause<T, E>,
         describe: Describe<E>,
-        text: impl CauseText<T, E>,
+        of_value: DescribeValue<'_, T>,
     ) -> Self {
         let cause = match cause {
             Cause::Unavailable(unavailable) => Remembered::Unavailable(unavailable.clone()),
-            _ if is_logged() => Remembered::Text(text(cause)),
+            _ if is_logged() => Remembered::Text(failure_text::of_cause(cause, describe, of_value)),
             _ => Remembered::Nothing,
         };
         Self { responder, cause, describe }
