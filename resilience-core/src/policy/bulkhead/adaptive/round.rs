@@ -73,9 +73,11 @@ impl Round {
         self.ended += usize::from(is_member);
         self.lost += usize::from(is_member && signal == Signal::Lost);
         if is_member && signal != Signal::Lost {
-            let [.., longest] = &mut self.times;
-            *longest = took.min(*longest);
-            self.times.sort_unstable();
+            let place = self.times.partition_point(|&time| time <= took);
+            if let Some(last) = self.times[place..].last_mut() {
+                *last = took;
+                self.times[place..].rotate_right(1);
+            }
         }
     }
 
