@@ -19,7 +19,7 @@ use super::receipts::{AttemptQuery, Receipt};
 use super::refusal::Refusal;
 use super::shared::AdminState;
 use crate::admin::status_text::{Text, words};
-use crate::policy::circuit_breaker::Action;
+use crate::policy::circuit_breaker::common::Action;
 use crate::policy::circuit_breaker::controls::Target;
 use crate::{CircuitBreaker, Registry, Signature};
 

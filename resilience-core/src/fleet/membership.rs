@@ -16,9 +16,10 @@ use super::rate::{self, Quota, Rates};
 use super::status::{FleetStatus, Replica};
 use super::{presence, rounds};
 use crate::policy::circuit_breaker::control::Control;
+use crate::policy::circuit_breaker::machine::fleet;
 use crate::policy::circuit_breaker::signature::Signature;
 use crate::policy::link::{self, Asker};
-use crate::policy::{circuit_breaker, rate_limit};
+use crate::policy::rate_limit::share::Share;
 use crate::registry::{Registry, WeakRegistry};
 
 /// How often a control is sent while others come first.
@@ -70,14 +71,14 @@ impl Registry {
 }
 
 impl link::Fleet for Arc<Link> {
-    fn follower(&self, breaker: Asker) -> Option<Box<dyn circuit_breaker::Follower>> {
+    fn follower(&self, breaker: Asker) -> Option<Box<dyn fleet::Follower>> {
         (!self.has_left()).then(|| {
             self.breakers.add(breaker);
             Box::<Follower>::default() as _
         })
     }
 
-    fn share(&self, limit: Option<Asker>) -> Option<Box<dyn rate_limit::Share>> {
+    fn share(&self, limit: Option<Asker>) -> Option<Box<dyn Share>> {
         (!self.has_left()).then(|| Box::new(Quota::new(Self::clone(self), limit)) as _)
     }
 }

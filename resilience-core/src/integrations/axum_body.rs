@@ -7,8 +7,9 @@ use axum::body::{Body, Bytes};
 use axum::http::Response;
 use http_body::{Frame, SizeHint};
 
+use crate::call::stream::carrier::{Carrier, Guard, Lasting, Same};
 use crate::call::stream::flow::StreamCall;
-use crate::call::stream::{Carrier, Guard, Guarded, Lasting, Same};
+use crate::call::stream::guarded::Guarded;
 use crate::outcome::error::Unavailable;
 
 type Item = Result<Frame<Bytes>, axum::Error>;

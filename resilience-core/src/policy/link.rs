@@ -1,11 +1,10 @@
 //! How a shared policy finds the fleet that its registry has joined.
-#![cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
 
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use super::circuit_breaker::Follower;
-use super::rate_limit::Share;
+use super::circuit_breaker::machine::fleet::Follower;
+use super::rate_limit::share::Share;
 use crate::util::sync::Mutex;
 
 /// A name, or one of its keys.

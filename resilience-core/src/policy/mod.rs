@@ -1,6 +1,7 @@
 //! The policies, one folder each, and the traits that they all implement.
 
 pub(crate) mod kind;
+#[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
 pub(crate) mod link;
 mod traits;
 

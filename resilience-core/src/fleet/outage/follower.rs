@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::recent::{Calls, Recent, Spans};
 use crate::fleet::time::{Time, millis};
+use crate::policy::circuit_breaker::machine::fleet::{self, Directive, Observation, Phase};
 use crate::policy::circuit_breaker::state::Reason;
-use crate::policy::circuit_breaker::{self, Directive, Observation, Phase};
 use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// A breaker that the fleet stops holding, as when the server is lost, probes by itself after this long.
@@ -107,7 +107,7 @@ enum Stage {
     Recovered,
 }
 
-impl circuit_breaker::Follower for Follower {
+impl fleet::Follower for Follower {
     fn record(&mut self, calls: u64, failures: u64) {
         self.calls = Calls(self.calls.0 + calls, self.calls.1 + failures);
     }

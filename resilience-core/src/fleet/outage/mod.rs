@@ -20,9 +20,10 @@ use super::keys::Subject;
 use super::member::Member;
 use super::record;
 use super::time::Time;
+use crate::policy::circuit_breaker::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::breaker::Breaker;
+use crate::policy::circuit_breaker::machine::fleet::{Directive, Observation};
 use crate::policy::circuit_breaker::state::State;
-use crate::policy::circuit_breaker::{CircuitBreakerSettings, Directive, Observation};
 use crate::policy::link::Asker;
 use crate::registry::{Instance, Registry};
 

@@ -9,7 +9,7 @@ use super::lease::{self, LONGEST, Lease};
 use super::ledger::{self, Ledger, Summary};
 use super::quota::Quota;
 use crate::fleet::time::{FleetClock, Time, millis};
-use crate::policy::rate_limit::Usage;
+use crate::policy::rate_limit::share::Usage;
 use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// How long a limit whose key holds corrupt data goes on alone before it looks again.

@@ -6,7 +6,8 @@
 
 use std::time::Duration;
 
-use crate::policy::rate_limit::{Log, Usage};
+use crate::policy::rate_limit::log::Log;
+use crate::policy::rate_limit::share::Usage;
 use crate::util::clock::{Nanos, nanos};
 
 pub(super) struct Fraction {

@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use crate::policy::rate_limit::Usage;
+use crate::policy::rate_limit::share::Usage;
 use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// A lease lasts one such part of `per`, within these bounds.

@@ -27,7 +27,8 @@ use super::member::Member;
 use super::script;
 use super::time::Time;
 use crate::policy::link::Asker;
-use crate::policy::rate_limit::{RateLimitSettings, Usage};
+use crate::policy::rate_limit::RateLimitSettings;
+use crate::policy::rate_limit::share::Usage;
 use crate::registry::{Lease, Registry, WeakRegistry};
 use crate::util::clock::{Nanos, SECOND};
 

@@ -12,7 +12,7 @@ use super::lease::Planner;
 use super::ledger::{Ledger, Summary};
 use crate::fleet::link::Link;
 use crate::policy::link::Asker;
-use crate::policy::rate_limit::{Event, Share, Usage};
+use crate::policy::rate_limit::share::{Event, Share, Usage};
 use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// How long a call waits for an exchange, beyond its `wait`. It outlasts one that fails, so that the

@@ -2,8 +2,8 @@
 
 use tonic::Response;
 
+use crate::call::stream::carrier::{Bare, Carrier, Guard, Lasting, Opaque, Same};
 use crate::call::stream::flow::StreamCall;
-use crate::call::stream::{Bare, Carrier, Guard, Lasting, Opaque, Same};
 
 pub enum InResponse {}
 

@@ -20,11 +20,13 @@ mod gate;
 mod metrics;
 mod permits;
 pub(crate) mod pool;
+#[cfg_attr(not(feature = "admin"), allow(dead_code, reason = "only the status page lists tenants"))]
 pub(crate) mod queue;
 mod sampling;
 mod settings;
 #[cfg(feature = "admin")]
 mod status_text;
+#[cfg_attr(not(feature = "admin"), allow(dead_code, reason = "only the status page lists tenants"))]
 pub(crate) mod tenants;
 mod waiting;
 

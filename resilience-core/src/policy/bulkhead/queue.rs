@@ -103,7 +103,6 @@ impl Queue {
     }
 
     /// The tenant and the length of each line.
-    #[cfg(feature = "admin")]
     pub(super) fn line_lengths(&self) -> impl Iterator<Item = (Tenant, u64)> {
         self.lines.iter().map(|(claim, line)| (claim.tenant, line.tickets.len() as u64))
     }

@@ -86,7 +86,6 @@ impl Slots {
     }
 
     /// The tenant of each call that has a slot.
-    #[cfg(feature = "admin")]
     pub(super) fn tenants(&self) -> impl Iterator<Item = Tenant> {
         let slots = self.0.get().into_iter().flatten();
         slots.map(|slot| Tenant(slot.load(Relaxed))).filter(|&tenant| tenant != Tenant::NONE)
@@ -122,7 +121,6 @@ impl Counts {
         }
     }
 
-    #[cfg(feature = "admin")]
     pub(super) fn all(&self) -> impl Iterator<Item = (Tenant, u64)> {
         self.0.iter().map(|(&tenant, &calls)| (tenant, calls))
     }

@@ -294,11 +294,7 @@ impl Core<CircuitBreakerSettings> for Breaker {
         // These are known only for the whole name.
         if self.key.is_none() {
             (stats.latency_median, stats.latency_p99) = self.common.latency().read(clock::now());
-            #[cfg(feature = "chaos")]
-            {
-                (stats.drill, stats.drill_left, stats.drilled) =
-                    self.common.drilling.read(&self.reporter);
-            }
+            self.common.drilling.add_to(&mut stats, &self.reporter);
         }
         stats.complete(min_calls, &self.counters, self.shards.lifetime_successes())
     }

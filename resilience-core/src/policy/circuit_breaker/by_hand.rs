@@ -68,11 +68,6 @@ impl Breaker {
         self.update(|machine| self.carry_out(order, Target::Key, machine))
     }
 
-    #[cfg(feature = "admin")]
-    pub(crate) fn latest_action(&self) -> Option<Action> {
-        self.common.latest_action().clone()
-    }
-
     fn carry_out(&self, order: &Order, target: Target, machine: &mut Machine) -> bool {
         let now = self.clock.now();
         machine.advance(now);

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::CircuitBreakerSettings;
 use super::controls::Target;
+use super::drilling::Drilling;
 use super::recent_latency::RecentLatency;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::signature::Signature;
@@ -38,8 +39,7 @@ pub(super) struct Common {
     ended: Mutex<Option<Arc<Control>>>,
     /// When the name was last reset, or held with no end, in this replica alone.
     local_order: Mutex<Option<Instant>>,
-    #[cfg(feature = "chaos")]
-    pub(super) drilling: super::drilling::Drilling,
+    pub(super) drilling: Drilling,
     /// Nothing depends on it, so it has no race to model either.
     latency: std::sync::Mutex<RecentLatency>,
 }
@@ -55,8 +55,7 @@ impl Common {
             latest_action: std::sync::Mutex::default(),
             ended: Mutex::default(),
             local_order: Mutex::default(),
-            #[cfg(feature = "chaos")]
-            drilling: super::drilling::Drilling::default(),
+            drilling: Drilling::default(),
             latency: RecentLatency::new(clock::now()).into(),
         }
     }

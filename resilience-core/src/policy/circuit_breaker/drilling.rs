@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::Duration;
 
 use tokio::time::Instant;
 
@@ -12,6 +11,7 @@ use crate::observe::reporter::Reporter;
 use crate::outcome::error::UnavailableKind;
 use crate::policy::circuit_breaker::drill::Drill;
 use crate::policy::circuit_breaker::signature::Signature;
+use crate::policy::circuit_breaker::stats::CircuitBreakerStats;
 use crate::util::clock;
 use crate::util::sync::Mutex;
 
@@ -30,9 +30,15 @@ struct Record {
 }
 
 impl Drilling {
+    /// What the drill, if there is one, does to an admitted call.
     #[inline]
-    pub(super) fn is_on(&self) -> bool {
-        self.is_on.load(Relaxed)
+    pub(super) fn fault(
+        &self,
+        key: Option<&Arc<str>>,
+        can_wait: bool,
+        reporter: &Reporter,
+    ) -> Option<Fault> {
+        self.is_on.load(Relaxed).then(|| self.draw(key, can_wait, reporter))?
     }
 
     /// Ends the one that runs, if any, and starts `next`. `is_in_time` is asked under the lock, so
@@ -61,12 +67,7 @@ impl Drilling {
     }
 
     /// Draws one call's lot. One that cannot wait is not made to.
-    pub(super) fn draw(
-        &self,
-        key: Option<&Arc<str>>,
-        can_wait: bool,
-        reporter: &Reporter,
-    ) -> Option<Fault> {
+    fn draw(&self, key: Option<&Arc<str>>, can_wait: bool, reporter: &Reporter) -> Option<Fault> {
         self.as_of_now(reporter, |record, now| {
             let (drill, end) = record.running.as_ref()?;
             if drill.key.is_some() && drill.key.as_ref() != key {
@@ -82,14 +83,13 @@ impl Drilling {
         })
     }
 
-    /// The drill, the time that it has left, and the calls that all drills have hit.
-    pub(super) fn read(&self, reporter: &Reporter) -> (Option<Drill>, Option<Duration>, u64) {
+    pub(super) fn add_to(&self, stats: &mut CircuitBreakerStats, reporter: &Reporter) {
         self.as_of_now(reporter, |record, now| {
             let running = record.running.as_ref();
-            let (drill, left) =
+            (stats.drill, stats.drill_left) =
                 running.map(|(drill, end)| (Drill::clone(drill), *end - now)).unzip();
-            (drill, left, record.hits)
-        })
+            stats.drilled = record.hits;
+        });
     }
 
     fn as_of_now<R>(&self, reporter: &Reporter, read: impl FnOnce(&mut Record, Instant) -> R) -> R {

@@ -8,7 +8,7 @@ use super::breaker::Breaker;
 use super::by_hand::Order;
 use super::control::Control;
 use super::controls::Target;
-use super::machine::{Directive, Follower, Observation};
+use super::machine::fleet::{Directive, Follower, Observation};
 use crate::util::clock;
 
 impl Order {

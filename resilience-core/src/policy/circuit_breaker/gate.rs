@@ -88,7 +88,8 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
 
     #[inline]
     fn fault(&self, can_wait: bool) -> Option<Fault> {
-        self.breaker.drill_fault(can_wait)
+        let Breaker { common, key, reporter, .. } = &*self.breaker;
+        common.drilling.fault(key.as_ref(), can_wait, reporter)
     }
 
     #[inline]

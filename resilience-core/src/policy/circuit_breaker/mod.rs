@@ -13,24 +13,22 @@ mod admission;
 mod automatic;
 pub(crate) mod breaker;
 mod by_hand;
-mod common;
+pub(crate) mod common;
 pub(crate) mod control;
 pub(crate) mod controls;
 #[cfg(feature = "chaos")]
 pub(crate) mod drill;
 #[cfg(feature = "chaos")]
-mod drill_gate;
-#[cfg(feature = "chaos")]
+mod drill_control;
+#[cfg_attr(not(feature = "chaos"), path = "no_drills.rs")]
 mod drilling;
 mod fast_path;
 #[cfg(feature = "fleet")]
 mod fleet;
 mod gate;
-mod machine;
+pub(crate) mod machine;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod metrics;
-#[cfg(not(feature = "chaos"))]
-mod no_drills;
 pub(crate) mod permit;
 mod recent_latency;
 mod settings;
@@ -42,11 +40,6 @@ mod status_text;
 mod window;
 
 pub(crate) use by_hand::Order;
-#[cfg(feature = "admin")]
-pub(crate) use common::Action;
 pub use gate::BreakerGate;
-pub(crate) use machine::Follower;
-#[cfg(feature = "fleet")]
-pub(crate) use machine::{Directive, Observation, Phase};
 pub use settings::{CircuitBreakerSettings, names};
 pub use stats::CircuitBreakerStats;

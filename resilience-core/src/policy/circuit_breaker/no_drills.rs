@@ -1,12 +1,20 @@
-//! Stands in for `drill_gate` without the feature `chaos`.
+//! Stands in for `drilling` without the feature `chaos`.
+#![allow(clippy::unused_self, reason = "these have the signatures of the real ones")]
 
-use super::breaker::Breaker;
+use std::sync::Arc;
+
+use super::stats::CircuitBreakerStats;
 use crate::call::gate::Fault;
+use crate::observe::reporter::Reporter;
 
-impl Breaker {
+#[derive(Default)]
+pub(super) struct Drilling(());
+
+impl Drilling {
     #[inline]
-    #[allow(clippy::unused_self, reason = "it has the signature of the real one")]
-    pub(super) fn drill_fault(&self, _can_wait: bool) -> Option<Fault> {
+    pub(super) fn fault(&self, _: Option<&Arc<str>>, _: bool, _: &Reporter) -> Option<Fault> {
         None
     }
+
+    pub(super) fn add_to(&self, _: &mut CircuitBreakerStats, _: &Reporter) {}
 }

@@ -123,7 +123,7 @@ impl Limiter {
     }
 
     /// Lets the fleet change its share, if it has one, and the waiters see what has come of that.
-    #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
+    #[allow(dead_code, reason = "only a fleet does")]
     pub(crate) fn consult<R>(
         &self,
         change: impl FnOnce(&mut dyn Share, &Usage<'_>, Nanos) -> R,

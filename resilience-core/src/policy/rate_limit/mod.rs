@@ -14,7 +14,7 @@ mod credit;
 pub(crate) mod gate;
 pub(crate) mod limiter;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "only a fleet reads every entry"))]
-mod log;
+pub(crate) mod log;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]
 mod metrics;
 pub(crate) mod request;
@@ -22,17 +22,12 @@ pub(crate) mod schedule;
 mod settings;
 mod settling;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
-mod share;
+pub(crate) mod share;
 #[cfg(feature = "admin")]
 mod status_text;
 
 pub use cost::Cost;
 pub use gate::rate_limits;
 pub use limiter::RateLimitStats;
-#[cfg(feature = "fleet")]
-pub(crate) use log::Log;
 pub use settings::{RateLimitSettings, names};
 pub use settling::{SettlingGate, settling};
-pub(crate) use share::Share;
-#[cfg(feature = "fleet")]
-pub(crate) use share::{Event, Usage};

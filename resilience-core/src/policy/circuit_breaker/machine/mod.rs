@@ -17,7 +17,7 @@
 
 mod calls;
 #[cfg_attr(not(feature = "fleet"), allow(dead_code, reason = "nothing can join a fleet"))]
-mod fleet;
+pub(crate) mod fleet;
 mod history;
 mod holds;
 mod last_failures;
@@ -26,7 +26,4 @@ mod states;
 mod streams;
 
 pub(super) use calls::{Ending, Timed};
-pub(crate) use fleet::Follower;
-#[cfg(feature = "fleet")]
-pub(crate) use fleet::{Directive, Observation, Phase};
 pub(super) use states::{Change, Machine};

@@ -7,9 +7,17 @@ mod holder;
 mod offers;
 mod window;
 
+use super::breaker::Breaker;
+use super::common::Action;
 use super::settings::CircuitBreakerSettings;
 use crate::admin::status_text::{Case, HasStatusText, KeyFinding, Offer, StatusText, words};
 use crate::policy::Core;
+
+impl Breaker {
+    pub(crate) fn latest_action(&self) -> Option<Action> {
+        self.common.latest_action().clone()
+    }
+}
 
 impl HasStatusText for CircuitBreakerSettings {
     const INTERVENED: &'static str = "refused";

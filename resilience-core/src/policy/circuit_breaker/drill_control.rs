@@ -1,10 +1,9 @@
-//! How a breaker starts a drill, and applies it to the calls that it has admitted.
+//! How a breaker starts or ends a drill.
 
 use super::breaker::Breaker;
 use super::common::Action;
 use super::drill::Drill;
 use super::signature::Signature;
-use crate::call::gate::Fault;
 
 impl Breaker {
     /// Starts a drill on this key or this whole name in place of any other, or with `None` only ends that.
@@ -21,11 +20,5 @@ impl Breaker {
         self.common
             .drilling
             .replace(drill, by, &self.reporter, || self.common.accept(action, expected))
-    }
-
-    #[inline]
-    pub(super) fn drill_fault(&self, can_wait: bool) -> Option<Fault> {
-        let drilling = &self.common.drilling;
-        drilling.is_on().then(|| drilling.draw(self.key.as_ref(), can_wait, &self.reporter))?
     }
 }
