@@ -10,7 +10,7 @@ use crate::outcome::classifier::{ByBoth, ByErrors};
 use crate::outcome::rules::{Rules, ValueRules};
 
 impl<R, T, E> Witness<R, T, E> {
-    /// Its `pick()` judges as much as `rules` can.
+    /// Its `pick()` classifies as much as `rules` can.
     #[inline]
     pub fn rules<'r, Via, W: Rules<E, Via>>(
         self,

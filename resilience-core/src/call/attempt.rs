@@ -131,13 +131,13 @@ impl Attempt {
             self.started = Some(clock::now());
         }
         let Some(fault) = gates.fault(can_wait) else { return true };
-        self.suffer_drill(fault, gates.is_critical());
+        self.apply_drill(fault, gates.is_critical());
         false
     }
 
     /// The policies take a drill for real, so it counts as the body.
     #[cold]
-    fn suffer_drill(&mut self, fault: Fault, is_critical: bool) {
+    fn apply_drill(&mut self, fault: Fault, is_critical: bool) {
         self.stage = match fault {
             Fault::Fail(error) => Stage::Stopped { error, is_drill: true },
             Fault::Delay(delay) => {

@@ -133,8 +133,8 @@ impl Draft {
         mistakes.into_result().map(|()| Config { file, tables, allows_unknown_names })
     }
 
-    pub(super) fn judge(&self, registry: &Registry) -> CheckedLayering<ConfigError> {
-        registry.judge(|declared| plan::plan(self, declared))
+    pub(super) fn check(&self, registry: &Registry) -> CheckedLayering<ConfigError> {
+        registry.check_layering(|declared| plan::plan(self, declared))
     }
 }
 
@@ -155,7 +155,7 @@ impl Registry {
     pub fn configure(&self, config: Config) -> Result<(), ConfigError> {
         let draft = config.into_draft();
         loop {
-            if let Some(outcome) = self.enact(draft.judge(self)) {
+            if let Some(outcome) = self.enact(draft.check(self)) {
                 return outcome;
             }
         }

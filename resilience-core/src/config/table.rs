@@ -14,7 +14,7 @@ pub(super) struct Table {
     pub(super) origin: ConfigOrigin,
     /// Each with its position in the schema.
     pub(super) values: Vec<(usize, SettingValue, ConfigOrigin)>,
-    /// False if a value was left out for a mistake, so that the rest must not be judged without it.
+    /// False if a value was left out for a mistake, so that the rest must not be checked without it.
     pub(super) is_whole: bool,
 }
 

@@ -61,7 +61,7 @@ impl Registry {
     /// [`Snapshot::config_error`](crate::Snapshot::config_error) until the file is mended.
     ///
     /// Names that nothing declares are [allowed](crate::Config::allow_unknown_names). A thread of
-    /// its own reads and judges the file, so a full blocking pool does not hold a change up.
+    /// its own reads and checks the file, so a full blocking pool does not hold a change up.
     ///
     /// # Errors
     ///
@@ -93,13 +93,13 @@ struct RefusedFile {
 impl Watched {
     async fn follow(self, first: Content) {
         let mut is_empty_in_force = is_empty(&first);
-        let (mut judged, mut refusal) = (first, None::<RefusedFile>);
+        let (mut latest, mut refusal) = (first, None::<RefusedFile>);
         loop {
             sleep(POLL).await;
-            let content = self.read_steadily(POLL, Some(&judged)).await;
+            let content = self.read_steadily(POLL, Some(&latest)).await;
             // A builder may have added the name that a refused file needs.
             let against = refusal.as_ref().and_then(|refusal| refusal.against);
-            if content == judged && against.is_none_or(|then| then == self.registry.revision()) {
+            if content == latest && against.is_none_or(|then| then == self.registry.revision()) {
                 continue;
             }
             let is_emptied = is_empty(&content) && !is_empty_in_force;
@@ -119,7 +119,7 @@ impl Watched {
                     new.error.messages().join(" | ")
                 ),
             }
-            (judged, refusal) = (content, outcome.err());
+            (latest, refusal) = (content, outcome.err());
         }
     }
 
@@ -152,11 +152,11 @@ impl Watched {
         loop {
             let (registry, path, content) =
                 (self.registry.clone(), Arc::clone(&self.path), content.clone());
-            let judging = self.worker.run(move || {
+            let checking = self.worker.run(move || {
                 let draft = Draft { allows_unknown_names: true, ..Draft::of_file(&path, &content) };
-                (draft.judge(&registry), draft.mistakes.count() == 0)
+                (draft.check(&registry), draft.mistakes.count() == 0)
             });
-            let (checked, is_well_formed) = judging.await;
+            let (checked, is_well_formed) = checking.await;
             let against = is_well_formed.then_some(checked.revision);
             if let Some(outcome) = self.registry.enact(checked) {
                 return outcome.map_err(|error| RefusedFile { error, against });

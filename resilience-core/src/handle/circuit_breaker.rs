@@ -40,7 +40,7 @@ impl Registry {
 }
 
 impl CircuitBreaker {
-    /// Runs `body` if the breaker admits it. Every `Err` is a failure; to judge a result yourself,
+    /// Runs `body` if the breaker admits it. Every `Err` is a failure; to classify a result yourself,
     /// or to have its
     /// [text](crate::Event::error) logged, use [`try_acquire`](Self::try_acquire).
     ///

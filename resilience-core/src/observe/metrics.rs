@@ -144,7 +144,7 @@ pub(crate) struct KeyRow {
 pub(crate) struct Traffic {
     /// All calls, those below included.
     pub(crate) calls: u64,
-    /// Calls that ran and failed, where the policy judges failures.
+    /// Calls that ran and failed, where the policy classifies failures.
     pub(crate) failed: u64,
     /// Calls that the policy refused, timed out, saved by a retry or answered with a fallback.
     pub(crate) intervened: u64,

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::outcome::error::Cause;
 use crate::outcome::rules::{Handling, Rules, ValueRules};
 
-/// Judges the results of a function that returns `Result<T, E>`.
+/// Classifies the results of a function that returns `Result<T, E>`.
 ///
 /// One that wraps another must pass on every method. `clippy::missing_trait_methods` checks that.
 pub trait Classifier<T, E> {
@@ -66,7 +66,7 @@ pub struct ByErrors<'r, R, E> {
     ignore: fn(&R, &E) -> bool,
     concerns_target: fn(&R, &E) -> bool,
     on_error: fn(&R, &E) -> Handling,
-    /// The function whose errors they judge. A layer has none.
+    /// The function whose errors they classify. A layer has none.
     function: Option<&'static dyn Warn>,
 }
 

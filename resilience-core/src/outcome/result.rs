@@ -4,7 +4,7 @@ use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::rules::Handling;
 
-/// The judged result of one attempt.
+/// The classified result of one attempt.
 // A tag of its own is cheaper to test than a niche in the error.
 #[repr(u8)]
 pub enum Outcome<T, E> {

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 /// Says what a dependency's errors mean. Write it as `rules = …` on a function's `circuit_breaker`,
-/// `retry`, `failover` or `fallback`. Rules that also judge an `Ok` implement [`ValueRules`] for its type.
+/// `retry`, `failover` or `fallback`. Rules that also classify an `Ok` implement [`ValueRules`] for its type.
 ///
 /// ```
 /// use std::time::Duration;
@@ -67,9 +67,9 @@ pub trait Rules<E, Via = ()> {
     }
 }
 
-/// The part of [`Rules`] that judges an `Ok` of type `T`, such as a response with a status.
+/// The part of [`Rules`] that classifies an `Ok` of type `T`, such as a response with a status.
 ///
-/// On a function that returns any other type, the same rules judge its errors alone.
+/// On a function that returns any other type, the same rules classify its errors alone.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no rules for a `{T}`",
     note = "on a layer, write `error_rules(…)` for rules that classify errors alone"

@@ -71,7 +71,7 @@ impl Registry {
     }
 
     /// Gives `plan` a copy of the declarations, as a large file would hold the lock for seconds.
-    pub(crate) fn judge<E>(
+    pub(crate) fn check_layering<E>(
         &self,
         plan: impl FnOnce(&[Declared]) -> Result<Layering, E>,
     ) -> CheckedLayering<E> {

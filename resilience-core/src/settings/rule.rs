@@ -57,8 +57,8 @@ impl Rule {
         }
     }
 
-    /// Judges its [`parties`](Self::parties).
-    pub(super) const fn judge(&self, first: Party, second: Party, keyed: bool) -> Ruling {
+    /// Checks its [`parties`](Self::parties).
+    pub(super) const fn check(&self, first: Party, second: Party, keyed: bool) -> Ruling {
         let (Some((_, source)), Some((value, second_source))) = (first.chosen, second.chosen)
         else {
             return Ruling::Kept;

@@ -53,7 +53,7 @@ pub(crate) enum BuiltIn {
         flag: usize,
         otherwise: SettingValue,
     },
-    /// Follows from the other settings, once the rules have judged them. Of other derived defaults
+    /// Follows from the other settings, once the rules have checked them. Of other derived defaults
     /// it sees those above it in the table. `None` makes the setting required.
     Derived(fn(&Layered) -> Option<SettingValue>),
 }
@@ -115,7 +115,7 @@ impl Schema {
             let (first, second) = rule.parties();
             let party =
                 |at: usize| Party { at, name: self.settings[at].name, chosen: values.get(at) };
-            match rule.judge(party(first), party(second), usage.keyed) {
+            match rule.check(party(first), party(second), usage.keyed) {
                 Ruling::Kept => {}
                 Ruling::Adjusted(at, chosen) => values.set(at, chosen),
                 Ruling::Broken(problem) => return Err(problem),
@@ -153,7 +153,7 @@ impl Schema {
         while let [rule, rest @ ..] = rules {
             let (first, second) = rule.parties();
             if (is_written >> first | is_written >> second) & 1 == 1
-                && let Ruling::Broken(problem) = rule.judge(
+                && let Ruling::Broken(problem) = rule.check(
                     self.party(first, written, usage),
                     self.party(second, written, usage),
                     usage.keyed,

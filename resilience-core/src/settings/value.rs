@@ -103,7 +103,7 @@ impl fmt::Display for SettingValue {
     }
 }
 
-/// The calls over which a circuit breaker judges its rates.
+/// The calls over which a circuit breaker evaluates its rates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Window {

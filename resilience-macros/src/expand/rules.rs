@@ -1,4 +1,4 @@
-//! What judges each attempt's result.
+//! What classifies each attempt's result.
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};

@@ -125,7 +125,7 @@ impl Attributes {
         limits.filter_map(|(position, limit)| Some((position, limit.settle.as_ref()?)))
     }
 
-    /// The code that judges an attempt after its body, each with its name for messages.
+    /// The code that classifies an attempt after its body, each with its name for messages.
     pub fn written_rules(&self) -> impl Iterator<Item = (&'static str, &Expr)> {
         self.rules.written().chain(self.settles().map(|(_, settle)| ("settle", settle)))
     }

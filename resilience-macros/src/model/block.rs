@@ -85,9 +85,11 @@ impl Attributes {
                 inherited.push(attribute);
             }
         }
-        // Whichever attribute the rules stand on, a shared instance must judge all methods alike.
-        let judges = |policy| matches!(policy, Policy::CircuitBreaker | Policy::Retry);
-        if self.rules.base.is_none() && inherited.iter().any(|attribute| judges(attribute.policy)) {
+        // Whichever attribute the rules stand on, a shared instance must classify all methods alike.
+        let classifies = |policy| matches!(policy, Policy::CircuitBreaker | Policy::Retry);
+        if self.rules.base.is_none()
+            && inherited.iter().any(|attribute| classifies(attribute.policy))
+        {
             let Rules { base, ignore, fail_if, retry_after, .. } = &mut self.rules;
             *base = block.rules.base;
             *ignore = ignore.take().or(block.rules.ignore);

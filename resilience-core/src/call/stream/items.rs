@@ -11,7 +11,7 @@ use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::{self, Describe};
 use crate::outcome::rules::{Handling, Rules};
 
-/// Judges items by `R`, which is the function's `rules` and its `ignore`.
+/// Classifies items by `R`, which is the function's `rules` and its `ignore`.
 pub struct Reader<R, Item> {
     rules: R,
     classify: fn(&R, &Item) -> ItemOutcome,

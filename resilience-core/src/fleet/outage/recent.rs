@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use crate::util::clock::{Nanos, SECOND};
 
-/// The fleet is judged on the shortest of these in which it made `min_calls`.
+/// The fleet is evaluated on the shortest of these in which it made `min_calls`.
 const SPANS: [Nanos; 3] = [2 * SECOND, 10 * SECOND, 60 * SECOND];
-/// A replica with a call in this time has traffic, though a shorter span is judged.
+/// A replica with a call in this time has traffic, though a shorter span is evaluated.
 const TRAFFIC: Nanos = 10 * SECOND;
 
 /// All calls, and those of them that failed.

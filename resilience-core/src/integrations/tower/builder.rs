@@ -90,7 +90,7 @@ impl<Style, K, I, F, R, Q> LayerBuilder<Style, K, I, F, R, Q> {
         self.with_name(PolicyKind::Timeout, name.into())
     }
 
-    /// Judges errors and responses by these [`Rules`](crate::Rules), such as `http::Rules`, and not
+    /// Classifies errors and responses by these [`Rules`](crate::Rules), such as `http::Rules`, and not
     /// by the style's. An [`ignore`](Self::ignore) or a [`fail_if`](Self::fail_if) replaces that part.
     /// The breaker hears of the delay that a failure asks for.
     ///
@@ -103,7 +103,7 @@ impl<Style, K, I, F, R, Q> LayerBuilder<Style, K, I, F, R, Q> {
         self.with_rules(AllRules(rules, PhantomData))
     }
 
-    /// Like [`rules`](Self::rules), for the errors alone. Responses are judged as they are without it.
+    /// Like [`rules`](Self::rules), for the errors alone. Responses are classified as they are without it.
     pub fn error_rules<New, Via>(
         self,
         rules: New,
@@ -334,7 +334,7 @@ impl<Style: Restyle, K, I, F, R, Q> LayerBuilder<Style, K, I, F, R, Q> {
     }
 
     /// Suits a tonic `Channel` (feature `tonic`): a refusal is a `Status`, and the rules are
-    /// [`grpc::Rules`](crate::grpc::Rules), which also judge the [trailers](super#grpc-trailers). It
+    /// [`grpc::Rules`](crate::grpc::Rules), which also classify the [trailers](super#grpc-trailers). It
     /// sends on what is left of a [deadline](super#grpc-deadlines).
     #[cfg(feature = "tonic")]
     pub fn for_tonic_client(
@@ -345,7 +345,7 @@ impl<Style: Restyle, K, I, F, R, Q> LayerBuilder<Style, K, I, F, R, Q> {
 
     /// Suits a tonic `Server` (feature `tonic`): a refusal is a response with a status, which has the
     /// `Unavailable` in its extensions. The rules are [`grpc::ServerRules`](crate::grpc::ServerRules),
-    /// which also judge the [trailers](super#grpc-trailers), and [no client is held against the
+    /// which also classify the [trailers](super#grpc-trailers), and [no client is held against the
     /// server](super#on-a-server). A request's `grpc-timeout` is a [deadline](super#grpc-deadlines).
     #[cfg(feature = "tonic")]
     pub fn for_tonic_server(

@@ -65,14 +65,14 @@ where
         let mut this = self.project();
         let _scope = this.priority.map(Priority::enter);
         let (rules, style) = (&this.shared.rules, &this.shared.rules.base.style);
-        // It is judged in here, where its deadline is known.
+        // It is classified in here, where its deadline is known.
         let in_time = this.exchange.as_mut().poll_with(context, |exchange, context| {
             let (mut call, result) = ready!(exchange.poll(context, Style::EXTENT));
-            let judged =
+            let classified =
                 result.map(|result| Outcome::classify(result.map(Style::receive), &**rules));
-            let settled = Settled::new(judged.as_ref(), &**rules, Style::identify);
-            let judged = judged.map(|outcome| outcome.map_error(Style::pass_on));
-            Poll::Ready((call.finish_classified(judged, &settled, Style::write_error), call))
+            let settled = Settled::new(classified.as_ref(), &**rules, Style::identify);
+            let classified = classified.map(|outcome| outcome.map_error(Style::pass_on));
+            Poll::Ready((call.finish_classified(classified, &settled, Style::write_error), call))
         });
         // tonic's own timer gives `Cancelled`, and is due at the same moment.
         let in_time = ready!(in_time).and_then(|ended| match ended.0 {

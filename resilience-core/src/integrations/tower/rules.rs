@@ -1,4 +1,4 @@
-//! What judges a layer's calls: its style, under its `rules`, under its `ignore` and `fail_if`.
+//! What classifies a layer's calls: its style, under its `rules`, under its `ignore` and `fail_if`.
 
 use std::fmt;
 use std::marker::PhantomData;

@@ -72,7 +72,7 @@ impl Pool {
         });
     }
 
-    /// Records that a watched call has opened a stream. The adaptive limiter judges only that.
+    /// Records that a watched call has opened a stream. The adaptive limiter evaluates only that.
     pub(super) fn learn_from_opening(&self, call: TimedCall, started: Instant) {
         let (began, now) = (self.clock.moment(started), self.clock.now());
         self.adapt(now, 1, |state| {

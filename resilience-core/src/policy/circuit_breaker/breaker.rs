@@ -185,10 +185,10 @@ impl Breaker {
     fn lock<R>(&self, change: impl FnOnce(&mut Machine) -> R) -> (R, bool) {
         let machine = &mut *self.machine.lock();
         let (was_open, generation) = (machine.state == State::Open, machine.generation());
-        let was_judged = machine.is_judged();
-        if self.shards.drain(machine) && !was_judged && machine.is_exact() {
+        let was_evaluated = machine.is_evaluated();
+        if self.shards.drain(machine) && !was_evaluated && machine.is_exact() {
             // One that raced with new settings or a new second may have completed `min_calls`.
-            machine.judge_window(0, || self.clock.now());
+            machine.evaluate_window(0, || self.clock.now());
         }
         if was_open && let refused @ 1.. = self.refused.swap(0, Relaxed) {
             machine.count_refusals(refused, self.clock.now());

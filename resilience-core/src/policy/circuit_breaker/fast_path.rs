@@ -1,6 +1,6 @@
 //! The fast path: successes that each thread counts by itself.
 //!
-//! Once a window has been judged, a quick success can only lower its rates: for good in a count
+//! Once a window has been evaluated, a quick success can only lower its rates: for good in a count
 //! window, and until the slice ends in one of time. So nobody needs to look at it. It matters
 //! only for where it leaves the *next* bad call. A thread adds it to its own shard, and whoever takes
 //! the breaker's lock first moves all shards' successes into the window.

@@ -20,7 +20,7 @@ const STATES: [State; 6] = [
     State::MetricsOnly,
 ];
 
-/// What Resilience4j reports for a window with too few calls to judge.
+/// What Resilience4j reports for a window with too few calls to evaluate.
 const NO_RATE: f64 = -1.0;
 
 impl Metrics for CircuitBreakerSettings {

@@ -13,9 +13,9 @@ settings! {
     CircuitBreakerSettings for CircuitBreaker {
         /// Opens when failures are at least this percentage of the window.
         failure_rate(u32): u32 = BuiltIn::number(50), Range::PERCENT;
-        /// The calls that are judged: the last so many, or those of the last so many seconds.
+        /// The calls that are evaluated: the last so many, or those of the last so many seconds.
         window(impl Into<Window>): Window = BuiltIn::AUTO, Range::WINDOW;
-        /// No rate is judged on fewer calls.
+        /// No rate is evaluated on fewer calls.
         min_calls(u32): u32 = BuiltIn::number(20), Range::COUNT;
         /// A call whose body takes longer is slow.
         slow_call(impl Into<Option<Duration>>): Option<Duration> = BuiltIn::OFF, Range::TIME.or_off();

@@ -5,7 +5,7 @@ use std::fmt;
 /// What a circuit breaker does with calls.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum State {
-    /// Calls pass, and their outcomes are judged.
+    /// Calls pass, and their outcomes are evaluated.
     Closed,
     /// Calls are refused until the cooldown ends.
     Open,
@@ -74,7 +74,7 @@ pub enum Reason {
     FailureRate {
         /// The calls that failed.
         failures: u64,
-        /// The calls that were judged.
+        /// The calls that were evaluated.
         calls: u64,
     },
     /// Slow calls reached `slow_call_rate`, in the window or among the probes.
@@ -82,7 +82,7 @@ pub enum Reason {
     SlowCallRate {
         /// The calls that were slow.
         slow: u64,
-        /// The calls that were judged.
+        /// The calls that were evaluated.
         calls: u64,
     },
     /// This many calls failed in a row.

@@ -226,8 +226,9 @@ impl CircuitBreakerStats {
         counters: &Counters<BreakerCounts>,
         shard_successes: u64,
     ) -> Self {
-        let is_judged = self.window_calls >= min_calls.into();
-        let rate = |count: u64| is_judged.then(|| 100.0 * count as f64 / self.window_calls as f64);
+        let is_evaluated = self.window_calls >= min_calls.into();
+        let rate =
+            |count: u64| is_evaluated.then(|| 100.0 * count as f64 / self.window_calls as f64);
         let opened_by_timeouts = counters.total(|counts| &counts.opened_by_timeouts);
         Self {
             failure_rate: rate(self.window_failures),

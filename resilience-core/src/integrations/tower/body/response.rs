@@ -168,7 +168,7 @@ impl<B: Body<Error: Into<BoxError>>, T: Trailers> Body for ResponseBody<B, T> {
     }
 }
 
-/// A frame or the end, judged.
+/// A frame or the end, classified.
 struct Step<Data> {
     frame: Option<Result<Frame<Data>, BoxError>>,
     failure: Option<Handling>,

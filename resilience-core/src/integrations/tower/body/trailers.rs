@@ -38,7 +38,7 @@ impl<J: Classifier<Response<Body>, E>, E> Trailers for StatusTrailers<J, E> {
     }
 
     /// They are lent to a response with no body, which is gRPC's other way to send a status. So one
-    /// rule judges a code wherever it comes.
+    /// rule classifies a code wherever it comes.
     fn failure(&self, trailers: &mut HeaderMap) -> Option<Handling> {
         let rules = self.rules.as_ref()?;
         let mut response = Response::new(Body::empty());

@@ -31,7 +31,7 @@ pub(crate) struct Measurement {
     /// while a share of slow work does not.
     pub(super) fast: f64,
     pub(super) median: f64,
-    /// The time by which the queue's length is judged. It is `fast`, or on a server the fastest answer.
+    /// The time by which the queue's length is estimated. It is `fast`, or on a server the fastest answer.
     pub(super) floor: f64,
     /// The calls that ended each second.
     pub(super) throughput: f64,

@@ -10,7 +10,7 @@
 //! These are all of its 22 rules, each with its file. The word in brackets is the reason in the log.
 //!
 //! 1. `signal`: a fast failure is no sample. A timeout is a *loss*, and so is a late failure or drop.
-//! 2. `round`: the next calls to begin are judged together, by their fastest quarter and their median.
+//! 2. `round`: the next calls to begin are evaluated together, by their fastest quarter and their median.
 //! 3. `hung_calls`: a call that has hung does not count against the limit.
 //! 4. `limiter`: a round whose calls have hung starts again.
 //! 5. `limiter`: a late round brings a limit of the calls in flight (`latency_rose`).

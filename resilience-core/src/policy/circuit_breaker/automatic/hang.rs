@@ -23,7 +23,7 @@ impl HangThreshold {
         match settings.hang {
             Timing::Off => Self::default(),
             Timing::Fixed(wait) => Self { running: Some(nanos(wait)), dropped: Some(nanos(wait)) },
-            // A dropped call can be judged sooner: nobody has any use for its answer.
+            // A dropped call can be evaluated sooner: nobody has any use for its answer.
             Timing::Auto => Self {
                 running: latency.map(Latency::hopeless),
                 dropped: latency.map(|latency| {

@@ -1,7 +1,7 @@
 //! What the machine does as calls begin, wait and end.
 //!
 //! `admit` gives a permit or refuses. `watch` starts to time a call that is waiting. `end` records the
-//! outcome, in the window or among the probes, and then judges whether the state must change.
+//! outcome, in the window or among the probes, and then evaluates whether the state must change.
 
 use std::sync::Arc;
 
@@ -212,7 +212,7 @@ impl Machine {
         if let (Some(probing), Some(call)) = (&mut self.probing, call) {
             probing.record(call, now, length);
         }
-        self.judge_probing(now);
+        self.evaluate_probing(now);
     }
 
     pub(super) fn note_failure(&mut self, ending: Ending, is_broken_stream: bool) {
@@ -275,8 +275,8 @@ impl Machine {
     }
 
     pub(super) fn record(&mut self, call: Tally, outcome: OutcomeKind, now: impl Fn() -> Nanos) {
-        let was_judged = self.is_judged();
-        // A clean call has the automatic window judged only if that was not, and so had no breach.
+        let was_evaluated = self.is_evaluated();
+        // A clean call has the automatic window evaluated only if that was not, and so had no breach.
         let was_breached =
             !call.is_clean() && !self.is_exact() && self.breach(self.tally(), 0).is_some();
         self.window.record(call, &now);
@@ -297,9 +297,9 @@ impl Machine {
         } else if outcome == OutcomeKind::Success {
             self.failures_in_a_row = 0;
         }
-        if !call.is_clean() || !was_judged || self.is_exact() {
+        if !call.is_clean() || !was_evaluated || self.is_exact() {
             let overtaken = if self.is_exact() { 0 } else { self.overtaken(was_breached, now()) };
-            self.judge_window(overtaken, now);
+            self.evaluate_window(overtaken, now);
         }
     }
 
@@ -320,21 +320,21 @@ impl Machine {
         }
     }
 
-    /// A written window is judged after every call. The automatic one does not open for a success
+    /// A written window is evaluated after every call. The automatic one does not open for a success
     /// just because time has moved older successes out of it.
     pub(crate) fn is_exact(&self) -> bool {
         self.settings.window != Window::Auto
     }
 
     #[inline]
-    pub(crate) fn is_judged(&self) -> bool {
+    pub(crate) fn is_evaluated(&self) -> bool {
         self.tally().calls >= self.settings.min_calls.into()
     }
 
     /// The moment before which successes can only lower the rates, just after a call was recorded.
-    /// That takes a window which was judged, and which loses no call but to a newer one.
+    /// That takes a window which was evaluated, and which loses no call but to a newer one.
     pub(crate) fn harmless_until(&self) -> Option<Nanos> {
-        self.is_judged().then(|| self.window.next_expiry())
+        self.is_evaluated().then(|| self.window.next_expiry())
     }
 
     /// Records successes that ended before a moment that [`Self::harmless_until`] gave.
@@ -347,7 +347,7 @@ impl Machine {
     }
 
     /// The `overtaken` calls are still running, and are taken to be good.
-    pub(crate) fn judge_window(&mut self, overtaken: u64, now: impl Fn() -> Nanos) {
+    pub(crate) fn evaluate_window(&mut self, overtaken: u64, now: impl Fn() -> Nanos) {
         if self.state != State::Closed || !self.may_trip {
             return;
         }
@@ -405,8 +405,8 @@ impl Machine {
 
     fn breach(&self, tally: Tally, overtaken: u64) -> Option<Reason> {
         let streams = if self.is_exact() { 0 } else { self.open_streams.count() };
-        let is_judged = tally.calls >= self.settings.min_calls.into();
-        is_judged.then(|| tally.breach(tally.calls + overtaken + streams, &self.settings))?
+        let is_evaluated = tally.calls >= self.settings.min_calls.into();
+        is_evaluated.then(|| tally.breach(tally.calls + overtaken + streams, &self.settings))?
     }
 
     fn long_run_of_failures(&self) -> Option<Reason> {

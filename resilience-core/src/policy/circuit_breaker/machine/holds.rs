@@ -96,7 +96,7 @@ impl Machine {
         self.settings = Arc::clone(settings);
         if self.mode() == mode {
             // With fewer `probes`, the results that are in may be all that will come.
-            self.judge_probing(now);
+            self.evaluate_probing(now);
         } else {
             self.hold(Reason::Configured, now);
             self.announce(from, Reason::Configured);

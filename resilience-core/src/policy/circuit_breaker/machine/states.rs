@@ -227,7 +227,7 @@ impl Machine {
         let Some(probing) = &mut self.probing else { return };
         // With little traffic it is long ago that they hung, and the cooldown may be over.
         let hung = probing.end_leases(now, &self.settings, hang_threshold);
-        self.judge_probing(hung.unwrap_or(now));
+        self.evaluate_probing(hung.unwrap_or(now));
         if self.state == State::Open {
             self.advance(now);
         } else if let Some(probing) = &self.probing
@@ -248,7 +248,7 @@ impl Machine {
             .then(|| by_age.max(self.successes.usual_wait().saturating_add(latency)))
     }
 
-    pub(super) fn judge_probing(&mut self, now: Nanos) {
+    pub(super) fn evaluate_probing(&mut self, now: Nanos) {
         let Some(probing) = &self.probing else { return };
         match probing.decision(now, self.probing_length(now), &self.settings) {
             Some(Ok(())) => self.close(Reason::ProbesPassed, now),

@@ -12,7 +12,7 @@ pub(super) struct Nearest {
     part: u64,
     calls: u64,
     threshold: u32,
-    is_judged: bool,
+    is_evaluated: bool,
     is_keyed: bool,
 }
 
@@ -26,8 +26,8 @@ impl Nearest {
         } else {
             (stats.window_failures, settings.failure_rate)
         };
-        let (is_judged, is_keyed) = (stats.failure_rate.is_some(), case.keys.is_some());
-        Self { is_slowness, part, calls: stats.window_calls, threshold, is_judged, is_keyed }
+        let (is_evaluated, is_keyed) = (stats.failure_rate.is_some(), case.keys.is_some());
+        Self { is_slowness, part, calls: stats.window_calls, threshold, is_evaluated, is_keyed }
     }
 
     pub(super) fn is_halfway(&self) -> bool {
@@ -35,7 +35,7 @@ impl Nearest {
     }
 
     pub(super) fn would_open(&self) -> bool {
-        self.is_judged && self.part * 100 >= self.calls * u64::from(self.threshold)
+        self.is_evaluated && self.part * 100 >= self.calls * u64::from(self.threshold)
     }
 
     /// Such as "6 of the last 20 calls failed".
@@ -61,7 +61,7 @@ pub(super) fn latest_cause(stats: &CircuitBreakerStats) -> Option<Reason> {
 
 fn bar(case: &Case<'_, CircuitBreakerSettings>) -> Gauge {
     let stats = case.stats;
-    // Each key is judged alone, so a rate over all of them says nothing of the threshold.
+    // Each key is evaluated alone, so a rate over all of them says nothing of the threshold.
     if let Some(keys) = case.keys {
         let open = open_keys(case, keys);
         return Gauge::new(open, keys, keys_told(open, keys), "");

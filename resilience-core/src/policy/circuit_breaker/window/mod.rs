@@ -1,4 +1,4 @@
-//! The sliding window: the recent calls over which the failure rate and the slow-call rate are judged.
+//! The sliding window: the recent calls over which the failure rate and the slow-call rate are evaluated.
 
 mod last_calls;
 mod last_slices;

@@ -1,7 +1,7 @@
 //! A window of calls, of time, or of whichever holds more.
 //!
 //! Twenty calls of a busy service are a few milliseconds, which one blip fills. Two seconds of a
-//! quiet one hold too few calls to judge. The automatic window is right for both.
+//! quiet one hold too few calls to evaluate. The automatic window is right for both.
 
 use super::last_calls::LastCalls;
 use super::last_slices::LastSlices;
