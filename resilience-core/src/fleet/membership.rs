@@ -16,7 +16,7 @@ use super::rate::{self, Quota, Rates};
 use super::status::{FleetStatus, Replica};
 use super::{presence, rounds};
 use crate::policy::circuit_breaker::control::Control;
-use crate::policy::circuit_breaker::machine::fleet;
+use crate::policy::circuit_breaker::follower;
 use crate::policy::circuit_breaker::signature::Signature;
 use crate::policy::link::{self, Asker};
 use crate::policy::rate_limit::share::Share;
@@ -71,7 +71,7 @@ impl Registry {
 }
 
 impl link::Fleet for Arc<Link> {
-    fn follower(&self, breaker: Asker) -> Option<Box<dyn fleet::Follower>> {
+    fn follower(&self, breaker: Asker) -> Option<Box<dyn follower::Follower>> {
         (!self.has_left()).then(|| {
             self.breakers.add(breaker);
             Box::<Follower>::default() as _

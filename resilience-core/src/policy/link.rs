@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use super::circuit_breaker::machine::fleet::Follower;
+use super::circuit_breaker::follower::Follower;
 use super::rate_limit::share::Share;
 use crate::util::sync::Mutex;
 

@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use serde::Serialize;
 
-use super::detail::Scene;
+use super::scene::Scene;
 use crate::admin::access::Access;
 use crate::admin::status_text::{Text, words};
 use crate::admin::time::{millis, since_epoch};

@@ -1,33 +1,19 @@
 //! Builds the details that the page shows when a row is opened, such as its settings and its keys.
 
-use std::collections::HashMap;
-
 use serde::Serialize;
 
 use super::changes::{self, ChangeRow};
 use super::findings::{InstanceFinding, with_case};
+use super::scene::Scene;
 use crate::admin::access::Access;
-use crate::admin::history::Lately;
 use crate::admin::keys::worst_first;
-use crate::admin::shared::AdminState;
 use crate::admin::status_text::{Case, HasStatusText, KeyFinding, Offer, Table, Text, words};
-use crate::admin::traffic::InstanceId;
 use crate::observe::metrics::{Datum, Fact};
-use crate::registry::{InstanceSnapshot, Listed, Snapshot};
+use crate::registry::{InstanceSnapshot, Listed};
 use crate::settings::SettingValue;
 
 const MOST_CHANGES: usize = 6;
 const MOST_KEYS: usize = 20;
-
-/// What one view is made from.
-pub(super) struct Scene<'a> {
-    pub(super) shared: &'a AdminState,
-    pub(super) access: Access,
-    pub(super) snapshot: &'a Snapshot,
-    pub(super) lately: &'a HashMap<InstanceId, Lately>,
-    #[cfg(feature = "fleet")]
-    pub(super) fleet: Option<&'a crate::admin::roster::Sighting>,
-}
 
 #[derive(Serialize)]
 pub(super) struct Detail {

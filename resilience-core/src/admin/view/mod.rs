@@ -11,6 +11,7 @@ mod listing;
 #[cfg(feature = "fleet")]
 mod replicas;
 mod row;
+mod scene;
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -68,7 +69,7 @@ pub(super) async fn serve(
         .chain(sighting.iter().flat_map(|it| fleet::lines(it, access, shared.token.is_some())));
     let banner = banner::of(&snapshot, &findings, lines.collect(), age);
     let (shown, pager) = wish.choose(findings);
-    let scene = detail::Scene {
+    let scene = scene::Scene {
         shared: &shared,
         access,
         snapshot: &snapshot,

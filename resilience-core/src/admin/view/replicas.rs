@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::detail::{Detail, Scene};
+use super::detail::Detail;
 use super::findings::InstanceFinding;
+use super::scene::Scene;
 use crate::admin::reach::Reach;
 use crate::admin::status_text::words::{self, exact};
 use crate::admin::status_text::{FormField, Offer, Text};

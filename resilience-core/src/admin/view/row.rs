@@ -2,9 +2,10 @@
 
 use serde::Serialize;
 
-use super::detail::{self, Detail, Scene};
+use super::detail::{self, Detail};
 use super::findings::InstanceFinding;
 use super::listing::Wish;
+use super::scene::Scene;
 use crate::admin::history::{Axis, Columns};
 use crate::admin::status_text::words::{count, plural, spaced};
 use crate::admin::status_text::{HasStatusText, StatusText};

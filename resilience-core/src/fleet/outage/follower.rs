@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 
 use super::recent::{Calls, Recent, Spans};
 use crate::fleet::time::{Time, millis};
-use crate::policy::circuit_breaker::machine::fleet::{self, Directive, Observation, Phase};
+use crate::policy::circuit_breaker::follower;
+use crate::policy::circuit_breaker::machine::fleet::{Directive, Observation, Phase};
 use crate::policy::circuit_breaker::state::Reason;
 use crate::util::clock::{Nanos, SECOND, nanos};
 
@@ -107,7 +108,7 @@ enum Stage {
     Recovered,
 }
 
-impl fleet::Follower for Follower {
+impl follower::Follower for Follower {
     fn record(&mut self, calls: u64, failures: u64) {
         self.calls = Calls(self.calls.0 + calls, self.calls.1 + failures);
     }

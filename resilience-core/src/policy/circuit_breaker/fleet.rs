@@ -8,7 +8,8 @@ use super::breaker::Breaker;
 use super::by_hand::Order;
 use super::control::Control;
 use super::controls::Target;
-use super::machine::fleet::{Directive, Follower, Observation};
+use super::follower::Follower;
+use super::machine::fleet::{Directive, Observation};
 use crate::util::clock;
 
 impl Order {

@@ -25,6 +25,7 @@ mod drilling;
 mod fast_path;
 #[cfg(feature = "fleet")]
 mod fleet;
+pub(crate) mod follower;
 mod gate;
 pub(crate) mod machine;
 #[cfg(any(feature = "opentelemetry", feature = "prometheus"))]

@@ -5,10 +5,10 @@
 
 use std::sync::Arc;
 
-use super::fleet::Untold;
 use super::states::{Machine, WANTED_AFTER_CALL};
 use crate::call::gate::Watch;
 use crate::outcome::OutcomeKind;
+use crate::policy::circuit_breaker::follower::Untold;
 use crate::policy::circuit_breaker::permit::{Caller, Permit};
 use crate::policy::circuit_breaker::state::{Reason, State};
 use crate::policy::circuit_breaker::window::Tally;

@@ -1,37 +1,15 @@
-//! All that a breaker knows of a fleet: a follower that hears of its calls, and can open it or let it probe.
+//! What a fleet sees of the machine, and how it opens that or lets it probe.
 
-use std::any::Any;
-use std::fmt::Debug;
 use std::time::Duration;
 
 use super::states::Machine;
+use crate::policy::circuit_breaker::follower::{Follower, Untold};
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::state::{Reason, State};
 use crate::util::clock::{Nanos, SECOND, nanos};
 
 /// Probing is under way for this long after its latest probe began.
 const PROBING_PAUSE: Nanos = 2 * SECOND;
-
-/// A shared breaker gets one at its first failure, so a healthy breaker has none. It is called under the lock.
-pub(crate) trait Follower: Any + Debug + Send {
-    fn record(&mut self, calls: u64, failures: u64);
-
-    /// A call was kept out, or waits to be let in.
-    fn note_demand(&mut self);
-
-    /// The breaker's own calls have opened it.
-    fn note_opening(&mut self);
-
-    /// An open breaker stays open until then, whatever its cooldown.
-    fn held_until(&self) -> Nanos;
-}
-
-/// What calls for a follower.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Untold {
-    Failure,
-    Opening,
-}
 
 /// What the fleet sees of a breaker.
 #[derive(Clone, Copy, Debug)]

@@ -6,7 +6,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::fleet::{Follower, Untold};
 use super::history::StateHistory;
 use super::last_failures::LastFailures;
 use super::probing::Probing;
@@ -21,6 +20,7 @@ use crate::policy::circuit_breaker::automatic::success_rate::SuccessRate;
 use crate::policy::circuit_breaker::automatic::tuning;
 use crate::policy::circuit_breaker::control::Control;
 use crate::policy::circuit_breaker::controls::{Controls, held_state};
+use crate::policy::circuit_breaker::follower::{Follower, Untold};
 use crate::policy::circuit_breaker::permit::Permit;
 use crate::policy::circuit_breaker::settings::CircuitBreakerSettings;
 use crate::policy::circuit_breaker::state::{Mode, Reason, State, Trouble};
