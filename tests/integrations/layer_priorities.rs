@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use axum::Router;
 use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
+use axum::routing::get;
 use resilience_core::Priority::{High, Low, Normal};
 use resilience_core::tower::ResilienceLayer;
 use resilience_core::{Bulkhead, CircuitBreaker, Priority, priority, testing};
@@ -246,4 +247,66 @@ fn a_layer_and_its_bulkhead_must_agree_on_fair() {
         let message = error.expect(expected).to_string();
         assert!(message.contains(expected), "{message}");
     }
+}
+
+/// One client's requests queue for a lock of their own, which looks like an overload and brings a low limit.
+#[tokio::test(start_paused = true)]
+async fn with_fair_a_flood_that_brings_a_limit_can_neither_starve_another_client_nor_pin_the_limit()
+{
+    const GAP: Duration = Duration::from_millis(10);
+
+    let _isolation = testing::isolate();
+    let bulkhead = Bulkhead::builder("shop").adaptive(true).fair().register().unwrap();
+    let arrived = Arc::new(AtomicUsize::new(0));
+    let arrivals = Arc::clone(&arrived);
+    let layer = ResilienceLayer::builder().bulkhead("shop").for_axum().fair(move |it: &Request| {
+        arrivals.fetch_add(1, Relaxed);
+        it.uri().path() == "/flood"
+    });
+    let lock = Arc::new(Semaphore::new(1));
+    let flood = async move || {
+        let _lock = lock.acquire().await;
+        sleep(2 * GAP).await;
+    };
+    let app = Router::new().route("/flood", get(flood)).fallback(async || sleep(40 * GAP).await);
+    let url = serve(app.layer(layer.build().unwrap())).await;
+
+    // For so many steps of 10 ms, the flood and the other client each send a request in every so many.
+    let phases = [
+        (600, 4, None),
+        (600, 1, None),
+        (600, 1, Some(100)),
+        (1500, 1, Some(4)),
+        (300, 1, Some(4)),
+    ];
+    let (client, mut calls, mut limits) = (client(), Vec::new(), Vec::new());
+    for (phase, (steps, flood, other)) in phases.into_iter().enumerate() {
+        for step in 0..steps {
+            for (path, every) in [("flood", Some(flood)), ("other", other)] {
+                if every.is_some_and(|every| step % every == 0) {
+                    let request = client.get(format!("{url}/{path}")).send();
+                    calls.push((
+                        phase,
+                        path,
+                        tokio::spawn(async { request.await.unwrap().status() }),
+                    ));
+                    spin_until(|| arrived.load(Relaxed) == calls.len()).await;
+                }
+            }
+            advance(GAP).await;
+        }
+        limits.push(bulkhead.snapshot().limit);
+    }
+    while bulkhead.snapshot().in_flight > 0 {
+        advance(GAP).await;
+    }
+    spin_until(|| calls.iter().all(|(.., call)| call.is_finished())).await;
+
+    let mut refused = [0; 5];
+    for (phase, _, call) in calls.into_iter().filter(|(_, path, _)| *path == "other") {
+        refused[phase] += usize::from(call.await.unwrap() != 200);
+    }
+    // The other client needs ten permits once it is busy.
+    assert!(limits[1] < 10 && limits[3] > 10, "{limits:?}");
+    assert_eq!([refused[2], refused[4]], [0, 0], "{refused:?}");
 }
