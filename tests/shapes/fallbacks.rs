@@ -177,6 +177,15 @@ async fn a_result_that_is_not_send_leaves_the_future_send() {
         Err("down".into())
     }
 
+    #[timeout("1s")]
+    #[fallback(fn = named, error = |_| Box::from(id))]
+    async fn with_a_conversion(id: String) -> Local {
+        Err(id.into())
+    }
+
+    async fn named(_id: String) -> Rc<u32> {
+        later().await
+    }
     async fn later() -> Rc<u32> {
         Rc::new(1)
     }
@@ -188,6 +197,21 @@ async fn a_result_that_is_not_send_leaves_the_future_send() {
     assert_eq!(*assert_send(with_async_fallback()).await.unwrap(), 1);
     assert_eq!(*assert_send(with_sync_option()).await.unwrap(), 2);
     assert_eq!(*assert_send(with_awaited_value()).await.unwrap(), 1);
+    assert_eq!(*assert_send(with_a_conversion(String::new())).await.unwrap(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_optional_fallback_serves_the_type_behind_an_impl() {
+    #[fallback(fn = cached)]
+    async fn price() -> std::io::Result<impl std::fmt::Display> {
+        Err::<u8, _>(std::io::Error::other("down"))
+    }
+    fn cached() -> Option<u8> {
+        Some(7)
+    }
+
+    let _isolation = isolate();
+    assert_eq!(price().await.unwrap().to_string(), "7");
 }
 
 #[tokio::test(start_paused = true)]

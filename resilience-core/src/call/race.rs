@@ -160,6 +160,7 @@ impl<'a, P: Policies, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
         context: &mut Context<'_>,
     ) -> Poll<Option<F::Output>> {
         let this = self.as_mut().project();
+        call.enter();
         if let Poll::Ready(result) = this.first.poll(call, context) {
             *this.ended = 0;
             return Poll::Ready(result);

@@ -217,7 +217,6 @@ impl<P: Policies, G: Gate> Call<P, G> {
     #[inline]
     pub fn aim(&mut self, policies: P, gates: G) {
         (self.policies, self.gates) = (policies, gates);
-        self.enter();
     }
 
     /// Waits out a retry's delay, so that the targets are found after it.

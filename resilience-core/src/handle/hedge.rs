@@ -49,7 +49,6 @@ impl Hedge {
         F: Future<Output = Result<T, E>>,
     {
         let mut call = Call::new(self.core(), ());
-        call.enter();
         let mut race = pin!(Race::new(self.core(), || ()));
         loop {
             if race.wants_body() {

@@ -5,8 +5,8 @@ use std::cell::RefCell;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote_spanned};
 use resilience_grammar::Policy;
-use syn::Type;
 use syn::spanned::Spanned;
+use syn::{PathSegment, Type};
 
 use crate::model::{Attributes, Fallback, Function, Stale};
 use crate::tokens::{bare_type, infer_impl_trait};
@@ -58,8 +58,10 @@ impl<'a> Expansion<'a> {
     /// The variable `result`, passed through a method of `IsResult`. That only spares a return type which is
     /// no `Result` further errors, so one that is spelt as such goes without.
     pub(super) fn converted_result(&self, method: &str) -> TokenStream {
+        let is_generic_result =
+            |last: &PathSegment| last.ident == "Result" && !last.arguments.is_none();
         let is_result = matches!(bare_type(&self.output), Type::Path(ty)
-            if ty.path.segments.last().is_some_and(|last| last.ident == "Result"));
+            if ty.path.segments.last().is_some_and(is_generic_result));
         if is_result {
             quote_spanned!(Span::mixed_site()=> result)
         } else {

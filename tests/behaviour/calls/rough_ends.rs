@@ -192,7 +192,7 @@ fn a_refusal_outside_a_runtime_never_waits() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_panic_while_a_hedge_clones_an_argument_frees_the_permit_and_blames_no_dependency() {
+async fn a_panic_while_a_hedge_clones_an_argument_takes_nothing_from_the_policies() {
     struct Brittle;
     impl Clone for Brittle {
         fn clone(&self) -> Self {
@@ -201,12 +201,13 @@ async fn a_panic_while_a_hedge_clones_an_argument_frees_the_permit_and_blames_no
     }
     #[resilience_core::hedge(idempotent)]
     #[circuit_breaker(name = "cloning")]
-    #[bulkhead(name = "cloning", max = 1)]
+    #[rate_limit(name = "cloning", rate = 1, per = "1h")]
     async fn send(_order: Brittle) -> Result {
         Ok(1)
     }
     let _test = Test::begin();
     assert!(std::panic::AssertUnwindSafe(send(Brittle)).catch_unwind().await.is_err());
-    let failures = registry().circuit_breaker("cloning").unwrap().snapshot().failures;
-    assert_eq!((pool("cloning").snapshot().in_flight, failures), (0, 0));
+    let breaker = registry().circuit_breaker("cloning").unwrap().snapshot();
+    assert_eq!((breaker.failures, breaker.dropped), (0, 0));
+    assert!(registry().rate_limit("cloning").unwrap().try_acquire().is_ok());
 }

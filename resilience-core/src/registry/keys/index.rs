@@ -92,12 +92,17 @@ impl<P: Policy> Index<P> {
 
     /// Finds a key and makes it the most recently used.
     pub(super) fn touch(&mut self, key: &str) -> Option<Lease<P>> {
+        self.relist(key);
+        self.listed.touch(key).map(Lease)
+    }
+
+    /// Makes a key the most recently used, if it is parked.
+    pub(super) fn relist(&mut self, key: &str) {
         if !self.parked.is_empty()
             && let Some((_, parked)) = self.unpark(key)
         {
             self.listed.push(parked.slot.into_slot());
         }
-        self.listed.touch(key).map(Lease)
     }
 
     pub(super) fn peek(&self, key: &str) -> Option<Arc<P::Core>> {

@@ -29,7 +29,7 @@ pub(crate) struct Keys<P: Policy> {
     table: Mutex<KeyTable<P>>,
 }
 
-/// A key is in the index or in the overflow, never in both.
+/// A key that has a lease is in the index or in the overflow, never in both.
 struct KeyTable<P: Policy> {
     index: Index<P>,
     overflow: Overflow<P>,
@@ -210,7 +210,7 @@ impl<P: Policy> Home for Keys<P> {
     fn vacated(&self, key: &str) {
         let mut table = self.table.lock();
         if !table.overflow.note_vacated(key) {
-            table.index.touch(key);
+            table.index.relist(key);
         }
     }
 
