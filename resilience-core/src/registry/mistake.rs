@@ -3,8 +3,7 @@
 use std::fmt;
 
 use super::declaration::DeclaredAt;
-use crate::settings::Hazard;
-use crate::settings::{Problem, SettingValue};
+use crate::settings::{Hazard, Problem, SettingValue};
 
 /// Why a name has no valid settings, or a function may not use it.
 #[derive(Clone, Debug)]
