@@ -1,11 +1,10 @@
 //! The store behind its lock. Each value that leaves it is dropped after the lock is released.
 
 use std::hash::{BuildHasher, Hash, RandomState};
+use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
-
-use tokio::runtime::Handle;
 
 use super::scope::{ScopeType, WrongScopeType};
 use super::store::{AnyEntry, AttemptStamp, StaleStore, Stored};
@@ -26,19 +25,13 @@ pub(crate) struct StaleCache {
 
 struct CacheState {
     store: StaleStore,
-    /// Set while the sweeper knows this cache.
-    watch: Option<SweepTarget>,
-}
-
-#[derive(Clone)]
-struct SweepTarget {
-    /// The sweeper enters it: its clock may be paused, and a value's `Drop` may need it.
-    runtime: Option<Handle>,
+    /// Whether the sweeper knows this cache.
+    is_watched: bool,
 }
 
 impl StaleCache {
     pub(crate) fn new(settings: &FallbackSettings) -> Arc<Self> {
-        let state = Mutex::new(CacheState { store: StaleStore::new(settings), watch: None });
+        let state = Mutex::new(CacheState { store: StaleStore::new(settings), is_watched: false });
         Arc::new(Self { hasher: RandomState::new(), stamps: AtomicU64::new(0), state })
     }
 
@@ -81,13 +74,12 @@ impl StaleCache {
     }
 
     pub(super) fn insert(self: &Arc<Self>, hash: u64, stored: Stored, scope: ScopeType) {
-        let (_expired, _displaced, is_unwatched) = {
-            let CacheState { store, watch } = &mut *self.state.lock();
-            let is_unwatched = watch.is_none();
-            watch.get_or_insert_with(|| SweepTarget { runtime: Handle::try_current().ok() });
-            (store.sweep(stored.at, GRACE), store.insert(hash, stored, scope), is_unwatched)
+        let (_expired, _displaced, was_watched) = {
+            let CacheState { store, is_watched } = &mut *self.state.lock();
+            let was_watched = mem::replace(is_watched, true);
+            (store.sweep(stored.at, GRACE), store.insert(hash, stored, scope), was_watched)
         };
-        if is_unwatched {
+        if !was_watched {
             sweeper::watch(Arc::<Self>::downgrade(self));
         }
     }
@@ -108,14 +100,12 @@ impl StaleCache {
 
 impl Sweep for StaleCache {
     fn sweep(&self) -> bool {
-        let Some(watch) = self.state.lock().watch.clone() else { return false };
-        let _context = watch.runtime.as_ref().map(Handle::enter);
         let now = clock::now();
         let (_expired, is_watched) = {
-            let CacheState { store, watch } = &mut *self.state.lock();
+            let CacheState { store, is_watched } = &mut *self.state.lock();
             let expired = store.sweep(now, Duration::ZERO);
-            watch.take_if(|_| store.len() == 0);
-            (expired, watch.is_some())
+            *is_watched = store.len() > 0;
+            (expired, *is_watched)
         };
         is_watched
     }

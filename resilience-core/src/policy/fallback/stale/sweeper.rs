@@ -8,6 +8,8 @@ use std::sync::{Mutex, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
 
+use tokio::runtime::Handle;
+
 pub(super) const PERIOD: Duration = Duration::from_secs(1);
 
 pub(super) trait Sweep: Send + Sync {
@@ -16,7 +18,8 @@ pub(super) trait Sweep: Send + Sync {
 }
 
 struct Sweeper {
-    newcomers: Vec<Weak<dyn Sweep>>,
+    /// Each with the runtime to sweep it in. That one's clock may be paused, and a value's `Drop` may need it.
+    newcomers: Vec<(Weak<dyn Sweep>, Option<Handle>)>,
     is_running: bool,
 }
 
@@ -25,8 +28,9 @@ static SWEEPER: Mutex<Sweeper> = Mutex::new(Sweeper { newcomers: Vec::new(), is_
 
 /// Sweeps `cache` once in each period, until it declines or is gone.
 pub(super) fn watch(cache: Weak<dyn Sweep>) {
+    let runtime = Handle::try_current().ok();
     let mut sweeper = SWEEPER.lock().unwrap_or_else(PoisonError::into_inner);
-    sweeper.newcomers.push(cache);
+    sweeper.newcomers.push((cache, runtime));
     if !sweeper.is_running {
         // Where there are no threads, the function's own calls sweep.
         let thread = thread::Builder::new().name("resilience-stale".into());
@@ -46,7 +50,8 @@ fn run() {
             }
         }
         thread::sleep(PERIOD);
-        caches.retain(|cache| {
+        caches.retain(|(cache, runtime)| {
+            let _context = runtime.as_ref().map(Handle::enter);
             // One value whose `Drop` panics must not end the sweeping of all others.
             let sweep = || cache.upgrade().is_some_and(|cache| cache.sweep());
             catch_unwind(AssertUnwindSafe(sweep)).unwrap_or(true)
