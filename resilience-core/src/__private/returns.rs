@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use super::abilities::Errors;
 use super::response::MaybeResponse;
+use super::site::Used;
 use crate::call::{Call, Gate, Policies};
 use crate::outcome::Outcome;
 use crate::outcome::classifier::Classifier;
 use crate::outcome::error::{Cause, Unavailable};
-use crate::policy::fallback::Responder;
+use crate::policy::fallback::FallbackSettings;
 
 /// A `Result`, under any alias.
 #[diagnostic::on_unimplemented(
@@ -88,18 +89,18 @@ impl<R, T, E> Witness<R, T, E> {
         unreachable!("only its type is used")
     }
 
-    /// [`Responder::triage`], which also lets a failure through if it may not be answered with a value.
+    /// The fallback's `triage`, which also lets a failure through if it may not be answered with a value.
     #[inline]
     pub fn unless_withheld<P: Policies, G: Gate>(
         self,
         outcome: Outcome<T, E>,
         only_unavailable: bool,
         call: &mut Call<P, G>,
-        responder: &Responder,
+        responder: &Used<FallbackSettings>,
         convert: impl FnOnce(Unavailable) -> E,
     ) -> ControlFlow<Result<T, E>, Cause<T, E>> {
         let cause = responder.triage(outcome, only_unavailable)?;
-        if call.may_fall_back() {
+        if call.may_fall_back(responder) {
             Continue(cause)
         } else {
             Break(responder.let_through(cause).into_result(convert))
@@ -224,9 +225,4 @@ impl<E> Convert<E> for Impossible {
     fn convert(self, unavailable: Unavailable) -> E {
         Self::never(unavailable)
     }
-}
-
-/// What is said of a bad value where there are no rules.
-pub fn undescribed<T>(_: &T) -> Option<String> {
-    None
 }

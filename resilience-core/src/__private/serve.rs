@@ -14,9 +14,10 @@ use super::ambiguity::{Answered, Unless};
 use super::answer::{Answer, Finish};
 use super::arity::Fallback;
 use super::returns::{Invariant, Witness};
+use super::site::Used;
 use crate::outcome::error::Cause;
 use crate::outcome::failure_text::{Describe, DescribeValue};
-use crate::policy::fallback::{Responder, Serving};
+use crate::policy::fallback::{FallbackSettings, Serving};
 
 /// Tells whether the receiver, and whether the arguments, must outlast the body. The fallback comes
 /// last, so that it is blamed for a misfit, not the arguments.
@@ -41,7 +42,7 @@ pub struct Called<'a, O, Unused, T, E>(Unless<T, E, (O, Unused, Serving<'a, E>)>
 /// Its output then passes through generated code, where a lifetime in it can shrink to the result's.
 #[inline]
 pub fn call_fallback<'a, T, E, F, Receiver, Arguments, Shape>(
-    responder: &'a Responder,
+    responder: &'a Used<FallbackSettings>,
     describe: Describe<E>,
     of_value: DescribeValue<'_, T>,
     receiver: Receiver,

@@ -16,6 +16,7 @@ use crate::outcome::error::{Cause, Unavailable};
 use crate::outcome::failure_text::{Describe, ErrorText, Remarks};
 use crate::outcome::rules::Handling;
 use crate::outcome::{Outcome, OutcomeKind};
+use crate::policy::fallback::Responder;
 use crate::policy::retry::Attempts;
 use crate::policy::timeout::Timer;
 
@@ -228,8 +229,8 @@ impl<P: Policies, G: Gate> Call<P, G> {
     }
 
     /// After a failure: whether the fallback may answer with a value. If not, the log says why.
-    pub fn may_fall_back(&mut self) -> bool {
-        self.state.may_fall_back(&self.policies.set())
+    pub fn may_fall_back(&mut self, fallback: &Responder) -> bool {
+        self.state.may_fall_back(fallback)
     }
 
     /// Passes the gates for a body that runs elsewhere, and lasts until [`Self::report`] or a drop.

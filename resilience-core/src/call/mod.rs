@@ -35,7 +35,7 @@ pub(crate) mod upload;
 
 pub use driver::{Call, Run};
 pub use gate::Gate;
-pub use policies::{Idempotent, Policies, Settles, Streaming};
+pub use policies::{Idempotent, Listens, Policies, Streaming};
 pub use race::Race;
 pub use reentrant::{BlockRetry, Reentrant};
 pub use targets::Targets;

@@ -9,7 +9,6 @@ use super::upload::Upload;
 use crate::outcome::OutcomeKind;
 use crate::outcome::failure_text::Remarks;
 use crate::policy::failover::Router;
-use crate::policy::fallback::Responder;
 use crate::policy::hedge::Hedger;
 use crate::policy::retry::Retrier;
 use crate::policy::timeout::Timer;
@@ -18,8 +17,6 @@ use crate::policy::timeout::Timer;
 #[derive(Clone, Copy, Default)]
 #[allow(clippy::struct_excessive_bools, reason = "they are independent")]
 pub struct PolicySet<'a> {
-    /// Only one that can answer with a value.
-    pub(super) fallback: Option<&'a Responder>,
     pub(super) retry: Option<&'a Retrier>,
     pub(super) timeout: Option<&'a Timer>,
     /// Whether the call must know what the calls in its body do.
@@ -91,9 +88,10 @@ pub struct Idempotent;
 /// Marks a call whose success is only the opening of a stream.
 pub struct Streaming;
 
-/// Marks a call with `settle`, which must know whether the calls in its body may have done their work.
+/// Marks a call that must know what the calls in its body do. A fallback that gives a value needs that,
+/// and so does `settle`.
 #[derive(Clone, Copy)]
-pub struct Settles;
+pub struct Listens;
 
 /// Marks a request to a server. Its client decides how long it takes, and must not be able to make
 /// the server look hung to the others.
@@ -112,11 +110,10 @@ macro_rules! join {
 }
 
 join! {
-    for Responder: |fallback, set| (set.fallback, set.listens) = (Some(fallback), true);
     for Retrier: |retry, set| (set.retry, set.listens, set.repeats) = (Some(retry), true, true);
     for Router: |_, set| (set.listens, set.repeats) = (true, true);
     for Hedger: |_, set| (set.listens, set.repeats) = (true, true);
-    for Settles: |_, set| set.listens = true;
+    for Listens: |_, set| set.listens = true;
     for Timer: |timeout, set| set.timeout = Some(timeout);
     for Idempotent: |_, set| set.is_idempotent = true;
     for Streaming: |_, set| set.is_streaming = true;

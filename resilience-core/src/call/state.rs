@@ -13,6 +13,7 @@ use crate::outcome::error::{Cause, UnavailableKind};
 use crate::outcome::failure_text::{self, Describe, ErrorText, Remarks};
 use crate::outcome::rules::Handling;
 use crate::outcome::{Outcome, OutcomeKind};
+use crate::policy::fallback::Responder;
 use crate::policy::retry::{Attempts, Retrier};
 
 /// After any of these, only an `idempotent` function runs the body again.
@@ -64,7 +65,8 @@ impl CallState {
                 Cause::BadValue(value) => rules.settle(value, gates, G::settle),
                 _ => had_no_effect = handling.is_retried,
             }
-            let text = || failure_text::of_cause(cause, describe, |value| rules.describe(value));
+            let text =
+                || failure_text::of_cause(cause, describe, Some(&|value| rules.describe(value)));
             let remarks = Remarks { had_no_effect, ..Remarks::saying(&text) };
             self.attempt.answered(set, gates, kind, handling, remarks);
         }
@@ -90,7 +92,8 @@ impl CallState {
         if let (Outcome::Failed(cause), Some(retrier), Some(attempts)) =
             (outcome, set.retry, &self.attempts)
         {
-            let text = &|| failure_text::of_cause(cause, describe, |value| rules.describe(value));
+            let text =
+                &|| failure_text::of_cause(cause, describe, Some(&|value| rules.describe(value)));
             match cause {
                 Cause::Unavailable(refusal) if kind == OutcomeKind::Refused => {
                     accept_refusal(retrier, attempts, refusal.kind(), text);
@@ -164,13 +167,12 @@ impl CallState {
     }
 
     /// False if a value from the fallback would hide the failure of a critical call.
-    pub(super) fn may_fall_back(&mut self, set: &PolicySet<'_>) -> bool {
+    pub(super) fn may_fall_back(&mut self, fallback: &Responder) -> bool {
         let would_fake = self.attempt.listener.heard.has(Facts::CRITICAL_FAILED);
-        let Some(responder) = set.fallback.filter(|_| would_fake) else { return true };
-        if !mem::replace(&mut self.attempt.has_withheld, true) {
-            responder.withhold();
+        if would_fake && !mem::replace(&mut self.attempt.has_withheld, true) {
+            fallback.withhold();
         }
-        false
+        !would_fake
     }
 }
 

@@ -99,7 +99,8 @@ impl<'a, I, Target, T, E> Targets<'a, I, Target, T, E> {
     ) {
         let mut is_best = true;
         if let Outcome::Failed(cause) = &outcome {
-            let text = || failure_text::of_cause(cause, describe, |value| rules.describe(value));
+            let text =
+                || failure_text::of_cause(cause, describe, Some(&|value| rules.describe(value)));
             self.is_decided = !self.move_on(call, outcome.kind(), &text);
             self.handling.is_retried &= handling.is_retried;
             self.handling.delay = self.handling.delay.max(handling.delay);

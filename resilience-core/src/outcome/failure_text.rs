@@ -21,8 +21,8 @@ const SOURCES: usize = 16;
 /// Makes a failure's text. It runs users' code, so no lock may be held.
 pub(crate) type ErrorText<'a> = &'a dyn Fn() -> String;
 
-/// Tells what a function's rules know of a bad value.
-pub(crate) type DescribeValue<'a, T> = &'a dyn Fn(&T) -> Option<String>;
+/// Tells what a function's rules know of a bad value, if it has rules.
+pub(crate) type DescribeValue<'a, T> = Option<&'a dyn Fn(&T) -> Option<String>>;
 
 /// What is known of a failure, besides that it is one.
 #[derive(Clone, Copy, Default)]
@@ -44,12 +44,12 @@ impl<'a> Remarks<'a> {
 pub(crate) fn of_cause<T, E>(
     cause: &Cause<T, E>,
     describe: Describe<E>,
-    of_value: impl FnOnce(&T) -> Option<String>,
+    of_value: DescribeValue<'_, T>,
 ) -> String {
     match cause {
         Cause::Unavailable(unavailable) => unavailable.to_string(),
         Cause::Error(error) => of_error(error, describe),
-        Cause::BadValue(value) => match of_value(value) {
+        Cause::BadValue(value) => match of_value.and_then(|of_value| of_value(value)) {
             Some(text) => of_display(&text),
             None => "a value that `fail_if` calls a failure".into(),
         },

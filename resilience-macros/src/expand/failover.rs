@@ -25,7 +25,7 @@ impl Expansion<'_> {
         let attempts = if self.has(Policy::Hedge) {
             quote_spanned! {Span::mixed_site()=>
                 while targets.has_next() {
-                    let mut race = #private::pin!(#private::Race::new(instances.hedge.core(), ()));
+                    let mut race = #private::pin!(#private::Race::new(&instances.hedge, ()));
                     loop {
                         while let #private::Some(#target) = targets.take_for(race.as_mut()) {
                             #leases
@@ -78,7 +78,7 @@ impl Expansion<'_> {
                 #delay
                 #bindings
                 let over = #over;
-                let mut targets = #private::Targets::new(instances.failover.core(), #each);
+                let mut targets = #private::Targets::new(&instances.failover, #each);
                 #attempts
                 let outcome = targets.end(&mut call, &#whole, #rules);
                 outcome

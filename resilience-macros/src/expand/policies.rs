@@ -42,16 +42,15 @@ impl Expansion<'_> {
     pub(super) fn policies(&self, mut computed_timeout: Option<TokenStream>) -> TokenStream {
         let (private, attributes) = (self.private(), self.attributes);
         // A fallback that only words an error need not know what goes on in the body.
-        let is_needed = |&policy: &Policy| match policy {
-            Policy::Fallback => attributes.fakes_success().is_some(),
-            _ => self.has(policy) && !policy.is_gate(),
-        };
+        let listens = attributes.fakes_success().is_some() || attributes.settles().next().is_some();
         let marks = [
             attributes.idempotent.map(|_| quote!(#private::Idempotent)),
-            attributes.settles().next().map(|_| quote!(#private::Settles)),
+            listens.then(|| quote!(#private::Listens)),
             attributes.is_streaming().then(|| quote!(#private::Streaming)),
         ];
-        let policies = (Policy::ALL.into_iter().filter(is_needed)).map(|policy| {
+        // A fallback acts only after the call.
+        let takes_part = |&it: &Policy| self.has(it) && !it.is_gate() && it != Policy::Fallback;
+        let policies = (Policy::ALL.into_iter().filter(takes_part)).map(|policy| {
             let computed = computed_timeout.take_if(|_| policy == Policy::Timeout);
             computed.unwrap_or_else(|| self.state(policy))
         });
@@ -84,10 +83,8 @@ impl Expansion<'_> {
         let name = format_ident!("{}", policy.name(), span = Span::mixed_site());
         if self.attributes.is_streaming() {
             quote_spanned!(Span::mixed_site()=> instances.#name.shared())
-        } else if policy == Policy::Fallback {
-            quote_spanned!(Span::mixed_site()=> responder)
         } else {
-            quote_spanned!(Span::mixed_site()=> instances.#name.core())
+            quote_spanned!(Span::mixed_site()=> &*instances.#name)
         }
     }
 
@@ -103,7 +100,7 @@ impl Expansion<'_> {
                 |setting| self.converted(&setting.expr, &quote!(AsDuration::duration)),
             )
         });
-        Some(quote_spanned!(Span::mixed_site()=> instances.timeout.core().for_call(#after, #total)))
+        Some(quote_spanned!(Span::mixed_site()=> instances.timeout.for_call(#after, #total)))
     }
 
     /// An expression that gives the policy's gate, if the function has it. What that needs goes into `leases`.

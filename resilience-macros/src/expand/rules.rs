@@ -53,10 +53,10 @@ impl Expansion<'_> {
         let base = self.attributes.rules.base.as_ref();
         let base = base.filter(|base| !inputs.iter().any(|input| input.is_mentioned_in(base)));
         let of_value = base.map(|base| self.fitted(base)).map_or_else(
-            || quote!(#private::undescribed),
-            |rules| quote_spanned!(Span::mixed_site()=> |value| witness.describe_value(&#rules, value)),
+            || quote!(#private::None),
+            |rules| quote_spanned!(Span::mixed_site()=> #private::Some(&|value| witness.describe_value(&#rules, value))),
         );
-        quote_spanned!(Span::mixed_site()=> describe, &#of_value)
+        quote_spanned!(Span::mixed_site()=> describe, #of_value)
     }
 
     /// The written `rules`, fitted to the function's result.

@@ -37,7 +37,7 @@ impl Expansion<'_> {
             let stale_slot = {
                 let key = #key;
                 let scope = #scope;
-                #private::stale_slot(instances.fallback.core(), || (), scope, key)
+                #private::stale_slot(&instances.fallback, || (), scope, key)
             };
         })
     }
