@@ -10,10 +10,9 @@ use tokio::time::{Instant, Sleep, sleep_until};
 pin_project_lite::pin_project! {
     /// It is set only when something is pending, so that nothing else needs a runtime.
     #[derive(Default)]
-    #[allow(missing_docs, reason = "the macro takes none on fields")]
-    pub struct Alarm {
+    pub(crate) struct Alarm {
         #[pin]
-        pub sleep: Option<Sleep>,
+        pub(super) sleep: Option<Sleep>,
     }
 }
 

@@ -47,7 +47,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
     ///
     /// It is a step of its own for speed: before the loop of an `await`, the compiler still knows the call's state.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn enter(&mut self) {
+    pub(crate) fn enter(&mut self) {
         let Self { policies, gates, state: CallState { attempt, .. } } = self;
         let is_plain = |timer: &Timer| timer.total().is_none() && !timer.leaves_no_time();
         if matches!(attempt.stage, Stage::Outside)
@@ -296,13 +296,12 @@ impl<P: Policies, G: Gate> Drop for Call<P, G> {
 
 pin_project_lite::pin_project! {
     /// The future of [`Call::run`]. Unlike that of an `async fn`, it holds the body once.
-    #[allow(missing_docs, reason = "the macro takes none on fields")]
     pub struct Run<'r, P: Policies, G: Gate, F: ?Sized> {
-        pub call: &'r mut Call<P, G>,
+        call: &'r mut Call<P, G>,
         #[pin]
-        pub alarm: Alarm,
+        alarm: Alarm,
         #[pin]
-        pub body: F,
+        body: F,
     }
 }
 

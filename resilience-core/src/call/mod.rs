@@ -33,7 +33,7 @@ pub(crate) mod stream;
 mod targets;
 pub(crate) mod upload;
 
-pub use driver::{Call, Run};
+pub use driver::Call;
 pub use gate::Gate;
 pub use policies::{Idempotent, Listens, Policies, Streaming};
 pub use race::Race;

@@ -21,7 +21,6 @@ impl Expansion<'_> {
         let policies = self.policies(self.timeout_for_call().map(|it| quote!(#private::Some(#it))));
         let (plain, rules) = (self.converted_result("plain"), self.rules());
         let rules = quote_spanned!(Span::mixed_site()=> &#rules, witness.describer.pick());
-        let enter = self.enter();
         let attempts = if self.has(Policy::Hedge) {
             quote_spanned! {Span::mixed_site()=>
                 while targets.has_next() {
@@ -50,7 +49,6 @@ impl Expansion<'_> {
                     call.aim(#policies, #private::Some(#gates));
                     let result = {
                         #lend
-                        #enter
                         #run
                     };
                     targets.finish(&mut call, #plain, #rules);
