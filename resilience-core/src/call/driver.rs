@@ -111,11 +111,10 @@ impl<P: Policies, G: Gate> Call<P, G> {
     /// Tells whether the body may be polled now, or else that the attempt is refused or too late.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll_gates(&mut self, alarm: Pin<&mut Alarm>, context: &mut Context<'_>) -> Poll<bool> {
-        let Self { policies, gates, state: CallState { attempt, .. } } = self;
-        if matches!(attempt.stage, Stage::Suspended) {
+        if matches!(self.state.attempt.stage, Stage::Suspended) {
             Poll::Ready(true)
         } else {
-            attempt.poll_wait(policies, gates, alarm, context)
+            self.poll_wait(alarm, context)
         }
     }
 
@@ -123,9 +122,8 @@ impl<P: Policies, G: Gate> Call<P, G> {
     #[inline]
     pub fn run_blocking<R>(&mut self, body: impl FnOnce() -> R) -> Option<R> {
         self.enter();
-        let Self { policies, gates, state: CallState { attempt, .. } } = self;
-        let is_through = matches!(attempt.stage, Stage::Suspended);
-        (is_through || attempt.block(&policies.set(), gates)).then(|| {
+        let is_through = matches!(self.state.attempt.stage, Stage::Suspended);
+        (is_through || self.block()).then(|| {
             self.resume_unseen();
             body()
         })

@@ -11,57 +11,58 @@ use tokio::time::Instant;
 use super::alarm::Alarm;
 use super::attempt::{Attempt, Stage};
 use super::context::{self, Deadline};
+use super::driver::Call;
 use super::gate::Gate;
 use super::parker;
 use super::policies::{Policies, PolicySet};
+use super::state::CallState;
 use crate::algorithm::waiters::Wait;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::Remarks;
 use crate::util::clock;
 
-impl Attempt {
+impl<P: Policies, G: Gate> Call<P, G> {
     /// Waits where the attempt stands, and tells whether the body may start.
     #[cold]
     pub(super) fn poll_wait(
         &mut self,
-        policies: &impl Policies,
-        gates: &mut impl Gate,
         mut alarm: Pin<&mut Alarm>,
         context: &mut Context<'_>,
     ) -> Poll<bool> {
+        let Self { policies, gates, state: CallState { attempt, .. } } = self;
         let set = &policies.set();
         loop {
-            if self.is_too_late() {
-                if self.own_deadline(*set).is_some_and(Deadline::has_passed) {
+            if attempt.is_too_late() {
+                if attempt.own_deadline(*set).is_some_and(Deadline::has_passed) {
                     return Poll::Ready(false);
                 }
-                if self.defer(context.waker()) {
+                if attempt.defer(context.waker()) {
                     return Poll::Pending;
                 }
-                self.refuse_as_too_late(set, gates);
+                attempt.refuse_as_too_late(set, gates);
             }
-            let may_start = match self.stage {
+            let may_start = match attempt.stage {
                 Stage::Stopped { .. } => {
                     // Without this, a loop that is refused at once would never yield.
                     ready!(coop::poll_proceed(context)).made_progress();
                     return Poll::Ready(false);
                 }
                 Stage::Stalled(until) => {
-                    self.note_waiting(*set, gates);
-                    if self.due(*set).is_some_and(|due| due <= until) {
-                        return self.poll_timeout(*set, alarm, context).map(|()| false);
+                    attempt.note_waiting(*set, gates);
+                    if attempt.due(*set).is_some_and(|due| due <= until) {
+                        return attempt.poll_timeout(*set, alarm, context).map(|()| false);
                     }
                     ready!(alarm.as_mut().poll_until(context, until));
                     true
                 }
-                Stage::Outside => self.enter(*set, gates, true),
+                Stage::Outside => attempt.enter(*set, gates, true),
                 Stage::Delayed(delay) => {
                     ready!(alarm.as_mut().poll(context, || clock::now() + delay));
-                    self.end_delay(Stage::Outside);
+                    attempt.end_delay(Stage::Outside);
                     false
                 }
-                _ => match self.queue(set, gates, Some(context.waker())) {
+                _ => match attempt.queue(set, gates, Some(context.waker())) {
                     Ok(may_start) => may_start,
                     Err(until) => {
                         ready!(alarm.as_mut().poll_until(context, until));
@@ -78,25 +79,27 @@ impl Attempt {
 
     /// [`Self::poll_wait`] for a thread that may block.
     #[cold]
-    pub(super) fn block(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) -> bool {
+    pub(super) fn block(&mut self) -> bool {
+        let Self { policies, gates, state: CallState { attempt, .. } } = self;
+        let set = &policies.set();
         let mut waker = None;
         loop {
-            if self.is_too_late() {
-                self.refuse_as_too_late(set, gates);
+            if attempt.is_too_late() {
+                attempt.refuse_as_too_late(set, gates);
             }
-            let may_start = match self.stage {
+            let may_start = match attempt.stage {
                 Stage::Stopped { .. } => return false,
                 Stage::Stalled(until) => {
                     thread::sleep(until - clock::now());
                     true
                 }
-                Stage::Outside => self.enter(*set, gates, true),
+                Stage::Outside => attempt.enter(*set, gates, true),
                 Stage::Delayed(delay) => {
                     thread::sleep(delay);
-                    self.end_delay(Stage::Outside);
+                    attempt.end_delay(Stage::Outside);
                     false
                 }
-                _ => self
+                _ => attempt
                     .queue(set, gates, Some(waker.get_or_insert_with(parker::waker)))
                     .unwrap_or_else(|until| {
                         thread::park_timeout(until - clock::now());
@@ -108,7 +111,9 @@ impl Attempt {
             }
         }
     }
+}
 
+impl Attempt {
     /// Ends the delay before the attempt, which goes on at `stage`.
     pub(super) fn end_delay(&mut self, stage: Stage) {
         self.trace.end_delay();
