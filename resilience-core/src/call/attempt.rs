@@ -111,6 +111,7 @@ impl Attempt {
         gates: &mut impl Gate,
         can_wait: bool,
     ) -> bool {
+        self.stage = Stage::Suspended;
         if !gates.try_acquire(true) {
             self.stage = Stage::Queued;
             return false;

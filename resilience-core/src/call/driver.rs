@@ -53,9 +53,8 @@ impl<P: Policies, G: Gate> Call<P, G> {
         if matches!(attempt.stage, Stage::Outside)
             && policies.set().timeout.is_none_or(is_plain)
             && !context::has_deadline()
-            && attempt.enter(policies.set(), gates, true)
         {
-            attempt.stage = Stage::Suspended;
+            attempt.enter(policies.set(), gates, true);
         }
     }
 
@@ -159,35 +158,60 @@ impl<P: Policies, G: Gate> Call<P, G> {
         rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> Outcome<T, E> {
-        let Self { policies, gates, state } = self;
         match outcome {
             Some(Outcome::Success(value)) => {
-                rules.settle(&value, gates, G::settle);
-                state.attempt.succeed(policies, gates);
-                state.account(policies.set(), OutcomeKind::Success);
+                rules.settle(&value, &mut self.gates, G::settle);
+                self.succeed();
+                self.state.account(self.policies.set(), OutcomeKind::Success);
                 Outcome::Success(value)
             }
             // Most calls of an outage, which need no rules.
-            None if policies.set().retry.is_none() => {
-                let error = state.attempt.unanswered(&policies.set(), gates);
-                state.end(&policies.set(), gates, OutcomeKind::Refused);
-                Outcome::Failed(Cause::Unavailable(error))
+            None if self.policies.set().retry.is_none() => {
+                Outcome::Failed(Cause::Unavailable(self.end_unanswered()))
             }
             // The outcome is only lent, or a success would pass through the memory that it comes back in.
             other => {
-                let (set, has_answer) = (policies.set(), other.is_some());
-                let unanswered =
-                    || Outcome::Failed(Cause::Unavailable(state.attempt.unanswered(&set, gates)));
-                let outcome = other.unwrap_or_else(unanswered);
-                let handling =
-                    state.end_attempt(&set, gates, &outcome, has_answer, rules, describe);
-                if set.retry.is_some() {
-                    state.repeat_or_end(&set, gates, &outcome, handling, rules, describe);
-                } else {
-                    state.end(&set, gates, outcome.kind());
-                }
+                let has_answer = other.is_some();
+                let outcome =
+                    other.unwrap_or_else(|| Outcome::Failed(Cause::Unavailable(self.unanswered())));
+                self.end_or_repeat(&outcome, has_answer, rules, describe);
                 outcome
             }
+        }
+    }
+
+    #[inline]
+    fn unanswered(&mut self) -> Unavailable {
+        self.state.attempt.unanswered(&self.policies.set(), &mut self.gates)
+    }
+
+    /// This and the other rare steps take the whole call. Pointers to its parts would be computed on the
+    /// healthy path, and take up its registers.
+    #[cold]
+    #[inline(never)]
+    fn end_unanswered(&mut self) -> Unavailable {
+        let error = self.unanswered();
+        self.state.end(&self.policies.set(), &self.gates, OutcomeKind::Refused);
+        error
+    }
+
+    /// Ends an attempt that has not succeeded, and the call too unless another attempt follows.
+    #[cold]
+    #[inline(never)]
+    fn end_or_repeat<T, E>(
+        &mut self,
+        outcome: &Outcome<T, E>,
+        has_answer: bool,
+        rules: &impl Classifier<T, E>,
+        describe: Describe<E>,
+    ) {
+        let Self { policies, gates, state } = self;
+        let set = policies.set();
+        let handling = state.end_attempt(&set, gates, outcome, has_answer, rules, describe);
+        if set.retry.is_some() {
+            state.repeat_or_end(&set, gates, outcome, handling, rules, describe);
+        } else {
+            state.end(&set, gates, outcome.kind());
         }
     }
 
@@ -199,18 +223,19 @@ impl<P: Policies, G: Gate> Call<P, G> {
         rules: &impl Classifier<T, E>,
         describe: Describe<E>,
     ) -> (Outcome<T, E>, Handling) {
-        let Self { policies, gates, state } = self;
-        let (set, has_answer) = (policies.set(), result.is_some());
+        let has_answer = result.is_some();
         let outcome = match result {
             Some(result) => Outcome::classify(result, rules),
-            None => Outcome::Failed(Cause::Unavailable(state.attempt.unanswered(&set, gates))),
+            None => Outcome::Failed(Cause::Unavailable(self.unanswered())),
         };
         if let Outcome::Success(value) = &outcome {
-            rules.settle(value, gates, G::settle);
-            state.attempt.succeed(policies, gates);
+            rules.settle(value, &mut self.gates, G::settle);
+            self.succeed();
             return (outcome, Handling::new());
         }
-        let handling = state.end_attempt(&set, gates, &outcome, has_answer, rules, describe);
+        let Self { policies, gates, state } = self;
+        let handling =
+            state.end_attempt(&policies.set(), gates, &outcome, has_answer, rules, describe);
         (outcome, handling)
     }
 
@@ -250,7 +275,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
 
     fn into_admitted(mut self, is_admitted: bool) -> Result<Self, Unavailable> {
         if !is_admitted {
-            return Err(self.state.attempt.unanswered(&self.policies.set(), &mut self.gates));
+            return Err(self.unanswered());
         }
         self.resume_unseen();
         self.state.attempt.suspend(self.policies.set(), &mut self.gates);

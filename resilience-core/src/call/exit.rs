@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use super::attempt::{Attempt, Stage, StreamState};
 use super::context::{self, Deadline, Facts};
+use super::driver::Call;
 use super::gate::{Gate, Reading};
 use super::policies::{Policies, PolicySet};
+use super::state::CallState;
 use crate::outcome::OutcomeKind;
 use crate::outcome::error::Unavailable;
 use crate::outcome::failure_text::Remarks;
@@ -22,41 +24,45 @@ impl<G: Gate + ?Sized> Drop for Release<'_, G> {
     }
 }
 
-impl Attempt {
+impl<P: Policies, G: Gate> Call<P, G> {
     /// Ends an attempt whose body has just succeeded.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub(super) fn succeed(&mut self, policies: &impl Policies, gates: &mut impl Gate) {
+    pub(super) fn succeed(&mut self) {
+        let Self { policies, gates, state: CallState { attempt, .. } } = self;
         let set = policies.set();
-        self.end_poll(set, gates);
-        if self.has_span(set) {
-            self.stage = Stage::Suspended;
-            self.trace.exit();
-            self.trace.end(OutcomeKind::Success, None, gates.key());
+        attempt.end_poll(set, gates);
+        if attempt.has_span(set) {
+            attempt.stage = Stage::Suspended;
+            attempt.trace.exit();
+            attempt.trace.end(OutcomeKind::Success, None, gates.key());
         }
         if set.listens {
-            self.listener.end_attempt();
+            attempt.listener.end_attempt();
         }
         if let Some(timer) = set.timeout {
             timer.count_in_time(OutcomeKind::Success);
         }
         if set.is_streaming {
-            return self.open_stream(&policies.set(), gates);
+            return attempt.open_stream(&policies.set(), gates);
         }
         if gates.try_succeed() {
-            self.stage = Stage::Outside;
+            attempt.stage = Stage::Outside;
             gates.release();
         } else {
-            self.succeed_with_sample(policies, gates);
+            self.succeed_with_sample();
         }
     }
 
     #[cold]
-    fn succeed_with_sample(&mut self, policies: &impl Policies, gates: &mut impl Gate) {
-        self.stage = Stage::Suspended;
-        self.exit(&policies.set(), gates, OutcomeKind::Success, Remarks::default());
-        self.stage = Stage::Outside;
+    fn succeed_with_sample(&mut self) {
+        let Self { policies, gates, state: CallState { attempt, .. } } = self;
+        attempt.stage = Stage::Suspended;
+        attempt.exit(&policies.set(), gates, OutcomeKind::Success, Remarks::default());
+        attempt.stage = Stage::Outside;
     }
+}
 
+impl Attempt {
     fn open_stream(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) {
         self.deadline = self.earliest_deadline();
         self.stage =
@@ -65,7 +71,7 @@ impl Attempt {
     }
 
     /// Ends an attempt whose body has given any other answer.
-    #[cold]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(super) fn answered(
         &mut self,
         set: &PolicySet<'_>,
@@ -85,37 +91,50 @@ impl Attempt {
     }
 
     /// Ends an attempt that has no result, and tells why it has none.
-    #[cold]
+    #[inline]
     pub(super) fn unanswered(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) -> Unavailable {
-        let is_executing = matches!(self.stage, Stage::Executing);
-        let may_have_run = is_executing || self.has_run || context::is_repeating();
-        let has_started = is_executing || matches!(self.stage, Stage::Stalled(_));
-        match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
-            Stage::Stopped { error, is_drill } => {
-                if is_drill {
-                    self.stage = Stage::Queued;
-                    let text = || error.to_string();
-                    let remarks = Remarks { had_no_effect: true, ..Remarks::saying(&text) };
-                    self.answered(set, gates, OutcomeKind::Failure, Handling::new(), remarks);
-                }
-                error.after_running(may_have_run)
-            }
+        let may_have_run =
+            matches!(self.stage, Stage::Executing) || self.has_run || context::is_repeating();
+        let error = match mem::replace(&mut self.stage, Stage::Delayed(Duration::ZERO)) {
+            Stage::Stopped { error, is_drill: false } => error,
+            Stage::Stopped { error, is_drill: true } => self.fail_by_drill(set, gates, error),
             stage => {
                 self.stage = stage;
-                let timer = set.timeout.expect("any other attempt without a result has timed out");
-                let timed_out = timer
-                    .expire(self.limit_reached(*set, timer), gates.key())
-                    .after_running(may_have_run);
-                if has_started {
-                    self.listener.heard |= Facts::TIMED_OUT;
-                    context::tell(Facts::TIMED_OUT);
-                }
-                let outcome =
-                    if has_started { OutcomeKind::TimedOut } else { OutcomeKind::Refused };
-                self.exit(set, gates, outcome, Remarks::saying(&|| timed_out.to_string()));
-                timed_out
+                self.time_out(set, gates)
             }
+        };
+        error.after_running(may_have_run)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn fail_by_drill(
+        &mut self,
+        set: &PolicySet<'_>,
+        gates: &mut impl Gate,
+        error: Unavailable,
+    ) -> Unavailable {
+        self.stage = Stage::Queued;
+        let text = || error.to_string();
+        let remarks = Remarks { had_no_effect: true, ..Remarks::saying(&text) };
+        self.answered(set, gates, OutcomeKind::Failure, Handling::new(), remarks);
+        error
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn time_out(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) -> Unavailable {
+        let timer =
+            set.timeout.expect("an attempt that has no result and was not stopped has timed out");
+        let error = timer.expire(self.limit_reached(*set, timer), gates.key());
+        let has_started = matches!(self.stage, Stage::Executing | Stage::Stalled(_));
+        if has_started {
+            self.listener.heard |= Facts::TIMED_OUT;
+            context::tell(Facts::TIMED_OUT);
         }
+        let outcome = if has_started { OutcomeKind::TimedOut } else { OutcomeKind::Refused };
+        self.exit(set, gates, outcome, Remarks::saying(&|| error.to_string()));
+        error
     }
 
     /// Ends an attempt that is being dropped.
@@ -152,8 +171,9 @@ impl Attempt {
             Stage::Suspended => self.has_run = true,
             _ => {}
         }
-        let has_deadline = self.deadline.is_some() || context::has_deadline();
-        let blamed = if has_deadline { self.blame(set, outcome) } else { outcome };
+        let is_in_question = (outcome.is_failure() || outcome == OutcomeKind::Dropped)
+            && (self.deadline.is_some() || context::has_deadline());
+        let blamed = if is_in_question { self.blame(set, outcome) } else { outcome };
         remarks.had_no_effect &= !self.listener.heard.has(Facts::HAS_RUN);
         self.has_been_pending = false;
         let gates = Release(gates);
@@ -171,9 +191,6 @@ impl Attempt {
     /// What an outcome comes to if a deadline is passing. Only the call's own deadline can blame the
     /// dependency, and only for an attempt that had at least half of it.
     fn blame(&self, set: &PolicySet<'_>, outcome: OutcomeKind) -> OutcomeKind {
-        if !outcome.is_failure() && outcome != OutcomeKind::Dropped {
-            return outcome;
-        }
         let had_half = |own: Deadline| {
             set.own_start(self.started).is_some_and(|began| own.leaves_half_from(began))
         };

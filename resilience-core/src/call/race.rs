@@ -214,9 +214,8 @@ impl<'a, P: Policies, G: Gate, M, F: Future, T, E> Race<'a, P, G, M, F, T, E> {
         let mut rival = Call { policies, gates, state };
         let (set, attempt) = (rival.policies.set(), &mut rival.state.attempt);
         attempt.deadline = call.state.attempt.deadline;
-        if attempt.enter(set, &mut rival.gates, true) {
-            attempt.stage = Stage::Suspended;
-        } else if matches!(attempt.stage, Stage::Queued) {
+        attempt.enter(set, &mut rival.gates, true);
+        if matches!(attempt.stage, Stage::Queued) {
             attempt.exit(&set, &mut rival.gates, OutcomeKind::Refused, Remarks::default());
             this.hedger.refund();
             return false;

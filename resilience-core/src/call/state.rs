@@ -38,8 +38,7 @@ impl CallState {
     }
 
     /// Ends an attempt that has not succeeded. Gives what the rules make of its outcome.
-    #[cold]
-    #[inline(never)]
+    #[inline]
     pub(super) fn end_attempt<T, E, G: Gate>(
         &mut self,
         set: &PolicySet<'_>,
@@ -135,7 +134,7 @@ impl CallState {
         };
         self.attempt.listener.next_attempt();
         (self.attempt.stage, self.attempt.is_repeated) = (Stage::Delayed(delay), true);
-        self.attempt.trace.begin_delay(&retrier.reporter, attempts.current, error);
+        self.attempt.trace.begin_delay(&retrier.reporter, attempts.current(), error);
         true
     }
 

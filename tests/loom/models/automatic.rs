@@ -33,9 +33,9 @@ fn automatic() -> Arc<Breaker> {
 
 /// A call whose body is waiting.
 fn pending(breaker: &Breaker) -> (Permit, Option<Instant>) {
-    let (mut permit, mut started) = (admit(breaker).unwrap(), None);
-    breaker.watch(&mut permit, &mut started, Watch::Closely);
-    (permit, started)
+    let (permit, now) = (admit(breaker).unwrap().watched(), Instant::now());
+    breaker.watch(permit, now, now, Watch::Closely);
+    (permit, Some(now))
 }
 
 fn end(breaker: &Breaker, (permit, started): (Permit, Option<Instant>), verdict: OutcomeKind) {

@@ -75,6 +75,7 @@ impl<P> BulkheadGate<P> {
         Self { tenant, priority, ..self }
     }
 
+    #[inline]
     fn take_permit(&mut self) -> Option<Permit> {
         let Standing::Holding(permit) = self.standing else { return None };
         self.standing = Standing::Outside;
@@ -101,6 +102,14 @@ impl<P: Deref<Target = Pool>> BulkheadGate<P> {
     pub(crate) fn end_stream(&mut self) {
         if let Some(stream) = self.stream.take() {
             self.pool.learn_from_stream(stream);
+        }
+    }
+
+    #[cold]
+    fn leave_queue(&mut self) {
+        if let Standing::Waiting(Some(ticket)) = mem::replace(&mut self.standing, Standing::Outside)
+        {
+            self.pool.leave(ticket, self.tenant);
         }
     }
 
@@ -142,10 +151,10 @@ impl<P: Deref<Target = Pool>> Gate for BulkheadGate<P> {
 
     #[inline]
     fn release(&mut self) {
-        match mem::replace(&mut self.standing, Standing::Outside) {
-            Standing::Holding(permit) => self.pool.release(permit),
-            Standing::Waiting(Some(ticket)) => self.pool.leave(ticket, self.tenant),
-            Standing::Outside | Standing::Waiting(None) => {}
+        if let Some(permit) = self.take_permit() {
+            self.pool.release(permit);
+        } else {
+            self.leave_queue();
         }
     }
 

@@ -170,6 +170,7 @@ impl Pool {
         }
     }
 
+    #[cold]
     fn release_for_tenant(&self, permit: Permit) {
         let had_slot = self.slots.vacate(permit);
         if !(had_slot && self.permits.give_back_unless_queued()) {

@@ -37,7 +37,7 @@ impl Breaker {
 
     /// Decides on a call, and replaces the permit that it holds, if any. The new one is in place
     /// before anyone's code can run, so that a panic there does not lose a probe's slot.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn admit(
         &self,
         permit: &mut Permit,
@@ -82,23 +82,15 @@ impl Breaker {
         self.shards.try_skip_timing(permit)
     }
 
-    /// Times a pending call, which gives the latency and finds hangs. It dates the call if nothing
-    /// has, and marks its permit.
+    /// Times a pending call, which gives the latency and finds hangs. Its permit says that it is watched.
     #[cold]
-    pub(crate) fn watch(&self, permit: &mut Permit, started: &mut Option<Instant>, watch: Watch) {
-        if !permit.is_counted() {
-            return;
-        }
-        let instant = clock::now();
-        let started = *started.get_or_insert(instant);
+    pub(crate) fn watch(&self, permit: Permit, started: Instant, now: Instant, watch: Watch) {
         if watch != Watch::Never {
             self.common.latency().begin(started);
         }
-        let began = self.clock.moment(started);
-        let now = self.clock.moment(instant);
-        *permit = permit.watched();
+        let (began, now) = (self.clock.moment(started), self.clock.moment(now));
         self.shards.note_timing(now);
-        self.update(|machine| machine.watch(*permit, Timed { began, watch }, now));
+        self.update(|machine| machine.watch(permit, Timed { began, watch }, now));
     }
 
     /// Ends a call that has succeeded, if that takes neither the clock nor the lock.

@@ -42,17 +42,16 @@ impl Breaker {
         HeldId { block: 0, instance: std::ptr::from_ref(self).addr() }
     }
 
+    /// Tells whether the call must be timed.
     #[cold]
-    fn resume_marked(&self, permit: Permit, started: &mut Option<Instant>) {
-        if permit.has_slow_call() {
-            started.get_or_insert_with(clock::now);
-        }
+    fn resume_marked(&self, permit: Permit) -> bool {
         if permit.is_critical() {
             context::tell(Facts::CRITICAL_RAN);
         }
         if permit.is_probe() {
             Held::new(self.probe_id(), permit.0).push();
         }
+        permit.has_slow_call()
     }
 }
 
@@ -70,7 +69,7 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
         self.permit.admits()
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn wait(&mut self, _: bool, _: Option<&Waker>) -> Wait {
         let caller = || {
             if self.borrowed != 0 {
@@ -94,8 +93,8 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
 
     #[inline]
     fn resume(&mut self, started: &mut Option<Instant>) {
-        if self.permit.is_marked() {
-            self.breaker.resume_marked(self.permit, started);
+        if self.permit.is_marked() && self.breaker.resume_marked(self.permit) {
+            started.get_or_insert_with(clock::now);
         }
     }
 
@@ -108,8 +107,10 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
 
     #[inline]
     fn watch(&mut self, started: &mut Option<Instant>, watch: Watch) {
-        if !self.breaker.try_overlook(self.permit) {
-            self.breaker.watch(&mut self.permit, started, watch);
+        if !self.breaker.try_overlook(self.permit) && self.permit.is_counted() {
+            let now = clock::now();
+            self.permit = self.permit.watched();
+            self.breaker.watch(self.permit, *started.get_or_insert(now), now, watch);
         }
     }
 

@@ -82,7 +82,7 @@ impl Permit {
     }
 
     /// Marks a call that the machine is watching, and must hear the end of.
-    pub(super) fn watched(self) -> Self {
+    pub(crate) fn watched(self) -> Self {
         Self(self.0 | WATCHED)
     }
 

@@ -79,22 +79,28 @@ pub struct Retrier {
 
 /// The attempts of one call.
 pub(crate) struct Attempts {
-    pub(crate) current: u32,
     /// Fixed at the start: the last attempt is given the arguments themselves, not clones.
-    last: u32,
+    total: u32,
+    /// Of those, the current one and all that could follow it.
+    left: u32,
     began: Option<Instant>,
 }
 
 impl Attempts {
+    /// The number of the current one, from 1.
+    pub(crate) fn current(&self) -> u32 {
+        self.total - self.left + 1
+    }
+
     /// Whether another attempt could follow the current one.
     #[inline]
     pub(crate) fn may_repeat(&self) -> bool {
-        self.current < self.last
+        self.left > 1
     }
 
     #[inline]
     pub(crate) fn has_repeated(&self) -> bool {
-        self.current > 1
+        self.left < self.total
     }
 }
 
@@ -112,11 +118,8 @@ impl Retrier {
     #[inline]
     pub(crate) fn begin(&self) -> Attempts {
         self.budget.count_call();
-        Attempts {
-            current: 1,
-            last: self.attempts.load(Relaxed),
-            began: self.limits_elapsed.load(Relaxed).then(clock::now),
-        }
+        let total = self.attempts.load(Relaxed);
+        Attempts { total, left: total, began: self.limits_elapsed.load(Relaxed).then(clock::now) }
     }
 
     /// Gives up on a retry that could have done harm.
@@ -131,7 +134,7 @@ impl Retrier {
         self.count_give_up(why);
         let event = match why {
             GiveUp::Budget => EventKind::BudgetExhausted,
-            why => EventKind::GaveUp { attempt: attempts.current, why },
+            why => EventKind::GaveUp { attempt: attempts.current(), why },
         };
         if self.reporter.has_audience(&event) {
             self.reporter.emit_failure(&event, error);
@@ -150,7 +153,7 @@ impl Retrier {
         let settings = *self.settings.lock();
         match requested.filter(|delay| !delay.is_zero()) {
             Some(least) => Delay { least, spread: settings.spread(least) },
-            None => Delay { least: settings.back_off(attempts.current), spread: Duration::ZERO },
+            None => Delay { least: settings.back_off(attempts.current()), spread: Duration::ZERO },
         }
     }
 
@@ -179,8 +182,8 @@ impl Retrier {
         // The spread leaves at least half of the slack to the attempt.
         let delay = least + spread.min(slack / 2).mul_f64(fastrand::f64());
         counters.count(|counts| &counts.retries);
-        reporter.emit_failure(&EventKind::Retrying { attempt: attempts.current, delay }, error);
-        attempts.current += 1;
+        reporter.emit_failure(&EventKind::Retrying { attempt: attempts.current(), delay }, error);
+        attempts.left -= 1;
         Ok(delay)
     }
 

@@ -51,6 +51,7 @@ impl LastCalls {
     }
 
     /// Adds calls that all ended alike.
+    #[inline]
     pub(super) fn record(&mut self, alike: Tally, now: Nanos) {
         let calls = u32::try_from(alike.calls).unwrap_or(u32::MAX).min(self.size);
         let new = CallRun { calls, failed: alike.failures > 0, slow: alike.slow > 0 };
