@@ -163,6 +163,7 @@ impl Attempt {
 
     /// The owner of a deadline that has passed drops this call when its poll ends, and gives its own
     /// error. But it may be in another task, or be blocked on this call, so its chances are limited.
+    #[cold]
     fn defer(&mut self, waker: &Waker) -> bool {
         const CHANCES: u32 = 255;
         if self.deferrals == CHANCES {
@@ -185,6 +186,8 @@ impl Attempt {
     }
 
     /// A function with no gate and no timeout has no such error, and must go on.
+    #[cold]
+    #[inline(never)]
     fn refuse_as_too_late(&mut self, set: &PolicySet<'_>, gates: &mut impl Gate) {
         if gates.can_refuse() || set.timeout.is_some() {
             self.refuse(set, gates, Deadline::error());

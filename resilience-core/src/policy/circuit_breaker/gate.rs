@@ -126,6 +126,8 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
             return;
         }
         let Sample { outcome, own_start, watch, remarks, reading, .. } = *sample;
+        // Built anew from the parts that a breaker reads, so that a refusal need not write the sample.
+        let remarks = Remarks { delay: remarks.delay, text: remarks.text, ..Remarks::default() };
         let Some(reading) = reading else {
             return self.breaker.finish(permit, outcome, own_start, watch, remarks);
         };
