@@ -93,10 +93,17 @@ impl Breaker {
         self.update(|machine| machine.watch(permit, Timed { began, watch }, now));
     }
 
-    /// Ends a call that has succeeded, if that takes neither the clock nor the lock.
+    /// Ends a call that has succeeded, if that takes neither its start nor the lock.
     #[inline]
     pub(crate) fn try_succeed(&self, permit: Permit) -> bool {
-        self.shards.try_count_undated(permit, &self.counters)
+        self.shards.try_count_undated(permit) || self.try_succeed_in_any_shard(permit)
+    }
+
+    /// Out of line, so that the steps of a key or a clock stay out of every other function.
+    #[cold]
+    #[inline(never)]
+    fn try_succeed_in_any_shard(&self, permit: Permit) -> bool {
+        !permit.has_slow_call() && self.shards.try_count(permit, &self.clock, &self.counters)
     }
 
     /// Ends a call. One that was never admitted cannot have succeeded, and changes nothing.

@@ -113,24 +113,12 @@ impl Shards {
         }
     }
 
-    /// Counts a success, if this thread's shard is open to it without a look at the clock.
+    /// Counts a success, if this thread has a shard of its own that is open to it without a look at the clock.
     #[inline]
-    pub(super) fn try_count_undated(
-        &self,
-        permit: Permit,
-        counters: &Counters<BreakerCounts>,
-    ) -> bool {
-        let Self::ByThread(shards) = self else { return self.try_count_for_key(permit, counters) };
+    pub(super) fn try_count_undated(&self, permit: Permit) -> bool {
+        let Self::ByThread(shards) = self else { return false };
         let open = shards.at_hand().filter(|shard| shard.takes_undated(permit));
         open.inspect(|shard| shard.successes.increment()).is_some()
-    }
-
-    /// Out of line, so that the steps of a key stay out of every other function.
-    #[cold]
-    #[inline(never)]
-    fn try_count_for_key(&self, permit: Permit, counters: &Counters<BreakerCounts>) -> bool {
-        let open = self.at_hand().filter(|shard| shard.takes_undated(permit));
-        open.inspect(|shard| self.count(shard, counters)).is_some()
     }
 
     /// Counts a quick success, if this thread's shard is open to it.
@@ -141,6 +129,10 @@ impl Shards {
         counters: &Counters<BreakerCounts>,
     ) -> bool {
         self.with(|shard| {
+            if shard.takes_undated(permit) {
+                self.count(shard, counters);
+                return true;
+            }
             if shard.open_to.load(Relaxed) != permit.0 {
                 return false;
             }
