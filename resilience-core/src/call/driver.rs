@@ -58,7 +58,8 @@ impl<P: Policies, G: Gate> Call<P, G> {
         }
     }
 
-    /// Gives the body's result, or `None` if it is refused or times out.
+    /// Gives the body's result, or `None` if it is refused or times out. It must be awaited at once, as
+    /// the attempt may already hold its permits.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn run<F>(&mut self, body: F) -> Run<'_, P, G, F> {
         self.enter();
@@ -185,8 +186,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
         self.state.attempt.unanswered(&self.policies.set(), &mut self.gates)
     }
 
-    /// This and the other rare steps take the whole call. Pointers to its parts would be computed on the
-    /// healthy path, and take up its registers.
+    /// Ends a call whose only attempt was refused or has timed out.
     #[cold]
     #[inline(never)]
     fn end_unanswered(&mut self) -> Unavailable {

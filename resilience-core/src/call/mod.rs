@@ -6,8 +6,9 @@
 //! value. It is not a stack of futures, as those would multiply the size of the body's future.
 //!
 //! The healthy path is inlined into the user's function, where the steps of absent policies are
-//! compiled away. All other steps are compiled once for each combination of gates. Inlining is forced only in
-//! release builds, as a debug build would compile every step again for each function.
+//! compiled away. The rare steps are out of line, and functions with the same policies and types share
+//! them. They take the whole `Call`, as pointers to its parts would use up the healthy path's registers.
+//! Inlining is forced only in release builds, as a debug build would compile every step again for each function.
 #![allow(
     clippy::inline_always,
     reason = "the healthy path must become part of the user's function"

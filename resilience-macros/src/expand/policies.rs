@@ -38,7 +38,7 @@ impl Expansion<'_> {
         }
     }
 
-    /// The policies that are no gates. `computed_timeout` takes the place of the timeout's shared state.
+    /// The policies that act in a call and are no gates. `computed_timeout` takes the place of the timeout's shared state.
     pub(super) fn policies(&self, mut computed_timeout: Option<TokenStream>) -> TokenStream {
         let (private, attributes) = (self.private(), self.attributes);
         // A fallback that only words an error need not know what goes on in the body.

@@ -328,3 +328,13 @@ async fn ignored_errors_show_that_the_dependency_works() {
     }
     assert_eq!(automatic().snapshot().opened_by_errors, 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_successes_of_permits_are_dated_even_after_a_burst() {
+    let _test = Test::begin();
+    let succeed = |calls| (0..calls).for_each(|_| automatic().try_acquire().unwrap().success());
+    succeed(8100);
+    wait(MINUTE).await;
+    succeed(60);
+    assert_eq!(automatic().snapshot().window_calls, 60);
+}

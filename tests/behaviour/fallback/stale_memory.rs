@@ -77,3 +77,21 @@ async fn a_key_above_four_kib_is_not_kept() {
         assert_eq!(report(&query, DOWN).await.is_ok(), copies == 1);
     }
 }
+
+/// A runtime holds file descriptors, and a property test may build one for each case.
+#[test]
+fn a_cache_that_is_gone_keeps_no_runtime_alive() {
+    let witness = Arc::new(());
+    let in_runtime = Arc::clone(&witness);
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_time()
+        .on_thread_park(move || _ = &in_runtime)
+        .build()
+        .unwrap();
+    runtime.block_on(async {
+        let _test = Test::begin();
+        kept("any").await;
+    });
+    drop(runtime);
+    assert_eq!(Arc::strong_count(&witness), 1);
+}

@@ -82,7 +82,8 @@ impl Breaker {
         self.shards.try_skip_timing(permit)
     }
 
-    /// Times a pending call, which gives the latency and finds hangs. Its permit says that it is watched.
+    /// Times a pending call, which gives the latency and finds hangs. Its permit must be counted, and
+    /// already marked as watched.
     #[cold]
     pub(crate) fn watch(&self, permit: Permit, started: Instant, now: Instant, watch: Watch) {
         if watch != Watch::Never {
@@ -93,17 +94,18 @@ impl Breaker {
         self.update(|machine| machine.watch(permit, Timed { began, watch }, now));
     }
 
-    /// Ends a call that has succeeded, if that takes neither its start nor the lock.
+    /// Ends a call that has succeeded, if that needs neither its start time nor the lock.
     #[inline]
     pub(crate) fn try_succeed(&self, permit: Permit) -> bool {
         self.shards.try_count_undated(permit) || self.try_succeed_in_any_shard(permit)
     }
 
-    /// Out of line, so that the steps of a key or a clock stay out of every other function.
+    /// Out of line, so that a healthy call has no code for keys or for reading the clock.
     #[cold]
     #[inline(never)]
     fn try_succeed_in_any_shard(&self, permit: Permit) -> bool {
-        !permit.has_slow_call() && self.shards.try_count(permit, &self.clock, &self.counters)
+        self.shards.try_count_for_key(permit, &self.counters)
+            || !permit.has_slow_call() && self.shards.try_count(permit, &self.clock, &self.counters)
     }
 
     /// Ends a call. One that was never admitted cannot have succeeded, and changes nothing.

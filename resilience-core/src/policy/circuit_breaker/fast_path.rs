@@ -121,6 +121,16 @@ impl Shards {
         open.inspect(|shard| shard.successes.increment()).is_some()
     }
 
+    /// The same for the shard that a key's threads share.
+    pub(super) fn try_count_for_key(
+        &self,
+        permit: Permit,
+        counters: &Counters<BreakerCounts>,
+    ) -> bool {
+        let open = self.at_hand().filter(|shard| shard.takes_undated(permit));
+        open.inspect(|shard| self.count(shard, counters)).is_some()
+    }
+
     /// Counts a quick success, if this thread's shard is open to it.
     pub(super) fn try_count(
         &self,
@@ -129,10 +139,6 @@ impl Shards {
         counters: &Counters<BreakerCounts>,
     ) -> bool {
         self.with(|shard| {
-            if shard.takes_undated(permit) {
-                self.count(shard, counters);
-                return true;
-            }
             if shard.open_to.load(Relaxed) != permit.0 {
                 return false;
             }

@@ -42,7 +42,7 @@ impl Breaker {
         HeldId { block: 0, instance: std::ptr::from_ref(self).addr() }
     }
 
-    /// Tells whether the call must be timed.
+    /// Tells the context of a critical call or a probe. Returns whether the call must be timed.
     #[cold]
     fn resume_marked(&self, permit: Permit) -> bool {
         if permit.is_critical() {
@@ -126,7 +126,7 @@ impl<P: Deref<Target = Breaker>> Gate for BreakerGate<P> {
             return;
         }
         let Sample { outcome, own_start, watch, remarks, reading, .. } = *sample;
-        // Built anew from the parts that a breaker reads, so that a refusal need not write the sample.
+        // A copy of only what a breaker reads lets the optimizer skip building the sample for a refusal.
         let remarks = Remarks { delay: remarks.delay, text: remarks.text, ..Remarks::default() };
         let Some(reading) = reading else {
             return self.breaker.finish(permit, outcome, own_start, watch, remarks);

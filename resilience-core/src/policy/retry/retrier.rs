@@ -81,7 +81,7 @@ pub struct Retrier {
 pub(crate) struct Attempts {
     /// Fixed at the start: the last attempt is given the arguments themselves, not clones.
     total: u32,
-    /// Of those, the current one and all that could follow it.
+    /// The current attempt, and all that could follow it.
     left: u32,
     began: Option<Instant>,
 }

@@ -1,10 +1,12 @@
 //! The store behind its lock. Each value that leaves it is dropped after the lock is released.
 
+use std::borrow::Borrow;
 use std::hash::{BuildHasher, Hash, RandomState};
-use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
+
+use tokio::runtime::Handle;
 
 use super::scope::{ScopeType, WrongScopeType};
 use super::store::{AnyEntry, AttemptStamp, StaleStore, Stored};
@@ -25,13 +27,20 @@ pub(crate) struct StaleCache {
 
 struct CacheState {
     store: StaleStore,
-    /// Whether the sweeper knows this cache.
-    is_watched: bool,
+    /// Set while the sweeper knows this cache.
+    watch: Option<SweepTarget>,
+}
+
+#[derive(Clone)]
+struct SweepTarget {
+    /// The sweeper enters it: its clock may be paused, and a value's `Drop` may need it.
+    /// Behind `dyn`, or the compiler proves anew for each annotated function that a runtime is `Sync`.
+    runtime: Option<Arc<dyn Borrow<Handle> + Send + Sync>>,
 }
 
 impl StaleCache {
     pub(crate) fn new(settings: &FallbackSettings) -> Arc<Self> {
-        let state = Mutex::new(CacheState { store: StaleStore::new(settings), is_watched: false });
+        let state = Mutex::new(CacheState { store: StaleStore::new(settings), watch: None });
         Arc::new(Self { hasher: RandomState::new(), stamps: AtomicU64::new(0), state })
     }
 
@@ -74,12 +83,15 @@ impl StaleCache {
     }
 
     pub(super) fn insert(self: &Arc<Self>, hash: u64, stored: Stored, scope: ScopeType) {
-        let (_expired, _displaced, was_watched) = {
-            let CacheState { store, is_watched } = &mut *self.state.lock();
-            let was_watched = mem::replace(is_watched, true);
-            (store.sweep(stored.at, GRACE), store.insert(hash, stored, scope), was_watched)
+        let (_expired, _displaced, is_unwatched) = {
+            let CacheState { store, watch } = &mut *self.state.lock();
+            let is_unwatched = watch.is_none();
+            watch.get_or_insert_with(|| SweepTarget {
+                runtime: Handle::try_current().ok().map(|runtime| Arc::new(runtime) as _),
+            });
+            (store.sweep(stored.at, GRACE), store.insert(hash, stored, scope), is_unwatched)
         };
-        if !was_watched {
+        if is_unwatched {
             sweeper::watch(Arc::<Self>::downgrade(self));
         }
     }
@@ -100,12 +112,14 @@ impl StaleCache {
 
 impl Sweep for StaleCache {
     fn sweep(&self) -> bool {
+        let Some(watch) = self.state.lock().watch.clone() else { return false };
+        let _context = watch.runtime.as_deref().map(|runtime| runtime.borrow().enter());
         let now = clock::now();
         let (_expired, is_watched) = {
-            let CacheState { store, is_watched } = &mut *self.state.lock();
+            let CacheState { store, watch } = &mut *self.state.lock();
             let expired = store.sweep(now, Duration::ZERO);
-            *is_watched = store.len() > 0;
-            (expired, *is_watched)
+            watch.take_if(|_| store.len() == 0);
+            (expired, watch.is_some())
         };
         is_watched
     }

@@ -8,8 +8,6 @@ use std::sync::{Mutex, PoisonError, Weak};
 use std::thread;
 use std::time::Duration;
 
-use tokio::runtime::Handle;
-
 pub(super) const PERIOD: Duration = Duration::from_secs(1);
 
 pub(super) trait Sweep: Send + Sync {
@@ -18,8 +16,7 @@ pub(super) trait Sweep: Send + Sync {
 }
 
 struct Sweeper {
-    /// Each with the runtime to sweep it in. That one's clock may be paused, and a value's `Drop` may need it.
-    newcomers: Vec<(Weak<dyn Sweep>, Option<Handle>)>,
+    newcomers: Vec<Weak<dyn Sweep>>,
     is_running: bool,
 }
 
@@ -28,9 +25,8 @@ static SWEEPER: Mutex<Sweeper> = Mutex::new(Sweeper { newcomers: Vec::new(), is_
 
 /// Sweeps `cache` once in each period, until it declines or is gone.
 pub(super) fn watch(cache: Weak<dyn Sweep>) {
-    let runtime = Handle::try_current().ok();
     let mut sweeper = SWEEPER.lock().unwrap_or_else(PoisonError::into_inner);
-    sweeper.newcomers.push((cache, runtime));
+    sweeper.newcomers.push(cache);
     if !sweeper.is_running {
         // Where there are no threads, the function's own calls sweep.
         let thread = thread::Builder::new().name("resilience-stale".into());
@@ -50,8 +46,7 @@ fn run() {
             }
         }
         thread::sleep(PERIOD);
-        caches.retain(|(cache, runtime)| {
-            let _context = runtime.as_ref().map(Handle::enter);
+        caches.retain(|cache| {
             // One value whose `Drop` panics must not end the sweeping of all others.
             let sweep = || cache.upgrade().is_some_and(|cache| cache.sweep());
             catch_unwind(AssertUnwindSafe(sweep)).unwrap_or(true)
