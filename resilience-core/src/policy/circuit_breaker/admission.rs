@@ -104,8 +104,8 @@ impl Breaker {
     #[cold]
     #[inline(never)]
     fn try_succeed_in_any_shard(&self, permit: Permit) -> bool {
-        self.shards.try_count_for_key(permit, &self.counters)
-            || !permit.has_slow_call() && self.shards.try_count(permit, &self.clock, &self.counters)
+        !permit.has_slow_call()
+            && self.shards.try_count_otherwise(permit, &self.clock, &self.counters)
     }
 
     /// Ends a call. One that was never admitted cannot have succeeded, and changes nothing.

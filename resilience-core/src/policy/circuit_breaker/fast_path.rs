@@ -121,14 +121,16 @@ impl Shards {
         open.inspect(|shard| shard.successes.increment()).is_some()
     }
 
-    /// The same for the shard that a key's threads share.
-    pub(super) fn try_count_for_key(
+    /// Counts a quick success that [`Self::try_count_undated`] has not. A key may be called so seldom
+    /// that most of its successes need the lock, so it gets no extra look at the clock.
+    pub(super) fn try_count_otherwise(
         &self,
         permit: Permit,
+        clock: &Clock,
         counters: &Counters<BreakerCounts>,
     ) -> bool {
-        let open = self.at_hand().filter(|shard| shard.takes_undated(permit));
-        open.inspect(|shard| self.count(shard, counters)).is_some()
+        let Self::Shared(shard) = self else { return self.try_count(permit, clock, counters) };
+        shard.takes_undated(permit).then(|| self.count(shard, counters)).is_some()
     }
 
     /// Counts a quick success, if this thread's shard is open to it.
