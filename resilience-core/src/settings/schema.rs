@@ -152,7 +152,8 @@ impl Schema {
         let mut rules = self.rules;
         while let [rule, rest @ ..] = rules {
             let (first, second) = rule.parties();
-            if (is_written >> first | is_written >> second) & 1 == 1
+            // A default of the first party breaks no rule: it gives way, or has no effect.
+            if is_written >> first & 1 == 1
                 && let Ruling::Broken(problem) = rule.check(
                     self.party(first, written, usage),
                     self.party(second, written, usage),
