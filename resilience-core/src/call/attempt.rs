@@ -111,6 +111,7 @@ impl Attempt {
         gates: &mut impl Gate,
         can_wait: bool,
     ) -> bool {
+        // The stage of an attempt that is through. A gate that says no, or a drill, replaces it.
         self.stage = Stage::Suspended;
         if !gates.try_acquire(true) {
             self.stage = Stage::Queued;

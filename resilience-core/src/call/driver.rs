@@ -175,7 +175,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
                 let has_answer = other.is_some();
                 let outcome =
                     other.unwrap_or_else(|| Outcome::Failed(Cause::Unavailable(self.unanswered())));
-                self.end_or_repeat(&outcome, has_answer, rules, describe);
+                self.finish_unsuccessful(&outcome, has_answer, rules, describe);
                 outcome
             }
         }
@@ -198,7 +198,7 @@ impl<P: Policies, G: Gate> Call<P, G> {
     /// Ends an attempt that has not succeeded, and the call too unless another attempt follows.
     #[cold]
     #[inline(never)]
-    fn end_or_repeat<T, E>(
+    fn finish_unsuccessful<T, E>(
         &mut self,
         outcome: &Outcome<T, E>,
         has_answer: bool,

@@ -188,8 +188,8 @@ impl Attempt {
         }
     }
 
-    /// What an outcome comes to if a deadline is passing. Only the call's own deadline can blame the
-    /// dependency, and only for an attempt that had at least half of it.
+    /// What a failure or a drop comes to if a deadline is passing. Only the call's own deadline can blame
+    /// the dependency, and only for an attempt that had at least half of it.
     fn blame(&self, set: &PolicySet<'_>, outcome: OutcomeKind) -> OutcomeKind {
         let had_half = |own: Deadline| {
             set.own_start(self.started).is_some_and(|began| own.leaves_half_from(began))

@@ -7,7 +7,7 @@
 //!
 //! The healthy path is inlined into the user's function, where the steps of absent policies are
 //! compiled away. The rare steps are out of line, and functions with the same policies and types share
-//! them. They take the whole `Call`, as pointers to its parts would use up the healthy path's registers.
+//! them. Most take the whole `Call`, as pointers to its parts would use up the healthy path's registers.
 //! Inlining is forced only in release builds, as a debug build would compile every step again for each function.
 #![allow(
     clippy::inline_always,

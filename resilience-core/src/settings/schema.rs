@@ -152,7 +152,7 @@ impl Schema {
         let mut rules = self.rules;
         while let [rule, rest @ ..] = rules {
             let (first, second) = rule.parties();
-            // A default of the first party breaks no rule: it gives way, or has no effect.
+            // A rule cannot fail while its first setting is a default, which gives way or has no effect.
             if is_written >> first & 1 == 1
                 && let Ruling::Broken(problem) = rule.check(
                     self.party(first, written, usage),
